@@ -1,0 +1,14 @@
+/* One line an event, on stderr: `2026-01-31T12:00:00Z info job-ended job=7 status=found`.
+ * The event is one word that can be searched for. Users' text cannot break the line. */
+#ifndef COMMON_LOG_H
+#define COMMON_LOG_H
+
+#include "common/error.h"
+
+PRINTF_LIKE(3) void log_line(const char *level, const char *event, const char *format, ...);
+
+#define log_info(...) log_line("info", __VA_ARGS__)
+#define log_warning(...) log_line("warning", __VA_ARGS__)
+#define log_error(...) log_line("error", __VA_ARGS__)
+
+#endif

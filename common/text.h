@@ -1,0 +1,41 @@
+/* UTF-8 strings. What is returned as `char *` is the caller's to free. */
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+/* NULL gives NULL. */
+char *text_copy(const char *text);
+__attribute__((returns_nonnull)) char *text_copy_part(const char *text, size_t size);
+__attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_format(const char *format, ...);
+
+/* NULL equals only NULL, and starts and ends with nothing. */
+bool text_equal(const char *left, const char *right);
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+
+/* Whether the text is exactly `digits` lower-case hexadecimal digits. */
+bool text_is_hex(const char *text, size_t digits);
+
+/* `*` matches any run of characters and `?` one; all else, brackets too, stands for itself,
+ * since benchmark names are full of brackets. */
+bool text_glob(const char *pattern, const char *text);
+
+/* Adds the bytes, with U+FFFD in place of NULs and of whatever is not UTF-8. */
+void text_add_repaired(struct buffer *out, const char *bytes, size_t size);
+
+/* As text_add_repaired, and also replaces what could steer a terminal: control characters
+ * (but newlines and tabs, if `lines`) and direction overrides. */
+void text_add_printable(struct buffer *out, const char *text, bool lines);
+
+/* Moves past the byte order mark of a file that a person saved. Fails on UTF-16, by name. */
+bool text_skip_mark(const char **bytes, size_t *size, struct error *error);
+
+/* The choice that a misspelt word most likely means, or NULL if none is close. */
+const char *text_suggest(const char *word, const char *const *choices, size_t count);
+
+#endif

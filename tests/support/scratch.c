@@ -1,0 +1,94 @@
+#include "tests/support/scratch.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+static char *root;
+static pid_t root_owner;
+static char *folder;
+static pid_t folder_owner;
+static void **kept;
+static size_t kept_count;
+static size_t kept_capacity;
+
+static void require(bool ok, const struct error *error)
+{
+    if (!ok) {
+        fprintf(stderr, "scratch: %s\n", error->message);
+        abort();
+    }
+}
+
+static void remove_root(void)
+{
+    if (getpid() == root_owner && !getenv("KEEP_SCRATCH")) {
+        files_remove(root, &(struct error){0});
+    }
+}
+
+void *scratch_keep(void *block)
+{
+    *MEMORY_APPEND(kept, kept_count, kept_capacity) = block;
+    return block;
+}
+
+void scratch_start(void)
+{
+    root = text_format("%s/culprit-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    require(mkdtemp(root) && chmod(root, 0755) == 0, &(struct error){.message = "no folder"});
+    root_owner = getpid();
+    atexit(remove_root);
+
+    const char *programs = dirname(dirname(scratch_keep(files_own_program())));
+    setenv("PATH", scratch_keep(text_format("%s:%s", programs, getenv("PATH"))), 1);
+    setenv("SOURCE_ROOT", scratch_keep(files_real_path(".")), 1);
+    setenv("GIT_CONFIG_GLOBAL", "/dev/null", 1);
+    setenv("GIT_CONFIG_NOSYSTEM", "1", 1);
+    setenv("GIT_AUTHOR_NAME", "Test", 1);
+    setenv("GIT_AUTHOR_EMAIL", "test@example.invalid", 1);
+    setenv("GIT_COMMITTER_NAME", "Test", 1);
+    setenv("GIT_COMMITTER_EMAIL", "test@example.invalid", 1);
+    unsetenv("CULPRIT_LAB");
+    unsetenv("MAKEFLAGS");
+    unsetenv("MAKELEVEL");
+}
+
+const char *scratch_folder(void)
+{
+    if (folder_owner != getpid()) {
+        folder_owner = getpid();
+        folder = scratch_keep(text_format("%s/%d", root, (int)folder_owner));
+        struct error error;
+        require(files_remove(folder, &error) && files_make_folder(folder, &error), &error);
+        setenv("XDG_STATE_HOME", scratch_keep(text_format("%s/xdg", folder)), 1);
+    }
+    return folder;
+}
+
+const char *scratch_path(const char *format, ...)
+{
+    struct buffer path = {0};
+    buffer_format(&path, "%s/", scratch_folder());
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_format_list(&path, format, arguments);
+    va_end(arguments);
+    return scratch_keep(buffer_release(&path));
+}
+
+const char *scratch_write(const char *name, const char *text)
+{
+    const char *path = scratch_path("%s", name);
+    struct error error;
+    require(files_make_folder(dirname(scratch_keep(text_copy(path))), &error) &&
+                files_write(path, text, strlen(text), 0755, &error),
+            &error);
+    return path;
+}
