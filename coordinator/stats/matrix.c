@@ -1,0 +1,78 @@
+#include "coordinator/stats/matrix.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SMALLEST_PIVOT_SHARE 1e-15
+
+double matrix_dot(const double *left, const double *right, size_t size)
+{
+    /* Two sums, so that one addition need not wait for the other. */
+    double even = 0;
+    double odd = 0;
+    size_t i = 0;
+    for (; i + 1 < size; i += 2) {
+        even += left[i] * right[i];
+        odd += left[i + 1] * right[i + 1];
+    }
+    return even + odd + (i < size ? left[i] * right[i] : 0);
+}
+
+double matrix_factor(double *matrix, size_t size)
+{
+    double log_determinant = 0;
+    for (size_t i = 0; i < size; i++) {
+        double *row = &matrix[i * size];
+        for (size_t j = 0; j < i; j++) {
+            row[j] = (row[j] - matrix_dot(row, &matrix[j * size], j)) / matrix[j * size + j];
+        }
+        double pivot = fmax(row[i] - matrix_dot(row, row, i), SMALLEST_PIVOT_SHARE * row[i]);
+        row[i] = sqrt(pivot);
+        log_determinant += log(pivot);
+    }
+    return log_determinant;
+}
+
+void matrix_solve_lower(const double *factor, size_t size, double *vector)
+{
+    for (size_t i = 0; i < size; i++) {
+        vector[i] = (vector[i] - matrix_dot(&factor[i * size], vector, i)) / factor[i * size + i];
+    }
+}
+
+void matrix_solve_upper(const double *factor, size_t size, double *vector)
+{
+    for (size_t i = size; i-- > 0;) {
+        double solved = vector[i] / factor[i * size + i];
+        vector[i] = solved;
+        for (size_t j = 0; j < i; j++) {
+            vector[j] -= factor[i * size + j] * solved;
+        }
+    }
+}
+
+void matrix_solve(const double *factor, size_t size, double *vector)
+{
+    matrix_solve_lower(factor, size, vector);
+    matrix_solve_upper(factor, size, vector);
+}
+
+void matrix_invert(const double *factor, size_t size, double *inverse)
+{
+    /* Row i first holds column i of the inverse of L, which starts at the diagonal. */
+    memset(inverse, 0, size * size * sizeof(*inverse));
+    for (size_t i = 0; i < size; i++) {
+        double *row = &inverse[i * size];
+        for (size_t j = i; j < size; j++) {
+            double known = matrix_dot(&factor[j * size + i], &row[i], j - i);
+            row[j] = ((i == j) - known) / factor[j * size + j];
+        }
+    }
+    for (size_t i = 0; i < size; i++) {
+        for (size_t j = i; j < size; j++) {
+            double entry = matrix_dot(&inverse[i * size + j], &inverse[j * size + j], size - j);
+            inverse[i * size + j] = entry;
+            inverse[j * size + i] = entry;
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/* Summaries of a list of numbers, none of which may be NaN. */
+#ifndef COORDINATOR_STATS_SAMPLE_H
+#define COORDINATOR_STATS_SAMPLE_H
+
+#include <stddef.h>
+
+void sample_sort(double *values, size_t count);
+
+/* NaN for an empty list. */
+double sample_mean(const double *values, size_t count);
+double sample_median(const double *values, size_t count);
+
+/* Divided by count - 1. NaN for fewer than two values. */
+double sample_variance(const double *values, size_t count);
+
+/* Turns logarithms of weights into shares that add up to 1, and gives the log of their total. */
+double sample_normalize_logs(double *values, size_t count);
+
+#endif
