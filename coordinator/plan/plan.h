@@ -1,0 +1,60 @@
+/* A plan turns what is known of one job (facts) into what to do next (wishes), and at last into
+ * its report. It joins history to the pure search and comparison. It reads git, so it runs on
+ * worker threads, one at a time for each plan; it touches no clock, socket or store.
+ *
+ * Its state is a function of its spec and facts: after a restart it is given all of them again, in
+ * order, before it first thinks. Thousands of plans may be alive, so an idle one holds no files.
+ *
+ * A fact has a `kind`:
+ *   build    {pool, commit, clean, outcome: built|broken|timeout, content, seconds, agent, reason,
+ *             log (its end, unless built), cached (another job paid for it; any commit may occur)}
+ *   block    {pool, agent, purpose, tag, benchmarks, seconds,
+ *             series: [{benchmark, metric, unit, better, main}],
+ *             launches: [{commit, clean, warmup, seconds, reason, log,
+ *                         status: ok|skipped|failed|timeout|unreadable|wrong-format,
+ *                         values: [a number or null for each of series; may be shorter]}]}
+ *            A block ends early at a launch that is not ok. The next goes to another machine.
+ *   diagnosis {pool, commit, ok, output}
+ *   suspect  {commit}: another job of this repository blamed it
+ *   fatal    {reason, log}: the harness cannot be set up
+ *
+ * So has a wish:
+ *   build    {pool, commit, clean}
+ *   measure  {pool, builds: [{commit, clean}], order: [positions in builds], purpose, tag,
+ *             benchmarks: [exact names; empty for all]}
+ *   diagnose {pool, builds: [{commit, clean}], benchmarks}
+ * `clean` is true wherever the recipe is not incremental. Only what has been built can be measured.
+ * Any wish may carry `seconds`, an estimate for the scheduler, and `shown`, the commit that a
+ * person knows in place of a made-up one. */
+#ifndef COORDINATOR_PLAN_PLAN_H
+#define COORDINATOR_PLAN_PLAN_H
+
+#include "common/doc.h"
+
+/* Brings the repository's mirror under `mirrors` up to date and pins what a request names.
+ * `order` is {request, recipe (resolved for its first pool), local (repositories are the user's
+ * own, and any revision goes), pack (the path of unpushed commits)}.
+ * Gives the pins, or NULL: {repository, baseline, compare, harness: {repository, commit},
+ * commit_url}, where `repository` names a folder under `mirrors`, and is the same for every job on
+ * that source. */
+struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct error *error);
+
+struct plan;
+
+/* `spec` is {request, pins, seed, pools: [names], recipes: {pool: resolved recipe}}. Does no work.
+ */
+struct plan *plan_new(const char *mirrors, const struct doc *spec);
+void plan_free(struct plan *plan);
+
+void plan_learn(struct plan *plan, const struct doc *fact);
+
+/* `situation` is {pending: [wishes not yet answered], width (builds at once), machines (that could
+ * measure now), spent_seconds, budget_seconds (replaces the request's), stop (report what is
+ * known)}.
+ *
+ * Gives {wishes: [new ones], progress} or, at the end, {report}; there is always a wish pending or
+ * a report. The report is the part of docs/json.md that does not come from the store: from `status`
+ * to `levels`. A failure is a report too, with the status `failed` and an `error`. */
+struct doc *plan_think(struct plan *plan, const struct doc *situation);
+
+#endif
