@@ -1,0 +1,114 @@
+/* Two builds on one pool: which launches to make next, and what each row says. It does no I/O,
+ * and its state is a function of the rows and blocks it was given, in their order.
+ * docs/compare.md explains the method.
+ *
+ * A driver alternates compare_decide with feeding the outcome of its wish, one block at a time. */
+#ifndef COORDINATOR_COMPARE_COMPARE_H
+#define COORDINATOR_COMPARE_COMPARE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct comparison;
+
+struct compare_options {
+    uint64_t seed;
+    double min_effect; /* Smaller changes count as the same: 0.02 is 2 %. 0: none. */
+};
+
+struct comparison *compare_new(const struct compare_options *options);
+void compare_free(struct comparison *comparison);
+
+/* Facts */
+
+/* One metric of one benchmark. The text is only read during the call. */
+struct compare_row {
+    size_t benchmark; /* Counted from 0. Rows with the same number are launched together. */
+    const char *metric;
+    const char *unit;
+    bool higher_is_better;
+};
+
+/* Gives the row's index, counted from 0. Declare only the rows to be shown, each before the first
+ * block that names it, even if all its values there are NaN. */
+size_t compare_add_row(struct comparison *comparison, const struct compare_row *row);
+
+enum compare_side {
+    COMPARE_BEFORE,
+    COMPARE_AFTER,
+};
+
+struct compare_launch {
+    enum compare_side side;
+    double seconds;
+    const double *values; /* By row index, each in its row's unit; NaN where absent or failed. */
+    size_t value_count;   /* Rows from this index on are absent. */
+};
+
+/* Launches that ran one after the other on one machine, without warm-ups and without a launch
+ * that failed. It may be shorter than the wish, or empty. */
+void compare_add_block(struct comparison *comparison, const struct compare_launch *launches,
+                       size_t launch_count);
+
+/* Decisions */
+
+struct compare_budget {
+    double spent_seconds; /* Machine time so far, builds included. */
+    double limit_seconds; /* 0: the default, which grows with the cost of a launch. */
+};
+
+struct compare_decision {
+    bool finished;      /* Then there is no wish. */
+    bool out_of_budget; /* Finished with rows undecided. */
+
+    const enum compare_side *order; /* The next block. */
+    size_t launch_count;
+    const size_t *benchmarks; /* The numbers of those wanted; none means all that were declared. */
+    size_t benchmark_count;
+    double seconds; /* What the block should cost; 0 until a launch has been timed. */
+
+    size_t rows_left;
+    double seconds_left;
+    double fraction_done;
+};
+
+/* Borrowed until the next call. Asking again without a new block gives the same answer. */
+const struct compare_decision *compare_decide(struct comparison *comparison,
+                                              struct compare_budget budget);
+
+/* Verdict, on the blocks so far, at any time */
+
+enum compare_change {
+    COMPARE_REGRESSION,
+    COMPARE_IMPROVEMENT,
+    COMPARE_SAME,
+    COMPARE_UNCLEAR,
+    COMPARE_MISSING,
+};
+
+/* The word of docs/json.md. */
+const char *compare_change_name(enum compare_change change);
+
+/* Numbers are NaN where there are none: a missing side, a ratio over zero. */
+struct compare_effect {
+    double before, after;
+    double ratio, ratio_low, ratio_high; /* after / before, with its 95 % interval. */
+    enum compare_change change;
+    size_t launches; /* On both sides together. */
+};
+
+struct compare_effect compare_effect(const struct comparison *comparison, size_t row);
+
+/* NaN where there are too few ratios. */
+struct compare_summary {
+    size_t count;
+    double geomean_ratio; /* Of the ratios above zero. */
+    double mean_percent, stdev_percent;
+    double quartiles_percent[3];
+};
+
+/* Sums up the ratios of one metric's effects, leaving out those that are NaN. */
+struct compare_summary compare_summarize(const double *ratios, size_t count);
+
+#endif

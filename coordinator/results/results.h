@@ -1,0 +1,41 @@
+/* What harnesses write, read as named values; and which benchmarks to ask them for.
+ * docs/formats.md describes each format. Nothing here keeps state, so any thread may call it.
+ * Documents that are returned are the caller's to free. */
+#ifndef COORDINATOR_RESULTS_RESULTS_H
+#define COORDINATOR_RESULTS_RESULTS_H
+
+#include "common/doc.h"
+
+/* Every value that `format` may have, meters first. The list ends in NULL; `count` may be NULL. */
+const char *const *results_format_names(size_t *count);
+
+/* Whether the agent measures it: wall, cpu, memory or instructions. NULL means wall. */
+bool results_format_is_meter(const char *format);
+
+/* What `culprit read` prints for a file, a folder or "-": {results: [{benchmark, metric, unit,
+ * better, value, main, reason (why `value` is null, if the harness says)}]}.
+ * `better` is "lower", "higher" or NULL. NULL on failure. */
+struct doc *results_read_path(const char *path, const char *format, const char *better,
+                              struct error *error);
+
+/* A task's `batches`: [{benchmarks, filter}], at least one, that together select at least
+ * `benchmarks` (exact names; empty or NULL for all) within the limits of `os`. */
+struct doc *results_batches(const struct doc *recipe, const struct doc *benchmarks, const char *os);
+
+/* Reads an agent's `launches`, whose outputs lie in `data`, or in the file `bundle_path` if that
+ * is not NULL. Gives {series, launches} as in a block fact (coordinator/plan/plan.h), with `build`
+ * in place of `commit` and `clean`. Output that cannot be read ends the block, with a launch that
+ * is `unreadable` or `wrong-format`. NULL only for a malformed message (ERROR_INPUT) or disk
+ * trouble.
+ *
+ * A series has one unit within a block, the harness's own. Another block may have another: see
+ * results_unit_factor. */
+struct doc *results_read_block(const struct doc *recipe, const struct doc *launches,
+                               const struct buffer *data, const char *bundle_path,
+                               struct error *error);
+
+/* What to multiply a value in the unit `from` by to have it in `to`: 1000 from us to ns, and from
+ * ops/ms to ops/s. NaN if they do not measure the same thing. */
+double results_unit_factor(const char *from, const char *to);
+
+#endif
