@@ -1,0 +1,52 @@
+/* The user's own repository, as the command line sees it. Its work tree, index and refs are only
+ * ever read. Every failure that the user can mend is ERROR_INPUT and says how. */
+#ifndef COORDINATOR_HISTORY_WORKSPACE_H
+#define COORDINATOR_HISTORY_WORKSPACE_H
+
+#include "common/error.h"
+#include "coordinator/history/commit_id.h"
+
+struct workspace;
+
+/* The repository at or around `folder`. NULL on failure: ERROR_NOT_FOUND if there is none,
+ * ERROR_INPUT if it cannot be used (SHA-256, reftable, another user's). */
+struct workspace *workspace_open(const char *folder, struct error *error);
+void workspace_free(struct workspace *workspace);
+
+/* Absolute: the top of the work tree, or a bare repository itself. */
+const char *workspace_root(const struct workspace *workspace);
+
+/* Whether a recipe's `repo` is a URL (scp-style too) rather than a path. */
+bool workspace_is_url(const char *repo);
+
+/* Takes any syntax that names a commit. */
+bool workspace_resolve(struct workspace *workspace, const char *revision, struct commit_id *commit,
+                       struct error *error);
+
+struct revision_range {
+    const char *baseline;
+    const char *compare;
+    bool merge_base; /* A...B: start from the merge base of the two. */
+    bool any_pair;   /* For a comparison, in which neither need descend from the other. */
+};
+
+/* Resolves both ends. Fails for a partial clone and, unless `any_pair`, for a range that is
+ * empty, reversed, diverged, unrelated or cut off by a shallow clone. */
+bool workspace_resolve_range(struct workspace *workspace, struct revision_range range,
+                             struct commit_id *baseline, struct commit_id *compare,
+                             struct error *error);
+
+/* Whether tracked files differ from HEAD. */
+bool workspace_has_edits(struct workspace *workspace);
+
+/* A sentence to warn with if the commit keeps files in Git LFS, else NULL. */
+const char *workspace_lfs_warning(struct workspace *workspace, const struct commit_id *commit);
+
+/* Writes to `pack_path` whatever the two commits need beyond the remote-tracking branches. If that
+ * is nothing, *written is false and there is no file. A repository without remotes counts as wholly
+ * unpushed, so send the pack only where the team has `own_code`: the lab may have the commits. */
+bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id *baseline,
+                             const struct commit_id *compare, const char *pack_path, bool *written,
+                             struct error *error);
+
+#endif
