@@ -1,0 +1,156 @@
+#include "common/key.h"
+
+#include <ctype.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define FORMAT_VERSION "1"
+#define HOW_TO_GET_ONE "`culprit lab enroll` prints one"
+
+enum {
+    KEY_FILE_MAX_BYTES = 64 * 1024
+};
+
+struct key key_from_bytes(const unsigned char *bytes)
+{
+    struct key key;
+    sodium_bin2hex(key.hex, sizeof key.hex, bytes, KEY_BYTES);
+    return key;
+}
+
+void key_to_bytes(const struct key *key, unsigned char *bytes)
+{
+    memset(bytes, 0, KEY_BYTES);
+    sodium_hex2bin(bytes, KEY_BYTES, key->hex, KEY_DIGITS, NULL, NULL, NULL);
+}
+
+struct key key_new_secret(void)
+{
+    unsigned char secret[KEY_BYTES];
+    randombytes_buf(secret, sizeof secret);
+    return key_from_bytes(secret);
+}
+
+struct key key_public(const struct key *secret)
+{
+    unsigned char secret_bytes[KEY_BYTES];
+    unsigned char public_bytes[KEY_BYTES];
+    key_to_bytes(secret, secret_bytes);
+    crypto_scalarmult_base(public_bytes, secret_bytes);
+    return key_from_bytes(public_bytes);
+}
+
+static char *trimmed(const char *start, const char *end)
+{
+    while (start < end && isspace((unsigned char)*start)) {
+        start++;
+    }
+    while (end > start && isspace((unsigned char)end[-1])) {
+        end--;
+    }
+    return text_copy_part(start, (size_t)(end - start));
+}
+
+static char *lowered(char *text)
+{
+    for (char *at = text; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return text;
+}
+
+/* `name: value` lines. Others are passed over, so that a key survives being pasted into a mail. */
+static struct doc *fields_of(const char *bytes, size_t size)
+{
+    struct doc *fields = doc_new_map();
+    for (size_t start = 0, end = 0; start < size; start = end + 1) {
+        for (end = start; end < size && bytes[end] != '\n' && bytes[end] != '\r';) {
+            end++;
+        }
+        const char *colon = memchr(bytes + start, ':', end - start);
+        if (colon) {
+            char *name = lowered(trimmed(bytes + start, colon));
+            char *value = trimmed(colon + 1, bytes + end);
+            doc_set_text(fields, name, text_equal(name, "name") ? value : lowered(value));
+            free(name);
+            free(value);
+        }
+    }
+    return fields;
+}
+
+static bool read_key(const struct doc *fields, const char *name, struct key *key,
+                     struct error *error)
+{
+    const char *hex = doc_text(fields, name);
+    if (!text_is_hex(hex, KEY_DIGITS)) {
+        return error_set(error, ERROR_INPUT,
+                         "`%s` is missing or damaged (it has %d hexadecimal digits); copy the "
+                         "whole file again",
+                         name, KEY_DIGITS);
+    }
+    memcpy(key->hex, hex, sizeof key->hex);
+    return true;
+}
+
+static bool read_fields(const struct doc *fields, struct key_file *file, struct error *error)
+{
+    const char *version = doc_text(fields, "culprit-key");
+    if (!version) {
+        return error_set(error, ERROR_INPUT, "this is not a key file; " HOW_TO_GET_ONE);
+    }
+    if (!text_equal(version, FORMAT_VERSION)) {
+        return error_set(error, ERROR_INPUT, "a newer Culprit wrote this key file; upgrade");
+    }
+    const char *address = doc_text_or(fields, "address", "");
+    if (!text_starts(address, "tcp://") || strlen(address) >= sizeof file->address) {
+        return error_set(error, ERROR_INPUT, "`address` must be tcp://HOST:PORT");
+    }
+    snprintf(file->address, sizeof file->address, "%s", address);
+    snprintf(file->kind, sizeof file->kind, "%s", doc_text_or(fields, "kind", ""));
+    snprintf(file->name, sizeof file->name, "%s", doc_text_or(fields, "name", ""));
+    return read_key(fields, "lab", &file->lab, error) &&
+           read_key(fields, "secret", &file->secret, error);
+}
+
+bool key_file_parse(const char *bytes, size_t size, struct key_file *file, struct error *error)
+{
+    if (!text_skip_mark(&bytes, &size, error)) {
+        return false;
+    }
+    struct doc *fields = fields_of(bytes, size);
+    struct key_file parsed = {0};
+    bool ok = read_fields(fields, &parsed, error);
+    doc_free(fields);
+    if (ok) {
+        *file = parsed;
+    }
+    return ok;
+}
+
+bool key_file_read(const char *path, struct key_file *file, struct error *error)
+{
+    struct buffer text = {0};
+    bool ok = files_read(path, KEY_FILE_MAX_BYTES, &text, error);
+    if (!ok) {
+        error->kind = ERROR_INPUT;
+    } else if (!key_file_parse(buffer_text(&text), text.size, file, error)) {
+        ok = error_wrap(error, "%s", path);
+    }
+    buffer_clear(&text);
+    return ok;
+}
+
+void key_file_format(const struct key_file *file, struct buffer *out)
+{
+    buffer_format(out,
+                  "# A key to a Culprit lab. Keep it secret.\n"
+                  "culprit-key: " FORMAT_VERSION "\n"
+                  "kind: %s\nname: %s\naddress: %s\nlab: %s\nsecret: %s\n",
+                  file->kind, file->name, file->address, file->lab.hex, file->secret.hex);
+}
