@@ -1,0 +1,174 @@
+#include "coordinator/settings/settings.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "coordinator/recipe/recipe.h"
+#include "coordinator/settings/schema.h"
+
+enum {
+    MAX_NAME_BYTES = 64,
+    MAX_ADDRESS_BYTES = 200,
+    MAX_PORT = 65535,
+    MANY = 1000000
+};
+
+static const char *const SYSTEMS[] = {"linux", "windows", NULL};
+static const char *const ARCHITECTURES[] = {"x64", "arm64", NULL};
+
+static const struct field TEAM[] = {
+    {.key = "share", .type = FIELD_NUMBER, .fallback = "1", .least = 0.001, .most = MANY},
+    {.key = "own_code", .type = FIELD_FLAG, .fallback = "false"},
+    {.key = "max_jobs", .type = FIELD_COUNT, .least = 1, .most = MANY},
+    {.key = "max_machines", .type = FIELD_COUNT, .least = 1, .most = MANY},
+    {.key = "pools", .type = FIELD_TEXTS, .check = settings_check_name},
+    {0},
+};
+
+static const struct field REQUIREMENTS[] = {
+    {.key = "os", .type = FIELD_CHOICE, .choices = SYSTEMS},
+    {.key = "arch", .type = FIELD_CHOICE, .choices = ARCHITECTURES},
+    {.key = "cpu"},
+    {.key = "features", .type = FIELD_TEXTS},
+    {.key = "min_cores", .type = FIELD_COUNT, .least = 1, .most = MANY},
+    {0},
+};
+
+static const struct field POOL[] = {
+    {.key = "require", .type = FIELD_RECORD, .fields = REQUIREMENTS},
+    {.key = "measure_together", .type = FIELD_FLAG, .fallback = "false"},
+    {0},
+};
+
+static const struct field MATCH[] = {
+    {.key = "repo"},
+    {.key = "queue"},
+    {.key = "os"},
+    {.key = "arch"},
+    {.key = "configs", .type = FIELD_TEXT_MAP},
+    {0},
+};
+
+static const struct field ROUTE[] = {
+    {.key = "match", .type = FIELD_RECORD, .fields = MATCH},
+    {.key = "project", .required = true, .check = settings_check_name},
+    {.key = "pool", .check = settings_check_name},
+    {.key = "team", .check = settings_check_name},
+    {0},
+};
+
+static const struct field LAB[] = {
+    {.key = "listen", .check = settings_check_address},
+    {.key = "address", .check = settings_check_address},
+    {.key = "http", .check = settings_check_http},
+    {.key = "lease", .type = FIELD_DURATION, .fallback = "30s", .least = 0.1},
+    {.key = "half_life", .type = FIELD_DURATION, .fallback = "1d", .least = 1},
+    {.key = "cache_size", .type = FIELD_SIZE, .fallback = "20GiB"},
+    {.key = "retention", .type = FIELD_DURATION, .least = 1},
+    {.key = "teams", .type = FIELD_NAMED, .fields = TEAM, .check = settings_check_name},
+    {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = settings_check_name},
+    {.key = "alerts", .type = FIELD_RECORDS, .fields = ROUTE},
+    {0},
+};
+
+bool settings_check_name(const char *name, struct error *error)
+{
+    bool valid = isalnum((unsigned char)name[0]) && strlen(name) <= MAX_NAME_BYTES;
+    for (const char *at = name; valid && *at; at++) {
+        valid = isalnum((unsigned char)*at) || strchr("._-@+", *at);
+    }
+    return valid || error_set(error, ERROR_INPUT,
+                              "'%.80s' cannot be a name; use up to %d letters, digits and . _ - @ +"
+                              ", beginning with a letter or digit",
+                              name, MAX_NAME_BYTES);
+}
+
+static bool is_host_and_port(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    struct error ignored;
+    int64_t port = 0;
+    return colon && colon > text && strlen(text) <= MAX_ADDRESS_BYTES &&
+           !strpbrk(text, "/ \t\r\n#'\"") &&
+           quantity_parse_count(colon + 1, 1, MAX_PORT, &port, &ignored);
+}
+
+bool settings_check_address(const char *address, struct error *error)
+{
+    return (text_starts(address, "tcp://") && is_host_and_port(address + strlen("tcp://"))) ||
+           error_set(error, ERROR_INPUT, "'%.80s' is not tcp://HOST:PORT, such as tcp://lab1:7700",
+                     address);
+}
+
+bool settings_check_http(const char *address, struct error *error)
+{
+    return is_host_and_port(address) ||
+           error_set(error, ERROR_INPUT, "'%.80s' is not HOST:PORT, such as 127.0.0.1:8080",
+                     address);
+}
+
+static bool read_project(const char *path, const char *file_name, void *projects,
+                         struct error *error)
+{
+    /* Editors keep their locks and drafts beside the file, under names with a dot in front. */
+    if (file_name[0] == '.' || !(text_ends(file_name, ".yaml") || text_ends(file_name, ".yml"))) {
+        return true;
+    }
+    char *name = text_copy_part(file_name, (size_t)(strrchr(file_name, '.') - file_name));
+    bool ok = settings_check_name(name, error) || error_wrap(error, "%s", path);
+    if (ok && doc_get(projects, name)) {
+        ok = error_set(error, ERROR_INPUT, "%s: %s.yaml describes this project too", path, name);
+    }
+    struct doc *recipe = ok ? recipe_read(path, error) : NULL;
+    if (recipe) {
+        doc_set_take(projects, name, recipe);
+    }
+    free(name);
+    return recipe != NULL;
+}
+
+static struct doc *complete(struct doc *settings)
+{
+    static const char *const MAPS[] = {"teams", "pools", "projects"};
+    schema_fill_defaults(LAB, settings);
+    for (size_t at = 0; at < COUNT_OF(MAPS); at++) {
+        if (!doc_get(settings, MAPS[at])) {
+            doc_set_map(settings, MAPS[at]);
+        }
+    }
+    return settings;
+}
+
+struct doc *settings_default(void)
+{
+    return complete(doc_new_map());
+}
+
+struct doc *settings_read(const char *lab_folder, struct error *error)
+{
+    char *path = text_format("%s/lab.yaml", lab_folder);
+    char *projects = text_format("%s/projects", lab_folder);
+    struct doc *settings = NULL;
+    if (files_exist(path)) {
+        settings = schema_read(LAB, path, error);
+    } else {
+        error_fill(error, ERROR_NOT_FOUND,
+                   "%s is not a lab's folder: it has no lab.yaml; `culprit lab init` makes one",
+                   lab_folder);
+    }
+    if (settings) {
+        complete(settings);
+    }
+    if (settings && files_exist(projects) &&
+        !files_each(projects, read_project, doc_get(settings, "projects"), error)) {
+        doc_free(settings);
+        settings = NULL;
+    }
+    free(projects);
+    free(path);
+    return settings;
+}

@@ -1,0 +1,20 @@
+/* A lab's hand-edited files as one document; docs/settings.md lists the keys. Durations are
+ * seconds and sizes are bytes. To add a key, add a line to a table in settings.c. */
+#ifndef COORDINATOR_SETTINGS_SETTINGS_H
+#define COORDINATOR_SETTINGS_SETTINGS_H
+
+#include "common/doc.h"
+
+/* lab.yaml with its defaults, plus `projects: {name: recipe}` from the files in projects/. `teams`,
+ * `pools` and `projects` are always there. NULL on failure, with the file and line. */
+struct doc *settings_read(const char *lab_folder, struct error *error);
+
+/* What an empty lab.yaml gives. */
+struct doc *settings_default(void);
+
+/* Names of teams, pools, projects, users and agents are safe in a path, a URL and a log line. */
+bool settings_check_name(const char *name, struct error *error);
+bool settings_check_address(const char *address, struct error *error); /* tcp://HOST:PORT */
+bool settings_check_http(const char *address, struct error *error);    /* HOST:PORT */
+
+#endif
