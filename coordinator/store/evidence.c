@@ -1,0 +1,101 @@
+#include "coordinator/store/evidence.h"
+
+#include "coordinator/store/sql.h"
+
+enum {
+    LOG_PAGE_ENTRIES = 50,
+    FAMILY_BUILDS = 300
+};
+
+void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
+                    struct fact_origin origin)
+{
+    sql_write(store,
+              "INSERT INTO facts (job, task, attempt, build_key, failure, fact)"
+              " VALUES (?, nullif(?, 0), ?, ?, ?, ?)",
+              SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(origin.task), SQL_INTEGER(origin.attempt),
+                         SQL_TEXT(origin.build_key), SQL_INTEGER(origin.failure), SQL_JSON(fact)));
+}
+
+struct doc *store_facts(struct store *store, int64_t job)
+{
+    return sql_rows(store,
+                    "SELECT fact, build_key FROM facts WHERE job = ? AND NOT withdrawn ORDER BY id",
+                    SQL_VALUES(SQL_INTEGER(job)));
+}
+
+bool store_has_result(struct store *store, int64_t task, int64_t attempt)
+{
+    struct doc *found = sql_cell(store, "SELECT id FROM facts WHERE task = ? AND attempt = ?",
+                                 SQL_VALUES(SQL_INTEGER(task), SQL_INTEGER(attempt)));
+    bool has = found != NULL;
+    doc_free(found);
+    return has;
+}
+
+void store_withdraw_failures(struct store *store, int64_t job)
+{
+    sql_write(store, "UPDATE facts SET withdrawn = 1 WHERE job = ? AND failure",
+              SQL_VALUES(SQL_INTEGER(job)));
+}
+
+void store_save_build(struct store *store, const char *key, const char *family,
+                      const char *artifact, const struct doc *fact)
+{
+    sql_write(store, "REPLACE INTO builds VALUES (?, ?, ?, ?)",
+              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_TEXT(artifact), SQL_JSON(fact)));
+}
+
+struct doc *store_build(struct store *store, const char *key)
+{
+    return sql_row(store, "SELECT artifact, fact FROM builds WHERE key = ?",
+                   SQL_VALUES(SQL_TEXT(key)));
+}
+
+struct doc *store_family(struct store *store, const char *family)
+{
+    return sql_rows(store,
+                    "SELECT key, artifact, fact FROM builds WHERE family = ?"
+                    " ORDER BY rowid DESC LIMIT ?",
+                    SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS)));
+}
+
+void store_forget_build(struct store *store, const char *key)
+{
+    sql_write(store, "DELETE FROM builds WHERE key = ?", SQL_VALUES(SQL_TEXT(key)));
+}
+
+struct doc *store_needed_artifacts(struct store *store)
+{
+    return sql_column(store,
+                      "SELECT DISTINCT artifact FROM jobs CROSS JOIN facts ON facts.job = jobs.id"
+                      " CROSS JOIN builds ON key = build_key"
+                      " WHERE status IN ('queued', 'running') AND artifact IS NOT NULL",
+                      NULL);
+}
+
+void store_add_log(struct store *store, int64_t job, int64_t now_seconds, const struct doc *entry)
+{
+    sql_write(store, "INSERT INTO logs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+              SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(now_seconds),
+                         SQL_TEXT(doc_text(entry, "kind")), SQL_TEXT(doc_text(entry, "commit")),
+                         SQL_TEXT(doc_text(entry, "agent")), SQL_TEXT(doc_text(entry, "outcome")),
+                         SQL_TEXT(doc_text(entry, "text"))));
+}
+
+struct doc *store_logs(struct store *store, int64_t job, const char *commit_prefix, int64_t after)
+{
+    struct doc *entries = sql_rows(
+        store,
+        "SELECT entry, time, kind, commit_id AS \"commit\", agent, outcome, text FROM logs"
+        " WHERE job = ?1 AND entry > ?2 AND (?3 IS NULL OR instr(commit_id, lower(?3)) = 1)"
+        " ORDER BY entry LIMIT ?4",
+        SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(after), SQL_TEXT(commit_prefix),
+                   SQL_INTEGER(LOG_PAGE_ENTRIES)));
+    struct doc *page = doc_new_map();
+    doc_set_take(page, "logs", entries);
+    if (doc_count(entries) == LOG_PAGE_ENTRIES) {
+        doc_set(page, "next", doc_get(doc_at(entries, LOG_PAGE_ENTRIES - 1), "entry"));
+    }
+    return page;
+}

@@ -1,0 +1,36 @@
+/* What agents have found: each job's facts and logs, and the builds that jobs share.
+ * The caller frees what is returned. */
+#ifndef COORDINATOR_STORE_EVIDENCE_H
+#define COORDINATOR_STORE_EVIDENCE_H
+
+#include "coordinator/store/store.h"
+
+struct fact_origin {
+    int64_t task; /* 0 if no task of this job gave it. */
+    int64_t attempt;
+    const char *build_key; /* For the fact of a build. */
+    bool failure;
+};
+
+void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
+                    struct fact_origin origin);
+struct doc *store_facts(struct store *store, int64_t job); /* [{fact, build_key}], in order. */
+bool store_has_result(struct store *store, int64_t task, int64_t attempt);
+/* Keeps a job's failures on record but out of store_facts, so that they are tried again. */
+void store_withdraw_failures(struct store *store, int64_t job);
+
+/* `artifact` is NULL for a commit that does not build. */
+void store_save_build(struct store *store, const char *key, const char *family,
+                      const char *artifact, const struct doc *fact);
+struct doc *store_build(struct store *store, const char *key);     /* {artifact, fact}, or NULL. */
+struct doc *store_family(struct store *store, const char *family); /* The latest; [{key, ...}]. */
+void store_forget_build(struct store *store, const char *key);
+/* The artifacts of jobs that have not ended, paused ones too. */
+struct doc *store_needed_artifacts(struct store *store);
+
+/* `entry` is {kind, commit, agent, outcome, text}. */
+void store_add_log(struct store *store, int64_t job, int64_t now_seconds, const struct doc *entry);
+/* The answer to a `logs` request. */
+struct doc *store_logs(struct store *store, int64_t job, const char *commit_prefix, int64_t after);
+
+#endif

@@ -1,0 +1,65 @@
+#include "coordinator/store/schema.h"
+
+#include "common/memory.h"
+
+static const char VERSION_1[] =
+    "CREATE TABLE named_values (name TEXT PRIMARY KEY, value JSON TEXT) WITHOUT ROWID;"
+
+    /* `head` is small and changes often; the columns before it repeat parts of it, for queries. */
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, request_key TEXT UNIQUE,"
+    "  team TEXT, user TEXT, project TEXT, status TEXT, ended INTEGER, head JSON TEXT);"
+    "CREATE INDEX jobs_by_team ON jobs (team);"
+    "CREATE INDEX jobs_by_project ON jobs (project);"
+    "CREATE INDEX jobs_by_status ON jobs (status);"
+    "CREATE TABLE specs (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
+    "  spec JSON TEXT);"
+    "CREATE TABLE reports (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
+    "  report JSON TEXT);"
+
+    /* What a job can be found by: kind is 'benchmark' or 'commit'. */
+    "CREATE TABLE terms (job INTEGER REFERENCES jobs ON DELETE CASCADE, kind TEXT, term TEXT,"
+    "  PRIMARY KEY (job, kind, term)) WITHOUT ROWID;"
+    "CREATE INDEX terms_by_term ON terms (kind, term);"
+
+    "CREATE TABLE culprits (job INTEGER REFERENCES jobs ON DELETE CASCADE, commit_id TEXT,"
+    "  repository TEXT, pool TEXT, title TEXT, author TEXT, benchmarks JSON TEXT,"
+    "  PRIMARY KEY (job, commit_id));"
+    "CREATE INDEX culprits_by_commit ON culprits (commit_id);"
+    "CREATE INDEX culprits_by_repository ON culprits (repository, job);"
+
+    /* Only tasks that have not ended. `agent` is set while one is leased. */
+    "CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  job INTEGER REFERENCES jobs ON DELETE CASCADE, wish JSON TEXT,"
+    "  attempt INTEGER DEFAULT 0, agent TEXT, granted_ms INTEGER, blobs JSON TEXT);"
+    "CREATE INDEX tasks_by_job ON tasks (job);"
+
+    /* A task gives at most one fact, however often its result arrives. */
+    "CREATE TABLE facts (id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"
+    "  task INTEGER UNIQUE, attempt INTEGER, build_key TEXT, failure INTEGER,"
+    "  withdrawn INTEGER DEFAULT 0, fact JSON TEXT);"
+    "CREATE INDEX facts_by_job ON facts (job);"
+    "CREATE VIEW launches AS SELECT job, task, launch.key AS position,"
+    "  json_extract(fact, '$.agent') AS agent, json_extract(launch.value, '$.commit') AS commit_id,"
+    "  iif(json_extract(launch.value, '$.warmup'), 'warm-up', json_extract(fact, '$.purpose'))"
+    "    AS purpose,"
+    "  json_extract(launch.value, '$.status') AS status,"
+    "  json_extract(launch.value, '$.seconds') AS seconds,"
+    "  json_extract(launch.value, '$.values') AS readings"
+    "  FROM facts, json_each(fact, '$.launches') AS launch;"
+
+    /* A family is the builds that differ only in commit and in being clean. */
+    "CREATE TABLE builds (key TEXT PRIMARY KEY, family TEXT, artifact TEXT, fact JSON TEXT);"
+    "CREATE INDEX builds_by_family ON builds (family);"
+
+    "CREATE TABLE logs (entry INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"
+    "  time INTEGER, kind TEXT, commit_id TEXT, agent TEXT, outcome TEXT, text TEXT);"
+    "CREATE INDEX logs_by_job ON logs (job);"
+
+    "CREATE TABLE agents (name TEXT PRIMARY KEY, traits JSON TEXT, drained INTEGER) WITHOUT ROWID;"
+
+    /* Machine time, one row for each lease that ended. It outlives its job. */
+    "CREATE TABLE charges (ended_ms INTEGER, team TEXT, user TEXT, pool TEXT, seconds REAL);"
+    "CREATE INDEX charges_by_time ON charges (ended_ms);";
+
+const char *const SCHEMA_MIGRATIONS[] = {VERSION_1};
+const size_t SCHEMA_VERSION = COUNT_OF(SCHEMA_MIGRATIONS);

@@ -1,0 +1,53 @@
+/* Statements on a store, for the files of this folder. Values are always bound, never pasted. */
+#ifndef COORDINATOR_STORE_SQL_H
+#define COORDINATOR_STORE_SQL_H
+
+#include "coordinator/store/store.h"
+
+struct sql_value {
+    enum {
+        SQL_KIND_END,
+        SQL_KIND_INTEGER,
+        SQL_KIND_REAL,
+        SQL_KIND_TEXT,
+        SQL_KIND_JSON
+    } kind;
+    int64_t integer;
+    double real;
+    const char *text;       /* NULL binds NULL. */
+    const struct doc *json; /* Likewise. */
+};
+
+#define SQL_INTEGER(value)                           \
+    {                                                \
+        .kind = SQL_KIND_INTEGER, .integer = (value) \
+    }
+#define SQL_REAL(value)                        \
+    {                                          \
+        .kind = SQL_KIND_REAL, .real = (value) \
+    }
+#define SQL_TEXT(value)                        \
+    {                                          \
+        .kind = SQL_KIND_TEXT, .text = (value) \
+    }
+#define SQL_JSON(value)                        \
+    {                                          \
+        .kind = SQL_KIND_JSON, .json = (value) \
+    }
+#define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {.kind = SQL_KIND_END}})
+
+/* `values` may be NULL. Statements are kept by their text, so there must be a bounded number. */
+
+/* Gives the id of the last row inserted. */
+int64_t sql_write(struct store *store, const char *sql, const struct sql_value *values);
+
+/* The caller frees what these give. Columns declared `JSON TEXT` come back parsed. */
+struct doc *sql_rows(struct store *store, const char *sql,
+                     const struct sql_value *values); /* Maps. */
+struct doc *sql_column(struct store *store, const char *sql,
+                       const struct sql_value *values); /* The first. */
+/* The first row, or its first column; NULL if there is none. */
+struct doc *sql_row(struct store *store, const char *sql, const struct sql_value *values);
+struct doc *sql_cell(struct store *store, const char *sql, const struct sql_value *values);
+
+#endif
