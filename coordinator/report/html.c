@@ -1,0 +1,161 @@
+#include "coordinator/report/html.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/hash.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/report/excerpt.h"
+#include "coordinator/report/format.h"
+#include "coordinator/report/plot.h"
+#include "coordinator/report/report.h"
+#include "coordinator/report/rows.h"
+#include "coordinator/report/template.h"
+#include "coordinator/report/view.h"
+
+enum {
+    SHORT_TABLE_ROWS = 20,
+    SAMPLE_PLOTS_SHOWN = 4,
+    LEVEL_PLOTS_SHOWN = 20,
+    LOG_LINES_SHOWN = 100,
+    TASK_LINES_SHOWN = 8,
+    DIFF_LINES_SHOWN = 5000,
+};
+
+static void shorten_log(struct doc *holder, size_t lines)
+{
+    if (holder) {
+        char *log = excerpt_log(doc_text(holder, "log"), lines);
+        doc_set_text(holder, "log", log);
+        free(log);
+    }
+}
+
+/* Templates see only the current row, so each is told which columns its table has. */
+static void prepare_rows(struct doc *table, const struct doc *rows)
+{
+    static const char *const COLUMNS[] = {"metrics", "has_alert", "has_ruled_out", NULL};
+    doc_set_flag(table, "long", doc_count(rows) > SHORT_TABLE_ROWS);
+    DOC_EACH (row, rows) {
+        doc_update_only(row, table, COLUMNS);
+    }
+}
+
+static void prepare_table(struct doc *table)
+{
+    if (table) {
+        prepare_rows(table, doc_get(table, "rows"));
+        plot_intervals(doc_get(table, "rows"));
+    }
+}
+
+static void prepare_comparison(struct doc *comparison)
+{
+    size_t changed = 0;
+    if (doc_count(doc_get(comparison, "rows")) > SHORT_TABLE_ROWS) {
+        doc_set_take(comparison, "rows", rows_changed_first(doc_get(comparison, "rows"), &changed));
+    }
+    prepare_rows(comparison, doc_get(comparison, "rows"));
+    struct doc *cells = doc_new_list();
+    DOC_EACH (row, doc_get(comparison, "rows")) {
+        DOC_EACH (cell, doc_get(row, "cells")) {
+            doc_add(cells, cell);
+        }
+    }
+    plot_intervals(cells);
+    doc_free(cells);
+}
+
+static const char *diff_kind(const char *line)
+{
+    if (text_starts(line, "@@")) {
+        return "place";
+    }
+    return *line == '+' ? "added" : *line == '-' ? "removed" : "kept";
+}
+
+static void set_diagnosis(struct doc *view, const struct doc *given)
+{
+    struct doc *diagnosis = doc_set_map(view, "diagnosis");
+    doc_update_only(diagnosis, given, (const char *[]){"before", "after", NULL});
+    size_t more = 0;
+    char *diff = excerpt_start(doc_text(given, "diff"), DIFF_LINES_SHOWN, &more);
+    doc_set_integer(diagnosis, "more", (int64_t)more);
+    struct doc *lines = doc_set_list(diagnosis, "lines");
+    for (char *rest = *diff ? diff : NULL; rest;) {
+        const char *text = strsep(&rest, "\n");
+        struct doc *line = doc_add_map(lines);
+        doc_set_text(line, "text", text);
+        doc_set_text(line, "kind", diff_kind(text));
+    }
+    free(diff);
+}
+
+static void prepare_culprit(struct doc *culprit)
+{
+    const struct doc *source = doc_get(culprit, "source");
+    prepare_table(doc_get(culprit, "table"));
+    struct doc *plots = doc_set_list(culprit, "samples");
+    DOC_EACH (effect, doc_get(source, "effects")) {
+        struct doc *plot = doc_count(plots) < SAMPLE_PLOTS_SHOWN ? plot_samples(effect) : NULL;
+        if (plot) {
+            doc_add_take(plots, plot);
+        }
+    }
+    if (doc_get(source, "diagnosis")) {
+        set_diagnosis(culprit, doc_get(source, "diagnosis"));
+    }
+}
+
+static void set_levels(struct doc *view, const struct doc *job)
+{
+    struct doc *others = doc_set_list(view, "other_levels");
+    DOC_EACH (series, doc_get(job, "levels")) {
+        struct doc *plot = series_index < LEVEL_PLOTS_SHOWN ? plot_levels(series, job) : NULL;
+        if (plot && doc_get(view, "levels")) {
+            doc_add_take(others, plot);
+        } else if (plot) {
+            doc_set_take(view, "levels", plot);
+        }
+    }
+}
+
+static void set_times(struct doc *view, const struct doc *job)
+{
+    double submitted = doc_number(job, "submitted", NAN);
+    doc_set_text(view, "submitted", format_time(submitted).text);
+    doc_set_text(view, "took", format_duration(doc_number(job, "ended", NAN) - submitted).text);
+    doc_set(view, "fraction", doc_get(doc_get(job, "progress"), "fraction"));
+}
+
+struct doc *html_view(const struct doc *job)
+{
+    struct doc *view = view_job(job);
+    set_times(view, job);
+    set_levels(view, job);
+    shorten_log(doc_get(view, "error"), LOG_LINES_SHOWN);
+    DOC_EACH (task, doc_get(view, "activity")) {
+        shorten_log(task, TASK_LINES_SHOWN);
+    }
+    DOC_EACH (culprit, doc_get(view, "culprits")) {
+        prepare_culprit(culprit);
+    }
+    DOC_EACH (section, doc_get(view, "sections")) {
+        prepare_table(doc_get(section, "table"));
+    }
+    if (doc_get(view, "comparison")) {
+        prepare_comparison(doc_get(view, "comparison"));
+    }
+    return view;
+}
+
+void report_html(const struct doc *job, struct buffer *out)
+{
+    struct doc *page = doc_new_map();
+    doc_set_take(page, "job", html_view(job));
+    /* Text in the job cannot hold the job's own hash, so it serves as a nonce that repeats. */
+    doc_set_text(page, "nonce", hash_doc(job).hex);
+    template_render("report.html", page, out);
+    doc_free(page);
+}

@@ -1,0 +1,299 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/report/excerpt.h"
+#include "coordinator/report/markdown_tables.h"
+#include "coordinator/report/markup.h"
+#include "coordinator/report/report.h"
+#include "coordinator/report/view.h"
+
+enum {
+    LOG_LINES_SHOWN = 30,
+    DIFF_LINES_SHOWN = 200,
+    COMMANDS_SHOWN = 10,
+    /* No row is shorter, which bounds how many could fit. */
+    ROW_MIN_BYTES = 8,
+};
+
+static const char CUT_NOTICE[] = "_Cut for length: `culprit report JOB` has the rest._\n";
+
+/* `detail` is the most rows or lines that any one part may show. */
+struct sheet {
+    struct buffer *out;
+    size_t detail;
+};
+
+static size_t at_most(const struct sheet *sheet, size_t count)
+{
+    return count < sheet->detail ? count : sheet->detail;
+}
+
+static void add_member(struct buffer *out, const char *before, const struct doc *map,
+                       const char *key, const char *after)
+{
+    if (*doc_text_or(map, key, "")) {
+        buffer_add_text(out, before);
+        markup_text(doc_text(map, key), out);
+        buffer_add_text(out, after);
+    }
+}
+
+static void add_commit(struct buffer *out, const struct doc *commit)
+{
+    const char *url = doc_text_or(commit, "url", "");
+    buffer_add_text(out, *url ? "[" : "");
+    markup_name(doc_text(commit, "short"), out);
+    if (*url) {
+        buffer_format(out, "](%s)", url);
+    }
+}
+
+static void add_range(struct buffer *out, const struct doc *view)
+{
+    if (doc_get(view, "baseline") && doc_get(view, "compare")) {
+        buffer_add_text(out, " · ");
+        add_commit(out, doc_get(view, "baseline"));
+        buffer_add_text(out, " to ");
+        add_commit(out, doc_get(view, "compare"));
+    }
+}
+
+static void write_verdict(struct buffer *out, const struct doc *view, bool among_others)
+{
+    buffer_add_text(out, among_others ? "- **" : "**");
+    markup_text(doc_text(view, "label"), out);
+    add_member(out, " on ", among_others ? view : NULL, "place", "");
+    buffer_add_text(out, ".**");
+    add_member(out, " ", view, "verdict", "");
+    add_member(out, " Now: ", view, "progress", ".");
+    add_member(out, " Waiting: ", view, "waiting", "");
+    if (among_others) {
+        buffer_format(out, " (job %" PRId64 ")", doc_integer(view, "job", 0));
+    }
+    buffer_add_text(out, among_others ? "\n" : "\n\n");
+}
+
+static void write_error(const struct sheet *sheet, const struct doc *error)
+{
+    add_member(sheet->out, "", error, "message", "\n\n");
+    char *log = excerpt_log(doc_text(error, "log"), at_most(sheet, LOG_LINES_SHOWN));
+    if (*log) {
+        markup_block("text", log, sheet->out);
+    }
+    free(log);
+}
+
+static void write_candidates(const struct sheet *sheet, const struct doc *culprit)
+{
+    struct buffer *out = sheet->out;
+    add_member(out, "#### ", culprit, "one_of", "\n\n");
+    add_member(out, "", culprit, "explanation", "\n\n");
+    const struct doc *candidates = doc_get(culprit, "candidates");
+    size_t count = at_most(sheet, doc_count(candidates));
+    for (size_t at = 0; at < count; at++) {
+        buffer_add_text(out, "- ");
+        add_commit(out, doc_at(candidates, at));
+        add_member(out, " ", doc_at(candidates, at), "title", "");
+        buffer_add_char(out, '\n');
+    }
+    size_t more =
+        doc_count(candidates) - count + (size_t)doc_integer(culprit, "more_candidates", 0);
+    if (more > 0) {
+        buffer_format(out, "- and %zu more\n", more);
+    }
+    buffer_add_char(out, '\n');
+}
+
+static void add_pull_request(struct buffer *out, const struct doc *request)
+{
+    int64_t number = doc_integer(request, "number", 0);
+    if (doc_text(request, "url")) {
+        buffer_format(out, " · pull request [#%" PRId64 "](%s)", number, doc_text(request, "url"));
+    } else if (request) {
+        /* A bare #N would link to the repository of the comment, which may be another. */
+        buffer_format(out, " · pull request `#%" PRId64 "`", number);
+    }
+}
+
+static void write_origin(struct buffer *out, const struct doc *culprit)
+{
+    static const char SEPARATOR[] = " · ";
+    struct buffer line = {0};
+    add_member(&line, " · By ", culprit, "author", "");
+    add_member(&line, SEPARATOR, culprit, "date", "");
+    add_pull_request(&line, doc_get(culprit, "pull_request"));
+    add_member(&line, " · in submodule ", culprit, "submodule", "");
+    DOC_EACH (merge, doc_get(culprit, "via")) {
+        buffer_add_text(&line, merge_index ? " → " : " · via ");
+        add_commit(&line, merge);
+    }
+    if (line.size) {
+        buffer_format(out, "%s\n\n", line.bytes + strlen(SEPARATOR));
+    }
+    buffer_clear(&line);
+}
+
+static void write_elsewhere(const struct sheet *sheet, const struct doc *others)
+{
+    size_t count = at_most(sheet, doc_count(others));
+    for (size_t at = 0; at < count; at++) {
+        const struct doc *other = doc_at(others, at);
+        buffer_format(sheet->out, "%s- job %" PRId64, at ? "" : "It was also blamed in:\n\n",
+                      doc_integer(other, "job", 0));
+        add_member(sheet->out, " on ", other, "pool", "");
+        add_member(sheet->out, ": ", other, "benchmarks", "");
+        buffer_add_text(sheet->out, at + 1 < count ? "\n" : "\n\n");
+    }
+}
+
+static void write_diagnosis(const struct sheet *sheet, const struct doc *diagnosis)
+{
+    size_t more = 0;
+    char *diff =
+        excerpt_start(doc_text(diagnosis, "diff"), at_most(sheet, DIFF_LINES_SHOWN), &more);
+    if (*diff) {
+        buffer_format(sheet->out, "<details><summary>Diagnosis%s</summary>\n\n",
+                      more ? " (the start of the diff)" : "");
+        markup_block("diff", diff, sheet->out);
+        buffer_add_text(sheet->out, "</details>\n\n");
+    }
+    free(diff);
+}
+
+static void write_culprit(const struct sheet *sheet, const struct doc *culprit)
+{
+    struct buffer *out = sheet->out;
+    if (doc_get(culprit, "commit")) {
+        buffer_add_text(out, doc_flag(culprit, "improvement") ? "#### Improvement: " : "#### ");
+        add_commit(out, doc_get(culprit, "commit"));
+        add_member(out, " ", culprit, "title", "");
+        buffer_add_text(out, "\n\n");
+    } else {
+        write_candidates(sheet, culprit);
+    }
+    write_origin(out, culprit);
+    markdown_table(doc_get(culprit, "table"), sheet->detail, out);
+    add_member(out, "", culprit, "revert", "\n\n");
+    write_elsewhere(sheet, doc_get(culprit, "elsewhere"));
+    write_diagnosis(sheet, doc_get(doc_get(culprit, "source"), "diagnosis"));
+}
+
+static void write_commands(const struct sheet *sheet, const struct doc *commands)
+{
+    struct buffer lines = {0};
+    for (size_t at = 0; at < doc_count(commands) && at < at_most(sheet, COMMANDS_SHOWN); at++) {
+        buffer_add_text(&lines, at ? "\n" : "");
+        text_add_printable(&lines, doc_as_text(doc_at(commands, at)), false);
+    }
+    if (lines.size) {
+        buffer_add_text(sheet->out, "To find the commits behind the worst regressions:\n\n");
+        markup_block("sh", lines.bytes, sheet->out);
+    }
+    buffer_clear(&lines);
+}
+
+static void write_closing(const struct sheet *sheet, const struct doc *view)
+{
+    struct buffer *out = sheet->out;
+    add_member(out, "", view, "estimate", "\n\n");
+    DOC_EACH (advice, sheet->detail ? doc_get(view, "advice") : NULL) {
+        buffer_add_text(out, "> ");
+        markup_text(doc_as_text(advice), out);
+        buffer_add_text(out, "\n\n");
+    }
+    struct buffer command = {0};
+    text_add_printable(&command, doc_text(view, "command"), false);
+    if (command.size && sheet->detail) {
+        buffer_add_text(out, "To repeat it:\n\n");
+        markup_block("sh", command.bytes, out);
+    }
+    buffer_clear(&command);
+    buffer_format(out, "<sub>Job %" PRId64, doc_integer(view, "job", 0));
+    add_range(out, view);
+    add_member(out, " · ", view, "place", "");
+    add_member(out, " · ", view, "cost", "");
+    buffer_add_text(out, "</sub>\n\n");
+}
+
+static void write_details(const struct sheet *sheet, const struct doc *view)
+{
+    write_error(sheet, doc_get(view, "error"));
+    DOC_EACH (culprit, doc_get(view, "culprits")) {
+        write_culprit(sheet, culprit);
+    }
+    DOC_EACH (section, doc_get(view, "sections")) {
+        add_member(sheet->out, "#### ", section, "heading", "\n\n");
+        markdown_table(doc_get(section, "table"), sheet->detail, sheet->out);
+    }
+    const struct doc *comparison = doc_get(view, "comparison");
+    markdown_comparison(comparison, sheet->detail, sheet->out);
+    write_commands(sheet, doc_get(comparison, "commands"));
+    write_closing(sheet, view);
+}
+
+static void write_all(const struct doc *views, size_t detail, struct buffer *out)
+{
+    struct sheet sheet = {out, detail};
+    bool several = doc_count(views) > 1;
+    buffer_truncate(out, 0);
+    DOC_EACH (view, views) {
+        write_verdict(out, view, several);
+    }
+    buffer_add_text(out, several ? "\n" : "");
+    DOC_EACH (view, views) {
+        if (several) {
+            buffer_format(out, "### Job %" PRId64, doc_integer(view, "job", 0));
+            add_member(out, " on ", view, "place", "");
+            buffer_add_text(out, "\n\n");
+        }
+        write_details(&sheet, view);
+    }
+    buffer_truncate(out, out->size ? out->size - 1 : 0);
+}
+
+/* Without any detail, each line stands alone: no block or fold is left open by a cut. */
+static void cut(struct buffer *text, size_t limit_bytes)
+{
+    size_t room = limit_bytes > sizeof(CUT_NOTICE) ? limit_bytes - sizeof(CUT_NOTICE) : 0;
+    const char *end = memrchr(text->bytes, '\n', room);
+    buffer_truncate(text, end ? (size_t)(end - text->bytes) + 1 : 0);
+    if (room > 0) {
+        buffer_format(text, "\n%s", CUT_NOTICE);
+    }
+}
+
+static void write_within(const struct doc *views, size_t limit_bytes, struct buffer *text)
+{
+    size_t fitting = 0;
+    size_t too_much = limit_bytes / ROW_MIN_BYTES + 1;
+    while (too_much - fitting > 1) {
+        size_t detail = fitting + (too_much - fitting) / 2;
+        write_all(views, detail, text);
+        *(text->size <= limit_bytes ? &fitting : &too_much) = detail;
+    }
+    write_all(views, fitting, text);
+    if (text->size > limit_bytes) {
+        cut(text, limit_bytes);
+    }
+}
+
+void report_markdown(const struct doc *jobs, size_t limit_bytes, struct buffer *out)
+{
+    struct doc *views = doc_new_list();
+    if (doc_kind(jobs) == DOC_MAP) {
+        doc_add_take(views, view_job(jobs));
+    }
+    DOC_EACH (job, jobs) {
+        doc_add_take(views, view_job(job));
+    }
+    struct buffer text = {0};
+    write_all(views, SIZE_MAX, &text);
+    if (limit_bytes && text.size > limit_bytes) {
+        write_within(views, limit_bytes, &text);
+    }
+    buffer_add(out, buffer_text(&text), text.size);
+    buffer_clear(&text);
+    doc_free(views);
+}

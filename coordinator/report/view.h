@@ -1,0 +1,27 @@
+/* A job put into words, once for the terminal, Markdown and HTML. Nothing in a view is escaped.
+ *
+ * A commit is {id, short, url}. A `tone` is `bad`, `good`, `warning` or `plain`.
+ * A table is as in rows.h. The job is
+ *   job, status, label, tone, live, verdict, baseline, compare (commits), place, cost, command,
+ *   advice, machines, unbuildable (commits), estimate, progress, waiting,
+ *   activity   [{kind, commits, agent, time, log}]
+ *   error      {message, commit, log}
+ *   culprits   [{commit, or one_of, candidates (commits with a title) and more_candidates;
+ *                explanation,
+ *                improvement, title, author, date, submodule, via (commits), pull_request
+ *                {number, url}, table, revert, elsewhere [{job, pool, benchmarks}], source}]
+ *   sections   [{heading, table}]: the benchmarks that the culprits' tables leave untold
+ *   comparison as in rows.h
+ * where `source` is the part of the job that a view was made from. */
+#ifndef COORDINATOR_REPORT_VIEW_H
+#define COORDINATOR_REPORT_VIEW_H
+
+#include "common/doc.h"
+
+/* The caller frees these. */
+struct doc *view_job(const struct doc *job);
+struct doc *view_heading(const struct doc *job); /* Only from `job` to `cost`. */
+struct doc *view_culprit(const struct doc *culprit, const char *commit_url);
+struct doc *view_commit(const char *revision, const char *commit_url); /* NULL gives NULL. */
+
+#endif
