@@ -1,0 +1,294 @@
+/* Jobs, their tasks, and the lanes in which the queued ones stand. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "common/text.h"
+#include "coordinator/scheduler/pointers.h"
+#include "coordinator/scheduler/state.h"
+
+struct number_key {
+    char text[24];
+};
+
+static struct number_key key_of(int64_t id)
+{
+    struct number_key key;
+    snprintf(key.text, sizeof(key.text), "%" PRId64, id);
+    return key;
+}
+
+struct job *backlog_job(const struct scheduler *scheduler, int64_t id)
+{
+    return table_get(&scheduler->jobs, key_of(id).text);
+}
+
+struct task *backlog_task(const struct scheduler *scheduler, int64_t id)
+{
+    return table_get(&scheduler->tasks, key_of(id).text);
+}
+
+enum urgency backlog_urgency(const struct job *job)
+{
+    if (job->raised) {
+        return URGENCY_RAISED;
+    }
+    return job->automatic ? URGENCY_AUTOMATIC : URGENCY_PERSON;
+}
+
+int backlog_compare_jobs(const struct job *left, const struct job *right)
+{
+    if (left->done != right->done) {
+        return left->done > right->done ? -1 : 1;
+    }
+    if (left->submitted_ms != right->submitted_ms) {
+        return left->submitted_ms < right->submitted_ms ? -1 : 1;
+    }
+    return (left->id > right->id) - (left->id < right->id);
+}
+
+static size_t position_in(const struct lane *lane, const struct task *task)
+{
+    size_t low = 0;
+    size_t high = lane->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct task *other = lane->tasks[middle];
+        int order = backlog_compare_jobs(other->job, task->job);
+        if (order < 0 || (order == 0 && other->id < task->id)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void join_lane(struct task *task)
+{
+    struct pool *pool = task->need->pool;
+    struct lane *lane = &task->seat->lanes[backlog_urgency(task->job)];
+    if (lane->count == 0) {
+        POINTERS_ADD(pool->lanes, pool->lane_count, pool->lane_capacity, lane);
+    }
+    POINTERS_INSERT(lane->tasks, lane->count, lane->capacity, position_in(lane, task), task);
+    task->lane = lane;
+}
+
+static void leave_lane(struct task *task)
+{
+    struct pool *pool = task->need->pool;
+    struct lane *lane = task->lane;
+    POINTERS_REMOVE(lane->tasks, lane->count, position_in(lane, task), task);
+    if (lane->count == 0) {
+        POINTERS_REMOVE(pool->lanes, pool->lane_count, 0, lane);
+    }
+}
+
+void backlog_enqueue(struct task *task)
+{
+    join_lane(task);
+    if (task->need->queued++ == 0) {
+        task->need->pool->needs_queued++;
+    }
+}
+
+void backlog_dequeue(struct scheduler *scheduler, struct task *task)
+{
+    if (!task->lane) {
+        return;
+    }
+    leave_lane(task);
+    task->lane = NULL;
+    if (--task->need->queued == 0) {
+        task->need->pool->needs_queued--;
+    }
+    if (task->claim) {
+        roster_drop_claim(scheduler, task->claim);
+    }
+}
+
+static void each_queued(struct job *job, void (*act)(struct task *))
+{
+    if (job->placeholder.lane) {
+        act(&job->placeholder);
+    }
+    for (struct task *task = job->tasks; task; task = task->sibling) {
+        if (task->lane) {
+            act(task);
+        }
+    }
+}
+
+void scheduler_set_job(struct scheduler *scheduler, const struct scheduler_job *job)
+{
+    struct job *known = backlog_job(scheduler, job->id);
+    if (!known) {
+        known = memory_new(sizeof(*known));
+        known->id = job->id;
+        known->team = ledger_team(scheduler, job->team);
+        known->user = ledger_name(scheduler, job->user);
+        known->placeholder.job = known;
+        table_put(&scheduler->jobs, key_of(job->id).text, known);
+    }
+    each_queued(known, leave_lane);
+    known->automatic = job->automatic;
+    known->raised = job->raised;
+    known->submitted_ms = job->submitted_ms;
+    known->done = fmin(fmax(job->done, 0), 1);
+    each_queued(known, join_lane);
+}
+
+void scheduler_set_thinking(struct scheduler *scheduler, int64_t job, bool thinking, int64_t now_ms)
+{
+    struct job *known = backlog_job(scheduler, job);
+    if (!known) {
+        return;
+    }
+    if (!thinking) {
+        backlog_dequeue(scheduler, &known->placeholder);
+    } else if (known->placeholder.need && !known->placeholder.lane) {
+        known->thinking_until_ms = now_ms + known->patience_ms;
+        known->patience_ms = 0; /* It is earned anew with each task. */
+        backlog_enqueue(&known->placeholder);
+    }
+}
+
+static struct need *need_of(struct scheduler *scheduler, const struct scheduler_task *task)
+{
+    struct need wanted = {
+        .pool = ledger_pool(scheduler, task->pool),
+        .kind = task->kind,
+        .platform = ledger_name(scheduler, task->platform),
+        .toolchain = ledger_name(scheduler, task->toolchain),
+    };
+    char *key = text_format("%p %d %p %p", (void *)wanted.pool, (int)wanted.kind,
+                            (const void *)wanted.platform, (const void *)wanted.toolchain);
+    struct need *need = table_get(&scheduler->needs, key);
+    if (!need) {
+        need = memory_copy(&wanted, sizeof(wanted));
+        table_put(&scheduler->needs, key, need);
+    }
+    free(key);
+    return need;
+}
+
+static struct twins *join_twins(struct scheduler *scheduler, const char *key)
+{
+    struct twins *twins = table_get(&scheduler->twins, key);
+    if (!twins) {
+        twins = memory_new(sizeof(*twins));
+        twins->key = text_copy(key);
+        table_put(&scheduler->twins, key, twins);
+    }
+    twins->count++;
+    return twins;
+}
+
+static void free_twins(void *value)
+{
+    struct twins *twins = value;
+    free(twins->key);
+    free(twins);
+}
+
+static struct task *new_task(struct scheduler *scheduler, struct job *job,
+                             const struct scheduler_task *wanted)
+{
+    struct task *task = memory_new(sizeof(*task));
+    task->id = wanted->id;
+    task->job = job;
+    task->need = need_of(scheduler, wanted);
+    task->seat = ledger_seat(task->need->pool, job->team, job->user);
+    task->twins = wanted->share_key ? join_twins(scheduler, wanted->share_key) : NULL;
+    task->seconds = fmax(wanted->seconds, 0);
+    task->attempt = wanted->attempt;
+    task->builds = memory_array(wanted->build_count, sizeof(char *));
+    task->build_count = wanted->build_count;
+    for (size_t i = 0; i < wanted->build_count; i++) {
+        task->builds[i] = text_copy(wanted->builds[i] ? wanted->builds[i] : "");
+    }
+    task->sibling = job->tasks;
+    job->tasks = task;
+    table_put(&scheduler->tasks, key_of(task->id).text, task);
+    return task;
+}
+
+void scheduler_add_task(struct scheduler *scheduler, const struct scheduler_task *task,
+                        int64_t now_ms)
+{
+    struct job *job = backlog_job(scheduler, task->job);
+    if (!job) {
+        return;
+    }
+    struct task *known = backlog_task(scheduler, task->id);
+    if (!known) {
+        known = new_task(scheduler, job, task);
+        known->since_ms = now_ms;
+        backlog_enqueue(known);
+    }
+    known->avoid = ledger_name(scheduler, task->avoid);
+    known->prefer = ledger_name(scheduler, task->prefer);
+}
+
+static void free_task(void *value)
+{
+    struct task *task = value;
+    for (size_t i = 0; i < task->build_count; i++) {
+        free(task->builds[i]);
+    }
+    free(task->builds);
+    free(task);
+}
+
+void backlog_delete(struct scheduler *scheduler, struct task *task)
+{
+    struct task **link = &task->job->tasks;
+    while (*link != task) {
+        link = &(*link)->sibling;
+    }
+    *link = task->sibling;
+    if (task->twins && --task->twins->count == 0) {
+        free_twins(table_remove(&scheduler->twins, task->twins->key));
+    }
+    free_task(table_remove(&scheduler->tasks, key_of(task->id).text));
+}
+
+void scheduler_remove_task(struct scheduler *scheduler, int64_t task, int64_t now_ms)
+{
+    struct task *known = backlog_task(scheduler, task);
+    if (!known) {
+        return;
+    }
+    if (known->agent) {
+        leases_end(scheduler, known, now_ms);
+    }
+    backlog_dequeue(scheduler, known);
+    backlog_delete(scheduler, known);
+}
+
+void scheduler_remove_job(struct scheduler *scheduler, int64_t job, int64_t now_ms)
+{
+    static const double weight = 0.1;
+    struct job *known = backlog_job(scheduler, job);
+    if (!known) {
+        return;
+    }
+    while (known->tasks) {
+        scheduler_remove_task(scheduler, known->tasks->id, now_ms);
+    }
+    backlog_dequeue(scheduler, &known->placeholder);
+    if (known->placeholder.need) {
+        double *typical = &known->placeholder.need->pool->job_seconds;
+        *typical += (known->spent_seconds - *typical) * (*typical > 0 ? weight : 1);
+    }
+    free(table_remove(&scheduler->jobs, key_of(job).text));
+}
+
+void backlog_clear(struct scheduler *scheduler)
+{
+    table_clear(&scheduler->tasks, free_task);
+    table_clear(&scheduler->twins, free_twins);
+    table_clear(&scheduler->jobs, free);
+    table_clear(&scheduler->needs, free);
+}

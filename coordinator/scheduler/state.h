@@ -1,0 +1,230 @@
+/* The scheduler's insides, shared by the files of this folder only. */
+#ifndef COORDINATOR_SCHEDULER_STATE_H
+#define COORDINATOR_SCHEDULER_STATE_H
+
+#include "common/table.h"
+#include "coordinator/scheduler/affinity.h"
+#include "coordinator/scheduler/meter.h"
+#include "coordinator/scheduler/scheduler.h"
+
+/* Names of pools, teams, users, platforms and toolchains are interned: equal means identical. */
+
+struct team {
+    const char *name;
+    double share;
+    int machines;
+    int running;
+};
+
+enum urgency {
+    URGENCY_RAISED,
+    URGENCY_PERSON,
+    URGENCY_AUTOMATIC,
+    URGENCY_COUNT
+};
+
+/* One user's queued tasks of one urgency in one pool, in the order in which they should start. */
+struct lane {
+    struct seat *seat;
+    enum urgency urgency;
+    struct task **tasks;
+    size_t count;
+    size_t capacity;
+};
+
+/* A user's part of an account. */
+struct seat {
+    const char *user;
+    struct account *account;
+    struct meter meter;
+    double standing; /* As of its last update; the lowest goes first. */
+    struct lane lanes[URGENCY_COUNT];
+};
+
+/* A team's part of a pool. */
+struct account {
+    struct team *team;
+    struct pool *pool;
+    struct meter meter;
+    double standing;
+    int turns; /* Grants since its oldest job had one out of turn. */
+    struct seat **seats;
+    size_t seat_count;
+    size_t seat_capacity;
+};
+
+/* What a task asks of an agent. Tasks that ask the same share one, so it is looked into once. */
+struct need {
+    struct pool *pool;
+    enum scheduler_kind kind;
+    const char *platform;
+    const char *toolchain;
+    size_t queued;
+    uint64_t unmet_pass; /* In that pass no agent is left for it. */
+    /* Scratch for explanations: the agents that fit it, by state, as of `census_pass`. */
+    uint64_t census_pass;
+    int fitting[SCHEDULER_UNFIT + 1];
+    int idle;
+};
+
+struct pool {
+    const char *name;
+    struct agent **agents;
+    size_t agent_count;
+    size_t agent_capacity;
+    struct agent **spare; /* Those asking, or expected back from a task; the earliest first. */
+    size_t spare_count;
+    size_t spare_capacity;
+    struct account **accounts;
+    size_t account_count;
+    size_t account_capacity;
+    struct lane **lanes; /* Those with tasks. */
+    size_t lane_count;
+    size_t lane_capacity;
+    size_t asking;
+    size_t needs_queued; /* How many different needs its queued tasks have. */
+    double task_seconds; /* Moving averages; 0 until one has ended. */
+    double task_squares;
+    double job_seconds;
+};
+
+struct host {
+    int running;
+    struct agent *alone; /* The agent that is measuring and must not be disturbed. */
+    /* While `claimer` waits for the host to fall quiet, only `claimant` may start anything. */
+    struct agent *claimant;
+    struct task *claimer;
+    uint64_t kept_pass;
+    bool counted; /* Scratch for advice. */
+};
+
+struct agent {
+    const char *name;
+    struct pool *pool; /* NULL once removed. */
+    struct host *host;
+    const char *platform;
+    const char *toolchain;
+    bool builds;
+    bool benches;
+    bool shares_host;
+    enum scheduler_state state;
+    bool spare;
+    bool asking;
+    int64_t expected_until_ms;
+    struct task *task;
+    struct host *occupied; /* Outlasts `task` if that is removed while it runs. */
+    int64_t expires_ms;
+    uint64_t kept_pass;
+    int fondness; /* Scratch for placement; 0 in between. */
+};
+
+/* The tasks with one share key. */
+struct twins {
+    char *key;
+    size_t count;
+    struct task *running;
+};
+
+struct task {
+    int64_t id; /* 0 for a placeholder, which stands in line while its job is thinking. */
+    struct job *job;
+    struct need *need;
+    struct twins *twins;
+    struct seat *seat;
+    struct lane *lane;   /* While queued. */
+    struct agent *agent; /* While running. */
+    struct host *claim;
+    struct task *sibling;
+    const char *avoid;
+    const char *prefer;
+    char **builds;
+    size_t build_count;
+    double seconds;
+    int64_t attempt;
+    int64_t since_ms; /* When it was queued or granted. */
+};
+
+struct job {
+    int64_t id;
+    struct team *team;
+    const char *user;
+    bool automatic;
+    bool raised;
+    int64_t submitted_ms;
+    double done;
+    double spent_seconds;
+    struct task *tasks;
+    struct task placeholder; /* Asks for what the last task that ended did. */
+    int64_t patience_ms;
+    int64_t thinking_until_ms;
+    size_t place; /* From the last forecast; 0 if it was not waiting then. */
+    double start_seconds;
+};
+
+struct scheduler {
+    int64_t half_life_ms;
+    int64_t lease_ms;
+    bool first_come;
+    struct table names, teams, pools, hosts, needs, agents, jobs, tasks, twins;
+    struct affinity affinity;
+    uint64_t pass; /* Counts the searches for a grant. */
+    size_t claim_count;
+    int64_t first_expiry_ms; /* No lease ends earlier. */
+    int64_t kept_until_ms;   /* When the first agent that is kept for a job is let go. */
+    int64_t forecast_ms;
+    int64_t granted;
+    double waited_seconds;
+};
+
+/* ledger.c: who has used what. The first four make what is missing. */
+const char *ledger_name(struct scheduler *scheduler, const char *name);
+struct team *ledger_team(struct scheduler *scheduler, const char *name);
+struct pool *ledger_pool(struct scheduler *scheduler, const char *name);
+struct seat *ledger_seat(struct pool *pool, struct team *team, const char *user);
+void ledger_count_running(struct scheduler *scheduler, struct seat *seat, int change,
+                          int64_t now_ms);
+void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
+/* Brings the pool's standings up to date and sorts its lanes by whose turn it is. */
+void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);
+bool ledger_at_limit(const struct team *team);
+void ledger_clear(struct scheduler *scheduler);
+
+/* backlog.c: jobs and their tasks. */
+struct job *backlog_job(const struct scheduler *scheduler, int64_t id);
+struct task *backlog_task(const struct scheduler *scheduler, int64_t id);
+enum urgency backlog_urgency(const struct job *job);
+/* Below 0 if `left` goes first, among one user's jobs of one urgency. */
+int backlog_compare_jobs(const struct job *left, const struct job *right);
+void backlog_enqueue(struct task *task);
+void backlog_dequeue(struct scheduler *scheduler, struct task *task);
+/* For a task that is neither queued nor running. */
+void backlog_delete(struct scheduler *scheduler, struct task *task);
+void backlog_clear(struct scheduler *scheduler);
+
+/* roster.c: agents and their hosts. */
+bool roster_fits(const struct agent *agent, const struct need *need);
+bool roster_serves(const struct agent *agent, const struct need *need); /* Fits, and is ready. */
+void roster_occupy(struct scheduler *scheduler, struct agent *agent, enum scheduler_kind kind);
+void roster_vacate(struct agent *agent);
+void roster_expect(struct agent *agent, int64_t now_ms);
+void roster_claim(struct scheduler *scheduler, struct agent *agent, struct task *task);
+void roster_drop_claim(struct scheduler *scheduler, struct host *host);
+
+/* leases.c */
+void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *agent,
+                  int64_t now_ms);
+/* Bills a running task and parts it from its agent, whose host stays occupied. */
+void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms);
+/* Frees the agent and its host. Gives the task that is queued again, or 0. */
+int64_t leases_release(struct scheduler *scheduler, struct agent *agent, int64_t now_ms);
+
+/* placement.c: the agent that should start the task now, or NULL. Otherwise it may keep an agent
+ * or claim a host for the task, or mark its need as unmet for this pass. */
+struct agent *placement_find(struct scheduler *scheduler, struct task *task, int64_t now_ms);
+
+/* forecast.c: sets every job's `place` and `start_seconds`. */
+void forecast_update(struct scheduler *scheduler, int64_t now_ms);
+/* The task that speaks for the job: one that runs, else the one that has waited longest. */
+struct task *forecast_lead_task(const struct job *job);
+
+#endif
