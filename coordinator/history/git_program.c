@@ -1,0 +1,176 @@
+#include "coordinator/history/git_program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+enum {
+    TIME_LIMIT_MS = 2 * 3600 * 1000, /* A first fetch of a huge project over a slow link. */
+    SILENCE_LIMIT_MS = 10 * 60 * 1000,
+    TURN_MS = 200,
+    KEPT_BYTES = 1 << 20,
+    CANNOT_START = 127
+};
+
+/* Set inside hooks, these would point git at the user's own repository. */
+static const char *const DROPPED[] = {
+    "GIT_DIR=",        "GIT_WORK_TREE=",        "GIT_INDEX_FILE=",
+    "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=",
+    "GIT_NAMESPACE=",  "GIT_ALLOW_PROTOCOL=",   "GIT_TERMINAL_PROMPT=",
+};
+
+static const char **environment_for_git(void)
+{
+    const char **kept = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    for (char **entry = environ; *entry; entry++) {
+        bool dropped = false;
+        for (size_t i = 0; i < COUNT_OF(DROPPED); i++) {
+            dropped |= text_starts(*entry, DROPPED[i]);
+        }
+        if (!dropped) {
+            *MEMORY_APPEND(kept, count, capacity) = *entry;
+        }
+    }
+    *MEMORY_APPEND(kept, count, capacity) = "GIT_TERMINAL_PROMPT=0";
+    /* Not ext::, which runs a command. */
+    *MEMORY_APPEND(kept, count, capacity) = "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh";
+    *MEMORY_APPEND(kept, count, capacity) = NULL;
+    return kept;
+}
+
+static pid_t start(const char *git_folder, const struct doc *arguments, int out, int err)
+{
+    const char **words = memory_array(doc_count(arguments) + 4, sizeof *words);
+    words[0] = "git";
+    words[1] = "--git-dir";
+    words[2] = git_folder;
+    DOC_EACH (argument, arguments) {
+        words[3 + argument_index] = doc_as_text(argument);
+    }
+    const char **environment = environment_for_git();
+    pid_t child = fork();
+    if (child == 0) {
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        signal(SIGPIPE, SIG_DFL);
+        setsid();
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(out, STDOUT_FILENO);
+        dup2(err, STDERR_FILENO);
+        execvpe("git", (char *const *)words, (char *const *)environment);
+        _exit(CANNOT_START);
+    }
+    free(environment);
+    free(words);
+    return child;
+}
+
+/* Reads what is ready, and gives whether anything was. */
+static bool drain(struct pollfd *stream, struct buffer *into)
+{
+    if (stream->fd < 0 || !stream->revents) {
+        return false;
+    }
+    char bytes[4096];
+    ssize_t got = read(stream->fd, bytes, sizeof bytes);
+    if (got > 0 && into->size > KEPT_BYTES) {
+        buffer_truncate(into, 0);
+    }
+    if (got > 0) {
+        buffer_add(into, bytes, (size_t)got);
+    } else if (got == 0 || errno != EINTR) {
+        stream->fd = -1;
+    }
+    return got > 0;
+}
+
+/* False if it ran out of time. A credential cache may keep the pipes open after git has ended. */
+static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, struct buffer *said,
+                   int *status)
+{
+    int64_t started_ms = clock_steady_ms();
+    int64_t heard_ms = started_ms;
+    while (streams[0].fd >= 0 || streams[1].fd >= 0) {
+        int ready = poll(streams, 2, TURN_MS);
+        if (ready == 0 && waitpid(child, status, WNOHANG) == child) {
+            return true;
+        }
+        bool printed = ready > 0 && drain(&streams[0], out);
+        bool spoke = ready > 0 && drain(&streams[1], said);
+        int64_t now_ms = clock_steady_ms();
+        heard_ms = printed || spoke ? now_ms : heard_ms;
+        if (now_ms - heard_ms > SILENCE_LIMIT_MS || now_ms - started_ms > TIME_LIMIT_MS) {
+            kill(-child, SIGTERM); /* Unlike SIGKILL, this lets git remove its lock files. */
+            waitpid(child, status, 0);
+            return false;
+        }
+    }
+    while (waitpid(child, status, 0) < 0 && errno == EINTR) {
+    }
+    return true;
+}
+
+static bool pass_on_complaint(const struct buffer *said, struct error *error)
+{
+    struct buffer complaint = {0};
+    char *copy = text_copy(buffer_text(said));
+    char *rest = copy;
+    for (char *line; (line = strsep(&rest, "\r\n"));) {
+        bool progress = strstr(line, "% (") || strstr(line, "objects: ") || line[0] == ' ';
+        if (*line && !progress) {
+            buffer_add_text(&complaint, complaint.size ? " " : "");
+            text_add_printable(&complaint, line, false);
+        }
+    }
+    error_fill(error, ERROR_FAILED, "git says: %.600s", buffer_text(&complaint));
+    buffer_clear(&complaint);
+    free(copy);
+    return false;
+}
+
+static bool await(pid_t child, struct pollfd streams[2], struct buffer *out, struct error *error)
+{
+    struct buffer said = {0};
+    int status = 0;
+    bool ok = follow(child, streams, out, &said, &status) ||
+              error_set(error, ERROR_UNREACHABLE,
+                        "git was silent for %d minutes, or took more than %d hours",
+                        SILENCE_LIMIT_MS / 60000, TIME_LIMIT_MS / 3600000);
+    if (ok && WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_START) {
+        ok = error_set(error, ERROR_MACHINE, "cannot start git; install it");
+    } else if (ok && status != 0) {
+        ok = pass_on_complaint(&said, error);
+    }
+    buffer_clear(&said);
+    return ok;
+}
+
+bool git_program_run(const char *git_folder, const struct doc *arguments, struct buffer *out,
+                     struct error *error)
+{
+    int output[2] = {-1, -1};
+    int messages[2] = {-1, -1};
+    bool piped = pipe2(output, O_CLOEXEC) == 0 && pipe2(messages, O_CLOEXEC) == 0;
+    pid_t child = piped ? start(git_folder, arguments, output[1], messages[1]) : -1;
+    bool ok = child > 0 || error_set(error, ERROR_MACHINE, "cannot start git: %s", strerror(errno));
+    close(output[1]);
+    close(messages[1]);
+    struct pollfd streams[] = {{output[0], POLLIN, 0}, {messages[0], POLLIN, 0}};
+    ok = ok && await(child, streams, out, error);
+    close(output[0]);
+    close(messages[0]);
+    return ok;
+}

@@ -1,0 +1,61 @@
+/* One job's view of a mirror: the lines of commits to search, and what to say of a commit.
+ *
+ * To search inside a submodule bump, it makes up commits of the outer repository that differ only
+ * in where the submodule points. Their ids are the same every time, so builds of them are shared
+ * and survive a restart. history_describe gives back the commit that people know. */
+#ifndef COORDINATOR_HISTORY_HISTORY_H
+#define COORDINATOR_HISTORY_HISTORY_H
+
+#include "common/doc.h"
+#include "coordinator/history/commit_id.h"
+#include "coordinator/search/search.h"
+
+struct history;
+
+/* Opens nothing yet. `ignore_paths` is a list of globs. */
+struct history *history_new(const char *mirrors, const char *repository,
+                            const struct doc *ignore_paths);
+void history_free(struct history *history);
+
+/* Closes all files and frees the lines given out. Any later call opens the files again. */
+void history_rest(struct history *history);
+
+/* Lines made from now on mark this commit, or the merge that brought it in. */
+void history_add_suspect(struct history *history, const char *commit);
+
+/* The ends of a range, as ids and as the user named them. */
+struct history_ends {
+    const char *baseline, *compare;
+    const char *baseline_name, *compare_name;
+};
+
+/* The line from the baseline to the compare, or an ERROR_INPUT that says why there is none.
+ * Lines are borrowed until the next is asked for. */
+bool history_range(struct history *history, struct history_ends ends, struct search_line *line,
+                   struct error *error);
+
+/* The lines that a merge or a submodule bump brought in. On failure there are none. */
+bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
+                    size_t *count, struct error *error);
+
+/* The submodule's commit for a made-up one; otherwise the commit itself. */
+struct commit_id history_shown(const struct history *history, const char *commit);
+
+/* {commit (as shown), title, author, date, parent, submodule, pull_request, merge (a flag)}.
+ * The caller frees it. */
+struct doc *history_describe(struct history *history, const char *commit);
+
+enum history_reversal {
+    HISTORY_REVERTED,
+    HISTORY_CONFLICTS,
+};
+
+/* Makes up a commit that is `onto` without the change of `culprit`. */
+bool history_revert(struct history *history, const char *culprit, const char *onto,
+                    enum history_reversal *outcome, struct commit_id *reverted,
+                    struct error *error);
+
+/* A unified diff of two texts; empty if they are the same. The caller frees it. */
+char *history_diff_texts(const char *before, const char *after);
+
+#endif

@@ -1,0 +1,239 @@
+/* The lines that the search walks: the range, a merge's branches, a submodule's commits. */
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/history/ancestry.h"
+#include "coordinator/history/ignored.h"
+#include "coordinator/history/state.h"
+#include "coordinator/history/synthetic.h"
+
+enum {
+    /* On a longer line, reading every tree would delay the first build. Each commit is offered as a
+     * bump instead, and only the guilty ones are looked into. */
+    MAX_COMMITS_CHECKED_FOR_BUMPS = 10000
+};
+
+static struct place place_of(const struct history *history, const struct frame *frame)
+{
+    return frame ? (struct place){frame->full_path, frame->url} : submodule_top(&history->mirror);
+}
+
+/* Marks */
+
+static bool points_elsewhere(const git_tree *before, const git_tree *after, const char *path)
+{
+    git_tree_entry *old = NULL;
+    git_tree_entry *new = NULL;
+    bool moved = git_tree_entry_bypath(&old, before, path) == 0 &&
+                 git_tree_entry_bypath(&new, after, path) == 0 &&
+                 !git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new));
+    git_tree_entry_free(old);
+    git_tree_entry_free(new);
+    return moved;
+}
+
+static void mark_by_trees(struct history *history, const struct frame *frame,
+                          const struct trail *trail, const struct submodules *submodules,
+                          struct search_commit *commits)
+{
+    git_repository *repository = history->mirror.repository;
+    git_tree *before = repo_tree_of(repository, &trail->steps[0].commit);
+    for (size_t i = 1; i < trail->count; i++) {
+        git_tree *after = repo_tree_of(repository, &trail->steps[i].commit);
+        for (size_t k = 0; before && after && k < submodules->count; k++) {
+            commits[i].has_inside |= points_elsewhere(before, after, submodules->items[k].path);
+        }
+        commits[i].unlikely = before && after && doc_count(history->ignore_paths) > 0 &&
+                              ignored_difference(repository, history->ignore_paths,
+                                                 place_of(history, frame).path, before, after);
+        git_tree_free(before);
+        before = after;
+    }
+    git_tree_free(before);
+}
+
+static void mark(struct history *history, const struct frame *frame, const struct trail *trail,
+                 struct search_commit *commits)
+{
+    struct submodules submodules = {0};
+    const git_oid *ends[] = {&trail->steps[0].commit, &trail->steps[trail->count - 1].commit};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        /* If .gitmodules is unreadable, the builds will say so. */
+        submodule_list(&history->mirror, place_of(history, frame), ends[i], &submodules,
+                       &(struct error){0});
+    }
+    bool any_may_bump = submodules.count > 0 && trail->count > MAX_COMMITS_CHECKED_FOR_BUMPS;
+    if (any_may_bump) {
+        submodules_clear(&submodules);
+    }
+    struct oid_set bringers = {0};
+    ancestry_find_bringers(history->mirror.repository, trail, history->suspects,
+                           history->suspect_count, &bringers);
+    for (size_t i = 1; i < trail->count; i++) {
+        commits[i].has_inside = any_may_bump || trail->steps[i].parent_count > 1;
+        commits[i].suspect = oid_set_has(&bringers, &trail->steps[i].commit);
+    }
+    if (submodules.count > 0 || doc_count(history->ignore_paths) > 0) {
+        mark_by_trees(history, frame, trail, &submodules, commits);
+    }
+    oid_set_clear(&bringers);
+    submodules_clear(&submodules);
+}
+
+/* Lines */
+
+static bool name_commit(struct history *history, struct node node, bool is_base,
+                        struct search_commit *commit, struct error *error)
+{
+    const struct frame *frame = node.frame;
+    git_oid id;
+    git_oid current;
+    if (!synthetic_wrap(&history->mirror, frame, &node.real, &id, error)) {
+        return false;
+    }
+    memcpy(commit->id, repo_id(&id).hex, sizeof commit->id);
+    /* A base belongs to another line, which has the say on it; or it is the host itself. */
+    bool spoken_for = is_base && (!frame || table_get(&history->nodes, commit->id) ||
+                                  (repo_find(history->mirror.repository, &frame->host, frame->path,
+                                             GIT_OBJECT_COMMIT, &current) &&
+                                   git_oid_equal(&current, &node.real)));
+    if (!spoken_for && (frame || node.parent > 0)) {
+        history_put_node(history, commit->id, node);
+    }
+    return true;
+}
+
+static bool add_line(struct history *history, const struct frame *frame, const struct trail *trail,
+                     bool baseless, struct error *error)
+{
+    struct search_commit *commits = memory_array(trail->count, sizeof *commits);
+    struct search_line line = {commits, trail->count, baseless};
+    *MEMORY_APPEND(history->lines, history->line_count, history->line_capacity) = line;
+    for (size_t i = 0; i < trail->count; i++) {
+        struct node node = {frame, trail->steps[i].commit, trail->steps[i].parent};
+        if (!name_commit(history, node, i == 0 && !baseless, &commits[i], error)) {
+            return false;
+        }
+    }
+    mark(history, frame, trail, commits);
+    return !frame || synthetic_hold(&history->mirror, &line, error);
+}
+
+static bool refuse_cut_off(struct error *error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "the clone is shallow and lacks part of its history; run `git fetch "
+                     "--unshallow` in it");
+}
+
+/* The line of what `tip` has and `known` lacks. It starts at their newest common ancestor, so that
+ * a branch that merged the main line into itself does not meet the main line's steps again. */
+static bool add_side_line(struct history *history, const struct frame *frame, const git_oid *known,
+                          const git_oid *tip, struct error *error)
+{
+    git_repository *repository = history->mirror.repository;
+    git_oid base;
+    bool related = git_merge_base(&base, repository, known, tip) == 0;
+    if (related && git_oid_equal(&base, tip)) {
+        return true;
+    }
+    struct trail trail = {0};
+    /* In a shallow clone libgit2 finds no merge base, even where `known` is one. */
+    bool traced = ancestry_trace(repository, related ? &base : known, tip, &trail);
+    bool baseless = !traced && !trail.cut_off && ancestry_trace(repository, NULL, tip, &trail);
+    bool ok = traced || baseless ? add_line(history, frame, &trail, baseless, error)
+                                 : refuse_cut_off(error);
+    trail_clear(&trail);
+    return ok;
+}
+
+static bool add_branches(struct history *history, const struct node *node,
+                         const git_oid *predecessor, struct error *error)
+{
+    git_commit *merge = NULL;
+    bool ok = repo_ok(git_commit_lookup(&merge, history->mirror.repository, &node->real),
+                      "read a commit", error);
+    for (unsigned i = 0; ok && i < git_commit_parentcount(merge); i++) {
+        ok = i == node->parent || add_side_line(history, node->frame, predecessor,
+                                                git_commit_parent_id(merge, i), error);
+    }
+    git_commit_free(merge);
+    return ok;
+}
+
+static const struct frame *add_frame(struct history *history, const struct frame *outer,
+                                     const git_oid *host, const struct submodule *submodule)
+{
+    struct frame frame = {.outer = outer,
+                          .host = *host,
+                          .path = text_copy(submodule->path),
+                          .full_path = text_copy(submodule->full_path),
+                          .url = text_copy(submodule->url),
+                          .older = history->frames};
+    history->frames = memory_copy(&frame, sizeof frame);
+    return history->frames;
+}
+
+static int depth_of(const struct frame *frame)
+{
+    return frame ? 1 + depth_of(frame->outer) : 0;
+}
+
+/* Each submodule is moved alone, on top of the commit before the bump. */
+static bool add_bumps(struct history *history, const struct node *node, const git_oid *predecessor,
+                      struct error *error)
+{
+    struct mirror *mirror = &history->mirror;
+    struct submodules list = {0};
+    bool ok = depth_of(node->frame) >= SUBMODULE_MAX_DEPTH ||
+              submodule_list(mirror, place_of(history, node->frame), &node->real, &list, error);
+    for (size_t i = 0; ok && i < list.count; i++) {
+        const struct submodule *one = &list.items[i];
+        git_oid old;
+        if (!repo_find(mirror->repository, predecessor, one->path, GIT_OBJECT_COMMIT, &old) ||
+            git_oid_equal(&old, &one->commit)) {
+            continue;
+        }
+        ok = submodule_obtain(mirror, one, &one->commit, error) &&
+             submodule_obtain(mirror, one, &old, error) &&
+             add_side_line(history, add_frame(history, node->frame, predecessor, one), &old,
+                           &one->commit, error);
+    }
+    submodules_clear(&list);
+    return ok;
+}
+
+bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
+                    size_t *count, struct error *error)
+{
+    history_drop_lines(history);
+    struct node node = history_node(history, commit);
+    git_oid predecessor;
+    bool ok = history_wake(history, error);
+    if (ok && history_predecessor(history, &node, &predecessor)) {
+        ok = add_branches(history, &node, &predecessor, error) &&
+             (history->line_count > 0 || add_bumps(history, &node, &predecessor, error));
+    }
+    *lines = history->lines;
+    *count = ok ? history->line_count : 0;
+    return ok;
+}
+
+bool history_range(struct history *history, struct history_ends ends, struct search_line *line,
+                   struct error *error)
+{
+    history_drop_lines(history);
+    struct range_ends range = {history_node(history, ends.baseline).real,
+                               history_node(history, ends.compare).real, ends.baseline_name,
+                               ends.compare_name};
+    struct trail trail = {0};
+    bool ok = history_wake(history, error) &&
+              ancestry_trace_range(history->mirror.repository, &range, &trail, error) &&
+              add_line(history, NULL, &trail, false, error);
+    if (ok) {
+        *line = history->lines[0];
+    }
+    trail_clear(&trail);
+    return ok;
+}

@@ -1,0 +1,49 @@
+/* A mirror is a bare repository of ours, one for each source. It either fetches from a URL, or
+ * borrows the objects of a user's repository through alternates; the objects of submodules are
+ * borrowed too, so that one store answers for all. Objects are only ever added.
+ *
+ * Any number of threads and processes may use a mirror, each through its own `struct mirror`. */
+#ifndef COORDINATOR_HISTORY_MIRROR_H
+#define COORDINATOR_HISTORY_MIRROR_H
+
+#include "common/doc.h"
+#include "coordinator/history/repo.h"
+
+#define MIRROR_OWN_REFS "refs/culprit/"
+
+struct mirror {
+    char *mirrors;
+    char *name;
+    char *path;
+    git_repository *repository;
+    /* What later work needs to know of the source: {url, local, work_tree, submodule_urls:
+     * {project: [globs]}}. */
+    struct doc *settings;
+};
+
+bool mirror_open(struct mirror *mirror, const char *mirrors, const char *name, struct error *error);
+
+/* Opens the mirror of a URL or path, and creates it if need be. */
+bool mirror_open_for(struct mirror *mirror, const char *mirrors, const char *source,
+                     struct error *error);
+void mirror_close(struct mirror *mirror);
+
+/* Saves these settings over the old ones, and this project's `submodule_urls` (NULL for none). */
+bool mirror_remember(struct mirror *mirror, const struct doc *settings, const char *project,
+                     const struct doc *submodule_urls, struct error *error);
+
+/* From now on the mirror also has what lies in this `objects` folder. */
+bool mirror_borrow(struct mirror *mirror, const char *objects, struct error *error);
+
+/* Brings the refs that match the list of globs up to date, and the remote's HEAD if `head`. */
+bool mirror_fetch(struct mirror *mirror, const char *url, const struct doc *globs, bool head,
+                  struct error *error);
+
+/* Asks for one commit by its id, which not every server allows. */
+bool mirror_fetch_commit(struct mirror *mirror, const char *url, const git_oid *commit,
+                         struct error *error);
+
+/* Gives the commit a ref of its own, so that no tidying can drop it. */
+void mirror_hold(struct mirror *mirror, const git_oid *commit);
+
+#endif

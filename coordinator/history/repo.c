@@ -1,0 +1,128 @@
+#include "coordinator/history/repo.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+enum {
+    CACHE_BYTES = 16 << 20,
+    WINDOW_BYTES = 16 << 20,
+    MAPPED_BYTES = 96 << 20
+};
+
+static void start_once(void)
+{
+    git_libgit2_init();
+    /* The defaults would let one long history fill hundreds of megabytes. */
+    git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)CACHE_BYTES);
+    git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_COMMIT, (size_t)0);
+    git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)WINDOW_BYTES);
+    git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)MAPPED_BYTES);
+    /* Objects are hashed when they arrive, here and on the agent; zlib's checksum guards the disk.
+     */
+    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+    /* Sparse checkouts set the first, which does not affect objects. The second gets its own
+     * message later. */
+    const char *extensions[] = {"worktreeconfig", "partialclone"};
+    git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, COUNT_OF(extensions));
+}
+
+void repo_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+}
+
+const char *repo_last_error(void)
+{
+    const git_error *last = git_error_last();
+    return last && last->message ? last->message : "libgit2 gave no reason";
+}
+
+bool repo_ok(int result, const char *doing, struct error *error)
+{
+    return result >= 0 || error_set(error, result == GIT_ENOTFOUND ? ERROR_FAILED : ERROR_MACHINE,
+                                    "cannot %s: %s", doing, repo_last_error());
+}
+
+struct commit_id repo_id(const git_oid *oid)
+{
+    struct commit_id id;
+    git_oid_tostr(id.hex, sizeof id.hex, oid);
+    return id;
+}
+
+bool repo_parse_id(const char *hex, git_oid *oid)
+{
+    return hex && text_is_hex(hex, COMMIT_ID_DIGITS) && git_oid_fromstr(oid, hex) == 0;
+}
+
+bool repo_has_commit(git_repository *repository, const git_oid *commit)
+{
+    git_commit *found = NULL;
+    bool present = git_commit_lookup(&found, repository, commit) == 0;
+    git_commit_free(found);
+    return present;
+}
+
+git_tree *repo_tree_of(git_repository *repository, const git_oid *commit)
+{
+    git_commit *found = NULL;
+    git_tree *tree = NULL;
+    bool ok =
+        git_commit_lookup(&found, repository, commit) == 0 && git_commit_tree(&tree, found) == 0;
+    git_commit_free(found);
+    return ok ? tree : NULL;
+}
+
+bool repo_find(git_repository *repository, const git_oid *commit, const char *path,
+               git_object_t type, git_oid *found)
+{
+    git_tree *tree = repo_tree_of(repository, commit);
+    git_tree_entry *entry = NULL;
+    bool present = tree && git_tree_entry_bypath(&entry, tree, path) == 0 &&
+                   git_tree_entry_type(entry) == type;
+    if (present) {
+        *found = *git_tree_entry_id(entry);
+    }
+    git_tree_entry_free(entry);
+    git_tree_free(tree);
+    return present;
+}
+
+int repo_resolve(git_repository *repository, const char *revision, git_oid *commit)
+{
+    /* libgit2 before 1.7 does not know that a lone @ is HEAD. */
+    bool short_head = revision[0] == '@' && strchr("~^", revision[1]);
+    char *spelled = text_format("%s%s", short_head ? "HEAD" : "", revision + short_head);
+    git_object *named = NULL;
+    git_object *peeled = NULL;
+    int result = git_revparse_single(&named, repository, spelled);
+    if (result == 0 && git_object_peel(&peeled, named, GIT_OBJECT_COMMIT) != 0) {
+        result = GIT_EPEEL;
+    }
+    if (result == 0) {
+        *commit = *git_object_id(peeled);
+    }
+    git_object_free(peeled);
+    git_object_free(named);
+    free(spelled);
+    return result;
+}
+
+const char *repo_lfs_warning(git_repository *repository, const git_oid *commit)
+{
+    static const char filter[] = "filter=lfs";
+    git_oid id;
+    git_blob *attributes = NULL;
+    bool used = repo_find(repository, commit, ".gitattributes", GIT_OBJECT_BLOB, &id) &&
+                git_blob_lookup(&attributes, repository, &id) == 0 &&
+                memmem(git_blob_rawcontent(attributes), git_blob_rawsize(attributes), filter,
+                       strlen(filter));
+    git_blob_free(attributes);
+    return used ? "This repository keeps files in Git LFS, and builds see only their pointers. "
+                  "If the build or the benchmark reads one, pass the real file with --with."
+                : NULL;
+}

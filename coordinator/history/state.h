@@ -1,0 +1,48 @@
+/* The inside of `struct history`. */
+#ifndef COORDINATOR_HISTORY_STATE_H
+#define COORDINATOR_HISTORY_STATE_H
+
+#include "common/table.h"
+#include "coordinator/history/history.h"
+#include "coordinator/history/submodule.h"
+
+/* A submodule within one commit of the repository around it. NULL is the outermost repository. */
+struct frame {
+    const struct frame *outer;
+    git_oid host;
+    char *path; /* In the host. */
+    char *full_path;
+    char *url;
+    struct frame *older; /* For freeing. */
+};
+
+/* What a commit of a line stands for. */
+struct node {
+    const struct frame *frame;
+    git_oid real;
+    unsigned parent; /* Which of its parents comes before it in its line. */
+};
+
+struct history {
+    char *mirrors;
+    char *repository;
+    struct doc *ignore_paths;
+    struct mirror mirror; /* Closed while resting. */
+    struct table nodes;   /* By id; only those that are made up, or follow a later parent. */
+    struct frame *frames;
+    git_oid *suspects;
+    size_t suspect_count, suspect_capacity;
+    struct search_line *lines;
+    size_t line_count, line_capacity;
+};
+
+bool history_wake(struct history *history, struct error *error);
+void history_drop_lines(struct history *history);
+
+struct node history_node(const struct history *history, const char *commit);
+void history_put_node(struct history *history, const char *commit, struct node node);
+
+/* The real commit before this one in its line. False for a root. */
+bool history_predecessor(struct history *history, const struct node *node, git_oid *predecessor);
+
+#endif

@@ -1,0 +1,55 @@
+/* The submodules of a commit, and getting their objects into its mirror. */
+#ifndef COORDINATOR_HISTORY_SUBMODULE_H
+#define COORDINATOR_HISTORY_SUBMODULE_H
+
+#include "coordinator/history/mirror.h"
+
+enum {
+    SUBMODULE_MAX_DEPTH = 8,
+    SUBMODULE_MAX_COUNT = 2000 /* Of one commit, at all depths together. */
+};
+
+/* Where a repository lies: `path` from the top of the outermost one, which has "". */
+struct place {
+    const char *path;
+    const char *url;
+};
+
+struct submodule {
+    char *path;      /* In its parent. */
+    char *full_path; /* In the outermost repository. */
+    char *url;
+    git_oid commit;
+};
+
+struct submodules {
+    struct submodule *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct place submodule_top(const struct mirror *mirror);
+
+/* Those that the commit's .gitmodules names and its tree holds, less those to be left empty. */
+bool submodule_list(struct mirror *mirror, struct place place, const git_oid *commit,
+                    struct submodules *list, struct error *error);
+void submodules_clear(struct submodules *list);
+
+/* Makes sure that the mirror has this commit of the submodule, and that it may. */
+bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
+                      const git_oid *commit, struct error *error);
+
+/* Obtains every submodule of a commit, and theirs. Each is visited, if `visit` is given, before its
+ * own; `depth` is 1 for those of the commit itself. */
+typedef bool submodule_visitor(const struct submodule *submodule, int depth, void *context,
+                               struct error *error);
+bool submodule_each(struct mirror *mirror, const git_oid *commit, submodule_visitor *visit,
+                    void *context, struct error *error);
+
+static inline bool submodule_gather(struct mirror *mirror, const git_oid *commit,
+                                    struct error *error)
+{
+    return submodule_each(mirror, commit, NULL, NULL, error);
+}
+
+#endif
