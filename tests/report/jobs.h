@@ -6,6 +6,14 @@
 
 #define JOBS_CULPRIT "37e0ee4d48000000000000000000000000000000"
 
+/* U+202E, which would reverse what follows it. */
+#define JOBS_OVERRIDE ((const char[]){'\xe2', '\x80', '\xae', 0})
+
+/* Means something to a browser, to Markdown and to a terminal. */
+#define JOBS_HOSTILE                                                                          \
+    "\"'><img src=x onerror=alert(1)> **b** [l](https://example.org) | `c` \033]0;t\a\033[2J" \
+    "\r\b\xc2\x9b\n\n# h \xe2\x80\xae\xe2\x80\xac"
+
 /* One for each way that a job can stand; see jobs_make. */
 extern const char *const JOBS_ENDINGS[];
 enum {
