@@ -53,12 +53,6 @@ static bool check_inside(const char *path, struct error *error)
     return check_filled(path, error);
 }
 
-static bool check_web_address(const char *url, struct error *error)
-{
-    return text_starts(url, "https://") || text_starts(url, "http://") ||
-           error_set(error, ERROR_INPUT, "'%.200s' does not begin with https:// or http://", url);
-}
-
 static const struct field HARNESS[] = {
     {.key = "repo", .check = check_filled},
     {.key = "rev", .check = check_filled},
@@ -88,7 +82,7 @@ static const struct field PART[] = {
     {.key = "build_pool", .check = settings_check_name},
     {.key = "refs", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "submodule_urls", .type = FIELD_TEXTS, .check = check_filled},
-    {.key = "commit_url", .check = check_web_address},
+    {.key = "commit_url", .check = settings_check_url},
     {0},
 };
 

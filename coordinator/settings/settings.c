@@ -1,7 +1,9 @@
 #include "coordinator/settings/settings.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/files.h"
 #include "common/memory.h"
@@ -19,6 +21,16 @@ enum {
 
 static const char *const SYSTEMS[] = {"linux", "windows", NULL};
 static const char *const ARCHITECTURES[] = {"x64", "arm64", NULL};
+
+static bool check_github_repo(const char *repo, struct error *error)
+{
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    size_t owner = strspn(repo, ALLOWED);
+    size_t name = repo[owner] == '/' ? strspn(repo + owner + 1, ALLOWED) : 0;
+    return (owner > 0 && name > 0 && !repo[owner + 1 + name]) ||
+           error_set(error, ERROR_INPUT, "'%.80s' is not OWNER/NAME", repo);
+}
 
 static const struct field TEAM[] = {
     {.key = "share", .type = FIELD_NUMBER, .fallback = "1", .least = 0.001, .most = MANY},
@@ -61,6 +73,42 @@ static const struct field ROUTE[] = {
     {0},
 };
 
+static const struct field POLL[] = {
+    {.key = "repo", .required = true, .check = check_github_repo},
+    {.key = "label", .required = true},
+    {0},
+};
+
+static const struct field GITHUB[] = {
+    {.key = "api", .fallback = "https://api.github.com", .check = settings_check_url},
+    {.key = "token_file"},
+    {.key = "secret_file"},
+    {.key = "senders", .type = FIELD_TEXTS},
+    {.key = "people", .type = FIELD_TEXTS},
+    {.key = "mention", .type = FIELD_TEXTS},
+    {.key = "poll", .type = FIELD_RECORDS, .fields = POLL},
+    {.key = "poll_every", .type = FIELD_DURATION, .fallback = "1m", .least = 0.1},
+    {.key = "look_back", .type = FIELD_DURATION, .fallback = "1d"},
+    {.key = "gather", .type = FIELD_DURATION, .fallback = "5s"},
+    {.key = "edit_every", .type = FIELD_DURATION, .fallback = "1m", .least = 0.1},
+    {.key = "pause", .type = FIELD_DURATION, .fallback = "1s", .least = 0.001},
+    {.key = "timeout", .type = FIELD_DURATION, .fallback = "30s", .least = 0.1},
+    {0},
+};
+
+static const struct field WEBHOOK[] = {
+    {.key = "url", .required = true, .check = settings_check_url},
+    {.key = "secret_file"},
+    {.key = "teams", .type = FIELD_TEXTS, .check = settings_check_name},
+    {0},
+};
+
+static const struct field WEB[] = {
+    {.key = "url", .check = settings_check_url},
+    {.key = "public", .type = FIELD_FLAG, .fallback = "false"},
+    {0},
+};
+
 static const struct field LAB[] = {
     {.key = "listen", .check = settings_check_address},
     {.key = "address", .check = settings_check_address},
@@ -72,6 +120,10 @@ static const struct field LAB[] = {
     {.key = "teams", .type = FIELD_NAMED, .fields = TEAM, .check = settings_check_name},
     {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = settings_check_name},
     {.key = "alerts", .type = FIELD_RECORDS, .fields = ROUTE},
+    {.key = "alert_token_file"},
+    {.key = "github", .type = FIELD_RECORD, .fields = GITHUB},
+    {.key = "webhooks", .type = FIELD_RECORDS, .fields = WEBHOOK},
+    {.key = "web", .type = FIELD_RECORD, .fields = WEB},
     {0},
 };
 
@@ -79,10 +131,10 @@ bool settings_check_name(const char *name, struct error *error)
 {
     bool valid = isalnum((unsigned char)name[0]) && strlen(name) <= MAX_NAME_BYTES;
     for (const char *at = name; valid && *at; at++) {
-        valid = isalnum((unsigned char)*at) || strchr("._-@+", *at);
+        valid = isalnum((unsigned char)*at) || strchr("._-@", *at);
     }
     return valid || error_set(error, ERROR_INPUT,
-                              "'%.80s' cannot be a name; use up to %d letters, digits and . _ - @ +"
+                              "'%.80s' cannot be a name; use up to %d letters, digits and . _ - @"
                               ", beginning with a letter or digit",
                               name, MAX_NAME_BYTES);
 }
@@ -109,6 +161,12 @@ bool settings_check_http(const char *address, struct error *error)
     return is_host_and_port(address) ||
            error_set(error, ERROR_INPUT, "'%.80s' is not HOST:PORT, such as 127.0.0.1:8080",
                      address);
+}
+
+bool settings_check_url(const char *url, struct error *error)
+{
+    return text_starts(url, "https://") || text_starts(url, "http://") ||
+           error_set(error, ERROR_INPUT, "'%.200s' does not begin with https:// or http://", url);
 }
 
 static bool read_project(const char *path, const char *file_name, void *projects,
@@ -171,4 +229,67 @@ struct doc *settings_read(const char *lab_folder, struct error *error)
     free(projects);
     free(path);
     return settings;
+}
+
+static bool check_listen(const struct doc *settings, struct error *error)
+{
+    return doc_get(settings, "listen") ||
+           error_set(error, ERROR_INPUT, "lab.yaml has no `listen: tcp://HOST:PORT`");
+}
+
+char *settings_address(const struct doc *settings, struct error *error)
+{
+    if (!check_listen(settings, error)) {
+        return NULL;
+    }
+    const char *address = doc_text_or(settings, "address", doc_text(settings, "listen"));
+    bool everywhere = text_starts(address, "tcp://0.0.0.0:") || text_starts(address, "tcp://*:") ||
+                      text_starts(address, "tcp://[::]:");
+    char host[HOST_NAME_MAX + 1] = "";
+    if (!everywhere || gethostname(host, sizeof host - 1) != 0) {
+        return text_copy(address);
+    }
+    return text_format("tcp://%s%s", host, strrchr(address, ':'));
+}
+
+static bool runs_on(const struct doc *recipe, const char *pool, struct error *error)
+{
+    bool runs = false;
+    for (const char *const *os = SYSTEMS; *os && !runs; os++) {
+        struct doc *flat = recipe_resolve(recipe, NULL, *os, pool, error);
+        runs =
+            flat && (doc_get(flat, "repo") || error_set(error, ERROR_INPUT, "`repo:` is missing"));
+        doc_free(flat);
+    }
+    return runs;
+}
+
+static bool runs_anywhere(const struct doc *recipe, struct error *error)
+{
+    DOC_EACH_MEMBER (pool, doc_get(recipe, "pools")) {
+        if (runs_on(recipe, pool.key, error)) {
+            return true;
+        }
+    }
+    return runs_on(recipe, NULL, error);
+}
+
+bool settings_check_whole(const struct doc *settings, struct error *error)
+{
+    const struct doc *projects = doc_get(settings, "projects");
+    DOC_EACH_MEMBER (project, projects) {
+        if (!runs_anywhere(project.value, error)) {
+            return error_wrap(error, "projects/%s.yaml", project.key);
+        }
+    }
+    DOC_EACH (route, doc_get(settings, "alerts")) {
+        const char *project = doc_text(route, "project");
+        if (!doc_get(projects, project)) {
+            return error_set(
+                error, ERROR_INPUT,
+                "lab.yaml: alerts[%zu] names the project '%s', but there is no projects/%s.yaml",
+                route_index, project, project);
+        }
+    }
+    return check_listen(settings, error);
 }

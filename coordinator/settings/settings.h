@@ -12,9 +12,17 @@ struct doc *settings_read(const char *lab_folder, struct error *error);
 /* What an empty lab.yaml gives. */
 struct doc *settings_default(void);
 
+/* What reading cannot see: that `listen` is set, that every project can be run, and that routes
+ * name projects that exist. */
+bool settings_check_whole(const struct doc *settings, struct error *error);
+
+/* What a new key file should dial; the caller frees it. NULL on failure. */
+char *settings_address(const struct doc *settings, struct error *error);
+
 /* Names of teams, pools, projects, users and agents are safe in a path, a URL and a log line. */
 bool settings_check_name(const char *name, struct error *error);
 bool settings_check_address(const char *address, struct error *error); /* tcp://HOST:PORT */
 bool settings_check_http(const char *address, struct error *error);    /* HOST:PORT */
+bool settings_check_url(const char *url, struct error *error);         /* http:// or https:// */
 
 #endif

@@ -1,0 +1,299 @@
+/* The commands that an operator runs beside a lab's folder. They need no key. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "coordinator/cli/backup.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/cli/console.h"
+#include "coordinator/daemon/serve.h"
+#include "coordinator/local/local.h"
+#include "coordinator/members/members.h"
+#include "coordinator/report/format.h"
+#include "coordinator/settings/settings.h"
+#include "coordinator/settings/starter.h"
+#include "coordinator/store/store.h"
+
+static int exit_code(bool ok)
+{
+    return ok ? EXIT_DONE : EXIT_WITH_ERROR;
+}
+
+static void say_next_steps(const char *folder)
+{
+    struct doc *word = doc_new_list();
+    doc_add_text(word, folder);
+    char *quoted = format_command(word);
+    console_note("Made a lab in %s. Describe a project in %s/projects/NAME.yaml, then:\n"
+                 "  culprit lab enroll %s agent NAME --pool POOL > NAME.key\n"
+                 "  culprit lab enroll %s user NAME --team TEAM > NAME.key\n"
+                 "  culprit lab serve %s",
+                 folder, folder, quoted, quoted, quoted);
+    free(quoted);
+    doc_free(word);
+}
+
+static int run_init(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    bool ok = doc_get(invocation->flags, "listen") ||
+              error_set(error, ERROR_INPUT,
+                        "say where agents and users connect, such as --listen tcp://0.0.0.0:7700");
+    ok = ok && starter_write(folder, invocation->flags, error) && members_init(folder, error);
+    if (ok) {
+        say_next_steps(folder);
+    }
+    return exit_code(ok);
+}
+
+static bool describe_member(const struct invocation *invocation, struct member *member,
+                            struct error *error)
+{
+    const struct doc *flags = invocation->flags;
+    const char *kind = invocation_operand(invocation, 1);
+    const char *name = invocation_operand(invocation, 2);
+    bool agent = text_equal(kind, "agent");
+    if (!agent && !text_equal(kind, "user")) {
+        return error_set(error, ERROR_INPUT, "enroll an `agent` or a `user`, not '%.60s'", kind);
+    }
+    if (agent ? doc_get(flags, "team") || doc_get(flags, "admin")
+              : doc_get(flags, "pool") || doc_get(flags, "role")) {
+        return error_set(error, ERROR_INPUT,
+                         "--pool and --role are for agents; --team and --admin are for users");
+    }
+    if (!doc_get(flags, agent ? "pool" : "team")) {
+        return error_set(error, ERROR_INPUT, "%s",
+                         agent ? "an agent needs --pool POOL" : "a user needs --team TEAM");
+    }
+    *member = (struct member){
+        .kind = agent ? MEMBER_AGENT : MEMBER_USER,
+        .admin = doc_flag(flags, "admin"),
+        .builds = agent && !doc_text_is(flags, "role", "bench"),
+        .benches = agent && !doc_text_is(flags, "role", "build"),
+    };
+    snprintf(member->name, sizeof member->name, "%s", name);
+    snprintf(member->team, sizeof member->team, "%s", doc_text_or(flags, "team", ""));
+    snprintf(member->pool, sizeof member->pool, "%s", doc_text_or(flags, "pool", ""));
+    return settings_check_name(name, error);
+}
+
+/* The shell made the file, readable by all as like as not, and it is about to hold a secret. */
+static bool print_key(const struct key_file *key, struct error *error)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode)) {
+        fchmod(STDOUT_FILENO, S_IRUSR | S_IWUSR);
+    }
+    struct buffer out = {0};
+    key_file_format(key, &out);
+    console_print(&out);
+    buffer_clear(&out);
+    return console_flush(error);
+}
+
+static int run_enroll(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    struct member member;
+    struct key_file key;
+    struct doc *settings =
+        describe_member(invocation, &member, error) ? settings_read(folder, error) : NULL;
+    char *address = settings ? settings_address(settings, error) : NULL;
+    bool ok =
+        address && members_enroll(folder, &member,
+                                  doc_text_or(invocation->flags, "address", address), &key, error);
+    if (ok && !print_key(&key, error)) {
+        /* Nobody holds the key, so the name should not stay taken. */
+        members_revoke(folder, member.name, &(struct error){0});
+        ok = false;
+    }
+    free(address);
+    doc_free(settings);
+    return exit_code(ok);
+}
+
+static int run_revoke(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    size_t count = doc_count(invocation->operands);
+    const char *kind = count > 2 ? invocation_operand(invocation, 1) : "user";
+    const char *name = invocation_operand(invocation, count - 1);
+    bool ok = text_equal(kind, "user") || text_equal(kind, "agent") ||
+              error_set(error, ERROR_INPUT, "revoke one name at a time");
+    ok = ok && members_lab_secret(folder, &(struct key){0}, error) &&
+         members_revoke(folder, name, error);
+    if (ok) {
+        console_print_line("Revoked the key of %s.", name);
+    }
+    return exit_code(ok);
+}
+
+static int run_serve(const struct invocation *invocation, struct error *error)
+{
+    return exit_code(serve_lab(invocation_operand(invocation, 0), error));
+}
+
+static int run_backup(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    const char *copy = invocation_operand(invocation, 1);
+    bool ok =
+        members_lab_secret(folder, &(struct key){0}, error) && backup_lab(folder, copy, error);
+    if (ok) {
+        console_print_line("Backed up %s to %s, which can be served as it is.", folder, copy);
+    }
+    return exit_code(ok);
+}
+
+static bool check_key(const char *path, const char *name, void *count, struct error *error)
+{
+    if (!text_ends(name, ".json")) {
+        return true;
+    }
+    ++*(int64_t *)count;
+    return member_read(path, &(struct member){0}, error);
+}
+
+static int run_check(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    char *keys = text_format("%s/keys", folder);
+    int64_t key_count = 0;
+    struct doc *settings = settings_read(folder, error);
+    bool ok = settings && settings_check_whole(settings, error) &&
+              members_lab_secret(folder, &(struct key){0}, error) &&
+              files_each(keys, check_key, &key_count, error) && store_check(folder, error);
+    if (ok) {
+        console_print_line(
+            "%s is in order: its settings, %s, %s and its store.", folder,
+            format_count((int64_t)doc_count(doc_get(settings, "projects")), "project").text,
+            format_count(key_count, "key").text);
+    }
+    doc_free(settings);
+    free(keys);
+    return exit_code(ok);
+}
+
+static int run_local_coordinator(const struct invocation *invocation, struct error *error)
+{
+    (void)error;
+    return local_serve(invocation_operand(invocation, 0));
+}
+
+#define ONE_FOLDER .operands = "DIR", .least_operands = 1, .most_operands = 1
+
+static const struct flag_group INIT_FLAGS = {
+    .title = "Options",
+    .flags = (const struct flag[]){
+        {"listen",
+         "ADDRESS",
+         "tcp://HOST:PORT, for agents and users; 0.0.0.0 is every interface",
+         {.check = settings_check_address}},
+        {"address",
+         "ADDRESS",
+         "what key files tell their owners to dial (default: --listen, with this machine's name "
+         "for 0.0.0.0)",
+         {.check = settings_check_address}},
+        {"http",
+         "HOST:PORT",
+         "for web pages, webhooks and metrics (default: none)",
+         {.check = settings_check_http}},
+        {0},
+    }};
+
+const struct command LAB_INIT_COMMAND = {
+    .name = "lab init",
+    ONE_FOLDER,
+    .summary = "make a lab's folder",
+    .details =
+        "Writes a commented lab.yaml and the lab's secret key. It changes no lab that exists.",
+    .examples = {"culprit lab init lab --listen tcp://0.0.0.0:7700 --http 127.0.0.1:8080"},
+    .groups = {&INIT_FLAGS},
+    .run = run_init,
+};
+
+static const struct flag_group ENROLL_FLAGS = {
+    .title = "Options",
+    .flags = (const struct flag[]){
+        {"pool",
+         "POOL",
+         "an agent's pool: machines whose measurements stand for each other's",
+         {.check = settings_check_name}},
+        {"role",
+         "ROLE",
+         "what an agent does (default: both)",
+         {.type = FIELD_CHOICE, .choices = (const char *const[]){"build", "bench", "both", NULL}}},
+        {"team", "TEAM", "a user's team", {.check = settings_check_name}},
+        {"admin", NULL, "let a user drain agents, and cancel or raise any job", {0}},
+        {"address",
+         "ADDRESS",
+         "the tcp://HOST:PORT that this key dials (default: the lab's)",
+         {.check = settings_check_address}},
+        {0},
+    }};
+
+const struct command LAB_ENROLL_COMMAND = {
+    .name = "lab enroll",
+    .operands = "DIR agent|user NAME",
+    .least_operands = 3,
+    .most_operands = 3,
+    .summary = "print a key file for a new agent or user",
+    .details =
+        "The file is a secret, and the lab keeps no copy. It works at once on a running lab.",
+    .examples = {"culprit lab enroll lab agent bench1 --pool linux-x64 > bench1.key",
+                 "culprit lab enroll lab user me --team jit > me.key"},
+    .groups = {&ENROLL_FLAGS},
+    .run = run_enroll,
+};
+
+const struct command LAB_SERVE_COMMAND = {
+    .name = "lab serve",
+    ONE_FOLDER,
+    .summary = "run the lab's coordinator",
+    .details =
+        "Logs to stderr. SIGHUP rereads lab.yaml and the projects; SIGTERM stops it, and its "
+        "jobs go on at the next start.",
+    .examples = {"culprit lab serve lab"},
+    .run = run_serve,
+};
+
+const struct command LAB_REVOKE_COMMAND = {
+    .name = "lab revoke",
+    .operands = "DIR [agent|user] NAME",
+    .least_operands = 2,
+    .most_operands = 3,
+    .summary = "withdraw an agent's or a user's key",
+    .details = "Takes effect at once on a running lab. The name can then be enrolled again.",
+    .examples = {"culprit lab revoke lab bench1"},
+    .run = run_revoke,
+};
+
+const struct command LAB_BACKUP_COMMAND = {
+    .name = "lab backup",
+    .operands = "DIR NEW_DIR",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "copy a lab, running or not",
+    .details = "The copy is a whole lab, its secret key included: to restore it, serve it.",
+    .examples = {"culprit lab backup lab lab-backup"},
+    .run = run_backup,
+};
+
+const struct command LAB_CHECK_COMMAND = {
+    .name = "lab check",
+    ONE_FOLDER,
+    .summary = "check a lab's settings, projects, keys and store",
+    .details =
+        "Changes nothing, and is safe beside a running lab. Run it after an edit, before SIGHUP.",
+    .examples = {"culprit lab check lab"},
+    .run = run_check,
+};
+
+const struct command LOCAL_COORDINATOR_COMMAND = {
+    .name = "local-coordinator",
+    ONE_FOLDER,
+    .run = run_local_coordinator,
+};

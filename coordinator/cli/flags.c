@@ -1,0 +1,212 @@
+/* The flags that several commands share. */
+#include <string.h>
+
+#include "common/text.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/local/local.h"
+#include "coordinator/recipe/recipe.h"
+#include "coordinator/settings/settings.h"
+
+enum {
+    MAX_WIDTH = 64
+};
+
+const struct flag_group RECIPE_FLAGS = {
+    .title = "How to build and measure",
+    .target = FLAGS_OVERRIDES,
+    .flags = (const struct flag[]){
+        {"bench",
+         "COMMAND",
+         "one launch of the benchmark, run among the artifacts",
+         {.key = "bench"}},
+        {"build",
+         "COMMAND",
+         "run in a clean checkout; a failure skips the commit",
+         {.key = "build"}},
+        {"artifact",
+         "PATH",
+         "a path or glob that the benchmark needs; repeats (default: the whole built tree)",
+         {.key = "artifacts"}},
+        {"format",
+         "FORMAT",
+         "what to measure, or whose results to read (default: wall)",
+         {.key = "format"}},
+        {"results",
+         "PATH",
+         "the file, glob or folder that the harness writes (default: its stdout)",
+         {.key = "results"}},
+        {"with",
+         "PATH",
+         "a file or folder of yours to lay over every checkout; repeats",
+         {.key = "with"}},
+        {"repo",
+         "PATH",
+         "the repository, or its URL (default: the one around this folder)",
+         {.key = "repo"}},
+        {"incremental",
+         NULL,
+         "keep build outputs from one commit to the next",
+         {.key = "incremental"}},
+        {"warmup",
+         "N",
+         "launches to throw away when an agent first runs a build (default: 1)",
+         {.key = "warmup"}},
+        {"better", "WAY", "which way is better, where the format cannot say", {.key = "better"}},
+        {"env", "K=V", "a variable for every command; repeats", {.key = "env"}},
+        {"bench-env",
+         "K=V",
+         "a variable for launches only, so that builds stay shared; repeats",
+         {.key = "bench_env"}},
+        {"build-timeout", "TIME", "for each build (default: 4h)", {.key = "build_timeout"}},
+        {"bench-timeout", "TIME", "for each launch (default: 1h)", {.key = "bench_timeout"}},
+        {"ignore-paths",
+         "GLOB",
+         "try commits that touch nothing else last; repeats",
+         {.key = "ignore_paths"}},
+        {"diagnose",
+         "COMMAND",
+         "run on the culprit and on its parent; the outputs are diffed",
+         {.key = "diagnose"}},
+        {"harness-repo",
+         "PATH",
+         "a second repository, which holds the benchmarks",
+         {.key = "harness.repo"}},
+        {"harness-rev",
+         "REVISION",
+         "its revision, pinned for the whole job",
+         {.key = "harness.rev"}},
+        {"harness-setup", "COMMAND", "run in it once on each agent", {.key = "harness.setup"}},
+        {"build-pool",
+         "POOL",
+         "where to build, if not on the pool that measures",
+         {.key = "build_pool"}},
+        {"submodule-urls",
+         "GLOB",
+         "submodule URLs that may be fetched; repeats",
+         {.key = "submodule_urls"}},
+        {"commit-url",
+         "URL",
+         "for links in reports: what goes before a commit's id",
+         {.key = "commit_url"}},
+        {0},
+    }};
+
+const struct flag_group SELECTION_FLAGS = {
+    .title = "What to look for",
+    .target = FLAGS_OPTIONS,
+    .flags = (const struct flag[]){
+        {"benchmark",
+         "NAME",
+         "a benchmark or glob; repeats (default: all)",
+         {.key = "benchmarks", .type = FIELD_TEXTS}},
+        {"metric",
+         "NAME",
+         "a metric or glob; repeats (default: the main one to bisect, all to compare)",
+         {.key = "metrics", .type = FIELD_TEXTS}},
+        {"min-effect",
+         "PERCENT",
+         "ignore changes smaller than this, such as 2%",
+         {.type = FIELD_PERCENT}},
+        {"budget",
+         "TIME",
+         "machine time to spend at most, such as 2h",
+         {.key = "budget_seconds", .type = FIELD_DURATION, .least = 0.001}},
+        {0},
+    }};
+
+const struct flag_group SEARCH_FLAGS = {
+    .title = "What to look for",
+    .target = FLAGS_OPTIONS,
+    .flags = (const struct flag[]){
+        {"expect",
+         "PERCENT",
+         "the slowdown that was reported; \"not reproduced\" must rule it out",
+         {.type = FIELD_PERCENT}},
+        {"improvements", NULL, "look for what made it better", {0}},
+        {"width",
+         "N",
+         "commits to build at once; 1 costs least, more answers sooner",
+         {.type = FIELD_COUNT, .least = 1, .most = MAX_WIDTH}},
+        {"first-parent", NULL, "stop at merges", {0}},
+        {"revert", NULL, "also try COMPARE with the culprit reverted", {0}},
+        {0},
+    }};
+
+const struct flag_group SOURCE_FLAGS = {
+    .title = "Where and with which recipe",
+    .flags = (const struct flag[]){
+        {"recipe", "FILE", "the recipe (default: culprit.yaml in this folder)", {0}},
+        {"project",
+         "NAME",
+         "one of the lab's projects, which brings its recipe",
+         {.check = settings_check_name}},
+        {0},
+    }};
+
+const struct flag_group POOL_FLAGS = {
+    .title = "Where and with which recipe",
+    .incidental = true, /* Each job gets its own. */
+    .flags = (const struct flag[]){
+        {"pool",
+         "POOL",
+         "the lab's machines to measure on; repeats",
+         {.key = "pools", .type = FIELD_TEXTS, .check = settings_check_name}},
+        {0},
+    }};
+
+const struct flag_group RUN_FLAGS = {
+    .title = "Options",
+    .incidental = true,
+    .flags = (const struct flag[]){
+        {"agents",
+         "N",
+         "agents to start on this machine, without --lab (default: 1)",
+         {.type = FIELD_COUNT, .least = 1, .most = LOCAL_MAX_AGENTS}},
+        {"detach", NULL, "print the job's number and return; the job goes on", {0}},
+        {0},
+    }};
+
+const struct flag_group PLACE_FLAGS = {
+    .title = "Options",
+    .incidental = true,
+    .flags = (const struct flag[]){
+        {"lab", "KEYFILE", "use this lab, not this machine (default: $CULPRIT_LAB)", {0}},
+        {"state",
+         "DIR",
+         "where this machine keeps jobs and builds (default: ~/.local/state/culprit)",
+         {0}},
+        {0},
+    }};
+
+const struct flag_group VERDICT_FLAGS = {
+    .title = "Options",
+    .incidental = true,
+    .flags = (const struct flag[]){
+        {"as",
+         "FORM",
+         "how to print the result",
+         {.type = FIELD_CHOICE,
+          .choices = (const char *const[]){"text", "markdown", "csv", "html", "json", NULL}}},
+        {"quiet", NULL, "show no progress", {0}},
+        {0},
+    }};
+
+const struct flag_group JSON_FLAGS = {.title = "Options",
+                                      .incidental = true,
+                                      .flags = (const struct flag[]){
+                                          {"json", NULL, "print one JSON document", {0}},
+                                          {0},
+                                      }};
+
+const struct field *flag_field(const struct flag_group *group, const struct flag *flag)
+{
+    static const struct field SWITCH = {.type = FIELD_FLAG};
+    if (group->target != FLAGS_OVERRIDES) {
+        return flag->value ? &flag->as : &SWITCH;
+    }
+    if (text_starts(flag->as.key, "harness.")) {
+        return schema_find(schema_find(RECIPE_FIELDS, "harness")->fields,
+                           strchr(flag->as.key, '.') + 1);
+    }
+    return schema_find(RECIPE_FIELDS, flag->as.key);
+}

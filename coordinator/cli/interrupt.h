@@ -1,0 +1,14 @@
+/* Ctrl-C, SIGTERM and SIGHUP as a wish to stop, which the command then honours in good order. */
+#ifndef COORDINATOR_CLI_INTERRUPT_H
+#define COORDINATOR_CLI_INTERRUPT_H
+
+#include <stdbool.h>
+
+/* From here on. A second Ctrl-C, a moment after the first, ends the process at once. */
+void interrupt_catch(void);
+bool interrupt_wanted(void);
+
+/* 128 plus the signal, as a shell would report it. */
+int interrupt_exit_code(void);
+
+#endif

@@ -1,0 +1,45 @@
+/* The command's connection to a coordinator: a lab's, or that of this machine's state folder.
+ * Nothing is dialled or started before the first call. */
+#ifndef COORDINATOR_CLI_SESSION_H
+#define COORDINATOR_CLI_SESSION_H
+
+#include "common/hash.h"
+#include "coordinator/cli/command.h"
+
+struct session;
+
+/* Heeds --lab, --state, CULPRIT_LAB and CULPRIT_STATE. NULL on failure. */
+struct session *session_new(const struct invocation *invocation, struct error *error);
+void session_free(struct session *session);
+bool session_is_local(const struct session *session);
+
+/* The answer, which the caller frees, or NULL. Ctrl-C ends it with ERROR_STALE. */
+struct doc *session_call(struct session *session, const char *type, const struct doc *body,
+                         struct error *error);
+
+/* The same after Ctrl-C, for a last word. It waits only a moment. */
+bool session_tell(struct session *session, const char *type, const struct doc *body,
+                  struct error *error);
+
+/* For a command with one question: opens a session, calls and closes it. */
+struct doc *session_ask(const struct invocation *invocation, const char *type,
+                        const struct doc *body, struct error *error);
+
+/* The answer to `about`, asked once. Borrowed; NULL on failure. */
+const struct doc *session_about(struct session *session, struct error *error);
+
+/* A path at which to write the next upload; borrowed, NULL on failure. */
+const char *session_draft(struct session *session, struct error *error);
+bool session_upload_draft(struct session *session, struct hash *blob, struct error *error);
+
+/* Calls `tick` several times a second while waiting for an answer. NULL stops that. */
+void session_on_wait(struct session *session, void (*tick)(void *), void *context);
+
+/* What to type to reach the job again: `culprit VERB JOB --state DIR`. The caller frees it. */
+char *session_command_for(const struct session *session, const char *verb, int64_t job);
+
+/* Reads a JOB operand: `7`, `#7`, or `last` for the caller's latest. */
+bool session_find_job(struct session *session, const char *operand, int64_t *job,
+                      struct error *error);
+
+#endif
