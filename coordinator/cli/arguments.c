@@ -123,10 +123,7 @@ static bool store_flag(struct invocation *invocation, struct match match, const 
     if (!value) {
         return error_wrap(error, "--%s", match.flag->name);
     }
-    char *key = text_copy(match.flag->as.key ? match.flag->as.key : match.flag->name);
-    for (char *dash = key; (dash = strchr(dash, '-'));) {
-        *dash = '_';
-    }
+    char *key = flag_key(match.flag);
     struct doc *const targets[] = {[FLAGS_PLAIN] = invocation->flags,
                                    [FLAGS_OPTIONS] = invocation->options,
                                    [FLAGS_OVERRIDES] = invocation->overrides};

@@ -71,6 +71,9 @@ struct command {
 /* The operand at a position, or NULL. */
 const char *invocation_operand(const struct invocation *invocation, size_t index);
 
+/* Where a flag's value goes; a dot leads into a map. The caller frees it. */
+char *flag_key(const struct flag *flag);
+
 /* The field that types a flag's value. */
 const struct field *flag_field(const struct flag_group *group, const struct flag *flag);
 

@@ -51,8 +51,8 @@ static const struct flag_group READ_FLAGS = {
     .title = "Options",
     .target = FLAGS_OVERRIDES,
     .flags = (const struct flag[]){
-        {"format", "FORMAT", "the harness that wrote it", {.key = "format"}},
-        {"better", "WAY", "which way is better, where the format cannot say", {.key = "better"}},
+        {"format", "FORMAT", "the harness that wrote it", {0}},
+        {"better", "WAY", "which way is better, where the format cannot say", {0}},
         {0},
     }};
 

@@ -1,4 +1,5 @@
 /* The flags that several commands share. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -15,58 +16,37 @@ const struct flag_group RECIPE_FLAGS = {
     .title = "How to build and measure",
     .target = FLAGS_OVERRIDES,
     .flags = (const struct flag[]){
-        {"bench",
-         "COMMAND",
-         "one launch of the benchmark, run among the artifacts",
-         {.key = "bench"}},
-        {"build",
-         "COMMAND",
-         "run in a clean checkout; a failure skips the commit",
-         {.key = "build"}},
+        {"bench", "COMMAND", "one launch of the benchmark, run among the artifacts", {0}},
+        {"build", "COMMAND", "run in a clean checkout; a failure skips the commit", {0}},
         {"artifact",
          "PATH",
          "a path or glob that the benchmark needs; repeats (default: the whole built tree)",
          {.key = "artifacts"}},
-        {"format",
-         "FORMAT",
-         "what to measure, or whose results to read (default: wall)",
-         {.key = "format"}},
+        {"format", "FORMAT", "what to measure, or whose results to read (default: wall)", {0}},
         {"results",
          "PATH",
          "the file, glob or folder that the harness writes (default: its stdout)",
-         {.key = "results"}},
-        {"with",
-         "PATH",
-         "a file or folder of yours to lay over every checkout; repeats",
-         {.key = "with"}},
-        {"repo",
-         "PATH",
-         "the repository, or its URL (default: the one around this folder)",
-         {.key = "repo"}},
-        {"incremental",
-         NULL,
-         "keep build outputs from one commit to the next",
-         {.key = "incremental"}},
+         {0}},
+        {"with", "PATH", "a file or folder of yours to lay over every checkout; repeats", {0}},
+        {"repo", "PATH", "the repository, or its URL (default: the one around this folder)", {0}},
+        {"incremental", NULL, "keep build outputs from one commit to the next", {0}},
         {"warmup",
          "N",
          "launches to throw away when an agent first runs a build (default: 1)",
-         {.key = "warmup"}},
-        {"better", "WAY", "which way is better, where the format cannot say", {.key = "better"}},
-        {"env", "K=V", "a variable for every command; repeats", {.key = "env"}},
+         {0}},
+        {"better", "WAY", "which way is better, where the format cannot say", {0}},
+        {"env", "K=V", "a variable for every command; repeats", {0}},
         {"bench-env",
          "K=V",
          "a variable for launches only, so that builds stay shared; repeats",
-         {.key = "bench_env"}},
-        {"build-timeout", "TIME", "for each build (default: 4h)", {.key = "build_timeout"}},
-        {"bench-timeout", "TIME", "for each launch (default: 1h)", {.key = "bench_timeout"}},
-        {"ignore-paths",
-         "GLOB",
-         "try commits that touch nothing else last; repeats",
-         {.key = "ignore_paths"}},
+         {0}},
+        {"build-timeout", "TIME", "for each build (default: 4h)", {0}},
+        {"bench-timeout", "TIME", "for each launch (default: 1h)", {0}},
+        {"ignore-paths", "GLOB", "try commits that touch nothing else last; repeats", {0}},
         {"diagnose",
          "COMMAND",
          "run on the culprit and on its parent; the outputs are diffed",
-         {.key = "diagnose"}},
+         {0}},
         {"harness-repo",
          "PATH",
          "a second repository, which holds the benchmarks",
@@ -76,18 +56,9 @@ const struct flag_group RECIPE_FLAGS = {
          "its revision, pinned for the whole job",
          {.key = "harness.rev"}},
         {"harness-setup", "COMMAND", "run in it once on each agent", {.key = "harness.setup"}},
-        {"build-pool",
-         "POOL",
-         "where to build, if not on the pool that measures",
-         {.key = "build_pool"}},
-        {"submodule-urls",
-         "GLOB",
-         "submodule URLs that may be fetched; repeats",
-         {.key = "submodule_urls"}},
-        {"commit-url",
-         "URL",
-         "for links in reports: what goes before a commit's id",
-         {.key = "commit_url"}},
+        {"build-pool", "POOL", "where to build, if not on the pool that measures", {0}},
+        {"submodule-urls", "GLOB", "submodule URLs that may be fetched; repeats", {0}},
+        {"commit-url", "URL", "for links in reports: what goes before a commit's id", {0}},
         {0},
     }};
 
@@ -198,15 +169,26 @@ const struct flag_group JSON_FLAGS = {.title = "Options",
                                           {0},
                                       }};
 
+char *flag_key(const struct flag *flag)
+{
+    char *key = text_copy(flag->as.key ? flag->as.key : flag->name);
+    for (char *dash = key; (dash = strchr(dash, '-'));) {
+        *dash = '_';
+    }
+    return key;
+}
+
 const struct field *flag_field(const struct flag_group *group, const struct flag *flag)
 {
     static const struct field SWITCH = {.type = FIELD_FLAG};
     if (group->target != FLAGS_OVERRIDES) {
         return flag->value ? &flag->as : &SWITCH;
     }
-    if (text_starts(flag->as.key, "harness.")) {
-        return schema_find(schema_find(RECIPE_FIELDS, "harness")->fields,
-                           strchr(flag->as.key, '.') + 1);
-    }
-    return schema_find(RECIPE_FIELDS, flag->as.key);
+    char *key = flag_key(flag);
+    const struct field *field =
+        text_starts(key, "harness.")
+            ? schema_find(schema_find(RECIPE_FIELDS, "harness")->fields, strchr(key, '.') + 1)
+            : schema_find(RECIPE_FIELDS, key);
+    free(key);
+    return field;
 }

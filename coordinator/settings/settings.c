@@ -10,7 +10,6 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/recipe/recipe.h"
-#include "coordinator/settings/schema.h"
 
 enum {
     MAX_NAME_BYTES = 64,
@@ -50,9 +49,21 @@ static const struct field REQUIREMENTS[] = {
     {0},
 };
 
+static const struct field SLURM[] = {
+    {.key = "max_agents", .type = FIELD_COUNT, .required = true, .least = 1, .most = 1000},
+    {.key = "partition"},
+    {.key = "time_limit", .type = FIELD_DURATION, .fallback = "8h", .least = 60},
+    {.key = "idle", .type = FIELD_DURATION, .fallback = "2m", .least = 1},
+    {.key = "agent"},
+    {.key = "work"},
+    {.key = "options", .type = FIELD_TEXTS},
+    {0},
+};
+
 static const struct field POOL[] = {
     {.key = "require", .type = FIELD_RECORD, .fields = REQUIREMENTS},
     {.key = "measure_together", .type = FIELD_FLAG, .fallback = "false"},
+    {.key = "slurm", .type = FIELD_RECORD, .fields = SLURM},
     {0},
 };
 
@@ -109,7 +120,7 @@ static const struct field WEB[] = {
     {0},
 };
 
-static const struct field LAB[] = {
+const struct field SETTINGS_FIELDS[] = {
     {.key = "listen", .check = settings_check_address},
     {.key = "address", .check = settings_check_address},
     {.key = "http", .check = settings_check_http},
@@ -192,7 +203,7 @@ static bool read_project(const char *path, const char *file_name, void *projects
 static struct doc *complete(struct doc *settings)
 {
     static const char *const MAPS[] = {"teams", "pools", "projects"};
-    schema_fill_defaults(LAB, settings);
+    schema_fill_defaults(SETTINGS_FIELDS, settings);
     for (size_t at = 0; at < COUNT_OF(MAPS); at++) {
         if (!doc_get(settings, MAPS[at])) {
             doc_set_map(settings, MAPS[at]);
@@ -212,7 +223,7 @@ struct doc *settings_read(const char *lab_folder, struct error *error)
     char *projects = text_format("%s/projects", lab_folder);
     struct doc *settings = NULL;
     if (files_exist(path)) {
-        settings = schema_read(LAB, path, error);
+        settings = schema_read(SETTINGS_FIELDS, path, error);
     } else {
         error_fill(error, ERROR_NOT_FOUND,
                    "%s is not a lab's folder: it has no lab.yaml; `culprit lab init` makes one",

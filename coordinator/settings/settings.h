@@ -4,6 +4,9 @@
 #define COORDINATOR_SETTINGS_SETTINGS_H
 
 #include "common/doc.h"
+#include "coordinator/settings/schema.h"
+
+extern const struct field SETTINGS_FIELDS[];
 
 /* lab.yaml with its defaults, plus `projects: {name: recipe}` from the files in projects/. `teams`,
  * `pools` and `projects` are always there. NULL on failure, with the file and line. */
