@@ -12,7 +12,7 @@
 #include "coordinator/report/report.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/template.h"
-#include "coordinator/report/view.h"
+#include "coordinator/report/wording.h"
 
 enum {
     SHORT_TABLE_ROWS = 20,
@@ -131,7 +131,7 @@ static void set_times(struct doc *view, const struct doc *job)
 
 struct doc *html_view(const struct doc *job)
 {
-    struct doc *view = view_job(job);
+    struct doc *view = wording_job(job);
     set_times(view, job);
     set_levels(view, job);
     shorten_log(doc_get(view, "error"), LOG_LINES_SHOWN);

@@ -1,4 +1,4 @@
-/* What the template job.html needs: a job's view (view.h) with its plots (plot.h). */
+/* What the template job.html needs: a job's view (wording.h) with its plots (plot.h). */
 #ifndef COORDINATOR_REPORT_HTML_H
 #define COORDINATOR_REPORT_HTML_H
 

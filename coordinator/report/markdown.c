@@ -7,7 +7,7 @@
 #include "coordinator/report/markdown_tables.h"
 #include "coordinator/report/markup.h"
 #include "coordinator/report/report.h"
-#include "coordinator/report/view.h"
+#include "coordinator/report/wording.h"
 
 enum {
     LOG_LINES_SHOWN = 30,
@@ -283,10 +283,10 @@ void report_markdown(const struct doc *jobs, size_t limit_bytes, struct buffer *
 {
     struct doc *views = doc_new_list();
     if (doc_kind(jobs) == DOC_MAP) {
-        doc_add_take(views, view_job(jobs));
+        doc_add_take(views, wording_job(jobs));
     }
     DOC_EACH (job, jobs) {
-        doc_add_take(views, view_job(job));
+        doc_add_take(views, wording_job(job));
     }
     struct buffer text = {0};
     write_all(views, SIZE_MAX, &text);

@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/scale.h"
-#include "coordinator/report/view.h"
+#include "coordinator/report/wording.h"
 
 enum {
     MAX_TICKS = 6,
@@ -78,7 +78,8 @@ static void set_ticks(struct doc *plot, struct scale scale)
 
 static struct doc *add_mark(struct doc *marks, const struct doc *point, const struct doc *job)
 {
-    struct doc *mark = view_commit(doc_text_or(point, "commit", ""), doc_text(job, "commit_url"));
+    struct doc *mark =
+        wording_commit(doc_text_or(point, "commit", ""), doc_text(job, "commit_url"));
     doc_set_text(mark, "title", doc_text(point, "title"));
     set_place(mark, "x", across(point));
     doc_add_take(marks, mark);

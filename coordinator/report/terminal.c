@@ -9,7 +9,7 @@
 #include "coordinator/report/report.h"
 #include "coordinator/report/sketch.h"
 #include "coordinator/report/terminal_tables.h"
-#include "coordinator/report/view.h"
+#include "coordinator/report/wording.h"
 
 enum {
     ROWS_SHOWN = 20,
@@ -275,7 +275,7 @@ static void write_closing(struct screen *screen)
 
 void report_terminal(const struct doc *job, struct style style, struct buffer *out)
 {
-    struct doc *view = view_job(job);
+    struct doc *view = wording_job(job);
     struct screen screen = {style, out, view, doc_integer(job, "job", 0)};
     write_heading(&screen);
     if (doc_get(view, "comparison")) {

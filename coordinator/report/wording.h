@@ -2,7 +2,8 @@
  *
  * A commit is {id, short, url}. A `tone` is `bad`, `good`, `warning` or `plain`.
  * A table is as in rows.h. The job is
- *   job, status, label, tone, live, verdict, baseline, compare (commits), place, cost, command,
+ *   job, status, label, tone, live, verdict, alert {title, url},
+ *   baseline, compare (commits), place, cost, command,
  *   advice, machines, unbuildable (commits), estimate, progress, waiting,
  *   activity   [{kind, commits, agent, time, log}]
  *   error      {message, commit, log}
@@ -13,15 +14,16 @@
  *   sections   [{heading, table}]: the benchmarks that the culprits' tables leave untold
  *   comparison as in rows.h
  * where `source` is the part of the job that a view was made from. */
-#ifndef COORDINATOR_REPORT_VIEW_H
-#define COORDINATOR_REPORT_VIEW_H
+#ifndef COORDINATOR_REPORT_WORDING_H
+#define COORDINATOR_REPORT_WORDING_H
 
 #include "common/doc.h"
 
 /* The caller frees these. */
-struct doc *view_job(const struct doc *job);
-struct doc *view_heading(const struct doc *job); /* Only from `job` to `cost`. */
-struct doc *view_culprit(const struct doc *culprit, const char *commit_url);
-struct doc *view_commit(const char *revision, const char *commit_url); /* NULL gives NULL. */
+struct doc *wording_job(const struct doc *job);
+struct doc *wording_heading(const struct doc *job); /* Only from `job` to `cost`. */
+struct doc *wording_culprit(const struct doc *culprit, const char *commit_url);
+struct doc *wording_commit(const char *revision, const char *commit_url); /* NULL gives NULL. */
+struct doc *wording_statuses(void); /* The names that a job's `status` may have. */
 
 #endif

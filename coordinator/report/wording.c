@@ -1,4 +1,4 @@
-#include "coordinator/report/view.h"
+#include "coordinator/report/wording.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,6 +33,15 @@ static const struct status {
     {"cancelled", "Cancelled", "warning", false},
 };
 
+struct doc *wording_statuses(void)
+{
+    struct doc *names = doc_new_list();
+    for (size_t at = 0; at < COUNT_OF(STATUSES); at++) {
+        doc_add_text(names, STATUSES[at].name);
+    }
+    return names;
+}
+
 static void set_text_take(struct doc *map, const char *key, char *text)
 {
     doc_set_text(map, key, text);
@@ -43,12 +52,12 @@ static void set_text_take(struct doc *map, const char *key, char *text)
 static bool is_web_address(const char *url)
 {
     static const char PLAIN[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:/?=&%+;";
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:/?=&%+;#";
     return (text_starts(url, "https://") || text_starts(url, "http://")) &&
            !url[strspn(url, PLAIN)];
 }
 
-struct doc *view_commit(const char *revision, const char *commit_url)
+struct doc *wording_commit(const char *revision, const char *commit_url)
 {
     if (!revision) {
         return NULL;
@@ -63,12 +72,12 @@ struct doc *view_commit(const char *revision, const char *commit_url)
     return commit;
 }
 
-static struct doc *view_commits(const struct doc *ids, const char *commit_url, size_t limit)
+static struct doc *wording_commits(const struct doc *ids, const char *commit_url, size_t limit)
 {
     struct doc *commits = doc_new_list();
     DOC_EACH (id, ids) {
         if (doc_as_text(id) && id_index < limit) {
-            doc_add_take(commits, view_commit(doc_as_text(id), commit_url));
+            doc_add_take(commits, wording_commit(doc_as_text(id), commit_url));
         }
     }
     return commits;
@@ -93,7 +102,7 @@ static void set_pull_request(struct doc *view, int64_t number, const char *commi
 static void set_candidates(struct doc *view, const struct doc *culprit, const char *commit_url)
 {
     const struct doc *ids = doc_get(culprit, "candidates");
-    struct doc *candidates = view_commits(ids, commit_url, CANDIDATES_SHOWN);
+    struct doc *candidates = wording_commits(ids, commit_url, CANDIDATES_SHOWN);
     DOC_EACH (candidate, candidates) {
         doc_set(candidate, "title", doc_at(doc_get(culprit, "titles"), candidate_index));
     }
@@ -142,7 +151,7 @@ static bool only_improves(const struct doc *effects)
     return improves;
 }
 
-struct doc *view_culprit(const struct doc *culprit, const char *commit_url)
+struct doc *wording_culprit(const struct doc *culprit, const char *commit_url)
 {
     struct doc *view = doc_new_map();
     doc_set(view, "source", culprit);
@@ -151,11 +160,11 @@ struct doc *view_culprit(const struct doc *culprit, const char *commit_url)
 
     /* A submodule's commits have no page in the repository that holds it. */
     const char *own_url = doc_text(culprit, "submodule") ? NULL : commit_url;
-    doc_set_take(view, "commit", view_commit(doc_text(culprit, "commit"), own_url));
+    doc_set_take(view, "commit", wording_commit(doc_text(culprit, "commit"), own_url));
     if (!doc_text(culprit, "commit")) {
         set_candidates(view, culprit, own_url);
     }
-    doc_set_take(view, "via", view_commits(doc_get(culprit, "via"), own_url, SIZE_MAX));
+    doc_set_take(view, "via", wording_commits(doc_get(culprit, "via"), own_url, SIZE_MAX));
     if (doc_integer(culprit, "pull_request", 0) > 0) {
         set_pull_request(view, doc_integer(culprit, "pull_request", 0), own_url);
     }
@@ -289,8 +298,9 @@ static void set_activity(struct doc *view, const struct doc *job)
     DOC_EACH (task, doc_get(job, "activity")) {
         struct doc *entry = doc_add_map(activity);
         doc_update_only(entry, task, (const char *[]){"kind", "agent", "log", NULL});
-        doc_set_take(entry, "commits",
-                     view_commits(doc_get(task, "commits"), doc_text(job, "commit_url"), SIZE_MAX));
+        doc_set_take(
+            entry, "commits",
+            wording_commits(doc_get(task, "commits"), doc_text(job, "commit_url"), SIZE_MAX));
         doc_set_text(entry, "time", format_duration(doc_number(task, "seconds", NAN)).text);
     }
 }
@@ -313,17 +323,28 @@ static void set_status(struct doc *view, const struct doc *job)
     }
 }
 
-struct doc *view_heading(const struct doc *job)
+static void set_alert(struct doc *view, const struct doc *given)
+{
+    if (given) {
+        struct doc *alert = doc_set_map(view, "alert");
+        const char *url = doc_text(given, "url");
+        doc_set_text(alert, "title", doc_text_or(given, "title", "an alert"));
+        doc_set_text(alert, "url", is_web_address(url) ? url : "");
+    }
+}
+
+struct doc *wording_heading(const struct doc *job)
 {
     struct doc *view = doc_new_map();
     doc_update_only(view, job,
                     (const char *[]){"job", "kind", "status", "project", "team", "user", NULL});
     set_status(view, job);
+    set_alert(view, doc_get(job, "alert"));
     const char *failure = doc_text(doc_get(job, "error"), "message");
     doc_set_text(view, "verdict", doc_text_or(job, "verdict", failure));
     const char *commit_url = doc_text(job, "commit_url");
-    doc_set_take(view, "baseline", view_commit(doc_text(job, "baseline"), commit_url));
-    doc_set_take(view, "compare", view_commit(doc_text(job, "compare"), commit_url));
+    doc_set_take(view, "baseline", wording_commit(doc_text(job, "baseline"), commit_url));
+    doc_set_take(view, "compare", wording_commit(doc_text(job, "compare"), commit_url));
     set_text_take(view, "place", format_list(doc_get(job, "pools"), ", "));
     set_text_take(view, "cost", cost_text(doc_get(job, "cost")));
     return view;
@@ -337,7 +358,7 @@ static void set_error(struct doc *view, const struct doc *job)
     doc_set_text(error, "message",
                  strstr(doc_text_or(view, "verdict", ""), message) ? "" : message);
     doc_set_take(error, "commit",
-                 view_commit(doc_text(failure, "commit"), doc_text(job, "commit_url")));
+                 wording_commit(doc_text(failure, "commit"), doc_text(job, "commit_url")));
     doc_set_text(error, "log", doc_text_or(failure, "log", ""));
 }
 
@@ -349,17 +370,17 @@ static void set_estimate(struct doc *view, const struct doc *estimate)
     free(cost);
 }
 
-struct doc *view_job(const struct doc *job)
+struct doc *wording_job(const struct doc *job)
 {
-    struct doc *view = view_heading(job);
+    struct doc *view = wording_heading(job);
     const char *commit_url = doc_text(job, "commit_url");
     doc_update_only(view, job, (const char *[]){"advice", "machines", NULL});
     set_text_take(view, "command", format_command(doc_get(job, "command")));
     doc_set_take(view, "unbuildable",
-                 view_commits(doc_get(job, "unbuildable"), commit_url, SIZE_MAX));
+                 wording_commits(doc_get(job, "unbuildable"), commit_url, SIZE_MAX));
     struct doc *culprits = doc_set_list(view, "culprits");
     DOC_EACH (culprit, doc_get(job, "culprits")) {
-        doc_add_take(culprits, view_culprit(culprit, commit_url));
+        doc_add_take(culprits, wording_culprit(culprit, commit_url));
     }
     set_sections(view, job);
     set_activity(view, job);
