@@ -10,25 +10,32 @@
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/cli/outcome.h"
 #include "coordinator/cli/progress.h"
+#include "coordinator/cli/request.h"
 
 enum {
-    LONGEST_PAUSE_MS = 250
+    LONGEST_PAUSE_MS = 250,
+    MAX_FRUITLESS_REVIVALS = 5,
 };
 
 struct follower {
     struct session *session;
-    bool quiet;
+    const struct invocation *invocation;
+    bool owned;
     struct doc *jobs; /* As last heard of. */
     struct doc *said; /* For each job, what progress_tell remembers. */
     double heard_seconds;
     double drawn_seconds;
+    bool restarted; /* The coordinator was, and so paused its jobs. */
+    int fruitless_revivals;
+    double spent_at_revival;
 };
 
 static void show_progress(void *context)
 {
     struct follower *follower = context;
     double now = clock_steady_seconds();
-    if (follower->quiet || now - follower->drawn_seconds < 0.2 || interrupt_wanted()) {
+    if (doc_flag(follower->invocation->flags, "quiet") || now - follower->drawn_seconds < 0.2 ||
+        interrupt_wanted()) {
         return;
     }
     follower->drawn_seconds = now;
@@ -62,6 +69,50 @@ static size_t count_open(const struct doc *jobs)
     return count;
 }
 
+/* The environment of a job on this machine is never stored, so a new coordinator must be told. */
+static bool revive(struct follower *follower, const struct doc *job, struct error *error)
+{
+    double spent = doc_number(doc_get(job, "cost"), "machine_seconds", 0);
+    follower->fruitless_revivals =
+        spent == follower->spent_at_revival ? follower->fruitless_revivals + 1 : 0;
+    follower->spent_at_revival = spent;
+    if (follower->fruitless_revivals > MAX_FRUITLESS_REVIVALS * (int)doc_count(follower->jobs)) {
+        return error_set(
+            error, ERROR_UNREACHABLE,
+            "this machine's coordinator keeps stopping; its log is in the state folder");
+    }
+    struct doc *body = doc_new_map();
+    doc_set(body, "job", doc_get(job, "job"));
+    request_add_local(follower->session, follower->invocation, body, error);
+    if (!follower->owned) {
+        doc_remove(doc_get(body, "local"), "owner");
+    }
+    struct doc *answer = session_call(follower->session, "resume", body, error);
+    doc_free(answer);
+    doc_free(body);
+    return answer != NULL;
+}
+
+static struct doc *ask_about(struct follower *follower, const struct doc *job, bool wait,
+                             struct error *error)
+{
+    struct doc *query = doc_new_map();
+    doc_set(query, "job", doc_get(job, "job"));
+    if (wait && doc_get(job, "revision")) {
+        doc_set(query, "after", doc_get(job, "revision"));
+    }
+    struct doc *answer = session_call(follower->session, "job", query, error);
+    doc_free(query);
+    follower->restarted |= session_take_restarted(follower->session);
+    /* A watcher leaves alone what its owner has paused. */
+    if (doc_flag(answer, "paused") && (follower->owned || follower->restarted)) {
+        bool revived = revive(follower, answer, error);
+        doc_free(answer);
+        return revived ? ask_about(follower, job, false, error) : NULL;
+    }
+    return answer;
+}
+
 /* Waits for a change only when one job is left, or it would hold up news of the others. */
 static bool refresh(struct follower *follower, struct error *error)
 {
@@ -71,14 +122,8 @@ static bool refresh(struct follower *follower, struct error *error)
     DOC_EACH (job, follower->jobs) {
         struct doc *answer = NULL;
         if (ok && is_open(job)) {
-            struct doc *query = doc_new_map();
-            doc_set(query, "job", doc_get(job, "job"));
-            if (wait && doc_get(job, "revision")) {
-                doc_set(query, "after", doc_get(job, "revision"));
-            }
-            answer = session_call(follower->session, "job", query, error);
+            answer = ask_about(follower, job, wait, error);
             ok = answer != NULL;
-            doc_free(query);
         }
         doc_add_take(fresh, answer ? answer : doc_share(job));
     }
@@ -176,7 +221,8 @@ int follow_jobs(struct session *session, const struct invocation *invocation,
     }
     struct follower follower = {
         .session = session,
-        .quiet = doc_flag(invocation->flags, "quiet"),
+        .invocation = invocation,
+        .owned = options.owned && session_is_local(session),
         .jobs = doc_share(numbers),
         .said = doc_new_list(),
         .drawn_seconds = clock_steady_seconds(),
@@ -188,7 +234,7 @@ int follow_jobs(struct session *session, const struct invocation *invocation,
     if (wait_until_settled(&follower, error)) {
         code = conclude(&follower, invocation, options.as_list);
     } else if (interrupt_wanted() || error->kind == ERROR_UNREACHABLE) {
-        leave(&follower, options.owned && session_is_local(session));
+        leave(&follower, follower.owned);
         code = interrupt_wanted() ? interrupt_exit_code() : EXIT_WITH_ERROR;
     }
     doc_free(follower.jobs);

@@ -29,6 +29,7 @@ struct session {
     struct local *local;
     struct link *link;
     bool reached;
+    bool restarted;
     bool parting;
     struct doc *about;
     char *uploads;
@@ -183,8 +184,16 @@ struct doc *session_call(struct session *session, const char *type, const struct
         link_free(session->link);
         session->link = NULL;
         disconnect(session);
+        session->restarted = true;
     }
     return NULL;
+}
+
+bool session_take_restarted(struct session *session)
+{
+    bool restarted = session->restarted;
+    session->restarted = false;
+    return restarted;
 }
 
 bool session_tell(struct session *session, const char *type, const struct doc *body,

@@ -17,7 +17,10 @@ bool session_is_local(const struct session *session);
 struct doc *session_call(struct session *session, const char *type, const struct doc *body,
                          struct error *error);
 
-/* The same after Ctrl-C, for a last word. It waits only a moment. */
+/* Whether this machine's coordinator had to be started again since this was last asked. */
+bool session_take_restarted(struct session *session);
+
+/* A call after Ctrl-C, for a last word. It waits only a moment. */
 bool session_tell(struct session *session, const char *type, const struct doc *body,
                   struct error *error);
 

@@ -12,6 +12,8 @@ enum {
 };
 
 #define QUOTE_HINT "put quotes around a value that holds ': ' or begins with * & { [ % @ or `"
+#define NO_BREAK_SPACE "\xC2\xA0"
+#define NO_BREAK_HINT "it holds a no-break space, as copied from a web page; retype it"
 
 struct weight {
     size_t values;
@@ -27,6 +29,7 @@ struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *bytes;
+    size_t size;
     struct yaml *yaml;
     struct table anchors;
     struct buffer place;
@@ -44,6 +47,42 @@ static void anchor_free(void *pointer)
     }
 }
 
+/* What is wrong with a line, of the things that a person does not see or think of; or NULL. */
+static const char *fault_of(const char *line, bool is_first)
+{
+    if (strstr(line, NO_BREAK_SPACE)) {
+        return NO_BREAK_HINT;
+    }
+    if (text_starts(line, "```")) {
+        return "remove the ``` lines of Markdown";
+    }
+    if (line[strspn(line, " ")] == '\t') {
+        return "indent with spaces, not tabs";
+    }
+    bool prose = !strpbrk(line, ":{") && !text_starts(line, "-") && !text_starts(line, "%");
+    return is_first && prose ? "begin a title or a note with #" : NULL;
+}
+
+/* Looks at the lines up to the failure, since the parser notices some faults only later. */
+static const char *find_fault(struct reader *reader)
+{
+    char *copy = text_copy_part(reader->bytes, reader->size);
+    char *rest = copy + (text_starts(copy, "\xEF\xBB\xBF") ? 3 : 0);
+    const char *fault = NULL;
+    bool is_first = true;
+    for (size_t number = 1; rest && !fault && number <= reader->line; number++) {
+        char *line = strsep(&rest, "\n");
+        line[strcspn(line, "#\r")] = '\0';
+        if (line[strspn(line, " \t")]) {
+            fault = is_first || number + 1 >= reader->line ? fault_of(line, is_first) : NULL;
+            reader->line = fault ? number : reader->line;
+            is_first = false;
+        }
+    }
+    free(copy);
+    return fault;
+}
+
 static bool explain_syntax(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -59,7 +98,11 @@ static bool explain_syntax(struct reader *reader)
     bool began_earlier = parser->error == YAML_SCANNER_ERROR && parser->context &&
                          (strstr(problem, "end of stream") || strstr(problem, "expected ':'"));
     reader->line = (began_earlier ? parser->context_mark : parser->problem_mark).line + 1;
-    const char *hint = "check the indentation (spaces, not tabs), and " QUOTE_HINT;
+    const char *fault = find_fault(reader);
+    if (fault) {
+        return error_set(reader->error, ERROR_INPUT, "not valid YAML: %s", fault);
+    }
+    const char *hint = "check the indentation, and " QUOTE_HINT;
     if (strstr(problem, "escape") || strstr(problem, "hexdecimal")) {
         hint = "a backslash is special between double quotes; use single ones";
     }
@@ -97,8 +140,12 @@ static bool read_scalar(struct reader *reader, struct doc **value)
     if (strlen(text) != size) {
         return error_set(reader->error, ERROR_INPUT, "a value holds a NUL character");
     }
-    bool null = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                (size == 0 || text_equal(text, "~") || text_equal(text, "null"));
+    bool plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (plain && strstr(text, NO_BREAK_SPACE)) {
+        return error_set(reader->error, ERROR_INPUT,
+                         NO_BREAK_HINT ", or quote the value to keep it");
+    }
+    bool null = plain && (size == 0 || text_equal(text, "~") || text_equal(text, "null"));
     *value = null ? doc_new_null() : doc_new_text(text);
     return add_weight(reader, (struct weight){.bytes = size});
 }
@@ -286,7 +333,7 @@ bool yaml_parse(const char *name, const char *bytes, size_t size, struct yaml *y
                 struct error *error)
 {
     *yaml = (struct yaml){.name = text_copy(name)};
-    struct reader reader = {.bytes = bytes, .yaml = yaml, .error = error};
+    struct reader reader = {.bytes = bytes, .size = size, .yaml = yaml, .error = error};
     if (!yaml_parser_initialize(&reader.parser)) {
         return error_set(error, ERROR_MACHINE, "%s: out of memory", name);
     }

@@ -30,6 +30,16 @@ TEST(a_file_saved_on_windows_reads_the_same)
                     "{'bench': 'a\\nb\\n'}");
 }
 
+TEST(a_file_that_powershell_wrote_as_utf16_reads_the_same)
+{
+    struct error error;
+    shell_must("echo 'bench: a' | iconv -t UTF-16 >culprit.yaml");
+    struct doc *recipe = recipe_read(scratch_path("culprit.yaml"), &error);
+    ASSERT_OK(recipe);
+    ck_assert_str_eq(doc_text(recipe, "bench"), "a");
+    doc_free(recipe);
+}
+
 TEST(placeholders_need_no_quotes)
 {
     assert_reads_as("bench: [./bench, {benchmarks}]", "{'bench': ['./bench', '{benchmarks}']}");
@@ -58,6 +68,11 @@ static const struct {
     {"format: gobench", "unknown value 'gobench'"},
     {"bench: a\n---\nbuild: b", ":3: a second document"},
     {"bench: a\nbuild: caf\xe9 x\n", ":2: "},
+    {"```yaml\nbench: a\n```", ":1: not valid YAML: remove the ``` lines"},
+    {"bench: a\nenv:\n\tA: 1", ":3: not valid YAML: indent with spaces"},
+    {"# note\nOur recipe\n\nbench: a\n", ":2: not valid YAML: begin a title or a note with #"},
+    {"build:\xC2\xA0make\nbench: a", ":1: not valid YAML: it holds a no-break space"},
+    {"bench: a\nbuild: make\xC2\xA0-j", ":2: it holds a no-break space"},
     {"just words", "expected lines of `key: value`"},
     {"env: [A]", "expected NAME=VALUE"},
     {"linux: {windows: {}}", "unknown key 'windows'"},
