@@ -71,7 +71,7 @@ static const struct {
     {"```yaml\nbench: a\n```", ":1: not valid YAML: remove the ``` lines"},
     {"bench: a\nenv:\n\tA: 1", ":3: not valid YAML: indent with spaces"},
     {"# note\nOur recipe\n\nbench: a\n", ":2: not valid YAML: begin a title or a note with #"},
-    {"build:\xC2\xA0make\nbench: a", ":1: not valid YAML: it holds a no-break space"},
+    {"warmup: 1\nbuild:\xC2\xA0make\nbench: a", ":2: not valid YAML: it holds a no-break space"},
     {"bench: a\nbuild: make\xC2\xA0-j", ":2: it holds a no-break space"},
     {"just words", "expected lines of `key: value`"},
     {"env: [A]", "expected NAME=VALUE"},
