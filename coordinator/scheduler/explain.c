@@ -143,9 +143,6 @@ struct doc *advice_queue(struct scheduler *scheduler, int64_t now_ms)
 {
     scheduler->pass++;
     forecast_update(scheduler, now_ms);
-    TABLE_EACH (entry, &scheduler->pools) {
-        ledger_rank(scheduler, entry->value, now_ms);
-    }
     struct job **jobs = memory_array(scheduler->jobs.count, sizeof(void *));
     size_t count = 0;
     TABLE_EACH (entry, &scheduler->jobs) {

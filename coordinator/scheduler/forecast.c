@@ -187,11 +187,30 @@ static int count_machines(const struct pool *pool, int64_t now_ms, double *free_
     return machines;
 }
 
+/* The first job of each team that is shut out goes ahead; among themselves they keep their order.
+ */
+static void advance_overdue(struct entry *entries, size_t count)
+{
+    static const double next_to_nothing = 1e-9;
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        struct entry *first = &entries[from];
+        for (; to < count && are_together(first, &entries[to], TIER_TEAM) &&
+               are_together(first, &entries[to], TIER_URGENCY);
+             to++) {
+            first = entries[to].ahead < first->ahead ? &entries[to] : first;
+        }
+        if (!entries[0].job->raised && first->task->lane && ledger_is_overdue(first->task->lane)) {
+            first->ahead *= next_to_nothing;
+        }
+    }
+}
+
 static void forecast_pool(struct entry *entries, size_t count, int64_t now_ms)
 {
     double free_seconds = 0;
     int machines = count_machines(entries[0].task->need->pool, now_ms, &free_seconds);
     pour(entries, count, TIER_RAISED);
+    advance_overdue(entries, count);
     qsort(entries, count, sizeof(*entries), compare_ahead);
     size_t place = 0;
     for (size_t i = 0; i < count; i++) {
@@ -206,6 +225,9 @@ static void forecast_pool(struct entry *entries, size_t count, int64_t now_ms)
 
 void forecast_update(struct scheduler *scheduler, int64_t now_ms)
 {
+    TABLE_EACH (item, &scheduler->pools) {
+        ledger_rank(scheduler, item->value, now_ms);
+    }
     struct entry *entries = memory_array(scheduler->jobs.count, sizeof(*entries));
     size_t count = 0;
     TABLE_EACH (item, &scheduler->jobs) {

@@ -44,6 +44,8 @@ void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *
 void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms)
 {
     ledger_count_running(scheduler, task->seat, -1, now_ms);
+    task->seat->account->last_ended_ms = now_ms;
+    task->seat->account->last_task_ms = now_ms - task->since_ms;
     task->job->spent_seconds += seconds_since(task, now_ms);
     if (task->twins) {
         task->twins->running = NULL;

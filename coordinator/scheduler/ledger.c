@@ -92,6 +92,11 @@ bool ledger_at_limit(const struct team *team)
     return team->machines > 0 && team->running >= team->machines;
 }
 
+bool ledger_is_overdue(const struct lane *lane)
+{
+    return lane->urgency == URGENCY_PERSON && lane->seat->account->shut_out;
+}
+
 static int compare_numbers(double left, double right)
 {
     return (left > right) - (left < right);
@@ -109,6 +114,7 @@ static int compare_lanes(const void *left_item, const void *right_item)
     const struct lane *left = *(struct lane *const *)left_item;
     const struct lane *right = *(struct lane *const *)right_item;
     int order = (right->urgency == URGENCY_RAISED) - (left->urgency == URGENCY_RAISED);
+    order = order ? order : ledger_is_overdue(right) - ledger_is_overdue(left);
     order = order ? order : compare_accounts(left->seat->account, right->seat->account);
     order = order ? order : (int)left->urgency - (int)right->urgency;
     order = order ? order : compare_numbers(left->seat->standing, right->seat->standing);
@@ -133,8 +139,30 @@ void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int6
         (account->meter.seconds + account->meter.running * lookahead) / account->team->share;
 }
 
+/* By standings alone, a team that borrowed an idle pool would get nothing for a whole half-life
+ * once another floods it. So its people keep one machine, for no more than half of the team's
+ * share: after a task of length L they pause for G, where L / (L + G) is half the machines it is
+ * due. */
+static void find_shut_out(struct pool *pool, int64_t now_ms)
+{
+    double shares = 0;
+    double machines = 1;
+    for (size_t i = 0; i < pool->account_count; i++) {
+        shares += pool->accounts[i]->team->share;
+        machines += pool->accounts[i]->meter.running;
+    }
+    for (size_t i = 0; i < pool->account_count; i++) {
+        struct account *account = pool->accounts[i];
+        double due = machines * account->team->share / shares;
+        double pause_ms = (double)account->last_task_ms * (2 / due - 1);
+        account->shut_out =
+            account->meter.running == 0 && (double)(now_ms - account->last_ended_ms) >= pause_ms;
+    }
+}
+
 void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms)
 {
+    find_shut_out(pool, now_ms);
     for (size_t i = 0; i < pool->lane_count; i++) {
         ledger_update_standing(scheduler, pool->lanes[i]->seat, now_ms);
     }

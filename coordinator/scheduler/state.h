@@ -47,7 +47,10 @@ struct account {
     struct pool *pool;
     struct meter meter;
     double standing;
-    int turns; /* Grants since its oldest job had one out of turn. */
+    int64_t last_ended_ms;
+    int64_t last_task_ms;
+    bool shut_out; /* Has gone without any machine for too long, as of the last ranking. */
+    int turns;     /* Grants since its oldest job had one out of turn. */
     struct seat **seats;
     size_t seat_count;
     size_t seat_capacity;
@@ -186,6 +189,8 @@ void ledger_count_running(struct scheduler *scheduler, struct seat *seat, int ch
 void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
 /* Brings the pool's standings up to date and sorts its lanes by whose turn it is. */
 void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);
+/* Whether the lane goes before those of teams that stand lower. */
+bool ledger_is_overdue(const struct lane *lane);
 bool ledger_at_limit(const struct team *team);
 void ledger_clear(struct scheduler *scheduler);
 

@@ -1,0 +1,4 @@
+.PHONY: sim-leases sim-fairness
+
+sim-leases sim-fairness: sim-%: $(BUILD)/tests/sim_%
+	@$<
