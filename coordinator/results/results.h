@@ -19,7 +19,8 @@ struct doc *results_read_path(const char *path, const char *format, const char *
                               struct error *error);
 
 /* A task's `batches`: [{benchmarks, filter}], at least one, that together select at least
- * `benchmarks` (exact names; empty or NULL for all) within the limits of `os`. */
+ * `benchmarks` (exact names; empty or NULL for all) within the limits of `os`. While the names are
+ * not known yet, an item may be {glob}, which narrows the filter but not the list. */
 struct doc *results_batches(const struct doc *recipe, const struct doc *benchmarks, const char *os);
 
 /* Reads an agent's `launches`, whose outputs lie in `data`, or in the file `bundle_path` if that

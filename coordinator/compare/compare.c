@@ -1,0 +1,305 @@
+#include "coordinator/compare/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/random.h"
+#include "common/table.h"
+#include "common/text.h"
+#include "coordinator/compare/row.h"
+#include "coordinator/results/units.h"
+
+/* A block holds a machine, and is lost as a whole if the machine is. */
+#define BLOCK_SECONDS 600.0
+
+/* The default budget is this many launches of everything. Quick ones get a little more time than
+ * that, and slow ones fewer launches. */
+#define DEFAULT_LAUNCHES 128.0
+#define DEFAULT_LEAST_SECONDS 20.0
+#define DEFAULT_LEAST_LAUNCHES 48.0
+#define DEFAULT_MOST_SECONDS (4 * 3600.0)
+
+enum {
+    FIRST_PAIRS = 2,
+    BLOCK_MAX_PAIRS = 32,
+    MAX_IDLE_BLOCKS = 5,
+    /* A row that one side lacks is asked for again, along with others, until it was seen so often.
+     */
+    MISSING_SIGHTINGS = 4,
+};
+
+struct comparison {
+    struct compare_options options;
+    struct row *rows;
+    size_t row_count, row_capacity;
+    size_t benchmark_count;
+    struct table metrics_by_name;
+    bool *metric_varies;
+    size_t metric_capacity;
+    size_t differing_rows;
+    struct quantile_cache *cache;
+
+    size_t block_count;
+    size_t pair_count;
+    size_t idle_blocks;         /* In a row, which gave no undecided row a pair. */
+    double measured_seconds;    /* In launches. */
+    double full_launch_seconds; /* Of all benchmarks. */
+    double launch_seconds;      /* Lately. */
+
+    struct compare_decision decision;
+    enum compare_side order[2 * BLOCK_MAX_PAIRS];
+    size_t *wanted;
+};
+
+struct comparison *compare_new(const struct compare_options *options)
+{
+    struct comparison *comparison = memory_new(sizeof(*comparison));
+    comparison->options = *options;
+    comparison->cache = memory_new(sizeof(*comparison->cache));
+    return comparison;
+}
+
+void compare_free(struct comparison *comparison)
+{
+    if (!comparison) {
+        return;
+    }
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        free(comparison->rows[at].pairs);
+    }
+    free(comparison->rows);
+    table_clear(&comparison->metrics_by_name, NULL);
+    free(comparison->metric_varies);
+    free(comparison->cache);
+    free(comparison->wanted);
+    free(comparison);
+}
+
+size_t compare_add_row(struct comparison *comparison, const struct compare_row *row)
+{
+    size_t metric = comparison->metrics_by_name.count;
+    if (!table_get_index(&comparison->metrics_by_name, row->metric, &metric)) {
+        table_put_index(&comparison->metrics_by_name, row->metric, metric);
+        comparison->metric_varies = memory_reserve(
+            comparison->metric_varies, &comparison->metric_capacity, metric + 1, sizeof(bool));
+    }
+    /* Peak memory moves by whole pages, so it repeats by chance as a coarse clock does. */
+    bool counted =
+        !unit_is_time(row->unit) && !unit_is_rate(row->unit) && !text_equal(row->metric, "memory");
+    *MEMORY_APPEND(comparison->rows, comparison->row_count, comparison->row_capacity) =
+        (struct row){.benchmark = row->benchmark,
+                     .metric = metric,
+                     .higher_is_better = row->higher_is_better,
+                     .counted = counted,
+                     .change = COMPARE_UNCLEAR};
+    if (row->benchmark >= comparison->benchmark_count) {
+        comparison->benchmark_count = row->benchmark + 1;
+    }
+    return comparison->row_count - 1;
+}
+
+static struct standards standards_of(const struct comparison *comparison, const struct row *row)
+{
+    size_t pools = comparison->options.pool_count ? comparison->options.pool_count : 1;
+    size_t rows = comparison->differing_rows ? comparison->differing_rows : 1;
+    return (struct standards){.min_effect = comparison->options.min_effect,
+                              .rivals = rows * pools,
+                              .metric_varies = comparison->metric_varies[row->metric],
+                              .cache = comparison->cache};
+}
+
+static bool is_open(const struct row *row)
+{
+    return row->change == COMPARE_UNCLEAR && row->seen[COMPARE_BEFORE] &&
+           row->seen[COMPARE_AFTER] && row->pair_count < PAIRS_MAX;
+}
+
+static double value_in(const struct compare_launch *launch, size_t row)
+{
+    return row < launch->value_count ? launch->values[row] : NAN;
+}
+
+static bool begins_pair(const struct compare_launch *launches, size_t count, size_t at)
+{
+    return at + 1 < count && launches[at].side != launches[at + 1].side;
+}
+
+static void feed_row(struct row *row, size_t index, const struct compare_launch *launches,
+                     size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (isfinite(value_in(&launches[at], index))) {
+            row_add_value(row, launches[at].side, value_in(&launches[at], index));
+        }
+    }
+    for (size_t at = 0; at < count; at++) {
+        if (begins_pair(launches, count, at)) {
+            size_t swapped = launches[at].side == COMPARE_AFTER;
+            struct pair pair = {value_in(&launches[at + swapped], index),
+                                value_in(&launches[at + 1 - swapped], index)};
+            if (isfinite(pair.before) && isfinite(pair.after)) {
+                row_add_pair(row, pair);
+            }
+            at++;
+        }
+    }
+}
+
+static void learn_costs(struct comparison *comparison, const struct compare_launch *launches,
+                        size_t count)
+{
+    double seconds = 0;
+    for (size_t at = 0; at < count; at++) {
+        seconds += launches[at].seconds;
+    }
+    comparison->block_count++;
+    comparison->pair_count += count / 2;
+    comparison->measured_seconds += seconds;
+    if (count > 0) {
+        comparison->launch_seconds = seconds / (double)count;
+    }
+    if (comparison->full_launch_seconds == 0) {
+        comparison->full_launch_seconds = comparison->launch_seconds;
+    }
+}
+
+void compare_add_block(struct comparison *comparison, const struct compare_launch *launches,
+                       size_t launch_count)
+{
+    learn_costs(comparison, launches, launch_count);
+    comparison->idle_blocks++;
+    comparison->differing_rows = 0;
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        struct row *row = &comparison->rows[at];
+        size_t pairs_before = row->pair_count;
+        feed_row(row, at, launches, launch_count);
+        if (row->pair_count > pairs_before && is_open(row)) {
+            comparison->idle_blocks = 0;
+        }
+        comparison->metric_varies[row->metric] |= row->varies;
+        comparison->differing_rows += row_differs(row);
+    }
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        struct standards standards = standards_of(comparison, &comparison->rows[at]);
+        row_review(&comparison->rows[at], &standards);
+    }
+}
+
+static double seconds_allowed(const struct comparison *comparison, struct compare_budget budget)
+{
+    if (budget.limit_seconds > 0) {
+        return budget.limit_seconds - budget.spent_seconds;
+    }
+    double launch = comparison->full_launch_seconds;
+    double limit = fmin(DEFAULT_LAUNCHES * launch,
+                        fmax(DEFAULT_MOST_SECONDS, DEFAULT_LEAST_LAUNCHES * launch));
+    return fmax(limit, DEFAULT_LEAST_SECONDS) - comparison->measured_seconds;
+}
+
+/* Lists the benchmarks to launch, counts the open rows, and gives the pairs that most of those lack
+ * for their next verdict. */
+static size_t choose_benchmarks(struct comparison *comparison, struct compare_decision *decision)
+{
+    bool *wanted = memory_array(comparison->benchmark_count + 1, sizeof(*wanted));
+    size_t lacking_sum = 0;
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        const struct row *row = &comparison->rows[at];
+        size_t sightings = row->seen[COMPARE_BEFORE] + row->seen[COMPARE_AFTER];
+        wanted[row->benchmark] |=
+            is_open(row) || (row->pair_count == 0 && sightings && sightings < MISSING_SIGHTINGS);
+        if (is_open(row)) {
+            decision->rows_left++;
+            lacking_sum += row_pairs_due(row) - row->pair_count;
+        }
+    }
+    free(comparison->wanted);
+    comparison->wanted = memory_array(comparison->benchmark_count + 1, sizeof(size_t));
+    size_t count = 0;
+    for (size_t at = 0; at < comparison->benchmark_count; at++) {
+        if (wanted[at]) {
+            comparison->wanted[count++] = at;
+        }
+    }
+    free(wanted);
+    decision->benchmarks = comparison->wanted;
+    decision->benchmark_count = count == comparison->benchmark_count ? 0 : count;
+    return decision->rows_left ? (lacking_sum + decision->rows_left - 1) / decision->rows_left : 0;
+}
+
+/* Every two pairs run in opposite orders, so that neither side gains from going first or from a
+ * steady drift. Which of the two leads is left to chance. */
+static void choose_order(struct comparison *comparison, size_t pairs)
+{
+    struct random random = {comparison->options.seed};
+    random.state = random_next(&random) + comparison->block_count;
+    bool after_first = false;
+    for (size_t pair = 0; pair < pairs; pair++) {
+        after_first = pair % 2 ? !after_first : random_below(&random, 2);
+        comparison->order[2 * pair] = after_first ? COMPARE_AFTER : COMPARE_BEFORE;
+        comparison->order[2 * pair + 1] = after_first ? COMPARE_BEFORE : COMPARE_AFTER;
+    }
+    comparison->decision.order = comparison->order;
+    comparison->decision.launch_count = 2 * pairs;
+}
+
+/* Whole pairs that fit in a time, but no more than `most`. */
+static size_t pairs_within(const struct comparison *comparison, double seconds, size_t most)
+{
+    double pair_seconds = 2 * comparison->launch_seconds;
+    if (seconds <= 0) {
+        return 0;
+    }
+    return pair_seconds * (double)most <= seconds ? most : (size_t)(seconds / pair_seconds);
+}
+
+const struct compare_decision *compare_decide(struct comparison *comparison,
+                                              struct compare_budget budget)
+{
+    struct compare_decision *decision = &comparison->decision;
+    *decision = (struct compare_decision){0};
+    size_t pairs = choose_benchmarks(comparison, decision);
+    if (comparison->pair_count < FIRST_PAIRS) {
+        pairs = FIRST_PAIRS - comparison->pair_count;
+        decision->benchmark_count = 0;
+    }
+    bool undecided = pairs > 0;
+    double allowed = seconds_allowed(comparison, budget);
+    size_t in_block = pairs_within(comparison, BLOCK_SECONDS, BLOCK_MAX_PAIRS);
+    in_block = in_block > 0 ? in_block : 1;
+    pairs = pairs_within(comparison, allowed, pairs < in_block ? pairs : in_block);
+    if (pairs == 0 || comparison->idle_blocks >= MAX_IDLE_BLOCKS ||
+        comparison->pair_count >= PAIRS_MAX) {
+        *decision = (struct compare_decision){.finished = true,
+                                              .out_of_budget = undecided,
+                                              .rows_left = decision->rows_left,
+                                              .fraction_done = 1};
+        return decision;
+    }
+    choose_order(comparison, pairs);
+    decision->seconds = (double)decision->launch_count * comparison->launch_seconds;
+    /* The rows that are left tend to need as many pairs again as they have had. */
+    double again = 2 * (double)comparison->pair_count * comparison->launch_seconds;
+    decision->seconds_left = fmin(allowed, decision->seconds + again);
+    double total = comparison->measured_seconds + decision->seconds_left;
+    decision->fraction_done = total > 0 ? comparison->measured_seconds / total : 0;
+    return decision;
+}
+
+const char *compare_change_name(enum compare_change change)
+{
+    static const char *const NAMES[] = {
+        [COMPARE_REGRESSION] = "regression",
+        [COMPARE_IMPROVEMENT] = "improvement",
+        [COMPARE_SAME] = "same",
+        [COMPARE_UNCLEAR] = "unclear",
+        [COMPARE_MISSING] = "missing",
+    };
+    return NAMES[change];
+}
+
+struct compare_effect compare_effect(const struct comparison *comparison, size_t row)
+{
+    struct standards standards = standards_of(comparison, &comparison->rows[row]);
+    return row_effect(&comparison->rows[row], &standards);
+}

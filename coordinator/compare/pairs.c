@@ -1,0 +1,136 @@
+#include "coordinator/compare/pairs.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "coordinator/stats/sample.h"
+#include "coordinator/stats/student.h"
+
+/* One value in this many is set aside at each end. */
+#define TRIM_ONE_IN 8
+
+/* In medians of the shifts' sizes. For pure noise that is 1.35 deviations, Huber's usual bound. */
+#define CLIP_MEDIANS 2.0
+
+struct trimmed {
+    double mean;
+    double error;
+    size_t freedom;
+};
+
+/* The trimmed mean, with Tukey and McLaughlin's standard error in Yuen's form. Sorts `values` and
+ * pulls its ends in. */
+static struct trimmed trim(double *values, size_t count)
+{
+    sample_sort(values, count);
+    size_t cut = count / TRIM_ONE_IN;
+    size_t kept = count - 2 * cut;
+    for (size_t at = 0; at < cut; at++) {
+        values[at] = values[cut];
+        values[count - 1 - at] = values[count - 1 - cut];
+    }
+    double squares = sample_variance(values, count) * (double)(count - 1);
+    return (struct trimmed){.mean = sample_mean(values + cut, kept),
+                            .error = sqrt(squares / (double)(kept * (kept - 1))),
+                            .freedom = kept - 1};
+}
+
+/* A t test of the shifts, after the largest are clipped. The bound depends on their sizes alone, so
+ * where nothing changed each is still as likely to be positive as negative, whatever the noise. */
+static double test_shifts(const double *shifts, size_t count)
+{
+    double values[PAIRS_MAX];
+    size_t moved = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (shifts[at] != 0) {
+            values[moved++] = fabs(shifts[at]);
+        }
+    }
+    if (moved == 0 || count < 2) {
+        return 1;
+    }
+    double bound = CLIP_MEDIANS * sample_median(values, moved);
+    for (size_t at = 0; at < count; at++) {
+        values[at] = fmax(-bound, fmin(bound, shifts[at]));
+    }
+    double error = sqrt(sample_variance(values, count) / (double)count);
+    double t = fabs(sample_mean(values, count)) / error;
+    return isfinite(t * t) ? 2 * student_tail(t, (double)(count - 1)) : t > 0 ? 0 : 1;
+}
+
+static double quantile_95(struct quantile_cache *cache, size_t freedom)
+{
+    if (cache->by_freedom[freedom] == 0) {
+        cache->by_freedom[freedom] = student_quantile(0.975, (double)freedom);
+    }
+    return cache->by_freedom[freedom];
+}
+
+/* What differences are divided by; 0 if all values are above zero, and logarithms serve. */
+static double linear_scale(const struct pair *pairs, size_t count)
+{
+    bool positive = true;
+    struct pair size = {0};
+    for (size_t at = 0; at < count; at++) {
+        positive = positive && pairs[at].before > 0 && pairs[at].after > 0;
+        size.before += fabs(pairs[at].before) / (double)count;
+        size.after += fabs(pairs[at].after) / (double)count;
+    }
+    return positive ? 0 : size.before > 0 ? size.before : size.after > 0 ? size.after : 1;
+}
+
+static double ratio_at(double shift, double before, double scale)
+{
+    if (!isfinite(shift)) {
+        return NAN;
+    }
+    if (scale == 0) {
+        return exp(shift);
+    }
+    return before > 0 ? 1 + shift * scale / before : shift == 0 ? 1 : NAN;
+}
+
+struct estimate pairs_estimate(const struct pair *pairs, size_t count, struct quantile_cache *cache)
+{
+    assert(count > 0 && count <= PAIRS_MAX);
+    double scale = linear_scale(pairs, count);
+    double values[PAIRS_MAX];
+    for (size_t at = 0; at < count; at++) {
+        values[at] = pairs[at].before;
+    }
+    struct estimate estimate = {.before = sample_median(values, count)};
+    for (size_t at = 0; at < count; at++) {
+        values[at] = scale > 0 ? pairs[at].after / scale - pairs[at].before / scale
+                               : log(pairs[at].after) - log(pairs[at].before);
+    }
+    estimate.p_value = test_shifts(values, count);
+
+    struct trimmed shift = trim(values, count);
+    double reach = count > 1 ? shift.error * quantile_95(cache, shift.freedom) : INFINITY;
+    estimate.shift = shift.mean;
+    estimate.shift_low = shift.mean - reach;
+    estimate.shift_high = shift.mean + reach;
+    estimate.after =
+        scale > 0 ? estimate.before + shift.mean * scale : estimate.before * exp(shift.mean);
+    estimate.ratio = ratio_at(estimate.shift, estimate.before, scale);
+    estimate.ratio_low = ratio_at(estimate.shift_low, estimate.before, scale);
+    estimate.ratio_high = ratio_at(estimate.shift_high, estimate.before, scale);
+    return estimate;
+}
+
+struct estimate pairs_exact(struct pair pair)
+{
+    bool same = pair.after == pair.before;
+    double scale = linear_scale(&pair, 1);
+    double ratio = same ? 1 : pair.before > 0 ? pair.after / pair.before : NAN;
+    double shift = scale > 0 ? pair.after / scale - pair.before / scale : log(ratio);
+    return (struct estimate){.before = pair.before,
+                             .after = pair.after,
+                             .ratio = ratio,
+                             .ratio_low = ratio,
+                             .ratio_high = ratio,
+                             .shift = shift,
+                             .shift_low = shift,
+                             .shift_high = shift,
+                             .p_value = same ? 1 : 0};
+}

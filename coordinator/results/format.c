@@ -1,0 +1,110 @@
+#include "coordinator/results/format.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/results/results.h"
+#include "coordinator/results/units.h"
+
+static const struct meter METERS[] = {
+    {"wall", "time", "ns"},
+    {"cpu", "cpu", "ns"},
+    {"memory", "memory", "bytes"},
+    {"instructions", "instructions", "instructions"},
+};
+
+/* Those with the vaguest signs come last. */
+static const struct format *const FORMATS[] = {
+    &FORMAT_BENCHMARKDOTNET,
+    &FORMAT_PERFLAB,
+    &FORMAT_JMH,
+    &FORMAT_GOOGLE_BENCHMARK,
+    &FORMAT_GO,
+    &FORMAT_HYPERFINE,
+    &FORMAT_PYTEST_BENCHMARK,
+    &FORMAT_CRITERION,
+    &FORMAT_LIBTEST,
+    &FORMAT_LIT,
+    &FORMAT_CUSTOM_JSON,
+    &FORMAT_LINES,
+};
+
+static const char *names[COUNT_OF(METERS) + COUNT_OF(FORMATS) + 1];
+
+static void list_names(void)
+{
+    for (size_t at = 0; at < COUNT_OF(METERS); at++) {
+        names[at] = METERS[at].name;
+    }
+    for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
+        names[COUNT_OF(METERS) + at] = FORMATS[at]->name;
+    }
+}
+
+const char *const *results_format_names(size_t *count)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_names);
+    if (count) {
+        *count = COUNT_OF(names) - 1;
+    }
+    return names;
+}
+
+bool results_format_is_meter(const char *format)
+{
+    return format_meter_named(format) != NULL;
+}
+
+double results_unit_factor(const char *from, const char *to)
+{
+    return unit_factor(from ? from : "", to ? to : "");
+}
+
+const struct format *format_named(const char *name)
+{
+    for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
+        if (text_equal(name, FORMATS[at]->name)) {
+            return FORMATS[at];
+        }
+    }
+    return NULL;
+}
+
+const struct meter *format_meter_named(const char *name)
+{
+    for (size_t at = 0; at < COUNT_OF(METERS); at++) {
+        if (!name || text_equal(name, METERS[at].name)) {
+            return &METERS[at];
+        }
+    }
+    return NULL;
+}
+
+static bool holds(const char *bytes, size_t size, const char *piece)
+{
+    return size > 0 && memmem(bytes, size, piece, strlen(piece)) != NULL;
+}
+
+bool format_shows_signs(const struct format *format, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < FORMAT_MAX_SIGNS && format->signs[at].first; at++) {
+        const struct sign *sign = &format->signs[at];
+        if (holds(bytes, size, sign->first) && holds(bytes, size, sign->second)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct format *format_guess(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
+        if (format_shows_signs(FORMATS[at], bytes, size)) {
+            return FORMATS[at];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,58 @@
+/* What a format is made of. To add one, write a file in formats/, and list it here and in
+ * format.c. */
+#ifndef COORDINATOR_RESULTS_FORMAT_H
+#define COORDINATOR_RESULTS_FORMAT_H
+
+#include "coordinator/results/filter.h"
+#include "coordinator/results/readings.h"
+
+enum {
+    FORMAT_MAX_SIGNS = 4,
+    FORMAT_MAX_UNREAD = 6
+};
+
+/* Two pieces of text that together give a harness away, even in output that is cut short. */
+struct sign {
+    const char *first;
+    const char *second;
+};
+
+struct format {
+    const char *name;
+    const char *advice; /* How to get output that can be read. */
+    struct sign signs[FORMAT_MAX_SIGNS];
+
+    /* A format reads JSON documents or lines; with both, `.json` files are the documents. Either
+     * passes over what is not its own. A line is trimmed, has no colours, and may be changed. */
+    void (*read_json)(const struct doc *document, const char *path, struct readings *readings);
+    void (*read_line)(char *line, struct readings *readings);
+    bool (*wants_file)(const char *path);  /* Among several files. Default: any with a sign. */
+    const char *unread[FORMAT_MAX_UNREAD]; /* Bulky JSON members, dropped before parsing. */
+
+    bool has_variants;           /* A name's last ` [...]` is ours, and unknown to the harness. */
+    filter_writer *write_filter; /* Default: filter_regex. */
+    /* Where one filter cannot select unrelated names: how much of a name must be shared. */
+    size_t (*family_size)(const char *name);
+};
+
+extern const struct format FORMAT_BENCHMARKDOTNET, FORMAT_PERFLAB, FORMAT_JMH,
+    FORMAT_GOOGLE_BENCHMARK, FORMAT_GO, FORMAT_HYPERFINE, FORMAT_PYTEST_BENCHMARK, FORMAT_CRITERION,
+    FORMAT_LIBTEST, FORMAT_LIT, FORMAT_CUSTOM_JSON, FORMAT_LINES;
+
+/* A format that the agent measures. */
+struct meter {
+    const char *name;
+    const char *metric;
+    const char *unit;
+};
+
+/* Each gives NULL for a name that is not of its kind. No name at all is the meter `wall`. */
+const struct format *format_named(const char *name);
+const struct meter *format_meter_named(const char *name);
+
+bool format_shows_signs(const struct format *format, const char *bytes, size_t size);
+
+/* The first format whose signs the output shows, or NULL. */
+const struct format *format_guess(const char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,147 @@
+#include "coordinator/results/text_output.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+#define DIGITS "0123456789"
+#define BLANKS " \t"
+
+/* Past the escape sequence that starts here (ECMA-48, 5.4). */
+static const char *skip_escape(const char *at, const char *end)
+{
+    if (++at == end || *at != '[') {
+        return at;
+    }
+    do {
+        at++;
+    } while (at < end && *at >= 0x20 && *at < 0x40);
+    return at < end && *at >= 0x40 ? at + 1 : at;
+}
+
+/* Gives the start of the next line. A lone CR ends one too: it is how progress is overwritten. */
+static const char *take_line(const char *at, const char *end, struct buffer *line)
+{
+    buffer_truncate(line, 0);
+    while (at < end && *at != '\n' && *at != '\r') {
+        const char *start = at;
+        while (at < end && *at != '\n' && *at != '\r' && *at != '\033') {
+            at++;
+        }
+        text_add_repaired(line, start, (size_t)(at - start));
+        if (at < end && *at == '\033') {
+            at = skip_escape(at, end);
+        }
+    }
+    if (end - at > 1 && at[0] == '\r' && at[1] == '\n') {
+        at++;
+    }
+    return at < end ? at + 1 : end;
+}
+
+size_t text_output_read(const struct format *format, const char *bytes, size_t size,
+                        struct readings *readings)
+{
+    struct buffer line = {0};
+    size_t number = 0;
+    for (const char *at = bytes; at < bytes + size && !readings_refusal(readings); number++) {
+        at = take_line(at, bytes + size, &line);
+        if (line.size > 0) {
+            format->read_line(text_output_trim(line.bytes), readings);
+        }
+    }
+    buffer_clear(&line);
+    return number;
+}
+
+char *text_output_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS);
+    char *end = word + strcspn(word, BLANKS);
+    *rest = *end ? end + 1 : end;
+    *end = '\0';
+    return *word ? word : NULL;
+}
+
+char *text_output_trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    size_t size = strlen(text);
+    while (size > 0 && strchr(BLANKS, text[size - 1])) {
+        size--;
+    }
+    text[size] = '\0';
+    return text;
+}
+
+static size_t sign_size(const char *text)
+{
+    return *text == '-' || *text == '+';
+}
+
+size_t text_output_number_size(const char *text)
+{
+    /* strtod would take the start of an address or a hash. */
+    if (strncasecmp(text + sign_size(text), "0x", 2) == 0 || isspace((unsigned char)*text)) {
+        return 0;
+    }
+    char *end = NULL;
+    (void)strtod(text, &end);
+    return (size_t)(end - text);
+}
+
+bool text_output_number(const char *word, double *number)
+{
+    if (!word || !*word || word[text_output_number_size(word)] != '\0') {
+        return false;
+    }
+    *number = strtod(word, NULL);
+    return true;
+}
+
+/* The size of a separator and the three digits after it; 0 if that is not what comes. */
+static size_t group_size(const char *text)
+{
+    static const char *const SEPARATORS[] = {
+        ",", ".", " ", "'", "_", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x99"};
+    for (size_t at = 0; at < COUNT_OF(SEPARATORS); at++) {
+        size_t size = strlen(SEPARATORS[at]);
+        if (text_starts(text, SEPARATORS[at]) && strspn(text + size, DIGITS) == 3) {
+            return size + 3;
+        }
+    }
+    return 0;
+}
+
+size_t text_output_local_number_size(const char *text)
+{
+    const char *at = text + sign_size(text);
+    size_t digits = strspn(at, DIGITS);
+    if (digits == 0) {
+        return 0;
+    }
+    at += digits;
+    /* India groups by two above the thousands. */
+    while (*at == ',' && strspn(at + 1, DIGITS) == 2 && at[3] == ',') {
+        at += 3;
+    }
+    for (size_t size = 0; (size = group_size(at)) > 0;) {
+        at += size;
+    }
+    if ((*at == ',' || *at == '.') && isdigit((unsigned char)at[1])) {
+        at += 1 + text_output_number_size(at + 1);
+    }
+    size_t size = (size_t)(at - text);
+    return size > text_output_number_size(text) ? size : 0;
+}
+
+void text_output_refuse_number(struct readings *readings, const char *text, size_t size)
+{
+    readings_refuse(readings,
+                    "'%.*s' has a decimal comma or a thousands separator, which could be misread; "
+                    "print numbers like 1234.5, for example with --bench-env LC_ALL=C",
+                    size < 60 ? (int)size : 60, text);
+}

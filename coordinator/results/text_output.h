@@ -1,0 +1,27 @@
+/* Lines, words and numbers as harnesses print them. */
+#ifndef COORDINATOR_RESULTS_TEXT_OUTPUT_H
+#define COORDINATOR_RESULTS_TEXT_OUTPUT_H
+
+#include "coordinator/results/format.h"
+
+/* Gives the format's reader each line, and then the number of the last: the one refused, if any. */
+size_t text_output_read(const struct format *format, const char *bytes, size_t size,
+                        struct readings *readings);
+
+/* Cuts the next word off `*rest`; NULL if none is left. */
+char *text_output_word(char **rest);
+
+char *text_output_trim(char *text);
+
+/* How many bytes at the start of `text` are a decimal number, NaN or an infinity; 0 if none. */
+size_t text_output_number_size(const char *text);
+
+/* Whether the whole word, which may be NULL, is such a number. */
+bool text_output_number(const char *word, double *number);
+
+/* The same for a number that has a decimal comma or thousands separators. `1,234` can be either,
+ * so none is ever read: text_output_refuse_number says what to do. */
+size_t text_output_local_number_size(const char *text);
+void text_output_refuse_number(struct readings *readings, const char *text, size_t size);
+
+#endif

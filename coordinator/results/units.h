@@ -1,0 +1,20 @@
+/* What a unit's spelling says about it. */
+#ifndef COORDINATOR_RESULTS_UNITS_H
+#define COORDINATOR_RESULTS_UNITS_H
+
+#include <stdbool.h>
+
+/* `ms`, `seconds`, and the time of one operation: `ns/op`, `ns/iter`. */
+bool unit_is_time(const char *unit);
+
+/* Something other than time, for each unit of time: `ops/ms`, `MB/s`, `fps`. */
+bool unit_is_rate(const char *unit);
+
+/* A time, a rate, a size or a percentage. */
+bool unit_is_known(const char *unit);
+
+/* What to multiply a value in `from` by to have it in `to`; NaN if they measure different things.
+ */
+double unit_factor(const char *from, const char *to);
+
+#endif
