@@ -21,7 +21,7 @@
  * So has a wish:
  *   build    {pool, commit, clean}
  *   measure  {pool, builds: [{commit, clean}], order: [positions in builds], purpose, tag,
- *             benchmarks: [exact names; empty for all]}
+ *             benchmarks: [exact names, or {glob} until names are known; empty for all]}
  *   diagnose {pool, builds: [{commit, clean}], benchmarks}
  * `clean` is true wherever the recipe is not incremental. Only what has been built can be measured.
  * Any wish may carry `seconds`, an estimate for the scheduler, and `shown`, the commit that a
@@ -35,13 +35,14 @@
  * `order` is {request, recipe (resolved for its first pool), local (repositories are the user's
  * own, and any revision goes), pack (the path of unpushed commits)}.
  * Gives the pins, or NULL: {repository, baseline, compare, harness: {repository, commit},
- * commit_url}, where `repository` names a folder under `mirrors`, and is the same for every job on
- * that source. */
+ * commit_url, warning}, where `repository` names a folder under `mirrors`, and is the same for
+ * every job on that source. */
 struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct error *error);
 
 struct plan;
 
-/* `spec` is {request, pins, seed, pools: [names], recipes: {pool: resolved recipe}}. Does no work.
+/* `spec` is {job, request, pins, seed, pools: [names], recipes: {pool: resolved recipe}}.
+ * Does no work.
  */
 struct plan *plan_new(const char *mirrors, const struct doc *spec);
 void plan_free(struct plan *plan);

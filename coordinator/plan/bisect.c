@@ -1,0 +1,264 @@
+#include "coordinator/plan/bisect.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/plan/diagnosis.h"
+#include "coordinator/plan/ends.h"
+#include "coordinator/plan/revert.h"
+#include "coordinator/plan/verdict.h"
+#include "coordinator/plan/wish.h"
+
+void bisect_clear(struct bisect *bisect)
+{
+    if (bisect->search) {
+        search_free(bisect->search);
+    }
+    doc_free(bisect->unopened);
+    reverts_clear(&bisect->reverts);
+    *bisect = (struct bisect){0};
+}
+
+static size_t look_inside(void *context, const char *commit, const struct search_line **lines)
+{
+    struct bisect *bisect = context;
+    size_t count = 0;
+    struct error error = {0};
+    if (!history_inside(bisect->history, commit, lines, &count, &error)) {
+        char *sentence = text_format("What %s brought in could not be searched: %s.",
+                                     format_commit(history_shown(bisect->history, commit).hex).text,
+                                     error.message);
+        doc_set_text(bisect->unopened, commit, sentence);
+        free(sentence);
+    }
+    return count;
+}
+
+static bool start(struct bisect *bisect, struct turn *turn)
+{
+    bisect_clear(bisect);
+    struct search_history history = {.inside = look_inside, .context = bisect};
+    if (!turn_range(turn, &history.range)) {
+        return false;
+    }
+    struct search_options options = {
+        .seed = (uint64_t)doc_integer(turn->spec, "seed", 0),
+        .expect = doc_number(turn->options, "expect", 0),
+        .min_effect = doc_number(turn->options, "min_effect", 0),
+        .budget_seconds = turn->budget_seconds,
+        .improvements = doc_flag(turn->options, "improvements"),
+        .first_parent = doc_flag(turn->options, "first_parent"),
+        .incremental = doc_flag(turn->pools->recipe, "incremental"),
+    };
+    bisect->history = turn->history;
+    bisect->unopened = doc_new_map();
+    bisect->budget_seconds = turn->budget_seconds;
+    bisect->candidates = history.range.count - 1;
+    bisect->search = search_new(&history, &options);
+    return true;
+}
+
+/* A block's tag also carries whether the search asked for clean builds. */
+
+static int64_t pack_tag(const struct search_wish *wish)
+{
+    return 2 * (int64_t)wish->tag + wish->clean;
+}
+
+static int tag_in(int64_t packed)
+{
+    return (int)(packed / 2);
+}
+
+static bool clean_in(int64_t packed)
+{
+    return packed % 2;
+}
+
+static bool is_for_search(enum purpose purpose)
+{
+    return purpose == PURPOSE_SEARCH || purpose == PURPOSE_CONFIRMATION;
+}
+
+static enum search_purpose search_purpose_of(enum purpose purpose)
+{
+    return purpose == PURPOSE_CONFIRMATION ? SEARCH_PURPOSE_CONFIRMATION : SEARCH_PURPOSE_SEARCH;
+}
+
+/* Findings in */
+
+static void take_block(struct bisect *bisect, const struct findings *findings,
+                       const struct sample_block *block)
+{
+    for (size_t i = 0; i < block->column_count; i++) {
+        for (; bisect->series_taken <= block->columns[i]; bisect->series_taken++) {
+            const struct series *series = &findings->catalog.series[bisect->series_taken];
+            search_add_series(bisect->search, series->benchmark, series->higher_is_better);
+        }
+    }
+    double *values = findings_spread(findings, block);
+    struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
+    for (size_t i = 0; i < block->sample_count; i++) {
+        const struct sample *sample = &block->samples[i];
+        launches[i] =
+            (struct search_launch){sample->standing->commit.hex, sample->seconds,
+                                   values + i * findings->catalog.count, bisect->series_taken};
+    }
+    struct search_block whole = {
+        .machine = block->machine,
+        .purpose = search_purpose_of(block->purpose),
+        .tag = tag_in(block->tag),
+        .clean = clean_in(block->tag) || !doc_flag(findings->recipe, "incremental"),
+        .launches = launches,
+        .launch_count = block->sample_count,
+    };
+    search_add_block(bisect->search, &whole);
+    free(launches);
+    free(values);
+}
+
+static void take_findings(struct bisect *bisect, const struct findings *findings)
+{
+    for (; bisect->findings_taken < findings->count; bisect->findings_taken++) {
+        const struct finding *finding = &findings->items[bisect->findings_taken];
+        const struct standing *standing = finding->standing;
+        if (finding->kind == FINDING_BUILD) {
+            struct search_build build = {standing->commit.hex, finding->content, finding->seconds,
+                                         finding->clean, finding->cached};
+            search_add_build(bisect->search, &build);
+        } else if (finding->kind == FINDING_UNUSABLE) {
+            search_add_unusable(bisect->search, standing->commit.hex,
+                                standing->trouble == TROUBLE_TIMES_OUT, finding->seconds);
+        } else if (is_for_search(finding->block.purpose)) {
+            take_block(bisect, findings, &finding->block);
+        }
+    }
+}
+
+/* Wishes out */
+
+/* The caller frees its `commits`. */
+static struct search_wish read_wish(const struct doc *wish)
+{
+    const struct doc *order = doc_get(wish, "order");
+    const char **commits = memory_array(doc_count(order) + 1, sizeof *commits);
+    if (doc_text_is(wish, "kind", "build")) {
+        commits[0] = doc_text(wish, "commit");
+        return (struct search_wish){.kind = SEARCH_WISH_BUILD,
+                                    .clean = doc_flag(wish, "clean"),
+                                    .commits = commits,
+                                    .commit_count = 1};
+    }
+    DOC_EACH (position, order) {
+        const struct doc *build = doc_at(doc_get(wish, "builds"), doc_as_integer(position, 0));
+        commits[position_index] = doc_text(build, "commit");
+    }
+    int64_t tag = doc_integer(wish, "tag", 0);
+    return (struct search_wish){
+        .kind = SEARCH_WISH_BLOCK,
+        .clean = clean_in(tag),
+        .commits = commits,
+        .commit_count = doc_count(order),
+        .purpose = search_purpose_of(purpose_named(doc_text(wish, "purpose"))),
+        .tag = tag_in(tag),
+    };
+}
+
+static const struct search_decision *decide(struct bisect *bisect, const struct turn *turn)
+{
+    struct search_wish *pending = memory_array(doc_count(turn->pending) + 1, sizeof *pending);
+    struct search_lab lab = {.pending = pending, .width = turn->width};
+    DOC_EACH (wish, turn->pending) {
+        if (!doc_text_is(wish, "kind", "diagnose") &&
+            is_for_search(purpose_named(doc_text(wish, "purpose")))) {
+            pending[lab.pending_count++] = read_wish(wish);
+        }
+    }
+    const struct search_decision *decision = search_decide(bisect->search, &lab);
+    for (size_t i = 0; i < lab.pending_count; i++) {
+        free((void *)pending[i].commits);
+    }
+    free(pending);
+    return decision;
+}
+
+static void pass_on(struct turn *turn, const struct search_wish *wish)
+{
+    struct findings *findings = turn->pools;
+    if (wish->kind == SEARCH_WISH_BUILD) {
+        wish_build(turn, findings, wish->commits[0], wish->clean);
+        return;
+    }
+    size_t *benchmarks = memory_array(wish->series_count + 1, sizeof *benchmarks);
+    for (size_t i = 0; i < wish->series_count; i++) {
+        benchmarks[i] = findings->catalog.series[wish->series[i]].benchmark;
+    }
+    struct block_wish block = {
+        .commits = wish->commits,
+        .launch_count = wish->commit_count,
+        .clean = wish->clean,
+        .benchmarks = benchmarks,
+        .benchmark_count = wish->series_count,
+        .purpose =
+            wish->purpose == SEARCH_PURPOSE_CONFIRMATION ? PURPOSE_CONFIRMATION : PURPOSE_SEARCH,
+        .tag = pack_tag(wish),
+    };
+    wish_block(turn, findings, &block);
+    free(benchmarks);
+}
+
+static void show_progress(const struct bisect *bisect, struct turn *turn,
+                          struct search_progress progress)
+{
+    static const char *const STAGES[] = {
+        [SEARCH_STAGE_ENDPOINTS] = "measuring the ends",
+        [SEARCH_STAGE_NARROWING] = "narrowing",
+        [SEARCH_STAGE_CONFIRMING] = "confirming",
+        [SEARCH_STAGE_FINISHED] = "examining the culprit",
+    };
+    size_t left = progress.candidates_left;
+    doc_set_text(turn->progress, "stage", STAGES[progress.stage]);
+    /* A merge's branch may be longer than the range itself. */
+    doc_set_integer(turn->progress, "candidates",
+                    (int64_t)(left > bisect->candidates ? left : bisect->candidates));
+    doc_set_integer(turn->progress, "candidates_left", (int64_t)left);
+    doc_set_number(turn->progress, "seconds_left", progress.seconds_left);
+    doc_set_number(turn->progress, "fraction", progress.fraction_done);
+}
+
+static void conclude(struct bisect *bisect, struct turn *turn)
+{
+    const struct search_verdict *verdict = search_verdict(bisect->search);
+    bool waits = !diagnosis_is_done(turn, verdict);
+    waits |= !reverts_are_done(&bisect->reverts, turn, verdict);
+    if (waits) {
+        return;
+    }
+    verdict_report(turn, verdict, bisect->candidates, bisect->unopened);
+    DOC_EACH (entry, doc_get(turn->report, "culprits")) {
+        const struct search_culprit *culprit = &verdict->culprits[entry_index];
+        diagnosis_report(turn, culprit, entry);
+        reverts_report(&bisect->reverts, turn, culprit, entry);
+    }
+    ends_advise(turn, turn->pools);
+}
+
+void bisect_think(struct bisect *bisect, struct turn *turn)
+{
+    bool current = bisect->search && bisect->budget_seconds == turn->budget_seconds;
+    if ((!current && !start(bisect, turn)) ||
+        !ends_are_usable(turn, turn->pools, TROUBLE_TIMES_OUT)) {
+        return;
+    }
+    take_findings(bisect, turn->pools);
+    const struct search_decision *decision = decide(bisect, turn);
+    show_progress(bisect, turn, decision->progress);
+    /* The search does not count warm-ups or transfers, so it may think that some budget is left. */
+    if (decision->progress.stage == SEARCH_STAGE_FINISHED || turn->stop ||
+        turn_is_over_budget(turn)) {
+        conclude(bisect, turn);
+        return;
+    }
+    for (size_t i = 0; i < decision->wish_count; i++) {
+        pass_on(turn, &decision->wishes[i]);
+    }
+}

@@ -1,0 +1,23 @@
+/* A `bisect` job: the driver of coordinator/search, and then of what follows a verdict. */
+#ifndef COORDINATOR_PLAN_BISECT_H
+#define COORDINATOR_PLAN_BISECT_H
+
+#include "coordinator/plan/turn.h"
+
+/* Start from {0}. */
+struct bisect {
+    struct search *search;
+    double budget_seconds; /* That the search was made with. */
+    size_t candidates;
+    size_t findings_taken, series_taken;
+    struct history *history;
+    struct doc *unopened; /* Sentences on merges and bumps that could not be looked into. */
+    struct table reverts;
+};
+
+/* Also to start over, as when the history's marks change: the next turn replays the findings. */
+void bisect_clear(struct bisect *bisect);
+
+void bisect_think(struct bisect *bisect, struct turn *turn);
+
+#endif

@@ -1,0 +1,52 @@
+/* The series that a job is about: those of the harness's output that its options select. A series
+ * is one metric of one benchmark. Series and benchmarks are numbered in the order first seen. */
+#ifndef COORDINATOR_PLAN_CATALOG_H
+#define COORDINATOR_PLAN_CATALOG_H
+
+#include "common/doc.h"
+#include "common/table.h"
+
+struct series {
+    const char *name;
+    size_t benchmark;
+    char *metric;
+    char *unit; /* The first one seen; later values are converted to it. */
+    bool higher_is_better;
+    bool main;
+};
+
+struct catalog {
+    struct series *series;
+    size_t count, capacity;
+    struct doc *benchmarks; /* Their names, by number. */
+    struct table numbers;   /* Of benchmarks, by name. */
+    struct table indexes;   /* Of series, by metric and name. */
+
+    const struct doc *options;
+    bool every_metric; /* Unless the options name some. Otherwise the main one. */
+    bool metered;      /* The agent measures the whole launch, so its name selects nothing. */
+    struct table asked;
+    struct doc *globs;
+    struct doc *passed_names, *passed_metrics; /* What was read but not selected, as keys. */
+};
+
+/* Borrows the request's `options`. */
+void catalog_init(struct catalog *catalog, const struct doc *options, bool every_metric,
+                  bool metered);
+void catalog_clear(struct catalog *catalog);
+
+/* Finds an entry of a block's `series`. With `may_add`, a new one is added if it is selected. */
+bool catalog_find(struct catalog *catalog, const struct doc *entry, bool may_add, size_t *index);
+
+/* A wish's `benchmarks`, for these benchmark numbers; none means all that are selected. Until
+ * `settled`, more may turn up. The caller frees it. */
+struct doc *catalog_wanted(const struct catalog *catalog, const size_t *benchmarks, size_t count,
+                           bool settled);
+
+/* The options' names and globs that have selected nothing. The caller frees the list. */
+struct doc *catalog_unmatched(const struct catalog *catalog);
+
+/* Why nothing is selected, and what could be. The caller frees it. */
+char *catalog_explain_empty(const struct catalog *catalog);
+
+#endif

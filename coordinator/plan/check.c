@@ -1,0 +1,105 @@
+#include "coordinator/plan/check.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "coordinator/plan/effect.h"
+#include "coordinator/plan/ends.h"
+#include "coordinator/plan/wish.h"
+
+/* Each series' latest value at this end. The caller frees them. */
+static double *read_end(const struct findings *findings, const struct standing *end)
+{
+    double *values = memory_array(findings->catalog.count + 1, sizeof *values);
+    for (size_t i = 0; i < findings->catalog.count; i++) {
+        values[i] = NAN;
+    }
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct sample_block *block = &findings->items[i].block;
+        for (size_t k = 0; k < block->sample_count; k++) {
+            const struct sample *sample = &block->samples[k];
+            for (size_t at = 0; sample->standing == end && at < block->column_count; at++) {
+                values[block->columns[at]] = sample->values[at];
+            }
+        }
+    }
+    return values;
+}
+
+static void set_benchmarks(struct doc *report, const struct findings *findings)
+{
+    double *before = read_end(findings, findings->baseline);
+    double *after = read_end(findings, findings->compare);
+    struct doc *effects = doc_set_list(report, "benchmarks");
+    for (size_t i = 0; i < findings->catalog.count; i++) {
+        size_t launches = !isnan(before[i]) + !isnan(after[i]);
+        struct compare_effect numbers = {
+            .before = before[i],
+            .after = after[i],
+            .ratio = after[i] / before[i],
+            .ratio_low = NAN,
+            .ratio_high = NAN,
+            .change = launches == 2 ? COMPARE_UNCLEAR : COMPARE_MISSING,
+            .launches = launches,
+        };
+        doc_add_take(effects, effect_new(&findings->catalog.series[i], numbers));
+    }
+    free(after);
+    free(before);
+}
+
+static void conclude(struct turn *turn, size_t candidates)
+{
+    const struct findings *findings = turn->pools;
+    struct doc *report = turn_conclude(turn, "checked");
+    doc_set_format(
+        report, "verdict", "Both ends build and run, and give %s.",
+        format_count((int64_t)doc_count(findings->catalog.benchmarks), "benchmark").text);
+    set_benchmarks(report, findings);
+    struct search_estimate cost =
+        search_estimate(candidates, findings->build_seconds, findings->launch_seconds);
+    struct doc *estimate = doc_set_map(report, "estimate");
+    doc_set_integer(estimate, "candidates", (int64_t)candidates);
+    doc_set_integer(estimate, "builds", (int64_t)cost.builds);
+    doc_set_integer(estimate, "runs", (int64_t)cost.launches);
+    doc_set_number(estimate, "machine_seconds", cost.seconds);
+    ends_advise(turn, findings);
+    turn_advise(turn, "One launch of each says little. Run this again without --check to search; "
+                      "the two builds are kept.");
+}
+
+static void launch_missing_ends(struct turn *turn)
+{
+    struct findings *findings = turn->pools;
+    const struct standing *ends[] = {findings->baseline, findings->compare};
+    const char *commits[COUNT_OF(ends)];
+    struct block_wish block = {.commits = commits, .clean = true, .purpose = PURPOSE_CHECK};
+    bool built = true;
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        built &= wish_have_built(turn, findings, ends[i]->commit.hex);
+        if (!ends[i]->measured) {
+            commits[block.launch_count++] = ends[i]->commit.hex;
+        }
+    }
+    if (built && !wish_block_is_pending(turn, findings, PURPOSE_CHECK)) {
+        wish_block(turn, findings, &block);
+    }
+    doc_set_text(turn->progress, "stage", built ? "launching the ends" : "building the ends");
+}
+
+void check_think(struct turn *turn)
+{
+    const struct findings *findings = turn->pools;
+    struct search_line line = {0};
+    if (!turn_range(turn, &line) || !ends_are_usable(turn, findings, TROUBLE_NONE)) {
+        return;
+    }
+    if (findings->baseline->measured && findings->compare->measured) {
+        conclude(turn, line.count - 1);
+    } else if (turn->stop) {
+        doc_set_text(turn_conclude(turn, "cancelled"), "verdict",
+                     "The job was cancelled before both ends had run.");
+    } else {
+        launch_missing_ends(turn);
+    }
+}

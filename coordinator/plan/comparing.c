@@ -1,0 +1,201 @@
+#include "coordinator/plan/comparing.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/plan/chase.h"
+#include "coordinator/plan/effect.h"
+#include "coordinator/plan/ending.h"
+#include "coordinator/plan/ends.h"
+
+void comparing_clear(struct comparing *comparing)
+{
+    for (size_t i = 0; i < comparing->count; i++) {
+        duel_free(comparing->duels[i]);
+    }
+    free(comparing->duels);
+    *comparing = (struct comparing){0};
+}
+
+static void start(struct comparing *comparing, struct turn *turn)
+{
+    comparing->duels = memory_array(turn->pool_count, sizeof *comparing->duels);
+    for (; comparing->count < turn->pool_count; comparing->count++) {
+        struct findings *findings = &turn->pools[comparing->count];
+        struct duel_terms terms = {
+            .before = findings->baseline->commit.hex,
+            .after = findings->compare->commit.hex,
+            .purpose = PURPOSE_COMPARISON,
+            .options = {.seed = (uint64_t)doc_integer(turn->spec, "seed", 0) + comparing->count,
+                        .min_effect = doc_number(turn->options, "min_effect", 0),
+                        .pool_count = turn->pool_count},
+        };
+        comparing->duels[comparing->count] = duel_new(findings, &terms);
+    }
+}
+
+/* The report */
+
+struct tally {
+    size_t changes[COMPARE_MISSING + 1];
+    size_t rows;
+    struct doc *stem;
+    bool stem_sought;
+};
+
+static void name_pool(struct doc *entry, const struct turn *turn, const struct findings *findings)
+{
+    if (turn->pool_count > 1) {
+        doc_set_text(entry, "pool", findings->pool);
+    }
+}
+
+static void add_chase(struct doc *effect, struct turn *turn, const struct findings *findings,
+                      const struct series *series, struct tally *tally)
+{
+    if (!tally->stem_sought) {
+        tally->stem = chase_stem(turn);
+        tally->stem_sought = true;
+    }
+    if (tally->stem) {
+        char *command = chase_command(tally->stem, turn, findings, series);
+        doc_set_text(effect, "bisect", command);
+        free(command);
+    }
+}
+
+static struct doc *new_summary(const char *metric, const struct doc *ratio_list)
+{
+    double *ratios = memory_array(doc_count(ratio_list), sizeof *ratios);
+    DOC_EACH (ratio, ratio_list) {
+        ratios[ratio_index] = doc_as_number(ratio, NAN);
+    }
+    struct compare_summary numbers = compare_summarize(ratios, doc_count(ratio_list));
+    free(ratios);
+    struct doc *summary = doc_new_map();
+    doc_set_text(summary, "metric", metric);
+    doc_set_number(summary, "geomean_ratio", numbers.geomean_ratio);
+    doc_set_number(summary, "mean_percent", numbers.mean_percent);
+    doc_set_number(summary, "stdev_percent", numbers.stdev_percent);
+    struct doc *quartiles = doc_set_list(summary, "quartiles_percent");
+    for (size_t i = 0; i < COUNT_OF(numbers.quartiles_percent); i++) {
+        doc_add_take(quartiles, doc_new_number(numbers.quartiles_percent[i]));
+    }
+    return summary;
+}
+
+static void report_pool(const struct duel *duel, struct turn *turn, const struct findings *findings,
+                        struct tally *tally)
+{
+    struct doc *ratios = doc_new_map(); /* A list for each metric. */
+    for (size_t row = 0; row < duel_row_count(duel); row++) {
+        const struct series *series = duel_series(duel, row);
+        struct compare_effect numbers = duel_numbers(duel, row);
+        struct doc *effect = effect_new(series, numbers);
+        name_pool(effect, turn, findings);
+        if (numbers.change == COMPARE_REGRESSION) {
+            add_chase(effect, turn, findings, series, tally);
+        }
+        doc_add_take(doc_get(turn->report, "effects"), effect);
+        struct doc *list = doc_get(ratios, series->metric);
+        doc_add_take(list ? list : doc_set_list(ratios, series->metric),
+                     doc_new_number(numbers.ratio));
+        tally->changes[numbers.change]++;
+        tally->rows++;
+    }
+    DOC_EACH_MEMBER (metric, ratios) {
+        struct doc *summary = new_summary(metric.key, metric.value);
+        name_pool(summary, turn, findings);
+        doc_add_take(doc_get(turn->report, "summary"), summary);
+    }
+    doc_free(ratios);
+    ends_advise(turn, findings);
+}
+
+static char *state_tally(const struct tally *tally)
+{
+    static const char *const WORDS[] = {
+        [COMPARE_REGRESSION] = "worse",
+        [COMPARE_IMPROVEMENT] = "better",
+        [COMPARE_SAME] = "the same",
+        [COMPARE_UNCLEAR] = "unclear",
+        [COMPARE_MISSING] = "missing on one side",
+    };
+    if (tally->rows == 0) {
+        return text_copy("The job ended before anything was measured.");
+    }
+    struct buffer text = {0};
+    for (size_t change = 0; change < COUNT_OF(WORDS); change++) {
+        if (tally->changes[change] > 0) {
+            buffer_format(&text, "%s%zu %s", text.size ? ", " : "", tally->changes[change],
+                          WORDS[change]);
+        }
+    }
+    buffer_add_char(&text, '.');
+    return buffer_release(&text);
+}
+
+static void conclude(const struct comparing *comparing, struct turn *turn, bool out_of_budget)
+{
+    bool measured = true;
+    for (size_t i = 0; i < comparing->count; i++) {
+        measured &= duel_row_count(comparing->duels[i]) > 0;
+    }
+    struct doc *report = turn_conclude(turn, measured ? "compared" : "inconclusive");
+    doc_set_text(report, "verdict", NULL);
+    doc_set_list(report, "effects");
+    doc_set_list(report, "summary");
+    struct tally tally = {0};
+    for (size_t i = 0; i < comparing->count; i++) {
+        report_pool(comparing->duels[i], turn, &turn->pools[i], &tally);
+    }
+    char *verdict = state_tally(&tally);
+    doc_set_text(report, "verdict", verdict);
+    free(verdict);
+    doc_free(tally.stem);
+    if (out_of_budget && (!measured || tally.changes[COMPARE_UNCLEAR] > 0)) {
+        turn_advise(turn, "The budget was spent with rows undecided. With --min-effect, small "
+                          "changes count as none, which is decided sooner.");
+        ending_advise_more_budget(turn);
+    }
+}
+
+/* The user's budget is for all pools together; the default is for each. */
+static struct compare_budget budget_of(const struct turn *turn, const struct findings *findings)
+{
+    return (struct compare_budget){turn->budget_seconds > 0 ? turn->spent_seconds
+                                                            : findings->spent_seconds,
+                                   turn->budget_seconds};
+}
+
+void comparing_think(struct comparing *comparing, struct turn *turn)
+{
+    if (!comparing->duels) {
+        start(comparing, turn);
+    }
+    bool finished = true;
+    bool out_of_budget = false;
+    bool launching = false;
+    double seconds_left = 0;
+    double fraction = 0;
+    for (size_t i = 0; i < comparing->count; i++) {
+        const struct findings *findings = &turn->pools[i];
+        if (!ends_are_usable(turn, findings, TROUBLE_NO_VALUES)) {
+            return;
+        }
+        const struct compare_decision *decision =
+            duel_advance(comparing->duels[i], turn, budget_of(turn, findings));
+        finished &= decision->finished;
+        out_of_budget |= decision->out_of_budget;
+        launching |= findings->baseline->built_clean && findings->compare->built_clean;
+        seconds_left += decision->seconds_left;
+        fraction += decision->fraction_done / (double)comparing->count;
+    }
+    doc_set_text(turn->progress, "stage", launching ? "measuring" : "building");
+    doc_set_number(turn->progress, "seconds_left", seconds_left);
+    doc_set_number(turn->progress, "fraction", fraction);
+    if (finished || turn->stop) {
+        conclude(comparing, turn, out_of_budget);
+    }
+}

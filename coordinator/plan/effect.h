@@ -1,0 +1,15 @@
+/* Effects as docs/json.md describes them. The caller frees each. */
+#ifndef COORDINATOR_PLAN_EFFECT_H
+#define COORDINATOR_PLAN_EFFECT_H
+
+#include "coordinator/compare/compare.h"
+#include "coordinator/plan/catalog.h"
+#include "coordinator/search/search.h"
+
+/* Only the names: benchmark, metric, unit, better. */
+struct doc *effect_new_heading(const struct series *series);
+
+struct doc *effect_new(const struct series *series, struct compare_effect numbers);
+struct doc *effect_new_searched(const struct catalog *catalog, const struct search_effect *effect);
+
+#endif

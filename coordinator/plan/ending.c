@@ -1,0 +1,234 @@
+#include "coordinator/plan/ending.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/quantity.h"
+#include "common/text.h"
+#include "coordinator/plan/verdict.h"
+
+static bool seeks_improvements(const struct turn *turn)
+{
+    return doc_flag(turn->options, "improvements");
+}
+
+static const char *thing_sought(const struct turn *turn)
+{
+    return seeks_improvements(turn) ? "improvement" : "regression";
+}
+
+void ending_advise_more_budget(struct turn *turn)
+{
+    double seconds = ceil(2 * fmax(turn->spent_seconds, turn->budget_seconds));
+    turn_advise(turn, "`culprit resume %s --budget %s` goes on from here; nothing is done twice.",
+                turn_job(turn).text, quantity_duration(fmax(seconds, 1)).text);
+}
+
+static void advise_to_go_on(struct turn *turn)
+{
+    if (turn->stop) {
+        turn_advise(turn, "`culprit resume %s` goes on from here.", turn_job(turn).text);
+    } else {
+        ending_advise_more_budget(turn);
+    }
+}
+
+static void advise_on_offsets(struct turn *turn)
+{
+    turn_advise(turn, "Code alignment makes builds differ so. Try `--format instructions`, or "
+                      "build with fixed alignment (for GCC and Clang, -falign-functions=64).");
+}
+
+/* One culprit */
+
+static void explain_range(struct turn *turn, const struct search_verdict *verdict,
+                          const struct search_culprit *culprit, struct doc *entry)
+{
+    if (culprit->reason == SEARCH_REASON_UNUSABLE) {
+        doc_set_text(entry, "reason", "unbuildable");
+        doc_set_text(entry, "explanation",
+                     "They cannot be told apart, because all but the last do not build or run.");
+        turn_advise(turn,
+                    "`culprit logs %s` shows why those commits fail. Make the build command get "
+                    "past that, then bisect %s..%s.",
+                    turn_job(turn).text, format_commit(culprit->before).text,
+                    format_commit(culprit->after).text);
+    } else if (culprit->reason == SEARCH_REASON_OFFSETS) {
+        doc_set_text(entry, "reason", "builds-differ");
+        doc_set_format(entry, "explanation",
+                       "Builds differ by about %s for reasons of their own, which hides where "
+                       "exactly the step is.",
+                       format_percent(verdict->build_spread).text);
+        advise_on_offsets(turn);
+    } else {
+        doc_set_text(entry, "reason", turn->stop ? "cancelled" : "budget");
+        doc_set_format(entry, "explanation", "%s before %s.",
+                       turn->stop ? "The job was cancelled" : "The budget was spent",
+                       culprit->candidate_count > 1 ? "they could be told apart"
+                                                    : "it could be confirmed");
+        advise_to_go_on(turn);
+    }
+}
+
+static void explain_commit(struct turn *turn, const struct search_culprit *culprit,
+                           const struct doc *unopened, struct doc *entry)
+{
+    const char *closed = doc_text(unopened, culprit->candidates[0]);
+    if (closed) {
+        doc_set_text(entry, "explanation", closed);
+    } else if (doc_flag(entry, "merge") && doc_flag(turn->options, "first_parent")) {
+        doc_set_text(entry, "explanation",
+                     "It is a merge. Without --first-parent, the search goes on inside it.");
+    } else if (doc_flag(entry, "merge") && culprit->sought) {
+        doc_set_text(entry, "explanation",
+                     "No commit of its branch was found to have this effect alone. Look at how "
+                     "the two sides work together, and at what the merge itself changed.");
+    }
+    if (culprit->timeouts) {
+        turn_advise(turn, "Launches time out from the culprit on, so there is no ratio. Raise "
+                          "--bench-timeout to measure one.");
+    } else if (culprit->face_value && culprit->sought) {
+        turn_advise(turn, "There were too few distinct builds to learn how far they differ for "
+                          "reasons of their own, such as code alignment, so the step is taken at "
+                          "face value.");
+    }
+}
+
+void ending_explain_culprit(struct turn *turn, const struct search_verdict *verdict,
+                            const struct search_culprit *culprit, const struct doc *unopened,
+                            struct doc *entry)
+{
+    if (culprit->reason == SEARCH_REASON_NONE) {
+        explain_commit(turn, culprit, unopened, entry);
+    } else {
+        explain_range(turn, verdict, culprit, entry);
+    }
+}
+
+/* The whole */
+
+/* "parse 23% worse", "parse and 3 more up to 23% worse". The caller frees it. */
+static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
+{
+    if (culprit->timeouts || culprit->effect_count == 0) {
+        return text_copy("the benchmark time out");
+    }
+    const struct search_effect *largest = &culprit->effects[0];
+    const struct catalog *catalog = &turn->pools->catalog;
+    const struct series *series = &catalog->series[largest->series];
+    struct buffer text = {0};
+    buffer_add_text(&text, catalog->metered ? "the benchmark" : series->name);
+    if (culprit->effect_count > 1) {
+        buffer_format(&text, " and %zu more", culprit->effect_count - 1);
+    }
+    buffer_add_text(&text, seeks_improvements(turn) ? " better" : " worse");
+    if (!isnan(largest->ratio)) {
+        buffer_format(&text, ": %s %s", series->metric, format_change(largest->ratio).text);
+    }
+    return buffer_release(&text);
+}
+
+static void state_culprits(struct turn *turn, const struct search_verdict *verdict)
+{
+    size_t named = 0;
+    size_t ranges = 0;
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        named += verdict_blames(&verdict->culprits[i]);
+        ranges += verdict->culprits[i].sought && !verdict_blames(&verdict->culprits[i]);
+    }
+    if (named + ranges > 1 && ranges > 0) {
+        doc_set_format(turn->report, "verdict",
+                       "The %s has %zu steps, %zu of them narrowed only to a range of commits.",
+                       thing_sought(turn), named + ranges, ranges);
+        return;
+    }
+    if (named > 1) {
+        doc_set_format(turn->report, "verdict", "%zu commits caused the %s.", named,
+                       thing_sought(turn));
+        return;
+    }
+    const struct search_culprit *first = &verdict->culprits[0];
+    struct label commit = format_commit(history_shown(turn->history, first->candidates[0]).hex);
+    char *effects = describe_effects(turn, first);
+    if (named > 0) {
+        doc_set_format(turn->report, "verdict", "%s made %s.", commit.text, effects);
+    } else if (first->candidate_count > 1) {
+        doc_set_format(turn->report, "verdict", "One of %zu commits made %s.",
+                       first->candidate_count, effects);
+    } else {
+        doc_set_format(turn->report, "verdict", "Not confirmed, but %s may have made %s.",
+                       commit.text, effects);
+    }
+    free(effects);
+}
+
+static size_t count_changes(const struct search_verdict *verdict, enum search_change change)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < verdict->benchmark_count; i++) {
+        count += verdict->benchmarks[i].change == change;
+    }
+    return count;
+}
+
+static void state_not_reproduced(struct turn *turn, const struct search_verdict *verdict)
+{
+    struct label baseline = turn_end_name(turn, "baseline");
+    struct label compare = turn_end_name(turn, "compare");
+    if (verdict->ruled_out > 0) {
+        doc_set_format(turn->report, "verdict", "There is no %s of %s or more from %s to %s.",
+                       thing_sought(turn), format_percent(verdict->ruled_out).text, baseline.text,
+                       compare.text);
+    } else {
+        doc_set_format(turn->report, "verdict", "There is no %s from %s to %s.", thing_sought(turn),
+                       baseline.text, compare.text);
+    }
+    bool improvements = seeks_improvements(turn);
+    if (count_changes(verdict,
+                      improvements ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT)) {
+        turn_advise(turn,
+                    "It changed the other way. To find out where, run this again %s "
+                    "--improvements.",
+                    improvements ? "without" : "with");
+    } else if (verdict->ruled_out > 0 && !doc_get(turn->options, "expect")) {
+        turn_advise(turn, "To look for a smaller one, give its size with --expect.");
+    } else {
+        turn_advise(turn, "If you saw one, it may depend on the machine, the build flags or the "
+                          "input, or lie outside this range.");
+    }
+}
+
+static void state_undecided(struct turn *turn)
+{
+    doc_set_format(turn->report, "verdict", "%s before the %s was either shown or ruled out.",
+                   turn->stop ? "The job was cancelled" : "The budget was spent",
+                   thing_sought(turn));
+    advise_to_go_on(turn);
+    if (!turn->stop && turn->pools->compare->measured) {
+        turn_advise(turn, "A quieter machine, a longer benchmark or `--format instructions` would "
+                          "need fewer launches.");
+    }
+}
+
+void ending_explain(struct turn *turn, const struct search_verdict *verdict)
+{
+    if (verdict->culprit_count > 0 && verdict->culprits[0].sought) {
+        state_culprits(turn, verdict);
+    } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
+        state_not_reproduced(turn, verdict);
+    } else if (verdict->status == SEARCH_STATUS_NO_LASTING_STEP) {
+        doc_set_format(turn->report, "verdict",
+                       "The ends differ, but no commit makes a lasting step: any two builds differ "
+                       "by about %s.",
+                       format_percent(verdict->build_spread).text);
+        advise_on_offsets(turn);
+        turn_advise(turn, "If many small steps may have added up, lower --min-effect.");
+    } else {
+        state_undecided(turn);
+    }
+    size_t missing = count_changes(verdict, SEARCH_CHANGE_MISSING);
+    if (missing > 0 && turn->pools->compare->measured && turn->pools->baseline->measured) {
+        turn_advise(turn, "Not searched, for lack of a value at one end: %s.",
+                    format_count((int64_t)missing, "benchmark").text);
+    }
+}

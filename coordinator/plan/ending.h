@@ -1,0 +1,18 @@
+/* How a search ended, in sentences: the answer, its caveats, and what to do next. */
+#ifndef COORDINATOR_PLAN_ENDING_H
+#define COORDINATOR_PLAN_ENDING_H
+
+#include "coordinator/plan/turn.h"
+
+/* Adds `reason` and `explanation` to a culprit's entry where they are due, and advises. */
+void ending_explain_culprit(struct turn *turn, const struct search_verdict *verdict,
+                            const struct search_culprit *culprit, const struct doc *unopened,
+                            struct doc *entry);
+
+/* Sets the `verdict` of a report that is otherwise whole, and advises. */
+void ending_explain(struct turn *turn, const struct search_verdict *verdict);
+
+/* Says how to go on with twice the machine time. */
+void ending_advise_more_budget(struct turn *turn);
+
+#endif

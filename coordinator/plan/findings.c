@@ -1,0 +1,331 @@
+#include "coordinator/plan/findings.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/hash.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/results/results.h"
+
+enum {
+    TRIES = 2,
+    /* A commit that has run before is flaky rather than broken, and gets more. */
+    TRIES_ONCE_IT_RAN = 5,
+    /* Failures end blocks early, so a commit that fails too often may never yield a pair. */
+    MANY_FAILURES = 12,
+    SUCCESSES_FOR_EACH_FAILURE = 2,
+};
+
+static const char *const PURPOSES[] = {
+    [PURPOSE_SEARCH] = "search", [PURPOSE_CONFIRMATION] = "confirmation",
+    [PURPOSE_REVERT] = "revert", [PURPOSE_COMPARISON] = "comparison",
+    [PURPOSE_CHECK] = "check",
+};
+
+const char *purpose_name(enum purpose purpose)
+{
+    return PURPOSES[purpose];
+}
+
+enum purpose purpose_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(PURPOSES); i++) {
+        if (text_equal(name, PURPOSES[i])) {
+            return (enum purpose)i;
+        }
+    }
+    return PURPOSE_SEARCH;
+}
+
+void findings_init(struct findings *findings, const struct doc *spec, const char *pool)
+{
+    const struct doc *request = doc_get(spec, "request");
+    const struct doc *pins = doc_get(spec, "pins");
+    *findings = (struct findings){.pool = pool, .recipe = doc_get(doc_get(spec, "recipes"), pool)};
+    catalog_init(&findings->catalog, doc_get(request, "options"),
+                 doc_text_is(request, "kind", "compare"),
+                 results_format_is_meter(doc_text(findings->recipe, "format")));
+    findings->baseline = findings_standing(findings, doc_text_or(pins, "baseline", ""));
+    findings->compare = findings_standing(findings, doc_text_or(pins, "compare", ""));
+}
+
+static void free_standing(void *item)
+{
+    struct standing *standing = item;
+    free(standing->content);
+    free(standing->reason);
+    free(standing->log);
+    doc_free(standing->diagnosis);
+    free(standing);
+}
+
+void findings_clear(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        struct finding *finding = &findings->items[i];
+        for (size_t k = 0; k < finding->block.sample_count; k++) {
+            free(finding->block.samples[k].values);
+        }
+        free(finding->block.samples);
+        free(finding->block.columns);
+        free(finding->content);
+    }
+    free(findings->items);
+    table_clear(&findings->standings, free_standing);
+    catalog_clear(&findings->catalog);
+    *findings = (struct findings){0};
+}
+
+struct standing *findings_standing(struct findings *findings, const char *commit)
+{
+    struct standing *standing = table_get(&findings->standings, commit);
+    if (!standing) {
+        standing = memory_new(sizeof *standing);
+        snprintf(standing->commit.hex, sizeof standing->commit.hex, "%s", commit);
+        table_put(&findings->standings, commit, standing);
+    }
+    return standing;
+}
+
+static struct standing *standing_of(struct findings *findings, const struct doc *fact)
+{
+    return findings_standing(findings, doc_text_or(fact, "commit", ""));
+}
+
+static void add_finding(struct findings *findings, struct finding finding)
+{
+    *MEMORY_APPEND(findings->items, findings->count, findings->capacity) = finding;
+}
+
+static void replace_text(char **text, const char *fresh)
+{
+    free(*text);
+    *text = text_copy(fresh);
+}
+
+static void set_trouble(struct standing *standing, enum trouble trouble, const struct doc *words)
+{
+    standing->trouble = trouble;
+    replace_text(&standing->reason, doc_text(words, "reason"));
+    replace_text(&standing->log, doc_text(words, "log"));
+}
+
+static void add_to_mean(double *mean, size_t *count, double seconds)
+{
+    *mean += (seconds - *mean) / (double)++*count;
+}
+
+/* Builds */
+
+static void learn_build(struct findings *findings, const struct doc *fact)
+{
+    struct standing *standing = standing_of(findings, fact);
+    struct finding build = {
+        .kind = FINDING_BUILD,
+        .standing = standing,
+        .seconds = doc_number(fact, "seconds", 0),
+        .clean = doc_flag(fact, "clean") || !doc_flag(findings->recipe, "incremental"),
+        .cached = doc_flag(fact, "cached"),
+    };
+    findings->spent_seconds += build.cached ? 0 : build.seconds;
+    if (doc_text_is(fact, "outcome", "built")) {
+        *(build.clean ? &standing->built_clean : &standing->built_incrementally) = true;
+        build.content = text_copy(doc_text_or(fact, "content", standing->commit.hex));
+        replace_text(&standing->content, build.content);
+        add_to_mean(&findings->build_seconds, &findings->builds_timed, build.seconds);
+    } else if (build.clean) {
+        set_trouble(standing, TROUBLE_BROKEN, fact);
+    } else {
+        standing->needs_clean = true;
+        return;
+    }
+    add_finding(findings, build);
+}
+
+/* Launches */
+
+static bool is_end(const struct findings *findings, const struct standing *standing)
+{
+    return standing == findings->baseline || standing == findings->compare;
+}
+
+static bool counts(const struct doc *launch)
+{
+    return doc_text_is(launch, "status", "ok") && !doc_flag(launch, "warmup");
+}
+
+static bool launches_an_end(struct findings *findings, const struct doc *fact)
+{
+    DOC_EACH (launch, doc_get(fact, "launches")) {
+        if (counts(launch) && is_end(findings, standing_of(findings, launch))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where a column's values lie in the fact's launches, and what brings them to the series' unit. */
+struct column_source {
+    size_t position;
+    double factor;
+};
+
+/* A series that neither end has cannot have changed between them. */
+static struct column_source *choose_columns(struct findings *findings, const struct doc *fact,
+                                            struct sample_block *block)
+{
+    const struct doc *entries = doc_get(fact, "series");
+    struct column_source *sources = memory_array(doc_count(entries) + 1, sizeof *sources);
+    block->columns = memory_array(doc_count(entries) + 1, sizeof *block->columns);
+    bool may_add = launches_an_end(findings, fact);
+    DOC_EACH (entry, entries) {
+        size_t index = 0;
+        if (catalog_find(&findings->catalog, entry, may_add, &index)) {
+            const char *from = doc_text_or(entry, "unit", "");
+            const char *to = findings->catalog.series[index].unit;
+            sources[block->column_count] = (struct column_source){
+                entry_index, text_equal(from, to) ? 1 : results_unit_factor(from, to)};
+            block->columns[block->column_count++] = index;
+        }
+    }
+    return sources;
+}
+
+/* Tells whether the launch gave any value. */
+static bool add_sample(struct sample_block *block, const struct standing *standing,
+                       const struct doc *launch, const struct column_source *sources)
+{
+    double *values = memory_array(block->column_count + 1, sizeof *values);
+    const struct doc *given = doc_get(launch, "values");
+    bool any = false;
+    for (size_t i = 0; i < block->column_count; i++) {
+        values[i] = doc_as_number(doc_at(given, sources[i].position), NAN) * sources[i].factor;
+        any |= !isnan(values[i]);
+    }
+    block->samples[block->sample_count++] =
+        (struct sample){standing, doc_number(launch, "seconds", 0), values};
+    return any;
+}
+
+static enum trouble trouble_of(const struct doc *launch)
+{
+    static const char *const STATUSES[] = {
+        [TROUBLE_SKIPPED] = "skipped",       [TROUBLE_TIMES_OUT] = "timeout",
+        [TROUBLE_UNREADABLE] = "unreadable", [TROUBLE_WRONG_FORMAT] = "wrong-format",
+        [TROUBLE_NO_VALUES] = "ok",
+    };
+    for (size_t i = 0; i < COUNT_OF(STATUSES); i++) {
+        if (STATUSES[i] && doc_text_is(launch, "status", STATUSES[i])) {
+            return (enum trouble)i;
+        }
+    }
+    return TROUBLE_FAILS;
+}
+
+static bool has_had_its_tries(const struct standing *standing)
+{
+    return standing->failures_in_a_row >= (standing->measured ? TRIES_ONCE_IT_RAN : TRIES) ||
+           (standing->failures >= MANY_FAILURES &&
+            standing->successes < standing->failures * SUCCESSES_FOR_EACH_FAILURE);
+}
+
+static void note_failure(struct findings *findings, struct standing *standing,
+                         const struct doc *launch)
+{
+    enum trouble trouble = trouble_of(launch);
+    /* An end that lacks only some of the benchmarks still serves for the others. */
+    if (standing->trouble ||
+        (trouble == TROUBLE_NO_VALUES && standing->measured && is_end(findings, standing))) {
+        return;
+    }
+    standing->failures++;
+    standing->failures_in_a_row++;
+    findings->launches_failed += standing->measured;
+    if (trouble == TROUBLE_SKIPPED || trouble == TROUBLE_WRONG_FORMAT ||
+        has_had_its_tries(standing)) {
+        set_trouble(standing, trouble, launch);
+        double seconds = doc_number(launch, "seconds", 0) * (double)standing->failures_in_a_row;
+        add_finding(
+            findings,
+            (struct finding){.kind = FINDING_UNUSABLE, .standing = standing, .seconds = seconds});
+    }
+}
+
+static void learn_launch(struct findings *findings, const struct doc *launch,
+                         const struct column_source *sources, struct sample_block *block)
+{
+    struct standing *standing = standing_of(findings, launch);
+    if (!doc_text_is(launch, "status", "ok")) {
+        note_failure(findings, standing, launch);
+        return;
+    }
+    if (!counts(launch)) {
+        return;
+    }
+    standing->launched = true;
+    add_to_mean(&findings->launch_seconds, &findings->launches_timed,
+                doc_number(launch, "seconds", 0));
+    if (!add_sample(block, standing, launch, sources)) {
+        note_failure(findings, standing, launch);
+        return;
+    }
+    standing->measured = true;
+    standing->successes++;
+    standing->failures_in_a_row = 0;
+}
+
+static uint64_t machine_of(const char *agent)
+{
+    struct hash hash = hash_bytes(agent, strlen(agent));
+    hash.hex[2 * sizeof(uint64_t)] = '\0';
+    return strtoull(hash.hex, NULL, 16);
+}
+
+static void learn_block(struct findings *findings, const struct doc *fact)
+{
+    const struct doc *launches = doc_get(fact, "launches");
+    struct sample_block block = {
+        .machine = machine_of(doc_text_or(fact, "agent", "")),
+        .purpose = purpose_named(doc_text(fact, "purpose")),
+        .tag = doc_integer(fact, "tag", 0),
+        .samples = memory_array(doc_count(launches) + 1, sizeof *block.samples),
+    };
+    struct column_source *sources = choose_columns(findings, fact, &block);
+    DOC_EACH (launch, launches) {
+        learn_launch(findings, launch, sources, &block);
+    }
+    free(sources);
+    findings->spent_seconds += doc_number(fact, "seconds", 0);
+    add_finding(findings, (struct finding){.kind = FINDING_BLOCK, .block = block});
+}
+
+void findings_learn(struct findings *findings, const struct doc *fact)
+{
+    if (doc_text_is(fact, "kind", "build")) {
+        learn_build(findings, fact);
+    } else if (doc_text_is(fact, "kind", "block")) {
+        learn_block(findings, fact);
+    } else if (doc_text_is(fact, "kind", "diagnosis")) {
+        struct standing *standing = standing_of(findings, fact);
+        doc_free(standing->diagnosis);
+        standing->diagnosis = doc_share(fact);
+    }
+}
+
+double *findings_spread(const struct findings *findings, const struct sample_block *block)
+{
+    size_t width = findings->catalog.count;
+    double *rows = memory_array(block->sample_count * width + 1, sizeof *rows);
+    for (size_t i = 0; i < block->sample_count; i++) {
+        double *row = rows + i * width;
+        for (size_t k = 0; k < width; k++) {
+            row[k] = NAN;
+        }
+        for (size_t k = 0; k < block->column_count; k++) {
+            row[block->columns[k]] = block->samples[i].values[k];
+        }
+    }
+    return rows;
+}

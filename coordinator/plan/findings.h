@@ -1,0 +1,103 @@
+/* What one pool has found, digested from a job's facts: what is built, what cannot be measured and
+ * why, and the values of the selected series, all in the order in which they came. */
+#ifndef COORDINATOR_PLAN_FINDINGS_H
+#define COORDINATOR_PLAN_FINDINGS_H
+
+#include "coordinator/history/commit_id.h"
+#include "coordinator/plan/catalog.h"
+
+enum trouble {
+    TROUBLE_NONE,
+    TROUBLE_BROKEN, /* It does not build. The rest are about launches. */
+    TROUBLE_SKIPPED,
+    TROUBLE_FAILS,
+    TROUBLE_TIMES_OUT,
+    TROUBLE_UNREADABLE,
+    TROUBLE_WRONG_FORMAT,
+    TROUBLE_NO_VALUES, /* It runs, but gives none of the selected series. */
+};
+
+struct standing {
+    struct commit_id commit;
+    bool built_clean, built_incrementally;
+    bool needs_clean; /* Its incremental build failed, which stale outputs may have caused. */
+    char *content;    /* The hash of its latest artifacts. */
+    bool launched;    /* A launch that counts has ended well. */
+    bool measured;    /* And gave a value. */
+    size_t successes, failures, failures_in_a_row;
+    enum trouble trouble; /* Set when it is given up, */
+    char *reason, *log;   /* with the agent's words. */
+    struct doc *diagnosis;
+};
+
+enum purpose {
+    PURPOSE_SEARCH,
+    PURPOSE_CONFIRMATION,
+    PURPOSE_REVERT,
+    PURPOSE_COMPARISON,
+    PURPOSE_CHECK,
+};
+
+const char *purpose_name(enum purpose purpose);
+enum purpose purpose_named(const char *name);
+
+struct sample {
+    const struct standing *standing;
+    double seconds;
+    double *values; /* By column of its block. */
+};
+
+/* Without warm-ups, and without a launch that failed. */
+struct sample_block {
+    uint64_t machine;
+    enum purpose purpose;
+    int64_t tag;
+    size_t *columns; /* The series of each. */
+    size_t column_count;
+    struct sample *samples;
+    size_t sample_count;
+};
+
+enum finding_kind {
+    FINDING_BUILD,
+    FINDING_BLOCK,
+    FINDING_UNUSABLE,
+};
+
+struct finding {
+    enum finding_kind kind;
+    const struct standing *standing;
+    double seconds;
+    char *content; /* NULL if the build failed. */
+    bool clean, cached;
+    struct sample_block block;
+};
+
+struct findings {
+    const char *pool;
+    const struct doc *recipe;
+    struct catalog catalog;
+    struct standing *baseline, *compare;
+    struct table standings;
+    struct finding *items;
+    size_t count, capacity;
+    double spent_seconds;
+    double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
+    size_t builds_timed, launches_timed, launches_failed;
+};
+
+/* Borrows the plan's spec and the pool's name. */
+void findings_init(struct findings *findings, const struct doc *spec, const char *pool);
+void findings_clear(struct findings *findings);
+
+/* Takes in a build, a block or a diagnosis. */
+void findings_learn(struct findings *findings, const struct doc *fact);
+
+/* Never NULL: an unknown commit has a blank one. It lasts as long as the findings. */
+struct standing *findings_standing(struct findings *findings, const char *commit);
+
+/* A block's values as a row for each sample, with a place for each series of the catalog and NaN
+ * where it has none. The caller frees it. */
+double *findings_spread(const struct findings *findings, const struct sample_block *block);
+
+#endif

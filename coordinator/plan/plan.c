@@ -1,0 +1,143 @@
+#include "coordinator/plan/plan.h"
+
+#include <assert.h>
+
+#include "common/memory.h"
+#include "coordinator/plan/bisect.h"
+#include "coordinator/plan/check.h"
+#include "coordinator/plan/comparing.h"
+
+struct plan {
+    struct doc *spec;
+    struct history *history;
+    struct findings *pools;
+    size_t pool_count;
+    struct doc *fatal;
+    struct bisect bisect;
+    struct comparing comparing;
+};
+
+struct plan *plan_new(const char *mirrors, const struct doc *spec)
+{
+    struct plan *plan = memory_new(sizeof *plan);
+    plan->spec = doc_copy(spec);
+    const struct doc *names = doc_get(plan->spec, "pools");
+    plan->pool_count = doc_count(names);
+    assert(plan->pool_count > 0);
+    plan->pools = memory_array(plan->pool_count, sizeof *plan->pools);
+    DOC_EACH (name, names) {
+        findings_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
+    }
+    plan->history = history_new(mirrors, doc_text(doc_get(spec, "pins"), "repository"),
+                                doc_get(plan->pools->recipe, "ignore_paths"));
+    return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan) {
+        return;
+    }
+    bisect_clear(&plan->bisect);
+    comparing_clear(&plan->comparing);
+    for (size_t i = 0; i < plan->pool_count; i++) {
+        findings_clear(&plan->pools[i]);
+    }
+    free(plan->pools);
+    history_free(plan->history);
+    doc_free(plan->fatal);
+    doc_free(plan->spec);
+    free(plan);
+}
+
+void plan_learn(struct plan *plan, const struct doc *fact)
+{
+    if (doc_text_is(fact, "kind", "suspect")) {
+        history_add_suspect(plan->history, doc_text(fact, "commit"));
+        bisect_clear(&plan->bisect);
+    } else if (doc_text_is(fact, "kind", "fatal") && !plan->fatal) {
+        plan->fatal = doc_share(fact);
+    }
+    for (size_t i = 0; i < plan->pool_count; i++) {
+        if (doc_text_is(fact, "pool", plan->pools[i].pool)) {
+            findings_learn(&plan->pools[i], fact);
+        }
+    }
+}
+
+static struct turn begin_turn(const struct plan *plan, const struct doc *situation)
+{
+    const struct doc *request = doc_get(plan->spec, "request");
+    const struct doc *options = doc_get(request, "options");
+    double budget_seconds = doc_number(situation, "budget_seconds", 0);
+    int64_t width = doc_integer(situation, "width", 1);
+    return (struct turn){
+        .spec = plan->spec,
+        .request = request,
+        .options = options,
+        .history = plan->history,
+        .pools = plan->pools,
+        .pool_count = plan->pool_count,
+        .pending = doc_get(situation, "pending"),
+        .width = width > 1 ? (size_t)width : 1,
+        .spent_seconds = doc_number(situation, "spent_seconds", 0),
+        .budget_seconds =
+            budget_seconds > 0 ? budget_seconds : doc_number(options, "budget_seconds", 0),
+        .stop = doc_flag(situation, "stop"),
+        .wishes = doc_new_list(),
+        .progress = doc_new_map(),
+        .advice = doc_new_list(),
+    };
+}
+
+/* Scripts may rely on these lists, however the job ended. */
+static void complete_report(struct turn *turn)
+{
+    static const char *const OF_BISECT[] = {"culprits", "benchmarks", "unbuildable", NULL};
+    static const char *const OF_COMPARE[] = {"effects", "summary", NULL};
+    bool compares = doc_text_is(turn->request, "kind", "compare");
+    for (const char *const *key = compares ? OF_COMPARE : OF_BISECT; *key; key++) {
+        if (!doc_get(turn->report, *key)) {
+            doc_set_list(turn->report, *key);
+        }
+    }
+    const char *warning = doc_text(doc_get(turn->spec, "pins"), "warning");
+    if (warning) {
+        turn_advise(turn, "%s", warning);
+    }
+    doc_set(turn->report, "advice", turn->advice);
+}
+
+static struct doc *end_turn(struct turn *turn)
+{
+    struct doc *answer = doc_new_map();
+    if (turn->report) {
+        complete_report(turn);
+        doc_set_take(answer, "report", turn->report);
+    } else {
+        doc_set(answer, "wishes", turn->wishes);
+        doc_set(answer, "progress", turn->progress);
+    }
+    doc_free(turn->wishes);
+    doc_free(turn->progress);
+    doc_free(turn->advice);
+    return answer;
+}
+
+struct doc *plan_think(struct plan *plan, const struct doc *situation)
+{
+    struct turn turn = begin_turn(plan, situation);
+    if (plan->fatal) {
+        struct doc *error = turn_fail(&turn, ERROR_FAILED, "%s",
+                                      doc_text_or(plan->fatal, "reason", "the job cannot go on"));
+        doc_update_only(error, plan->fatal, (const char *[]){"log", NULL});
+    } else if (doc_text_is(turn.request, "kind", "compare")) {
+        comparing_think(&plan->comparing, &turn);
+    } else if (doc_text_is(turn.request, "kind", "check")) {
+        check_think(&turn);
+    } else {
+        bisect_think(&plan->bisect, &turn);
+    }
+    history_rest(plan->history);
+    return end_turn(&turn);
+}

@@ -1,0 +1,47 @@
+/* One call of plan_think: the job as it stands, and the answer being put together. */
+#ifndef COORDINATOR_PLAN_TURN_H
+#define COORDINATOR_PLAN_TURN_H
+
+#include "coordinator/history/history.h"
+#include "coordinator/plan/findings.h"
+#include "coordinator/report/format.h"
+
+struct turn {
+    const struct doc *spec, *request, *options;
+    struct history *history;
+    struct findings *pools;
+    size_t pool_count;
+
+    const struct doc *pending;
+    size_t width;
+    double spent_seconds;
+    double budget_seconds; /* 0: the default. */
+    bool stop;
+
+    struct doc *wishes;
+    struct doc *progress;
+    struct doc *report; /* Once there is one, the job is over. */
+    struct doc *advice;
+};
+
+/* Whether a budget was given, and is spent. */
+bool turn_is_over_budget(const struct turn *turn);
+
+/* The short id of "baseline" or "compare". */
+struct label turn_end_name(const struct turn *turn, const char *end);
+
+/* The job's number, for commands in advice. */
+struct label turn_job(const struct turn *turn);
+
+/* The range's first-parent line, borrowed from the history. If there is none, the job fails. */
+bool turn_range(struct turn *turn, struct search_line *line);
+
+/* Starts the report. */
+struct doc *turn_conclude(struct turn *turn, const char *status);
+PRINTF_LIKE(2) void turn_advise(struct turn *turn, const char *format, ...);
+
+/* Ends the job as failed, and gives the report's `error`. */
+PRINTF_LIKE(3)
+struct doc *turn_fail(struct turn *turn, enum error_kind kind, const char *format, ...);
+
+#endif

@@ -1,0 +1,33 @@
+/* Adds wishes, as plan.h describes them, to a turn. */
+#ifndef COORDINATOR_PLAN_WISH_H
+#define COORDINATOR_PLAN_WISH_H
+
+#include "coordinator/plan/turn.h"
+
+/* Wishes for the build unless it is under way. */
+void wish_build(struct turn *turn, struct findings *findings, const char *commit, bool clean);
+
+/* Whether the commit has a clean build. If not, and it can, one is on its way. */
+bool wish_have_built(struct turn *turn, struct findings *findings, const char *commit);
+
+struct block_wish {
+    const char *const *commits; /* One for each launch. */
+    size_t launch_count;
+    bool clean;               /* Otherwise any build will do. */
+    const size_t *benchmarks; /* Their numbers; none means all. */
+    size_t benchmark_count;
+    enum purpose purpose;
+    int64_t tag;
+};
+
+void wish_block(struct turn *turn, struct findings *findings, const struct block_wish *block);
+
+/* Whether a block with this purpose is under way on the pool. */
+bool wish_block_is_pending(const struct turn *turn, const struct findings *findings,
+                           enum purpose purpose);
+
+/* Wishes for the diagnosis unless it is under way. */
+void wish_diagnosis(struct turn *turn, struct findings *findings, const char *commit,
+                    const struct doc *benchmarks);
+
+#endif
