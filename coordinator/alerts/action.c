@@ -1,0 +1,142 @@
+/* The comments of github-action-benchmark: `Benchmark suite | Current: ID | Previous: ID | Ratio`.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/text.h"
+#include "coordinator/alerts/commit_text.h"
+#include "coordinator/alerts/parsers.h"
+
+/* With `comment-always` the table lists every benchmark, however little it moved. */
+static const double SMALLEST_CHANGE_IN_A_SUMMARY = 1.05;
+
+static char *commit_in(const struct markdown_cell *cell, const char *label)
+{
+    if (strncasecmp(cell->text, label, strlen(label)) != 0) {
+        return NULL;
+    }
+    const char *rest = cell->text + strlen(label);
+    return commit_text_of_cell(cell, rest + strspn(rest, ": "));
+}
+
+static struct doc *run_of(const struct markdown_line *header, const char *repository)
+{
+    char *compare = commit_in(&header->cells[1], "Current");
+    char *baseline = commit_in(&header->cells[2], "Previous");
+    struct doc *run = doc_new_map();
+    doc_set_text(run, "repo", repository);
+    doc_set_text(run, "baseline", baseline);
+    doc_set_text(run, "compare", compare);
+    free(baseline);
+    free(compare);
+    return run;
+}
+
+/* The action writes `name ( {"k":"v"} )` where JMH has `name (k = v)`. NULL for any other name. */
+static char *jmh_name(const char *name)
+{
+    const char *open = strstr(name, " ( {");
+    if (!open || !text_ends(open, "} )")) {
+        return NULL;
+    }
+    struct error ignored;
+    const char *json = strchr(open, '{');
+    struct doc *parameters = doc_parse_json(json, strlen(json) - strlen(" )"), false, &ignored);
+    if (!parameters) {
+        return NULL;
+    }
+    struct buffer out = {0};
+    buffer_add(&out, name, (size_t)(open - name));
+    const char *separator = " (";
+    DOC_EACH_MEMBER (parameter, parameters) {
+        buffer_format(&out, "%s%s = %s", separator, parameter.key,
+                      doc_text_or(parameters, parameter.key, ""));
+        separator = ", ";
+    }
+    buffer_add_text(&out, doc_count(parameters) > 0 ? ")" : "");
+    doc_free(parameters);
+    return buffer_release(&out);
+}
+
+/* To a Go name, which has no spaces, the action may add ` (PACKAGE)` and ` - UNIT`.
+ * NULL for any other name. */
+static char *go_name(const char *name, const char *unit, const char **metric)
+{
+    size_t size = strcspn(name, " ");
+    const char *rest = name + size;
+    if (text_starts(rest, " (") && text_ends(unit, "/op") && strchr(rest, ')')) {
+        rest = strchr(rest, ')') + 1;
+    }
+    bool has_unit = text_starts(rest, " - ") && text_equal(rest + strlen(" - "), unit);
+    if (!text_starts(name, "Benchmark") || (*rest && !has_unit)) {
+        return NULL;
+    }
+    *metric = has_unit && !text_equal(unit, "ns/op") ? unit : NULL;
+    return text_copy_part(name, size);
+}
+
+/* The Ratio column is always worse / better, which tells which way is better. */
+static bool is_higher_better(struct quantity before, struct quantity after, double stated)
+{
+    if (!quantity_align(&before, &after) || isnan(stated) || stated == 1) {
+        return false;
+    }
+    return (stated > 1) == (after.value < before.value);
+}
+
+static void read_row(struct collector *collector, const struct doc *run,
+                     const struct markdown_line *line, bool summary)
+{
+    const struct markdown_cell *cells = line->cells;
+    struct claim claim = {.origin = {line->number, line->source, line->source_bytes}, .ratio = NAN};
+    if (line->refused) {
+        collector_report(collector, claim.origin, "it is too long or has too much markup");
+        return;
+    }
+    if (!quantity_parse(cells[1].text, &claim.after) ||
+        !quantity_parse(cells[2].text, &claim.before)) {
+        collector_report(collector, claim.origin, "%s",
+                         *cells[2].text ? "its Current and Previous are not numbers"
+                                        : "it has no previous value");
+        return;
+    }
+    double stated = quantity_parse_ratio(cells[3].text);
+    claim.higher_better = is_higher_better(claim.before, claim.after, stated);
+    if (summary && fabs(log(stated)) < log(SMALLEST_CHANGE_IN_A_SUMMARY)) {
+        claim.change = "same";
+    }
+    char *name = jmh_name(cells[0].text);
+    name = name ? name : go_name(cells[0].text, claim.after.unit, &claim.metric);
+    claim.benchmark = name ? name : cells[0].text;
+    collector_add(collector, run, &claim);
+    free(name);
+}
+
+void action_parse(const struct markdown *markdown, struct collector *collector)
+{
+    char *repository = commit_text_repository(markdown->text, "/actions?query=workflow");
+    struct doc *run = NULL;
+    bool summary = true;
+    for (size_t i = 0; i < markdown->count; i++) {
+        const struct markdown_line *line = &markdown->lines[i];
+        const char *first = line->cells[0].text;
+        bool opens = !line->heading && strcasecmp(first, "Benchmark suite") == 0;
+        if (line->heading && (run || *line->source == '#')) {
+            summary = true;
+        }
+        if (line->heading && strcasestr(first, "Performance Alert")) {
+            summary = false;
+        }
+        if (opens || line->heading || line->header) {
+            doc_free(run);
+            run = opens ? run_of(line, repository) : NULL;
+            collector->recognised |= opens;
+        } else if (run) {
+            read_row(collector, run, line, summary);
+        }
+    }
+    doc_free(run);
+    free(repository);
+}

@@ -1,0 +1,241 @@
+#include "coordinator/alerts/collector.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "coordinator/alerts/alert.h"
+#include "coordinator/alerts/commit_text.h"
+
+enum {
+    EXCERPT_BYTES = 160,
+    MAX_RUN_BYTES = 4096
+};
+
+static const char *const RUN_KEYS[] = {"repo", "baseline", "compare", "os",
+                                       "arch", "queue",    "configs", NULL};
+
+void collector_init(struct collector *collector)
+{
+    *collector = (struct collector){.requests = doc_new_list(), .unread = doc_new_list()};
+}
+
+void collector_clear(struct collector *collector)
+{
+    doc_free(collector->requests);
+    doc_free(collector->unread);
+    table_clear(&collector->requests_by_run, NULL);
+    table_clear(&collector->rows_seen, NULL);
+    *collector = (struct collector){0};
+}
+
+void collector_report(struct collector *collector, struct origin origin, const char *format, ...)
+{
+    collector->overflowed |= ++collector->row_count > ALERT_MAX_ROWS;
+    if (++collector->unread_count > ALERT_MAX_UNREAD_LISTED) {
+        return;
+    }
+    struct buffer reason = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_format_list(&reason, format, arguments);
+    va_end(arguments);
+    struct doc *entry = doc_add_map(collector->unread);
+    doc_set_take(entry, "line", origin.line ? doc_new_integer((int64_t)origin.line) : NULL);
+    size_t size = origin.text_bytes < EXCERPT_BYTES ? origin.text_bytes : EXCERPT_BYTES;
+    doc_set_format(entry, "text", "%.*s%s", (int)size, origin.text ? origin.text : "",
+                   size < origin.text_bytes ? "..." : "");
+    doc_set_text(entry, "reason", buffer_text(&reason));
+    buffer_clear(&reason);
+}
+
+static const char *name_fault(const char *name)
+{
+    if (!name || !*name) {
+        return "is missing";
+    }
+    if (name[strspn(name, " ")] == '-') {
+        return "starts with a dash, so a harness could take it for a flag";
+    }
+    if (strlen(name) > ALERT_MAX_NAME_BYTES) {
+        return "is too long";
+    }
+    for (; *name; name++) {
+        if (iscntrl((unsigned char)*name)) {
+            return "holds a control character";
+        }
+    }
+    return NULL;
+}
+
+static const char *run_fault(const struct doc *run)
+{
+    const char *baseline = doc_text(run, "baseline");
+    const char *compare = doc_text(run, "compare");
+    if (!commit_text_is_id(baseline) || !commit_text_is_id(compare)) {
+        return "its baseline and compare commits are not given, as 7 to 40 hexadecimal digits";
+    }
+    if (text_starts(baseline, compare) || text_starts(compare, baseline)) {
+        return "its baseline and compare are the same commit, so the cause is not in the code";
+    }
+    size_t size = 0;
+    DOC_EACH_MEMBER (member, run) {
+        size += strnlen(doc_text_or(run, member.key, ""), MAX_RUN_BYTES);
+    }
+    const struct doc *configs = doc_get(run, "configs");
+    if (doc_count(configs) > ALERT_MAX_CONFIGS) {
+        return "its platform has too many configs";
+    }
+    DOC_EACH_MEMBER (member, configs) {
+        size +=
+            strnlen(member.key, MAX_RUN_BYTES) + strnlen(doc_as_text(member.value), MAX_RUN_BYTES);
+    }
+    return size > MAX_RUN_BYTES ? "the description of its platform is too long" : NULL;
+}
+
+/* NULL past the limit. */
+static struct doc *request_for(struct collector *collector, const struct doc *run, struct hash *key)
+{
+    struct doc *fresh = doc_new_map();
+    for (const char *const *name = RUN_KEYS; *name; name++) {
+        doc_set(fresh, *name, doc_get(run, *name));
+    }
+    *key = hash_doc(fresh);
+    struct doc *request = table_get(&collector->requests_by_run, key->hex);
+    if (!request && doc_count(collector->requests) < ALERT_MAX_REQUESTS) {
+        request = fresh;
+        doc_set_list(request, "benchmarks");
+        doc_add(collector->requests, request);
+        table_put(&collector->requests_by_run, key->hex, request);
+    }
+    doc_free(fresh);
+    return request;
+}
+
+static const char *change_of(double before, double after, double ratio, bool higher_better)
+{
+    double rise =
+        isfinite(before) && isfinite(after) && before != after ? after - before : ratio - 1;
+    if (rise == 0 || (isnan(rise) && before == after)) {
+        return "same";
+    }
+    /* A monitor that gives no figures is still complaining. */
+    return isnan(rise) || (rise > 0) != higher_better ? "regression" : "improvement";
+}
+
+static struct doc *row_of(const struct claim *claim, struct quantity before, struct quantity after)
+{
+    /* Values that print alike, or not at all, may come with a ratio that says more. */
+    double ratio = after.value / before.value;
+    if (isnan(before.value) || isnan(after.value) || (ratio == 1 && isfinite(claim->ratio))) {
+        ratio = claim->ratio;
+    }
+    bool higher_better = claim->higher_better || quantity_is_rate(before);
+    struct doc *row = doc_new_map();
+    doc_set_text(row, "benchmark", claim->benchmark);
+    doc_set_text(row, "metric", claim->metric);
+    doc_set_text(row, "unit", *before.unit ? before.unit : NULL);
+    doc_set_text(row, "better", higher_better ? "higher" : "lower");
+    doc_set_number(row, "before", before.value);
+    doc_set_number(row, "after", after.value);
+    doc_set_number(row, "ratio", ratio);
+    doc_set_text(row, "change",
+                 claim->change ? claim->change
+                               : change_of(before.value, after.value, ratio, higher_better));
+    if (claim->partial) {
+        doc_set_flag(row, "partial", true);
+    }
+    return row;
+}
+
+static void add_once(struct collector *collector, const struct doc *run, const struct doc *row)
+{
+    struct hash run_key;
+    struct doc *request = request_for(collector, run, &run_key);
+    collector->overflowed |= !request || ++collector->row_count > ALERT_MAX_ROWS;
+    if (!row || collector->overflowed) {
+        return;
+    }
+    char *key = text_format("%s%s", run_key.hex, hash_doc(row).hex);
+    if (!table_get(&collector->rows_seen, key)) {
+        table_put(&collector->rows_seen, key, request);
+        doc_add(doc_get(request, "benchmarks"), row);
+    }
+    free(key);
+}
+
+static void add_claim(struct collector *collector, const struct doc *run, const struct claim *claim)
+{
+    struct quantity before = claim->before;
+    struct quantity after = claim->after;
+    if (name_fault(claim->benchmark)) {
+        collector_report(collector, claim->origin, "its name %s", name_fault(claim->benchmark));
+    } else if (claim->metric && name_fault(claim->metric)) {
+        collector_report(collector, claim->origin, "its metric %s", name_fault(claim->metric));
+    } else if (!quantity_align(&before, &after)) {
+        collector_report(collector, claim->origin, "its units, '%s' and '%s', cannot be compared",
+                         before.unit, after.unit);
+    } else {
+        struct doc *row = row_of(claim, before, after);
+        add_once(collector, run, row);
+        doc_free(row);
+    }
+}
+
+void collector_add(struct collector *collector, const struct doc *run, const struct claim *claim)
+{
+    if (collector->overflowed) {
+        return;
+    }
+    const char *fault = run_fault(run);
+    if (fault) {
+        collector_report(collector, claim ? claim->origin : (struct origin){0}, "%s", fault);
+    } else if (claim) {
+        add_claim(collector, run, claim);
+    } else {
+        add_once(collector, run, NULL);
+    }
+}
+
+static void explain_emptiness(const struct collector *collector, struct error *error)
+{
+    const struct doc *first = doc_at(collector->unread, 0);
+    if (!collector->recognised) {
+        error_fill(error, ERROR_NOT_FOUND,
+                   "no alert found: expected the Markdown of .NET's performance bot (a table that "
+                   "starts `Benchmark | Baseline | Test`), that of github-action-benchmark, or "
+                   "JSON with `requests`");
+    } else if (!first) {
+        error_fill(error, ERROR_INPUT, "the alert lists no benchmarks");
+    } else {
+        error_fill(error, ERROR_INPUT, "%s (%s)", doc_text(first, "reason"),
+                   doc_text(first, "text"));
+        if (doc_get(first, "line")) {
+            error_prefix(error, "line %lld", (long long)doc_integer(first, "line", 0));
+        }
+        error_prefix(error, "no row of the alert can be used");
+    }
+}
+
+struct doc *collector_result(const struct collector *collector, struct error *error)
+{
+    if (collector->overflowed) {
+        error_fill(
+            error, ERROR_INPUT,
+            "the alert has more than %d rows, or more than %d ranges and platforms; split it",
+            ALERT_MAX_ROWS, ALERT_MAX_REQUESTS);
+        return NULL;
+    }
+    if (doc_count(collector->requests) == 0) {
+        explain_emptiness(collector, error);
+        return NULL;
+    }
+    struct doc *alert = doc_new_map();
+    doc_set(alert, "requests", collector->requests);
+    doc_set(alert, "unread", collector->unread);
+    doc_set_integer(alert, "unread_count", (int64_t)collector->unread_count);
+    return alert;
+}

@@ -1,0 +1,206 @@
+#include "coordinator/alerts/markdown.h"
+
+#include <cmark-gfm-core-extensions.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/alerts/alert.h"
+
+static const char NO_BREAK_SPACE[] = "\xC2\xA0";
+
+static char *release_trimmed(struct buffer *buffer)
+{
+    const char *start = buffer_text(buffer);
+    start += strspn(start, " \t");
+    size_t size = strlen(start);
+    while (size > 0 && isspace((unsigned char)start[size - 1])) {
+        size--;
+    }
+    char *text = text_copy_part(start, size);
+    buffer_clear(buffer);
+    return text;
+}
+
+/* Inline HTML is kept: to Markdown, the `<Int32>` of a generic name is a tag. */
+static char *text_of(cmark_node *root, cmark_node **first_link)
+{
+    struct buffer text = {0};
+    cmark_iter *walk = cmark_iter_new(root);
+    for (cmark_event_type event; (event = cmark_iter_next(walk)) != CMARK_EVENT_DONE;) {
+        cmark_node *node = cmark_iter_get_node(walk);
+        const char *literal = cmark_node_get_literal(node);
+        if (event == CMARK_EVENT_ENTER && literal) {
+            buffer_add_text(&text, literal);
+        }
+        if (!*first_link && cmark_node_get_type(node) == CMARK_NODE_LINK) {
+            *first_link = node;
+        }
+    }
+    cmark_iter_free(walk);
+    return release_trimmed(&text);
+}
+
+static void read_cell(cmark_node *node, struct markdown_cell *cell)
+{
+    cmark_node *link = NULL;
+    cell->text = text_of(node, &link);
+    if (link) {
+        cell->label = text_of(link, &link);
+        cell->url = text_copy(cmark_node_get_url(link));
+    }
+}
+
+static void parse_line(const struct buffer *source, struct markdown_line *line)
+{
+    cmark_parser *parser = cmark_parser_new(CMARK_OPT_DEFAULT);
+    cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension("table"));
+    cmark_parser_feed(parser, source->bytes, source->size);
+    cmark_node *document = cmark_parser_finish(parser);
+    cmark_node *block = cmark_node_first_child(document);
+    cmark_node *node = line->heading ? block : cmark_node_first_child(cmark_node_last_child(block));
+    for (size_t i = 0; node && i < MARKDOWN_COLUMNS; i++, node = cmark_node_next(node)) {
+        read_cell(node, &line->cells[i]);
+    }
+    cmark_node_free(document);
+    cmark_parser_free(parser);
+}
+
+/* Bots escape only HTML in a heading, so its asterisks and backslashes are part of a name. */
+static void add_heading(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "# ");
+    for (text += strspn(text, "#"); *text; text++) {
+        if (*text == '\\' && text[1] && strchr("_<>", text[1])) {
+            text++;
+        }
+        if (strchr("\\`*_[]<>", *text)) {
+            buffer_add_char(out, '\\');
+        }
+        buffer_add_char(out, *text);
+    }
+}
+
+/* Bots do not escape a pipe in the code span of a name either. */
+static void add_row(struct buffer *out, const char *text, enum markdown_cells cells)
+{
+    buffer_add_text(out, "|a|b|c|d|\n|-|-|-|-|\n|");
+    text += cells == MARKDOWN_PIPES && *text == '|';
+    const char *code = text + strspn(text, " ");
+    const char *code_end = *code == '`' ? strchr(code + 1, '`') : NULL;
+    for (const char *at = text; *at; at++) {
+        bool literal = cells == MARKDOWN_TABS || (code_end && at < code_end && at[-1] != '\\');
+        if (*at == '|' && literal) {
+            buffer_add_text(out, "\\|");
+        } else if (*at == '\t' && cells == MARKDOWN_TABS) {
+            buffer_add_text(out, " | ");
+        } else if (text_starts(at, NO_BREAK_SPACE)) {
+            buffer_add_char(out, ' ');
+            at++;
+        } else {
+            buffer_add_char(out, *at);
+        }
+    }
+}
+
+static bool is_within_limits(const char *text)
+{
+    size_t markup = 0;
+    size_t size = 0;
+    for (; text[size]; size++) {
+        markup += strchr("[]<*_`|\t", text[size]) != NULL;
+    }
+    return size <= ALERT_MAX_LINE_BYTES && markup <= ALERT_MAX_LINE_MARKUP;
+}
+
+static void read_line(struct markdown_line *line, const char *text, enum markdown_cells cells)
+{
+    line->refused = !is_within_limits(text);
+    if (!line->refused) {
+        struct buffer source = {0};
+        if (line->heading) {
+            add_heading(&source, text);
+        } else {
+            add_row(&source, text, cells);
+        }
+        parse_line(&source, line);
+        buffer_clear(&source);
+    }
+    for (size_t i = 0; i < MARKDOWN_COLUMNS; i++) {
+        if (!line->cells[i].text) {
+            line->cells[i].text = text_copy("");
+        }
+    }
+}
+
+enum kind {
+    KIND_PROSE,
+    KIND_HEADING,
+    KIND_RULE, /* Under a table's header, or empty cells. */
+    KIND_ROW
+};
+
+static enum kind kind_of(const char *text, enum markdown_cells cells, bool follows_row)
+{
+    size_t hashes = strspn(text, "#");
+    if (!*text) {
+        return KIND_PROSE;
+    }
+    if (hashes > 0 && isblank((unsigned char)text[hashes])) {
+        return KIND_HEADING;
+    }
+    if (cells == MARKDOWN_TABS) {
+        return strchr(text, '\t') ? KIND_ROW : KIND_HEADING;
+    }
+    if (text[strspn(text, "|-: \t")] == '\0') {
+        return strchr(text, '|') ? KIND_RULE : KIND_PROSE;
+    }
+    bool cut_short = follows_row && text[0] == '[';
+    return strchr(text, '|') || cut_short ? KIND_ROW : KIND_PROSE;
+}
+
+bool markdown_read(struct markdown *markdown, const char *text, enum markdown_cells cells,
+                   struct error *error)
+{
+    cmark_gfm_core_extensions_ensure_registered();
+    markdown->text = text;
+    enum kind last = KIND_PROSE;
+    for (size_t number = 1; *text; number++) {
+        text += strspn(text, "> \t");
+        size_t size = strcspn(text, "\r\n");
+        char *copy = text_copy_part(text, size);
+        enum kind kind = kind_of(copy, cells, last == KIND_ROW);
+        if (kind == KIND_RULE && last == KIND_ROW && strchr(copy, '-')) {
+            markdown->lines[markdown->count - 1].header = true;
+        } else if (kind == KIND_HEADING || kind == KIND_ROW) {
+            struct markdown_line *line =
+                MEMORY_APPEND(markdown->lines, markdown->count, markdown->capacity);
+            *line = (struct markdown_line){number, text, size, .heading = kind == KIND_HEADING};
+            read_line(line, copy, cells);
+        }
+        free(copy);
+        if (markdown->count > ALERT_MAX_LINES) {
+            return error_set(error, ERROR_INPUT,
+                             "the alert has more than %d headings and table rows; split it",
+                             ALERT_MAX_LINES);
+        }
+        last = kind;
+        text += size + (text_starts(text + size, "\r\n") ? 2 : text[size] != '\0');
+    }
+    return true;
+}
+
+void markdown_clear(struct markdown *markdown)
+{
+    for (size_t i = 0; i < markdown->count; i++) {
+        for (size_t column = 0; column < MARKDOWN_COLUMNS; column++) {
+            struct markdown_cell *cell = &markdown->lines[i].cells[column];
+            free(cell->text);
+            free(cell->label);
+            free(cell->url);
+        }
+    }
+    free(markdown->lines);
+    *markdown = (struct markdown){0};
+}
