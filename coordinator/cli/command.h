@@ -92,6 +92,7 @@ extern const struct command *const COMMANDS[]; /* Ends with NULL. */
 
 extern const struct command BISECT_COMMAND;
 extern const struct command COMPARE_COMMAND;
+extern const struct command ALERT_COMMAND;
 extern const struct command READ_COMMAND;
 extern const struct command JOBS_COMMAND;
 extern const struct command SHOW_COMMAND;

@@ -5,6 +5,7 @@ const struct command *const COMMANDS[] = {
     /* clang-format off */
     &BISECT_COMMAND,
     &COMPARE_COMMAND,
+    &ALERT_COMMAND,
     &READ_COMMAND,
     &JOBS_COMMAND,
     &SHOW_COMMAND,

@@ -96,6 +96,7 @@ static const struct field GITHUB[] = {
     {.key = "secret_file"},
     {.key = "senders", .type = FIELD_TEXTS},
     {.key = "people", .type = FIELD_TEXTS},
+    {.key = "answer_unrouted", .type = FIELD_FLAG, .fallback = "true"},
     {.key = "mention", .type = FIELD_TEXTS},
     {.key = "poll", .type = FIELD_RECORDS, .fields = POLL},
     {.key = "poll_every", .type = FIELD_DURATION, .fallback = "1m", .least = 0.1},

@@ -59,7 +59,31 @@ static const char VERSION_1[] =
 
     /* Machine time, one row for each lease that ended. It outlives its job. */
     "CREATE TABLE charges (ended_ms INTEGER, team TEXT, user TEXT, pool TEXT, seconds REAL);"
-    "CREATE INDEX charges_by_time ON charges (ended_ms);";
+    "CREATE INDEX charges_by_time ON charges (ended_ms);"
+
+    /* The same alert is the same job, whoever sends it. */
+    "CREATE TABLE alert_jobs (identity TEXT PRIMARY KEY,"
+    "  job INTEGER REFERENCES jobs ON DELETE CASCADE) WITHOUT ROWID;"
+    "CREATE INDEX alert_jobs_by_job ON alert_jobs (job);"
+
+    /* Posts from GitHub. `post` is dropped once read; the name stays, to tell a redelivery by. */
+    "CREATE TABLE deliveries (id INTEGER PRIMARY KEY, name TEXT UNIQUE, received_ms INTEGER,"
+    "  post JSON TEXT);"
+    "CREATE INDEX deliveries_unread ON deliveries (id) WHERE post IS NOT NULL;"
+
+    /* What one comment on GitHub answers. A time of 0 means that nothing is due. */
+    "CREATE TABLE threads (key TEXT PRIMARY KEY, start_ms INTEGER, publish_ms INTEGER,"
+    "  urgency INTEGER, thread JSON TEXT);"
+    "CREATE INDEX threads_to_start ON threads (start_ms) WHERE start_ms > 0;"
+    "CREATE INDEX threads_to_publish ON threads (publish_ms) WHERE publish_ms > 0;"
+    "CREATE TABLE thread_jobs (job INTEGER REFERENCES jobs ON DELETE CASCADE, thread TEXT,"
+    "  PRIMARY KEY (job, thread)) WITHOUT ROWID;"
+
+    /* Calls of outgoing webhooks; `due_ms` is 0 once one is done. */
+    "CREATE TABLE notices (name TEXT PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"
+    "  url TEXT, due_ms INTEGER, failures INTEGER);"
+    "CREATE INDEX notices_by_job ON notices (job);"
+    "CREATE INDEX notices_due ON notices (due_ms) WHERE due_ms > 0;";
 
 const char *const SCHEMA_MIGRATIONS[] = {VERSION_1};
 const size_t SCHEMA_VERSION = COUNT_OF(SCHEMA_MIGRATIONS);

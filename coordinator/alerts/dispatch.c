@@ -1,0 +1,105 @@
+#include "coordinator/alerts/dispatch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/log.h"
+#include "common/text.h"
+#include "coordinator/alerts/order.h"
+#include "coordinator/engine/admission.h"
+#include "coordinator/store/alerts.h"
+
+/* The user of a job that nobody asked for, and its team if its route names none. */
+static const char NOBODY[] = "alerts";
+
+static struct member payer(const struct doc *route, const struct dispatch *dispatch)
+{
+    struct member member = {.kind = MEMBER_USER};
+    const char *team = doc_text(route, "team");
+    if (dispatch->caller) {
+        member = *dispatch->caller;
+        team = member.admin ? team : NULL;
+    } else {
+        snprintf(member.name, sizeof member.name, "%s", dispatch->user ? dispatch->user : NOBODY);
+        team = team ? team : NOBODY;
+    }
+    if (team) {
+        snprintf(member.team, sizeof member.team, "%s", team);
+    }
+    return member;
+}
+
+static int64_t submit_once(struct engine *engine, const struct member *member, struct doc *order,
+                           const struct dispatch *dispatch, struct error *error)
+{
+    int64_t job = store_alert_job(engine->store, doc_text(order, "id"));
+    if (job) {
+        return job;
+    }
+    order_set_command(order);
+    if (dispatch->source) {
+        doc_set(order, "alert", dispatch->source);
+    }
+    job = admission_submit(engine, member, order, !dispatch->hints.by_hand, error);
+    if (job) {
+        store_add_alert_job(engine->store, doc_text(order, "id"), job);
+        log_info("alert-routed", "job=%" PRId64 " project=%s team=%s", job,
+                 doc_text(order, "project"), member->team);
+    }
+    return job;
+}
+
+static void refuse_unrouted(const struct doc *request, const struct dispatch *dispatch,
+                            struct doc *outcome)
+{
+    char *platform = route_describe_platform(request, dispatch->hints);
+    doc_set_format(outcome, "refusal", "no route under alerts: in lab.yaml matches %s", platform);
+    free(platform);
+}
+
+struct doc *dispatch_request(struct engine *engine, const struct doc *request,
+                             const struct dispatch *dispatch)
+{
+    struct doc *outcome = doc_new_map();
+    struct doc *order = order_new(request, dispatch->options);
+    const struct doc *route =
+        route_find(doc_get(engine->settings, "alerts"), request, dispatch->hints);
+    struct member member = payer(route, dispatch);
+    doc_set_take(outcome, "route", route ? doc_new_map() : NULL);
+    if (route) {
+        doc_set(doc_get(outcome, "route"), "project", doc_get(route, "project"));
+        doc_set(doc_get(outcome, "route"), "pool", doc_get(route, "pool"));
+        doc_set_text(doc_get(outcome, "route"), "team", doc_text_or(route, "team", member.team));
+    }
+    if (order && !route) {
+        refuse_unrouted(request, dispatch, outcome);
+    } else if (order && !dispatch->dry_run) {
+        struct error error;
+        order_route(order, route);
+        order_identify(order, request, dispatch->occasion);
+        int64_t job = submit_once(engine, &member, order, dispatch, &error);
+        doc_set_take(outcome, job ? "job" : "refusal",
+                     job ? doc_new_integer(job) : doc_new_text(error.message));
+    }
+    if (doc_get(outcome, "refusal") && !dispatch->dry_run) {
+        log_warning("alert-refused", "%s", doc_text(outcome, "refusal"));
+    }
+    doc_free(order);
+    return outcome;
+}
+
+struct doc *dispatch_alert(struct engine *engine, const struct doc *alert,
+                           const struct dispatch *dispatch)
+{
+    struct doc *answer = doc_copy_shallow(alert);
+    struct doc *requests = doc_set_list(answer, "requests");
+    DOC_EACH (request, doc_get(alert, "requests")) {
+        struct doc *outcome = dispatch_request(engine, request, dispatch);
+        struct doc *copy = doc_add_map(requests);
+        doc_update(copy, request);
+        doc_update(copy, outcome);
+        doc_free(outcome);
+    }
+    return answer;
+}

@@ -1,0 +1,205 @@
+#include "coordinator/alerts/order.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/hash.h"
+#include "common/text.h"
+
+/* Ruling out less would cost hours, and a monitor's rounding is as large. */
+static const double SMALLEST_EXPECTATION = 0.01;
+
+/* Adds a map's keys as a list, unless it has none. */
+static void set_keys(struct doc *options, const char *name, const struct doc *set)
+{
+    struct doc *list = doc_count(set) > 0 ? doc_set_list(options, name) : NULL;
+    DOC_EACH_MEMBER (member, set) {
+        doc_add_text(list, member.key);
+    }
+}
+
+static void select_benchmarks(struct doc *options, const struct doc *claims)
+{
+    struct doc *names = doc_new_map();
+    struct doc *metrics = doc_new_map();
+    bool wants_main_metric = false;
+    DOC_EACH (claim, claims) {
+        char *name = text_format("%s%s", doc_text(claim, "benchmark"),
+                                 doc_flag(claim, "partial") ? "*" : "");
+        doc_set_flag(names, name, true);
+        free(name);
+        if (doc_text(claim, "metric")) {
+            doc_set_flag(metrics, doc_text(claim, "metric"), true);
+        } else {
+            wants_main_metric = true;
+        }
+    }
+    /* Naming any metric turns the default off. Bots that name some leave out only the time. */
+    if (wants_main_metric && doc_count(metrics) > 0) {
+        doc_set_flag(metrics, "time", true);
+    }
+    set_keys(options, "benchmarks", names);
+    set_keys(options, "metrics", metrics);
+    doc_free(names);
+    doc_free(metrics);
+}
+
+static void expect_smallest(struct doc *options, const struct doc *claims)
+{
+    double smallest = INFINITY;
+    DOC_EACH (claim, claims) {
+        double ratio = doc_number(claim, "ratio", 0);
+        if (ratio > 0) {
+            smallest = fmin(smallest, fmax(ratio, 1 / ratio) - 1);
+        }
+    }
+    if (isfinite(smallest)) {
+        doc_set_number(options, "expect",
+                       fmax(round(smallest * 1000) / 1000, SMALLEST_EXPECTATION));
+    }
+}
+
+static bool is_claim(const struct doc *row, const struct doc *options)
+{
+    const struct doc *patterns = doc_get(options, "benchmarks");
+    bool selected = doc_count(patterns) == 0;
+    DOC_EACH (pattern, patterns) {
+        selected = selected || text_glob(doc_as_text(pattern), doc_text(row, "benchmark"));
+    }
+    return selected &&
+           doc_text_is(row, "change",
+                       doc_flag(options, "improvements") ? "improvement" : "regression");
+}
+
+struct doc *order_new(const struct doc *request, const struct doc *options)
+{
+    const struct doc *rows = doc_get(request, "benchmarks");
+    struct doc *claims = doc_new_list();
+    DOC_EACH (row, rows) {
+        if (is_claim(row, options)) {
+            doc_add(claims, row);
+        }
+    }
+    if (doc_count(claims) == 0 && doc_count(rows) > 0 && !doc_get(options, "benchmarks")) {
+        doc_free(claims);
+        return NULL;
+    }
+    struct doc *order = doc_new_map();
+    doc_set_text(order, "kind", "bisect");
+    doc_update_only(order, request,
+                    (const char *const[]){"baseline", "compare", "merge_base", NULL});
+    struct doc *merged = doc_set_map(order, "options");
+    select_benchmarks(merged, claims);
+    expect_smallest(merged, claims);
+    doc_update(merged, options);
+    doc_set_take(merged, "claims", claims);
+    return order;
+}
+
+void order_route(struct doc *order, const struct doc *route)
+{
+    doc_set(order, "project", doc_get(route, "project"));
+    if (doc_get(route, "pool")) {
+        doc_add(doc_set_list(order, "pools"), doc_get(route, "pool"));
+    }
+}
+
+static void add_flag(struct doc *words, const char *flag, const char *value)
+{
+    if (value) {
+        doc_add_text(words, flag);
+        doc_add_text(words, value);
+    }
+}
+
+static void add_flags(struct doc *words, const char *flag, const struct doc *values)
+{
+    DOC_EACH (value, values) {
+        add_flag(words, flag, doc_as_text(value));
+    }
+}
+
+static void add_options(struct doc *words, const struct doc *options)
+{
+    static const struct {
+        const char *key;
+        const char *flag;
+        double scale; /* 0 for a switch. */
+        const char *unit;
+    } FLAGS[] = {
+        {"expect", "--expect", 100, "%"},
+        {"min_effect", "--min-effect", 100, "%"},
+        {"budget_seconds", "--budget", 1, "s"},
+        {"improvements", "--improvements", 0, NULL},
+        {"first_parent", "--first-parent", 0, NULL},
+        {"revert", "--revert", 0, NULL},
+    };
+    add_flags(words, "--benchmark", doc_get(options, "benchmarks"));
+    add_flags(words, "--metric", doc_get(options, "metrics"));
+    for (size_t i = 0; i < sizeof FLAGS / sizeof *FLAGS; i++) {
+        if (doc_flag(options, FLAGS[i].key)) {
+            doc_add_text(words, FLAGS[i].flag);
+        } else if (FLAGS[i].unit && doc_get(options, FLAGS[i].key)) {
+            char *value = text_format(
+                "%.10g%s", FLAGS[i].scale * doc_number(options, FLAGS[i].key, 0), FLAGS[i].unit);
+            add_flag(words, FLAGS[i].flag, value);
+            free(value);
+        }
+    }
+}
+
+void order_extend_command(struct doc *order, const struct doc *given)
+{
+    struct doc *chosen = doc_copy_shallow(doc_get(order, "options"));
+    DOC_EACH_MEMBER (option, given) {
+        doc_remove(chosen, option.key);
+    }
+    add_options(doc_get(order, "command"), chosen);
+    doc_free(chosen);
+}
+
+void order_set_command(struct doc *order)
+{
+    struct doc *command = doc_set_list(order, "command");
+    doc_add_text(command, "culprit");
+    doc_add_text(command, "bisect");
+    const char *baseline = doc_text_or(order, "baseline", "");
+    const char *compare = doc_text_or(order, "compare", "");
+    if (doc_flag(order, "merge_base")) {
+        char *range = text_format("%s...%s", baseline, compare);
+        doc_add_text(command, range);
+        free(range);
+    } else {
+        doc_add_text(command, baseline);
+        doc_add_text(command, compare);
+    }
+    add_flag(command, "--project", doc_text(order, "project"));
+    add_flags(command, "--pool", doc_get(order, "pools"));
+    add_options(command, doc_get(order, "options"));
+}
+
+static void turn_into_set(struct doc *options, const char *key)
+{
+    struct doc *set = doc_new_map();
+    DOC_EACH (name, doc_get(options, key)) {
+        doc_set_flag(set, doc_as_text(name), true);
+    }
+    doc_set_take(options, key, set);
+}
+
+void order_identify(struct doc *order, const struct doc *request, const char *occasion)
+{
+    static const char *const PLATFORM[] = {"os", "arch", "queue", "configs", NULL};
+    static const char *const WORK[] = {"baseline", "compare",   "merge_base", "project", "pools",
+                                       "recipe",   "overrides", "with",       NULL};
+    struct doc *identity = doc_copy_shallow(doc_get(order, "options"));
+    doc_remove(identity, "claims");
+    doc_remove(identity, "width");
+    turn_into_set(identity, "benchmarks");
+    turn_into_set(identity, "metrics");
+    doc_update_only(identity, request, PLATFORM);
+    doc_update_only(identity, order, WORK);
+    doc_set_text(identity, "occasion", occasion);
+    doc_set_format(order, "id", "alert-%s", hash_doc(identity).hex);
+    doc_free(identity);
+}

@@ -1,0 +1,121 @@
+#include "coordinator/github/comment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "coordinator/github/post.h"
+#include "coordinator/github/thread.h"
+#include "coordinator/report/report.h"
+
+enum {
+    MAX_LIST_BYTES = 6000,
+    MAX_LINKS = 20,
+    MAX_MENTIONS = 50
+};
+
+char *comment_marker(const struct doc *thread)
+{
+    return text_format(POST_MARKER "%s -->", doc_text(thread, "token"));
+}
+
+/* Nothing within a code span mentions, links or formats. */
+static void add_code(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "` ");
+    size_t start = out->size;
+    text_add_printable(out, text, false);
+    for (char *tick = out->bytes + start; (tick = strchr(tick, '`'));) {
+        *tick = '\'';
+    }
+    buffer_add_text(out, " `");
+}
+
+static void add_list(struct buffer *out, const char *title, const struct doc *notes)
+{
+    if (doc_count(notes) == 0) {
+        return;
+    }
+    size_t start = out->size;
+    buffer_format(out, "\n**%s**\n\n", title);
+    DOC_EACH (note, notes) {
+        if (out->size - start > MAX_LIST_BYTES) {
+            buffer_format(out, "- and %zu more\n", doc_count(notes) - note_index);
+            return;
+        }
+        buffer_add_text(out, "- ");
+        add_code(out, doc_text(note, "reason"));
+        if (*doc_text(note, "text")) {
+            buffer_add_text(out, " in ");
+            add_code(out, doc_text(note, "text"));
+        }
+        buffer_add_char(out, '\n');
+    }
+    if (doc_count(notes) >= THREAD_MAX_NOTES) {
+        buffer_add_text(out, "- and perhaps more\n");
+    }
+}
+
+static void add_refusals(struct buffer *out, const struct doc *thread)
+{
+    struct doc *notes = doc_new_list();
+    DOC_EACH (entry, doc_get(thread, "entries")) {
+        const struct doc *request = doc_get(entry, "request");
+        const char *refusal = doc_text_or(entry, "refusal", "");
+        if (*refusal) {
+            struct doc *note = doc_add_map(notes);
+            doc_set_text(note, "reason", refusal);
+            doc_set_format(note, "text", "%.40s..%.40s", doc_text_or(request, "baseline", ""),
+                           doc_text_or(request, "compare", ""));
+        }
+    }
+    add_list(out, "Not bisected", notes);
+    doc_free(notes);
+}
+
+static void add_links(struct buffer *out, const struct doc *jobs, const char *url)
+{
+    for (size_t i = 0; url && i < doc_count(jobs) && i < MAX_LINKS; i++) {
+        int64_t job = doc_integer(doc_at(jobs, i), "job", 0);
+        buffer_format(out, "%s[job %" PRId64 "](<%.200s%sjobs/%" PRId64 ">)",
+                      i ? ", " : "\nPlots and logs: ", job, url, text_ends(url, "/") ? "" : "/",
+                      job);
+    }
+}
+
+static void add_mentions(struct buffer *out, const struct doc *jobs, const struct doc *logins)
+{
+    bool blames = false;
+    DOC_EACH (job, jobs) {
+        blames = blames || doc_text_is(job, "status", "found");
+    }
+    for (size_t i = 0; blames && i < doc_count(logins) && i < MAX_MENTIONS; i++) {
+        const char *login = doc_as_text(doc_at(logins, i));
+        buffer_format(out, "%s @%.140s", i == 0 ? "\n\ncc" : "", login + (*login == '@'));
+    }
+}
+
+char *comment_text(const struct doc *thread, const struct doc *jobs, const struct doc *settings)
+{
+    struct buffer tail = {0};
+    add_refusals(&tail, thread);
+    add_list(&tail, "Not understood", doc_get(thread, "notes"));
+    if (tail.size == 0 && doc_count(jobs) == 0) {
+        return NULL;
+    }
+    add_links(&tail, jobs, doc_text(doc_get(settings, "web"), "url"));
+    add_mentions(&tail, jobs, doc_get(doc_get(settings, "github"), "mention"));
+    char *marker = comment_marker(thread);
+    struct buffer out = {0};
+    buffer_format(&out, "%s\n", marker);
+    if (doc_count(jobs) > 0) {
+        report_markdown(jobs, COMMENT_MAX_BYTES - out.size - tail.size, &out);
+    } else {
+        buffer_add_text(&out, "### Culprit started no bisect\n");
+    }
+    buffer_add_text(&out, buffer_text(&tail));
+    buffer_clear(&tail);
+    free(marker);
+    return buffer_release(&out);
+}

@@ -1,0 +1,40 @@
+#include "coordinator/service/alert.h"
+
+#include <string.h>
+
+#include "coordinator/alerts/alert.h"
+#include "coordinator/alerts/dispatch.h"
+
+static bool is_absent_or_texts(const struct doc *list)
+{
+    bool texts = !list || doc_kind(list) == DOC_LIST;
+    DOC_EACH (item, list) {
+        texts = texts && doc_as_text(item);
+    }
+    return texts;
+}
+
+void serve_alert(struct call *call)
+{
+    struct error error;
+    const char *text = doc_text_or(call->body, "text", "");
+    const struct doc *options = doc_get(call->body, "options");
+    if (!is_absent_or_texts(doc_get(options, "benchmarks")) ||
+        !is_absent_or_texts(doc_get(options, "metrics"))) {
+        call_refuse(call, ERROR_INPUT, "`benchmarks` and `metrics` must be lists of text");
+        return;
+    }
+    struct doc *alert = alert_parse(text, strlen(text), &error);
+    if (!alert) {
+        call_refuse(call, ERROR_INPUT, "%s", error.message);
+        return;
+    }
+    struct dispatch dispatch = {
+        .hints = {.project = doc_text(call->body, "project"), .pool = doc_text(call->body, "pool")},
+        .caller = &call->caller,
+        .options = options,
+        .dry_run = doc_flag(call->body, "dry_run"),
+    };
+    call_answer(call, dispatch_alert(call->engine, alert, &dispatch));
+    doc_free(alert);
+}

@@ -1,0 +1,9 @@
+#ifndef COORDINATOR_SERVICE_ALERT_H
+#define COORDINATOR_SERVICE_ALERT_H
+
+#include "coordinator/service/call.h"
+
+/* The request `alert`. */
+void serve_alert(struct call *call);
+
+#endif
