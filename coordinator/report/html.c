@@ -36,7 +36,9 @@ static void shorten_log(struct doc *holder, size_t lines)
 static void prepare_rows(struct doc *table, const struct doc *rows)
 {
     static const char *const COLUMNS[] = {"metrics", "has_alert", "has_ruled_out", NULL};
-    doc_set_flag(table, "long", doc_count(rows) > SHORT_TABLE_ROWS);
+    if (doc_count(rows) > SHORT_TABLE_ROWS) {
+        doc_set_text(table, "long", format_number((double)doc_count(rows)).text);
+    }
     DOC_EACH (row, rows) {
         doc_update_only(row, table, COLUMNS);
     }

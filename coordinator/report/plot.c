@@ -189,6 +189,9 @@ struct doc *plot_levels(const struct doc *series, const struct doc *job)
             add_step(steps, culprit, marks);
         }
     }
+    DOC_EACH (step, steps) {
+        doc_set_flag(plot, doc_number(step, "width", 0) > 0 ? "has_band" : "has_step", true);
+    }
     return plot;
 }
 

@@ -6,7 +6,8 @@
 
 #include "common/doc.h"
 
-/* One of a job's `levels`: {benchmark, metric, ticks, points, links, broken, steps}. */
+/* One of a job's `levels`: {benchmark, metric, ticks, points, links, broken, steps,
+ * has_step, has_band}. */
 struct doc *plot_levels(const struct doc *series, const struct doc *job);
 
 /* An effect's `samples`: {benchmark, metric, low, high, sides}. */

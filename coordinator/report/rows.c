@@ -241,20 +241,33 @@ struct doc *rows_comparison(const struct doc *job)
     return table;
 }
 
-static void add_rows_where(struct doc *list, const struct doc *rows, bool changed)
+/* The worst of a line's cells decides: worse, then missing, then better, each by its size. */
+static double urgency_of(const struct doc *line)
 {
-    DOC_EACH (row, rows) {
-        if (doc_flag(row, "changed") == changed) {
-            doc_add(list, row);
-        }
+    static const double BEYOND_ANY_SIZE = 1000;
+    double urgency = 0;
+    DOC_EACH (cell, doc_get(line, "cells")) {
+        double ratio = doc_number(doc_get(cell, "source"), "ratio", 0);
+        double size = ratio > 0 ? fabs(log(ratio)) : 0;
+        int rank = doc_text_is(cell, "tone", "bad") ? 3 : doc_text_is(cell, "tone", "warning") ? 2 : 1;
+        urgency = fmax(urgency, doc_flag(cell, "changed") ? rank * BEYOND_ANY_SIZE + size : 0);
     }
+    return urgency;
 }
 
 struct doc *rows_changed_first(const struct doc *rows, size_t *changed)
 {
+    struct ranked *ranking = memory_array(doc_count(rows) + 1, sizeof(*ranking));
+    *changed = 0;
+    DOC_EACH (row, rows) {
+        ranking[row_index] = (struct ranked){urgency_of(row), row_index};
+        *changed += doc_flag(row, "changed");
+    }
+    qsort(ranking, doc_count(rows), sizeof(*ranking), by_size);
     struct doc *ordered = doc_new_list();
-    add_rows_where(ordered, rows, true);
-    *changed = doc_count(ordered);
-    add_rows_where(ordered, rows, false);
+    for (size_t at = 0; at < doc_count(rows); at++) {
+        doc_add(ordered, doc_at(rows, ranking[at].index));
+    }
+    free(ranking);
     return ordered;
 }

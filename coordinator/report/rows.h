@@ -18,7 +18,7 @@ struct doc *rows_table(const struct doc *effects);
  *   commands   what would bisect the regressions, worst first */
 struct doc *rows_comparison(const struct doc *job);
 
-/* The same rows, with the *changed ones in front. */
+/* A comparison's rows, with the *changed ones in front, worst first. */
 struct doc *rows_changed_first(const struct doc *rows, size_t *changed);
 
 /* What tells one measured series from another. */

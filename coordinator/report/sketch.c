@@ -22,6 +22,7 @@ enum mark {
     MARK_NONE,
     MARK_BROKEN,
     MARK_LEVEL,
+    MARK_CANDIDATE,
     MARK_CULPRIT,
     MARK_COUNT,
 };
@@ -33,6 +34,7 @@ static const struct {
 } MARKS[] = {
     [MARK_BROKEN] = {"×", "broken", TINT_WARNING},
     [MARK_LEVEL] = {"•", "measured", TINT_NONE},
+    [MARK_CANDIDATE] = {"◇", "candidate", TINT_WARNING},
     [MARK_CULPRIT] = {"◆", "step", TINT_BAD},
 };
 
@@ -45,14 +47,17 @@ struct sketch {
     size_t point_count;
 };
 
-static bool is_culprit(const struct doc *job, const char *commit)
+static enum mark mark_of(const struct doc *job, const char *commit)
 {
     DOC_EACH (culprit, doc_get(job, "culprits")) {
         if (commit && doc_text_is(culprit, "commit", commit)) {
-            return true;
+            return MARK_CULPRIT;
+        }
+        if (commit && doc_has_text(doc_get(culprit, "candidates"), commit)) {
+            return MARK_CANDIDATE;
         }
     }
-    return false;
+    return MARK_LEVEL;
 }
 
 static size_t row_of(struct scale scale, double ratio)
@@ -78,8 +83,7 @@ static void plot(struct sketch *sketch, const struct doc *job, const struct doc 
     DOC_EACH (point, points) {
         if (scale_can_draw(point)) {
             double ratio = doc_number(point, "ratio", 0);
-            bool blamed = is_culprit(job, doc_text(point, "commit"));
-            put(sketch, row_of(scale, ratio), point, blamed ? MARK_CULPRIT : MARK_LEVEL);
+            put(sketch, row_of(scale, ratio), point, mark_of(job, doc_text(point, "commit")));
             sketch->point_count++;
         } else if (doc_flag(point, "broken")) {
             put(sketch, 0, point, MARK_BROKEN);

@@ -107,3 +107,14 @@ TEST(several_jobs_list_all_verdicts_before_any_detail)
     const char *second = strstr(text, "- **Not reproduced on linux-x64.**");
     ck_assert(second && second < strstr(text, "### Job"));
 }
+
+TEST(a_long_comparison_puts_regressions_first_and_folds_what_stayed)
+{
+    const char *text = markdown_take(jobs_make("compared", 200), 0);
+    const char *last_regression = strstr(text, "(Size: 150)");
+    const char *missing = strstr(text, "(Size: 3)");
+    const char *improvement = strstr(text, "(Size: 2)");
+    const char *fold = strstr(text, "<details>");
+    ck_assert(last_regression && last_regression < missing && missing < improvement);
+    ck_assert(improvement < fold && fold < strstr(text, "(Size: 1)"));
+}

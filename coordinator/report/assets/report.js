@@ -49,9 +49,13 @@ async function copyCommand(button) {
 
 function filterRows(input) {
   const wanted = input.value.trim().toLowerCase();
-  for (const row of input.nextElementSibling.querySelectorAll("tbody tr")) {
+  const filter = input.parentElement;
+  let shown = 0;
+  for (const row of filter.nextElementSibling.querySelectorAll("tbody tr")) {
     row.hidden = !row.textContent.toLowerCase().includes(wanted);
+    shown += !row.hidden;
   }
+  filter.querySelector("output").value = wanted ? `${shown} of ` : "";
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -63,7 +67,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(".row-filter")) {
+  if (target.matches(".row-filter input")) {
     filterRows(target);
   }
 });
