@@ -14,6 +14,8 @@ const struct command *const COMMANDS[] = {
     &LOGS_COMMAND,
     &CANCEL_COMMAND,
     &RESUME_COMMAND,
+    &WEB_COMMAND,
+    &LOGIN_COMMAND,
     &LAB_INIT_COMMAND,
     &LAB_ENROLL_COMMAND,
     &LAB_SERVE_COMMAND,

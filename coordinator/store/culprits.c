@@ -1,0 +1,49 @@
+#include "coordinator/store/culprits.h"
+
+#include "coordinator/store/sql.h"
+
+static void add_jobs(struct store *store, struct doc *culprit)
+{
+    static const char *const FACTS[] = {"job",  "project",   "pools", "team",
+                                        "user", "submitted", "alert", NULL};
+    const char *commit = doc_text(culprit, "commit");
+    struct doc *rows = sql_rows(store,
+                                "SELECT head, benchmarks FROM culprits JOIN jobs ON id = job"
+                                " WHERE commit_id = ? ORDER BY job DESC LIMIT ?",
+                                SQL_VALUES(SQL_TEXT(commit), SQL_INTEGER(CULPRITS_MAX_JOBS)));
+    doc_set(culprit, "commit_url", doc_get(doc_get(doc_at(rows, 0), "head"), "commit_url"));
+    struct doc *jobs = doc_set_list(culprit, "jobs");
+    DOC_EACH (row, rows) {
+        struct doc *job = doc_add_map(jobs);
+        doc_update_only(job, doc_get(row, "head"), FACTS);
+        doc_set(job, "benchmarks", doc_get(row, "benchmarks"));
+    }
+    doc_free(rows);
+}
+
+struct doc *store_list_culprits(struct store *store, const struct doc *question)
+{
+    int64_t limit = doc_integer(question, "limit", CULPRITS_DEFAULT_PAGE);
+    limit = limit < 1 ? 1 : limit > CULPRITS_LARGEST_PAGE ? CULPRITS_LARGEST_PAGE : limit;
+    /* A commit stands where its latest blame does. */
+    struct doc *culprits = sql_rows(
+        store,
+        "SELECT rowid AS place, commit_id AS \"commit\", title, author,"
+        " (SELECT count(*) FROM culprits WHERE commit_id = blame.commit_id) AS job_count"
+        " FROM culprits AS blame WHERE rowid < ? AND NOT EXISTS"
+        " (SELECT 1 FROM culprits WHERE commit_id = blame.commit_id AND rowid > blame.rowid)"
+        " ORDER BY rowid DESC LIMIT ?",
+        SQL_VALUES(SQL_INTEGER(doc_integer(question, "before", INT64_MAX)),
+                   SQL_INTEGER(limit + 1)));
+    struct doc *page = doc_new_map();
+    doc_set_take(page, "culprits", culprits);
+    if (doc_count(culprits) > (size_t)limit) {
+        doc_remove_at(culprits, (size_t)limit);
+        doc_set(page, "next", doc_get(doc_at(culprits, (size_t)limit - 1), "place"));
+    }
+    DOC_EACH (culprit, culprits) {
+        doc_remove(culprit, "place");
+        add_jobs(store, culprit);
+    }
+    return page;
+}

@@ -1,0 +1,134 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/report/excerpt.h"
+#include "coordinator/report/format.h"
+#include "coordinator/report/html.h"
+#include "coordinator/report/report.h"
+#include "coordinator/report/wording.h"
+#include "coordinator/web/address.h"
+#include "coordinator/web/pages.h"
+#include "coordinator/web/parts.h"
+
+enum {
+    LOG_LINES_SHOWN = 500
+};
+
+static int64_t job_of(const struct visit *visit)
+{
+    return doc_integer(visit->question, "job", 0);
+}
+
+static void show_jobs(struct visit *visit)
+{
+    struct doc *data = visit->data;
+    struct doc *jobs = doc_set_list(data, "jobs");
+    DOC_EACH (head, doc_get(visit->answer, "jobs")) {
+        parts_add_job(jobs, head);
+    }
+    struct doc *statuses = wording_statuses();
+    parts_set_choices(data, "statuses", statuses, doc_text(visit->question, "status"));
+    doc_free(statuses);
+    parts_set_choices(data, "projects", doc_get(doc_get(data, "me"), "projects"),
+                      doc_text(visit->question, "project"));
+    parts_set_pager(visit, "before");
+    visit_show(visit, 200, "page_jobs.html");
+}
+
+/* Only for showing the buttons; the coordinator decides. */
+static bool may_steer(const struct visit *visit, const struct doc *job)
+{
+    const struct doc *me = doc_get(visit->data, "me");
+    return *visit->key.hex &&
+           (doc_flag(me, "admin") || text_equal(doc_text(me, "team"), doc_text(job, "team")));
+}
+
+static void set_job_take(struct visit *visit, struct doc *view)
+{
+    const struct doc *job = visit->answer;
+    bool steers = may_steer(visit, job);
+    doc_set_flag(visit->data, "may_cancel", steers && doc_flag(view, "live"));
+    doc_set_flag(visit->data, "may_resume",
+                 steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled")));
+    doc_set_format(visit->data, "title", "%s · job %" PRId64, doc_text(view, "label"),
+                   job_of(visit));
+    doc_set_take(visit->data, "job", view);
+}
+
+static void show_job(struct visit *visit)
+{
+    set_job_take(visit, html_view(visit->answer));
+    visit_show(visit, 200, "page_job.html");
+}
+
+static void add_log(struct doc *logs, const struct doc *log, const char *commit_url)
+{
+    struct doc *entry = doc_add_map(logs);
+    doc_update_only(entry, log, (const char *[]){"entry", "kind", "agent", "outcome", NULL});
+    doc_set_take(entry, "commit", wording_commit(doc_text(log, "commit"), commit_url));
+    doc_set_text(entry, "time", format_time(doc_number(log, "time", NAN)).text);
+    doc_set_flag(entry, "fine",
+                 doc_text_is(log, "outcome", "built") || doc_text_is(log, "outcome", "ok"));
+    char *text = excerpt_log(doc_text(log, "text"), LOG_LINES_SHOWN);
+    doc_set_text(entry, "text", text);
+    free(text);
+}
+
+static void show_logs(struct visit *visit)
+{
+    struct doc *logs = doc_set_list(visit->data, "logs");
+    DOC_EACH (log, doc_get(visit->answer, "logs")) {
+        add_log(logs, log, doc_text(visit->data, "commit_url"));
+    }
+    parts_set_pager(visit, "after");
+    visit_show(visit, 200, "page_logs.html");
+}
+
+static void ask_for_logs(struct visit *visit)
+{
+    set_job_take(visit, html_view(visit->answer));
+    doc_set(visit->data, "commit_url", doc_get(visit->answer, "commit_url"));
+    doc_set_flag(visit->data, "on_logs", true);
+    visit_ask(visit, "logs", visit->question, show_logs);
+}
+
+static void send_report(struct visit *visit)
+{
+    const char *ending = strrchr(http_path(visit->request), '.');
+    const char *type = "text/html; charset=utf-8";
+    struct buffer report = {0};
+    if (text_equal(ending, ".md")) {
+        type = "text/markdown; charset=utf-8";
+        report_markdown(visit->answer, 0, &report);
+    } else if (text_equal(ending, ".csv")) {
+        type = "text/csv; charset=utf-8";
+        report_csv(visit->answer, &report);
+    } else {
+        report_html(visit->answer, &report);
+    }
+    char *file = text_format("attachment; filename=\"job-%" PRId64 "%s\"", job_of(visit), ending);
+    http_add_header(visit->request, "Content-Disposition", file);
+    free(file);
+    visit_send(visit, 200, type, buffer_text(&report));
+    buffer_clear(&report);
+}
+
+static void go_to_job(struct visit *visit)
+{
+    visit_redirect(visit, "jobs/%" PRId64, job_of(visit));
+}
+
+const struct page JOB_PAGES[] = {
+    {"GET", "/jobs", PAGE_READERS, "jobs", show_jobs, "jobs", "Jobs"},
+    {"GET", "/jobs/#", PAGE_READERS, "job", show_job, .section = "jobs"},
+    {"GET", "/jobs/#/logs", PAGE_READERS, "job", ask_for_logs, .section = "jobs"},
+    {"GET", "/jobs/#/report.html", PAGE_READERS, "job", .finish = send_report},
+    {"GET", "/jobs/#/report.md", PAGE_READERS, "job", .finish = send_report},
+    {"GET", "/jobs/#/report.csv", PAGE_READERS, "job", .finish = send_report},
+    {"POST", "/jobs/#/cancel", PAGE_MEMBERS, "cancel", .finish = go_to_job},
+    {"POST", "/jobs/#/resume", PAGE_MEMBERS, "resume", .finish = go_to_job},
+    {0},
+};

@@ -1,0 +1,66 @@
+#include "coordinator/web/parts.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/report/format.h"
+#include "coordinator/report/wording.h"
+#include "coordinator/web/address.h"
+
+void parts_add_job(struct doc *list, const struct doc *head)
+{
+    struct doc *line = wording_heading(head);
+    double submitted = doc_number(head, "submitted", NAN);
+    doc_set_text(line, "age", format_age((double)clock_unix_ms() / 1000 - submitted).text);
+    doc_set_text(line, "submitted", format_time(submitted).text);
+    doc_add_take(list, line);
+}
+
+static void set_link(struct doc *pager, const char *name, const struct doc *question,
+                     const char *key, int64_t value)
+{
+    char *query = address_page(question, key, value);
+    doc_set_text(pager, name, query);
+    free(query);
+}
+
+void parts_set_pager(struct visit *visit, const char *key)
+{
+    struct doc *pager = doc_set_map(visit->data, "pager");
+    if (doc_get(visit->question, key)) {
+        set_link(pager, "first", visit->question, key, 0);
+    }
+    if (doc_get(visit->answer, "next")) {
+        set_link(pager, "next", visit->question, key, doc_integer(visit->answer, "next", 0));
+    }
+    doc_set(visit->data, "filters", visit->question);
+}
+
+void parts_set_choices(struct doc *data, const char *key, const struct doc *names,
+                       const char *chosen)
+{
+    struct doc *choices = doc_set_list(data, key);
+    DOC_EACH (name, names) {
+        struct doc *choice = doc_add_map(choices);
+        doc_set(choice, "value", name);
+        doc_set_flag(choice, "selected", text_equal(doc_as_text(name), chosen));
+    }
+}
+
+void parts_show_form(struct visit *visit, const struct doc *fields, const char *template)
+{
+    struct doc *data = visit->data;
+    const struct doc *me = doc_get(data, "me");
+    bool failed = visit->error.kind != ERROR_NONE;
+    doc_set(data, "fields", fields);
+    doc_set_text(data, "problem", failed ? visit->error.message : NULL);
+    /* The same id is the same job, so a double click or a reload starts only one. */
+    doc_set_text(data, "id", hash_random().hex);
+    if (doc_count(doc_get(me, "projects")) > 0) {
+        parts_set_choices(data, "projects", doc_get(me, "projects"), doc_text(fields, "project"));
+        parts_set_choices(data, "pools", doc_get(me, "pools"), doc_text(fields, "pool"));
+    }
+    visit_show(visit, failed ? http_status_of(&visit->error) : 200, template);
+}
