@@ -176,6 +176,7 @@ struct doc *advice_shares(struct scheduler *scheduler, int64_t now_ms)
             doc_set_text(row, "team", account->team->name);
             doc_set_number(row, "share", account->team->share);
             doc_set_number(row, "recent_seconds", account->meter.seconds);
+            doc_set_number(row, "total_seconds", account->meter.total_seconds);
             doc_set_integer(row, "running", account->meter.running);
             doc_set_integer(row, "queued", add_up(account).queued);
         }
@@ -223,8 +224,15 @@ struct doc *advice_pools(struct scheduler *scheduler, int64_t now_ms)
         doc_set_text(row, "pool", entry->key);
         describe_agents(entry->value, row);
         describe_tasks(entry->value, now_ms, row);
+        doc_set_number(row, "long_task_seconds", ledger_long_task_seconds(entry->value));
     }
     return pools;
+}
+
+int64_t advice_last_finish_ms(const struct scheduler *scheduler, const char *agent)
+{
+    const struct agent *known = table_get(&scheduler->agents, agent);
+    return known ? known->finished_ms : 0;
 }
 
 struct doc *advice_waits(const struct scheduler *scheduler)

@@ -32,12 +32,17 @@ struct doc *advice_queue(struct scheduler *scheduler, int64_t now_ms);
 /* The job's entry of advice_queue, or NULL. Free it. The places may be a second old. */
 struct doc *advice_job(struct scheduler *scheduler, int64_t job, int64_t now_ms);
 
-/* [{pool, team, share, recent_seconds, running, queued}]; `recent_seconds` is the decayed use. */
+/* [{pool, team, share, recent_seconds, total_seconds, running, queued}]. `recent_seconds` is the
+ * decayed use, and `total_seconds` all use since scheduler_new. */
 struct doc *advice_shares(struct scheduler *scheduler, int64_t now_ms);
 
-/* [{pool, ready, idle, running, queued, runnable, longest_wait_seconds}]. `ready` and `idle` count
- * agents, the others tasks. `runnable` leaves out tasks that more agents would not start. */
+/* [{pool, ready, idle, running, queued, runnable, longest_wait_seconds, long_task_seconds}].
+ * `ready` and `idle` count agents, the others tasks. `runnable` leaves out tasks that more agents
+ * would not start. `long_task_seconds` is the mean length of tasks, each weighted by its length. */
 struct doc *advice_pools(struct scheduler *scheduler, int64_t now_ms);
+
+/* When the agent last finished a task; 0 if it never has. */
+int64_t advice_last_finish_ms(const struct scheduler *scheduler, const char *agent);
 
 /* {granted, seconds}: the grants since the start, and the sum of their waits. */
 struct doc *advice_waits(const struct scheduler *scheduler);

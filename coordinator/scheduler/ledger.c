@@ -121,18 +121,18 @@ static int compare_lanes(const void *left_item, const void *right_item)
     return order ? order : backlog_compare_jobs(left->tasks[0]->job, right->tasks[0]->job);
 }
 
-/* A running task counts as if it went on for as long again as the pool's tasks do. Without that,
- * the team that is behind would get every machine that is free at one moment. The length is the
- * same for all, since each task's own would tilt the shares against teams with long tasks. */
-static double lookahead_seconds(const struct pool *pool)
+double ledger_long_task_seconds(const struct pool *pool)
 {
     return pool->task_seconds > 0 ? pool->task_squares / pool->task_seconds : 1;
 }
 
+/* A running task counts as if it went on for as long again as the pool's tasks do. Without that,
+ * the team that is behind would get every machine that is free at one moment. The length is the
+ * same for all, since each task's own would tilt the shares against teams with long tasks. */
 void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int64_t now_ms)
 {
     struct account *account = seat->account;
-    double lookahead = lookahead_seconds(account->pool);
+    double lookahead = ledger_long_task_seconds(account->pool);
     advance(scheduler, seat, now_ms);
     seat->standing = seat->meter.seconds + seat->meter.running * lookahead;
     account->standing =

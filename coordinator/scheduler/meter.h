@@ -6,6 +6,7 @@
 
 struct meter {
     double seconds;
+    double total_seconds; /* Does not fade. */
     int64_t at_ms;
     int running; /* Machines in use since at_ms. Advance before changing it. */
 };

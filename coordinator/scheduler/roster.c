@@ -35,6 +35,7 @@ static void set_spare(struct agent *agent, bool spare, bool asking)
 
 void roster_expect(struct agent *agent, int64_t now_ms)
 {
+    agent->finished_ms = now_ms;
     agent->expected_until_ms = now_ms + RETURN_MS;
     set_spare(agent, true, false);
 }

@@ -113,6 +113,7 @@ struct agent {
     enum scheduler_state state;
     bool spare;
     bool asking;
+    int64_t finished_ms;
     int64_t expected_until_ms;
     struct task *task;
     struct host *occupied; /* Outlasts `task` if that is removed while it runs. */
@@ -186,6 +187,7 @@ struct pool *ledger_pool(struct scheduler *scheduler, const char *name);
 struct seat *ledger_seat(struct pool *pool, struct team *team, const char *user);
 void ledger_count_running(struct scheduler *scheduler, struct seat *seat, int change,
                           int64_t now_ms);
+double ledger_long_task_seconds(const struct pool *pool);
 void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
 /* Brings the pool's standings up to date and sorts its lanes by whose turn it is. */
 void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);

@@ -60,6 +60,16 @@ static const char VERSION_1[] =
     /* Machine time, one row for each lease that ended. It outlives its job. */
     "CREATE TABLE charges (ended_ms INTEGER, team TEXT, user TEXT, pool TEXT, seconds REAL);"
     "CREATE INDEX charges_by_time ON charges (ended_ms);"
+    /* The same by the hour, so that adding up a long period does not hold up the loop. */
+    "CREATE TABLE hourly_charges (hour INTEGER, team TEXT, user TEXT, pool TEXT, seconds REAL,"
+    "  PRIMARY KEY (hour, team, user, pool)) WITHOUT ROWID;"
+    "CREATE TRIGGER add_hourly_charge AFTER INSERT ON charges BEGIN"
+    "  INSERT INTO hourly_charges VALUES (new.ended_ms / 3600000, ifnull(new.team, ''),"
+    "    ifnull(new.user, ''), ifnull(new.pool, ''), new.seconds)"
+    "  ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds; END;"
+
+    "CREATE TABLE admin_acts (entry INTEGER PRIMARY KEY, time INTEGER, user TEXT, act TEXT,"
+    "  subject TEXT);"
 
     /* The same alert is the same job, whoever sends it. */
     "CREATE TABLE alert_jobs (identity TEXT PRIMARY KEY,"
