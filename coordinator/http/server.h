@@ -25,8 +25,8 @@ struct http_route {
     const char *method; /* "GET" serves HEAD too. */
     const char *path;   /* Both strings must outlive the server. */
     bool prefix;        /* Also serves what starts with `path`. The longest match wins. */
-    size_t max_body_bytes;
     int requests_per_minute; /* For each client address; 0 for the default. All may come at once. */
+    size_t max_body_bytes;
     /* Optional; sees the headers before any of the body is read. It may refuse the request with
      * http_reply, and must not keep it. */
     http_handler *screen;
