@@ -68,12 +68,29 @@ int repository_add(struct repository *repository, struct change change)
     return number;
 }
 
+int repository_write(struct repository *repository, const char *path, const char *text)
+{
+    return repository_add(repository, (struct change){.files = {{path, text, NULL}}});
+}
+
+int repository_bump(struct repository *repository, const struct repository *library, int number)
+{
+    char *modules = text_format("[submodule \"lib\"]\npath = lib\nurl = %s\n", library->path);
+    struct change bump = {
+        .title = "Update the library",
+        .files = {{".gitmodules", modules, NULL}, {"lib", NULL, repository_id(library, number)}},
+    };
+    int added = repository_add(repository, bump);
+    free(modules);
+    return added;
+}
+
 int repository_add_notes(struct repository *repository, int count)
 {
     for (int i = 0; i < count; i++) {
         char note[32];
         snprintf(note, sizeof note, "note %d\n", repository->count + 1);
-        repository_add(repository, (struct change){.files = {{"notes", note, NULL}}});
+        repository_write(repository, "notes", note);
     }
     return repository->count;
 }
@@ -111,7 +128,7 @@ const char *repository_id(const struct repository *repository, int number)
 struct repository *repository_with_step(const char *name, int commits, int culprit)
 {
     struct repository *repository = repository_new(name);
-    repository_add(repository, (struct change){.files = {{"cost", "work: 100 ns\n", NULL}}});
+    repository_write(repository, "cost", "work: 100 ns\n");
     if (culprit > 1) {
         repository_add_notes(repository, culprit - 2);
         repository_add(repository, (struct change){.title = "Slow it down",

@@ -33,6 +33,12 @@ struct repository *repository_new(const char *name);
 /* Gives the commit's number. */
 int repository_add(struct repository *repository, struct change change);
 
+/* Adds a commit that writes one file. */
+int repository_write(struct repository *repository, const char *path, const char *text);
+
+/* Adds a commit that points the submodule `lib` at a commit of another, finished repository. */
+int repository_bump(struct repository *repository, const struct repository *library, int number);
+
 /* Adds commits that only change the file `notes`, and gives the number of the last. */
 int repository_add_notes(struct repository *repository, int count);
 

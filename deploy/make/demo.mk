@@ -1,0 +1,5 @@
+.PHONY: demo
+
+demo: build-deps
+	@$(MAKE) --no-print-directory -j$$(nproc) all
+	@tests/demo/run $(BUILD)/culprit $(BUILD)/demo

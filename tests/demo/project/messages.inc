@@ -1,0 +1,1 @@
+"counted at most",

@@ -1,0 +1,195 @@
+#include <stdlib.h>
+
+#include "tests/history/pinning.h"
+#include "tests/support/scratch.h"
+#include "tests/support/shell.h"
+#include "tests/support/test.h"
+
+/* `numbers` ends in 0. */
+static void assert_line(struct search_line line, const struct repository *repository,
+                        const int *numbers)
+{
+    size_t count = 0;
+    for (; numbers[count]; count++) {
+        ck_assert_uint_lt(count, line.count);
+        ck_assert_str_eq(line.commits[count].id, repository_id(repository, numbers[count]));
+    }
+    ck_assert_uint_eq(line.count, count);
+}
+
+static struct search_line only_line_inside(struct history *history, const char *commit)
+{
+    const struct search_line *lines = NULL;
+    size_t count = 0;
+    struct error error = {0};
+    ASSERT_OK(history_inside(history, commit, &lines, &count, &error));
+    ck_assert_uint_eq(count, 1);
+    return lines[0];
+}
+
+/* 1 - 2 - 3 ----- 6 - 7
+ *      \ 4 - 5 /        */
+static struct repository *with_a_merge(void)
+{
+    struct repository *repository = repository_new("repo");
+    repository_add_notes(repository, 3);
+    repository_add(repository, (struct change){.parent = 2, .files = {{"side", "4", NULL}}});
+    repository_write(repository, "side", "5");
+    repository_add(repository, (struct change){.title = "Merge pull request #12 from x/y",
+                                               .parent = 3,
+                                               .merged = 5,
+                                               .files = {{"side", "5", NULL}}});
+    repository_add_notes(repository, 1);
+    repository_finish(repository);
+    return repository;
+}
+
+TEST(the_range_follows_first_parents_and_a_branch_starts_at_its_fork)
+{
+    struct repository *repository = with_a_merge();
+    struct history *history = pinning_history(repository, NULL);
+    struct search_line range = pinning_range(history, repository, 1, 7);
+    assert_line(range, repository, (int[]){1, 2, 3, 6, 7, 0});
+    ck_assert(range.commits[3].has_inside && !range.commits[2].has_inside);
+    assert_line(only_line_inside(history, repository_id(repository, 6)), repository,
+                (int[]){2, 4, 5, 0});
+
+    struct doc *about = history_describe(history, repository_id(repository, 6));
+    ck_assert_int_eq(doc_integer(about, "pull_request", 0), 12);
+    ck_assert_str_eq(doc_text(about, "parent"), repository_id(repository, 3));
+    doc_free(about);
+    history_free(history);
+}
+
+TEST(a_baseline_on_a_branch_is_reached_through_the_second_parent)
+{
+    struct repository *repository = with_a_merge();
+    struct history *history = pinning_history(repository, NULL);
+    assert_line(pinning_range(history, repository, 4, 7), repository, (int[]){4, 5, 6, 7, 0});
+    assert_line(only_line_inside(history, repository_id(repository, 6)), repository,
+                (int[]){2, 3, 0});
+    history_free(history);
+}
+
+TEST(a_suspect_marks_the_merge_that_brought_it_in)
+{
+    struct repository *repository = with_a_merge();
+    struct history *history = pinning_history(repository, NULL);
+    history_add_suspect(history, repository_id(repository, 4));
+    struct search_line range = pinning_range(history, repository, 1, 7);
+    for (size_t i = 0; i < range.count; i++) {
+        ck_assert_int_eq(range.commits[i].suspect, i == 3);
+    }
+    ck_assert(only_line_inside(history, repository_id(repository, 6)).commits[1].suspect);
+    history_free(history);
+}
+
+TEST(wrong_clocks_change_nothing)
+{
+    struct repository *repository = repository_new("repo");
+    repository_add_notes(repository, 3);
+    repository_add(repository, (struct change){.parent = 2, .files = {{"side", "4", NULL}}});
+    for (int i = 0; i < 12; i++) {
+        repository_add(repository, (struct change){.time = 1000 + i});
+    }
+    int merge = repository_add(repository, (struct change){.parent = 3, .merged = 16});
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    ck_assert_uint_eq(pinning_range(history, repository, 4, merge).count, 14);
+    history_free(history);
+    history = pinning_history(repository, NULL);
+    ck_assert_uint_eq(only_line_inside(history, repository_id(repository, merge)).count, 14);
+    history_free(history);
+}
+
+TEST(a_merged_unrelated_history_has_no_base)
+{
+    struct repository *repository = repository_new("repo");
+    repository_add_notes(repository, 2);
+    repository_add(repository, (struct change){.parent = CHANGE_NO_PARENT});
+    repository_add_notes(repository, 1);
+    repository_add(repository, (struct change){.parent = 2, .merged = 4});
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    struct search_line side = only_line_inside(history, repository_id(repository, 5));
+    ck_assert(side.baseless);
+    assert_line(side, repository, (int[]){3, 4, 0});
+    history_free(history);
+}
+
+TEST(only_commits_that_touch_nothing_but_ignored_paths_are_unlikely)
+{
+    struct repository *repository = repository_new("repo");
+    repository_write(repository, "src/main.c", "1");
+    repository_write(repository, "docs/deep/page.txt", "2");
+    repository_write(repository, "src/README.md", "3");
+    repository_add(repository,
+                   (struct change){.files = {{"README.md", "4", NULL}, {"src/main.c", "4", NULL}}});
+    repository_write(repository, "src/main.c", NULL);
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, json_of("['docs', '*.md']"));
+    struct search_line range = pinning_range(history, repository, 1, 5);
+    ck_assert(range.commits[1].unlikely && range.commits[2].unlikely);
+    ck_assert(!range.commits[3].unlikely && !range.commits[4].unlikely);
+    history_free(history);
+}
+
+TEST(a_bump_opens_into_the_same_made_up_commits_every_time)
+{
+    struct repository *library = repository_with_step("library", 5, 3);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    repository_bump(repository, library, 5);
+    repository_finish(repository);
+    struct search_commit first = {0};
+    for (int round = 0; round < 2; round++) {
+        struct history *history = pinning_history(repository, NULL);
+        ck_assert(pinning_range(history, repository, 1, 2).commits[1].has_inside);
+        struct search_line inside = only_line_inside(history, repository_id(repository, 2));
+        ck_assert_uint_eq(inside.count, 5);
+        ck_assert_str_eq(inside.commits[0].id, repository_id(repository, 1));
+        first = round == 0 ? inside.commits[2] : first;
+        ck_assert_str_eq(inside.commits[2].id, first.id);
+
+        struct doc *about = history_describe(history, first.id);
+        ck_assert_str_eq(doc_text(about, "commit"), repository_id(library, 3));
+        ck_assert_str_eq(doc_text(about, "submodule"), "lib");
+        ck_assert_str_eq(doc_text(about, "title"), "Slow it down");
+        doc_free(about);
+        history_free(history);
+    }
+}
+
+TEST(a_revert_keeps_later_changes_or_conflicts)
+{
+    struct repository *repository = repository_new("repo");
+    repository_write(repository, "cost", "low\n");
+    repository_write(repository, "cost", "high\n");
+    repository_write(repository, "other", "kept\n");
+    repository_write(repository, "cost", "higher\n");
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    enum history_reversal outcome;
+    struct commit_id reverted;
+    struct error error = {0};
+    ASSERT_OK(history_revert(history, repository_id(repository, 2), repository_id(repository, 3),
+                             &outcome, &reverted, &error));
+    ck_assert_int_eq(outcome, HISTORY_REVERTED);
+    ck_assert_str_eq(
+        shell_must("git -C mirrors/repo* show %s:cost %s:other", reverted.hex, reverted.hex),
+        "low\nkept");
+    ASSERT_OK(history_revert(history, repository_id(repository, 2), repository_id(repository, 4),
+                             &outcome, &reverted, &error));
+    ck_assert_int_eq(outcome, HISTORY_CONFLICTS);
+    history_free(history);
+}
+
+TEST(texts_are_diffed_by_line)
+{
+    char *diff = history_diff_texts("mov\nadd\n", "mov\ncall\n");
+    ASSERT_CONTAINS(diff, "-add\n+call\n");
+    free(diff);
+    diff = history_diff_texts("same\n", "same\n");
+    ck_assert_str_eq(diff, "");
+    free(diff);
+}
