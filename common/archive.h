@@ -14,6 +14,7 @@ struct archive_limits {
     int64_t entries;
     int64_t size_bytes;        /* Of all files, unpacked. */
     bool (*interrupted)(void); /* May be NULL. True ends the work with ERROR_STALE. */
+    bool confined;             /* Packing follows no link out of the tree. */
 };
 
 #define ARCHIVE_LIMITS ((struct archive_limits){.entries = 5000000, .size_bytes = 1LL << 40})

@@ -121,6 +121,15 @@ static bool add_match(const char *path, const char *name, void *context, struct 
         return true;
     }
     choice->matched = true;
+    char *real = choice->contents->limits.confined ? files_real_path(path) : NULL;
+    bool escapes = choice->contents->limits.confined && !inside(choice->root, real);
+    free(real);
+    if (escapes) {
+        return error_set(error, ERROR_INPUT,
+                         "'%s' leads out of the checkout, which this agent does not follow; have "
+                         "the build copy it in",
+                         name);
+    }
     char *target_name = name_of_target(choice->root, path, name);
     if (!target_name) {
         return add(*choice, path, name, true, error);

@@ -6,6 +6,7 @@
 #define SYSTEM_NAME "windows"
 #define SYSTEM_PATH_SEPARATOR ";"
 #define SYSTEM_SLASHES "/\\"
+#define SYSTEM_SLASH '\\'
 #define SYSTEM_PROGRAM_ENDINGS ".exe", ".com", ".cmd", ".bat", ""
 #define SYSTEM_IGNORES_CASE 1
 #define SYSTEM_HAS_EXECUTE_BIT 0
@@ -13,6 +14,7 @@
 #define SYSTEM_NAME "linux"
 #define SYSTEM_PATH_SEPARATOR ":"
 #define SYSTEM_SLASHES "/"
+#define SYSTEM_SLASH '/'
 #define SYSTEM_PROGRAM_ENDINGS ""
 #define SYSTEM_IGNORES_CASE 0
 #define SYSTEM_HAS_EXECUTE_BIT 1

@@ -1,0 +1,104 @@
+#include "agent/build.h"
+
+#include "agent/command.h"
+#include "agent/source.h"
+#include "common/blobs.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+/* Every build runs at one path, so that paths in its outputs do not tell commits apart. */
+struct checkout {
+    const char *folder;
+    char *git_folders;
+    char *parking; /* Where an incremental one waits for its next build, or NULL. */
+    bool reusable;
+};
+
+static bool open_checkout(struct task *task, struct checkout *checkout, struct error *error)
+{
+    const struct doc *key = doc_get(task->order, "incremental");
+    const char *home = key ? task_open_slot(task, SHELF_TREES, key, error)
+                           : cache_shelf(task->cache, SHELF_SCRATCH);
+    checkout->folder = cache_checkout(task->cache);
+    if (!home || !platform_remove(checkout->folder, error)) {
+        return false;
+    }
+    checkout->git_folders = text_format("%s/git", home);
+    checkout->parking = key ? text_format("%s/files", home) : NULL;
+    return key && files_exist(checkout->parking)
+               ? platform_move(checkout->parking, checkout->folder, error)
+               : platform_remove(checkout->git_folders, error);
+}
+
+static bool close_checkout(struct checkout *checkout, struct error *error)
+{
+    bool ok = (checkout->parking && checkout->reusable &&
+               platform_move(checkout->folder, checkout->parking, error)) ||
+              platform_remove(checkout->folder, error);
+    free(checkout->git_folders);
+    free(checkout->parking);
+    return ok;
+}
+
+/* ERROR_INPUT if an artifact is missing. */
+static bool pack(struct task *task, const char *folder, const char *draft, struct error *error)
+{
+    struct file file = {0};
+    struct hash content;
+    bool ok = file_open(&file, draft, FILE_CREATE, error) &&
+              archive_pack_tree(folder, doc_get(task->order, "artifacts"), task_archive_limits(),
+                                &file, &content, error);
+    file_close(&file);
+    if (ok) {
+        doc_set_text(task->result, "content", content.hex);
+    }
+    return ok;
+}
+
+/* Fills the draft if the outcome is `built`. */
+static bool build_in(struct task *task, struct checkout *checkout, const char *draft,
+                     struct error *error)
+{
+    struct command command = {
+        .settings = task->order,
+        .words = doc_get(task->order, "command"),
+        .folder = checkout->folder,
+        .commit = doc_text(task->order, "commit"),
+    };
+    bool ok = source_check_out(task, false, checkout->git_folders, checkout->folder, error) &&
+              task_unpack(task, doc_text(task->order, "with"), checkout->folder, error) &&
+              (!command.words ||
+               (platform_lend(checkout->folder, error) && command_run(task, &command, error)));
+    if (ok) {
+        bool built = command_succeeded(&command);
+        bool late = command.ending.kind == ENDING_TIMED_OUT;
+        /* A build that was cut short may leave outputs that look finished. */
+        checkout->reusable = command.ending.kind == ENDING_EXITED;
+        command_end_task(task, &command, built ? "built" : late ? "timeout" : "broken", "the build");
+        ok = !built || pack(task, checkout->folder, draft, error);
+    }
+    if (!ok && error->kind == ERROR_INPUT && !cache_disk_is_full(task->cache)) {
+        task_end(task, "broken", error->message);
+        ok = true;
+    }
+    command_clear(&command);
+    return ok;
+}
+
+bool build_perform(struct task *task, struct error *error)
+{
+    struct checkout checkout = {0};
+    char *draft = blobs_draft(cache_shelf(task->cache, SHELF_BLOBS), "artifact", error);
+    if (!draft) {
+        return false;
+    }
+    bool ok = open_checkout(task, &checkout, error) && build_in(task, &checkout, draft, error);
+    ok = close_checkout(&checkout, ok ? error : &(struct error){0}) && ok;
+    if (ok && doc_text_is(task->result, "outcome", "built")) {
+        ok = task_deliver(task, draft, "artifact", error);
+    } else {
+        files_remove(draft, &(struct error){0});
+    }
+    free(draft);
+    return ok;
+}

@@ -1,0 +1,295 @@
+#include "agent/command.h"
+
+#include <string.h>
+
+#include "common/environment.h"
+#include "common/memory.h"
+#include "common/quantity.h"
+#include "common/system.h"
+#include "common/text.h"
+
+#define BENCHMARKS_FILE "benchmarks"
+
+enum {
+    DEFAULT_TIMEOUT_SECONDS = 3600
+};
+
+/* Inherited, these would point a command at the user's own repository, make or outputs. */
+static const char *const UNINHERITED[] = {
+    "GIT_DIR",   "GIT_WORK_TREE", "GIT_INDEX_FILE",   "GIT_COMMON_DIR",         "GIT_PREFIX",
+    "MAKEFLAGS", "MFLAGS",        "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "MAKELEVEL",
+    "OLDPWD",    "CULPRIT_LAB",
+};
+
+/* A compiler removes its half-written output, so the disk may have room again afterwards. */
+static const char *const SIGNS_OF_A_FULL_DISK[] = {
+    "No space left on device",
+    "no space left on device",
+    "Disk quota exceeded",
+    "There is not enough space on the disk",
+};
+
+static const char *const SIGNS_OF_A_KILL[] = {
+    "Killed signal terminated program", /* gcc */
+    "unable to execute command: Killed", /* clang */
+    "(signal: 9, SIGKILL",               /* cargo */
+    "] Killed\n",                        /* make */
+};
+
+static void add_variables(struct doc *environment, const struct doc *variables)
+{
+    DOC_EACH_MEMBER (variable, variables) {
+        environment_set(environment, variable.key, doc_as_text(variable.value));
+    }
+}
+
+struct doc *command_environment(const struct task *task, const struct doc *settings)
+{
+    const struct doc *users = doc_get(task->order, "environment");
+    struct doc *environment = doc_new_map();
+    add_variables(environment, users ? users : task->environment);
+    for (size_t i = 0; i < COUNT_OF(UNINHERITED); i++) {
+        environment_set(environment, UNINHERITED[i], NULL);
+    }
+    platform_set_account_variables(environment);
+    /* The work folder may lie inside a repository, which git must not take for the command's. */
+    environment_set(environment, "GIT_CEILING_DIRECTORIES", cache_root(task->cache));
+    add_variables(environment, doc_get(settings, "env"));
+    return environment;
+}
+
+static char *native_path(const char *path)
+{
+    char *native = text_format("%s", path);
+    for (char *slash = native; (slash = strchr(slash, '/')); slash++) {
+        *slash = SYSTEM_SLASH;
+    }
+    return native;
+}
+
+static void set_path(struct doc *environment, const char *name, const char *path)
+{
+    char *native = native_path(path);
+    environment_set(environment, name, native);
+    free(native);
+}
+
+static bool name_benchmarks(const struct task *task, const struct doc *batch,
+                            struct doc *environment, struct error *error)
+{
+    struct buffer names = {0};
+    DOC_EACH (name, doc_get(batch, "benchmarks")) {
+        buffer_format(&names, "%s\n", doc_as_text(name) ? doc_as_text(name) : "");
+    }
+    const char *scratch = cache_shelf(task->cache, SHELF_SCRATCH);
+    char *path = text_format("%s/" BENCHMARKS_FILE, scratch);
+    struct buffer present = {0};
+    bool ok = (files_read(path, names.size, &present, error) &&
+               text_equal(buffer_text(&present), buffer_text(&names))) ||
+              task_write_file(scratch, BENCHMARKS_FILE, buffer_text(&names), error);
+    buffer_truncate(&names, names.size ? names.size - 1 : 0);
+    environment_set(environment, "CULPRIT_BENCHMARKS", buffer_text(&names));
+    environment_set(environment, "CULPRIT_FILTER", doc_text_or(batch, "filter", ""));
+    set_path(environment, "CULPRIT_BENCHMARKS_FILE", path);
+    buffer_clear(&present);
+    buffer_clear(&names);
+    free(path);
+    return ok;
+}
+
+/* In one pass, so that a value is never searched for placeholders itself. */
+static struct doc *fill_in(const char *word, const struct doc *environment)
+{
+    static const char *const PLACEHOLDERS[][2] = {
+        {"{dir}", "PWD"}, {"{harness}", "CULPRIT_HARNESS"}, {"{filter}", "CULPRIT_FILTER"}};
+    struct buffer filled = {0};
+    while (*word) {
+        size_t which = 0;
+        while (which < COUNT_OF(PLACEHOLDERS) && !text_starts(word, PLACEHOLDERS[which][0])) {
+            which++;
+        }
+        if (which < COUNT_OF(PLACEHOLDERS)) {
+            buffer_add_text(&filled, doc_text_or(environment, PLACEHOLDERS[which][1], ""));
+            word += strlen(PLACEHOLDERS[which][0]);
+        } else {
+            buffer_add_char(&filled, *word++);
+        }
+    }
+    struct doc *argument = doc_new_text(buffer_text(&filled));
+    buffer_clear(&filled);
+    return argument;
+}
+
+static void add_texts(struct doc *list, const struct doc *texts)
+{
+    DOC_EACH (text, texts) {
+        if (doc_as_text(text)) {
+            doc_add(list, text);
+        }
+    }
+}
+
+static struct doc *expand(const struct command *command, const struct doc *environment)
+{
+    if (doc_as_text(command->words) && !command->prefix) {
+        return doc_share(command->words);
+    }
+    struct doc *arguments = doc_new_list();
+    add_texts(arguments, command->prefix);
+    if (doc_as_text(command->words)) {
+        struct doc *shell = platform_arguments(command->words, command->folder);
+        add_texts(arguments, shell);
+        doc_free(shell);
+    }
+    DOC_EACH (word, command->words) {
+        if (text_equal(doc_as_text(word), "{benchmarks}")) {
+            add_texts(arguments, doc_get(command->batch, "benchmarks"));
+        } else if (doc_as_text(word)) {
+            doc_add_take(arguments, fill_in(doc_as_text(word), environment));
+        }
+    }
+    if (doc_count(arguments) == 0) {
+        doc_add_text(arguments, "");
+    }
+    return arguments;
+}
+
+static void take_output(void *context, enum stream stream, const char *bytes, size_t size)
+{
+    struct command *command = context;
+    tail_add(&command->log, bytes, size);
+    lease_add_log(bytes, size);
+    if (stream == STREAM_OUT) {
+        size_t room = command->out_limit_bytes - command->out.size;
+        buffer_add(&command->out, bytes, size < room ? size : room);
+        command->out_was_cut |= size > room;
+    }
+}
+
+static const char *find_sign(const struct command *command, const char *const *signs, size_t count)
+{
+    struct doc *log = tail_text(&command->log);
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < count; i++) {
+        found = strstr(doc_as_text(log), signs[i]) ? signs[i] : NULL;
+    }
+    doc_free(log);
+    return found;
+}
+
+/* A launch that is killed is left to fail, since it is tried again elsewhere anyway, and a commit
+ * that always runs out of memory should not count against machines. */
+static bool clear_the_machine(const struct task *task, const struct command *command,
+                              struct error *error)
+{
+    if (lease_interrupted()) {
+        return error_set(error, ERROR_STALE, "interrupted");
+    }
+    if (cache_disk_is_full(task->cache) ||
+        find_sign(command, SIGNS_OF_A_FULL_DISK, COUNT_OF(SIGNS_OF_A_FULL_DISK))) {
+        return error_set(error, ERROR_MACHINE, "a disk is full (%s has %s free)",
+                         cache_root(task->cache),
+                         quantity_size(files_free_bytes(cache_root(task->cache))).text);
+    }
+    if (!command->measured && (command->ending.kind == ENDING_KILLED ||
+                               find_sign(command, SIGNS_OF_A_KILL, COUNT_OF(SIGNS_OF_A_KILL)))) {
+        return error_set(error, ERROR_MACHINE,
+                         "the command was killed from outside; the machine may be out of memory");
+    }
+    return true;
+}
+
+bool command_run(struct task *task, struct command *command, struct error *error)
+{
+    struct doc *environment = command_environment(task, command->settings);
+    environment_set(environment, "CULPRIT_COMMIT", command->commit);
+    environment_set(environment, "CULPRIT_AGENT", doc_text_or(task->order, "agent", ""));
+    environment_set(environment, "CULPRIT_POOL", doc_text_or(task->order, "pool", ""));
+    set_path(environment, "CULPRIT_HARNESS", task->harness ? task->harness : "");
+    set_path(environment, "PWD", command->folder);
+    bool ok = name_benchmarks(task, command->batch, environment, error);
+    struct doc *words = expand(command, environment);
+    struct process process = {
+        .command = words,
+        .folder = command->folder,
+        .environment = environment,
+        .timeout_seconds = doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS),
+        .one_stream = !command->measured,
+        .measured = command->measured,
+        .count_instructions = command->count_instructions,
+        .on_output = take_output,
+        .interrupted = lease_interrupted,
+        .context = command,
+    };
+    command->log.limit_bytes = COMMAND_LOG_BYTES;
+    ok = ok && platform_run(&process, &command->ending, error) &&
+         (command_succeeded(command) || clear_the_machine(task, command, error));
+    doc_free(words);
+    doc_free(environment);
+    return ok;
+}
+
+void command_clear(struct command *command)
+{
+    buffer_clear(&command->out);
+    tail_clear(&command->log);
+}
+
+bool command_succeeded(const struct command *command)
+{
+    return command->ending.kind == ENDING_EXITED && command->ending.code == 0;
+}
+
+static const char *advise(const struct command *command)
+{
+    if (!command->measured) {
+        return "";
+    }
+    if (find_sign(command, (const char *[]){"error while loading shared libraries"}, 1)) {
+        return "; a library is missing, and the checkout is out of reach during launches: add the "
+               "library to the artifacts, and find it by an rpath from $ORIGIN (for CMake, "
+               "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON)";
+    }
+    if (find_sign(command, (const char *[]){CACHE_CHECKOUT}, 1)) {
+        return "; its log names the checkout, which is out of reach during launches: use paths "
+               "relative to the launch's own folder";
+    }
+    if (command->ending.kind == ENDING_NOT_STARTED || command->ending.code == 127) {
+        return "; launches see only the artifacts and the `with` files";
+    }
+    return command->ending.kind == ENDING_KILLED ? "; it may have run out of memory" : "";
+}
+
+char *command_explain(const struct command *command, const char *subject)
+{
+    if (command->ending.kind == ENDING_TIMED_OUT) {
+        double limit = doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
+        return text_format("%s passed its time limit of %s", subject, quantity_duration(limit).text);
+    }
+    return text_format("%s %s%s", subject, command->ending.description, advise(command));
+}
+
+void command_end_task(struct task *task, const struct command *command, const char *outcome,
+                      const char *subject)
+{
+    char *reason = command_succeeded(command) ? NULL : command_explain(command, subject);
+    struct doc *log = tail_text(&command->log);
+    buffer_add_text(&task->data, doc_as_text(log));
+    task_end(task, outcome, reason);
+    doc_free(log);
+    free(reason);
+}
+
+bool command_passes_test(const char *flag, const char *path)
+{
+    struct doc *words = doc_new_list();
+    doc_add_text(words, "test");
+    doc_add_text(words, flag);
+    doc_add_text(words, path ? path : "");
+    struct command command = {0};
+    struct process process = {.command = words, .folder = "/", .timeout_seconds = 60};
+    bool passed =
+        platform_run(&process, &command.ending, &(struct error){0}) && command_succeeded(&command);
+    doc_free(words);
+    return passed;
+}

@@ -1,0 +1,52 @@
+/* Runs one of a recipe's commands: its variables, its placeholders, its log, and whose fault it is
+ * when it fails. */
+#ifndef AGENT_COMMAND_H
+#define AGENT_COMMAND_H
+
+#include "agent/platform/platform.h"
+#include "agent/tail.h"
+#include "agent/task.h"
+
+enum {
+    COMMAND_LOG_BYTES = 64 << 10
+};
+
+struct command {
+    /* In. Of the task or its harness: `env` and `timeout_seconds`. */
+    const struct doc *settings;
+    const struct doc *words; /* Text, or a list with placeholders. */
+    const char *folder;
+    const char *commit;
+    const struct doc *batch;  /* {benchmarks, filter}; NULL for all. */
+    const struct doc *prefix; /* A program and its arguments to run the command under, or NULL. */
+    bool measured;            /* A launch, whose stdout stays apart from its stderr. */
+    bool count_instructions;
+    size_t out_limit_bytes; /* How much of the start of stdout to keep. */
+
+    /* Out. */
+    struct ending ending;
+    struct buffer out;
+    bool out_was_cut;
+    struct tail log;
+};
+
+/* Fails if the machine is to blame, or the task was interrupted. */
+bool command_run(struct task *task, struct command *command, struct error *error);
+void command_clear(struct command *command);
+
+bool command_succeeded(const struct command *command);
+
+/* "SUBJECT exited with code 2", with advice if the log suggests any. The caller frees it. */
+char *command_explain(const struct command *command, const char *subject);
+
+/* Ends the task with the command's log as its data, and with the explanation if it failed. */
+void command_end_task(struct task *task, const struct command *command, const char *outcome,
+                      const char *subject);
+
+/* What the commands of this task inherit. The caller frees it. */
+struct doc *command_environment(const struct task *task, const struct doc *settings);
+
+/* Whether `test FLAG PATH` holds for the account that commands run as. */
+bool command_passes_test(const char *flag, const char *path);
+
+#endif

@@ -1,0 +1,147 @@
+#include "agent/git.h"
+
+#include <git2.h>
+#include <string.h>
+
+#include "agent/task.h"
+#include "common/memory.h"
+#include "common/system.h"
+#include "common/text.h"
+
+enum {
+    READ_BYTES = 256 << 10
+};
+
+/* On first use: starting libgit2 parses the system's certificates, which takes a while. */
+static void start_library(void)
+{
+    static bool started;
+    if (!started) {
+        started = git_libgit2_init() > 0;
+        /* A checkout must not depend on this machine's autocrlf or attributes. */
+        for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++) {
+            git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
+        }
+    }
+}
+
+static bool succeeded(int result, const char *action, struct error *error)
+{
+    if (result >= 0) {
+        return true;
+    }
+    if (lease_interrupted()) {
+        return error_set(error, ERROR_STALE, "interrupted");
+    }
+    const git_error *last = git_error_last();
+    const char *message = last ? last->message : "libgit2 gave no reason";
+    bool bad_path = strstr(message, "invalid path") || strstr(message, "File name too long");
+    return error_set(error, bad_path ? ERROR_INPUT : ERROR_MACHINE, "cannot %s: %s", action,
+                     message);
+}
+
+static bool feed(git_indexer *indexer, const char *pack_path, struct error *error)
+{
+    struct file file = {0};
+    git_indexer_progress progress = {0};
+    char *block = memory_new(READ_BYTES);
+    bool ok = file_open(&file, pack_path, FILE_READ, error);
+    for (size_t got = READ_BYTES; ok && got == READ_BYTES;) {
+        ok = file_read(&file, -1, block, READ_BYTES, &got, error) &&
+             succeeded(lease_interrupted() ? -1 : git_indexer_append(indexer, block, got, &progress),
+                       "read the sources", error);
+    }
+    free(block);
+    file_close(&file);
+    return ok && (progress.total_objects == 0 ||
+                  succeeded(git_indexer_commit(indexer, &progress), "keep the sources", error));
+}
+
+bool git_store_add_pack(const char *store, const char *pack_path, struct error *error)
+{
+    start_library();
+    char *packs = text_format("%s/pack", store);
+    git_indexer *indexer = NULL;
+    bool ok = files_make_folder(packs, error) &&
+              succeeded(git_indexer_new(&indexer, packs, 0, NULL, NULL), "keep the sources", error) &&
+              feed(indexer, pack_path, error);
+    git_indexer_free(indexer);
+    free(packs);
+    return ok;
+}
+
+static bool write_line(const char *folder, const char *name, const char *start, const char *rest,
+                       struct error *error)
+{
+    char *line = text_format("%s%s\n", start, rest);
+    for (char *letter = line; *letter; letter++) {
+        *letter = *letter == SYSTEM_SLASH ? '/' : *letter;
+    }
+    bool ok = task_write_file(folder, name, line, error);
+    free(line);
+    return ok;
+}
+
+/* By hand, since git_repository_init writes hooks and probes the file system at every build. */
+static bool make_git_folder(const char *git_folder, const char *store, struct error *error)
+{
+    char *info = text_format("%s/objects/info", git_folder);
+    char *refs = text_format("%s/refs", git_folder);
+    bool ok = files_exist(refs) ||
+              (files_make_folder(info, error) && write_line(info, "alternates", "", store, error) &&
+               write_line(git_folder, "HEAD", "ref: ", "refs/heads/none", error) &&
+               write_line(git_folder, "config",
+                          "[core]\nrepositoryformatversion = 0\nbare = false\nlongpaths = true\n",
+                          SYSTEM_HAS_EXECUTE_BIT ? "" : "filemode = false\nsymlinks = false",
+                          error) &&
+               files_make_folder(refs, error));
+    free(refs);
+    free(info);
+    return ok;
+}
+
+static int go_on_unless_interrupted(git_checkout_notify_t why, const char *path,
+                                    const git_diff_file *baseline, const git_diff_file *target,
+                                    const git_diff_file *present, void *context)
+{
+    (void)why, (void)path, (void)baseline, (void)target, (void)present, (void)context;
+    return lease_interrupted() ? -1 : 0;
+}
+
+static bool write_files(const char *git_folder, const char *commit, const char *folder,
+                        struct error *error)
+{
+    git_repository *repository = NULL;
+    git_object *target = NULL;
+    git_oid id;
+    git_checkout_options options;
+    git_checkout_options_init(&options, GIT_CHECKOUT_OPTIONS_VERSION);
+    options.checkout_strategy = GIT_CHECKOUT_FORCE;
+    options.notify_flags = GIT_CHECKOUT_NOTIFY_UPDATED;
+    options.notify_cb = go_on_unless_interrupted;
+    const char *action = "check the commit out";
+    bool ok = succeeded(git_oid_fromstr(&id, commit), action, error) &&
+              succeeded(git_repository_open_bare(&repository, git_folder), action, error) &&
+              succeeded(git_repository_set_workdir(repository, folder, 0), action, error) &&
+              succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), action,
+                        error) &&
+              succeeded(git_checkout_tree(repository, target, &options), action, error);
+    git_object_free(target);
+    git_repository_free(repository);
+    return ok;
+}
+
+bool git_store_check_out(const char *store, const char *commit, const char *git_folder,
+                         const char *folder, struct error *error)
+{
+    start_library();
+    char *shallow = text_format("%s/shallow", git_folder);
+    /* With these, `git rev-parse HEAD` and its like work in a build. */
+    bool ok = make_git_folder(git_folder, store, error) && files_remove(shallow, error) &&
+              files_make_folder(folder, error) && write_files(git_folder, commit, folder, error) &&
+              write_line(git_folder, "HEAD", "", commit, error) &&
+              write_line(git_folder, "shallow", "", commit, error) &&
+              write_line(folder, ".git", "gitdir: ", git_folder, error);
+    free(shallow);
+    return ok;
+}

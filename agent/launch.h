@@ -1,0 +1,17 @@
+/* One launch of one build: the command, once for each batch of benchmarks, and what it gave. */
+#ifndef AGENT_LAUNCH_H
+#define AGENT_LAUNCH_H
+
+#include "agent/meter.h"
+
+struct launch {
+    const char *folder;
+    const char *commit;
+    const struct meter *meter;
+    bool first;         /* Of its task. */
+    struct doc *record; /* Filled as docs/protocol.md says; outputs go to the task's data. */
+};
+
+bool launch_perform(struct task *task, const struct launch *launch, struct error *error);
+
+#endif

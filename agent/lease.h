@@ -1,0 +1,22 @@
+/* Keeps the lease on the task under way alive, from a thread and a connection of its own, so that
+ * no amount of work or traffic can starve it. A process has one. */
+#ifndef AGENT_LEASE_H
+#define AGENT_LEASE_H
+
+#include "common/doc.h"
+#include "common/key.h"
+
+/* `end_ms` is the steady time at which the agent must leave, or 0. */
+bool lease_start(const struct key_file *key, int64_t end_ms, struct error *error);
+void lease_finish(void);
+
+void lease_begin(const struct doc *order);
+void lease_end(void);
+
+/* Output whose latest lines go along with each renewal. */
+void lease_add_log(const char *bytes, size_t size);
+
+/* Whether work should stop: the lease is lost, or the agent is leaving. */
+bool lease_interrupted(void);
+
+#endif

@@ -1,0 +1,140 @@
+#include "agent/measure.h"
+
+#include "agent/launch.h"
+#include "agent/platform/platform.h"
+#include "common/blobs.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+/* A build's run folder. It is kept for one command only, so that it is warm if it is there, and
+ * one job's launches cannot alter what another job measures. */
+struct run {
+    const char *slot;
+    char *folder;
+    bool warm;
+    bool spoiled; /* A launch is under way in it, or did not end well. */
+};
+
+struct block {
+    struct task *task;
+    struct meter meter;
+    struct run *runs;
+    struct doc *launches;
+    bool stopped;
+};
+
+static bool fill_run(struct task *task, const struct doc *build, const char *folder,
+                     struct error *error)
+{
+    return platform_remove(folder, error) && files_make_folder(folder, error) &&
+           task_unpack(task, doc_text_or(build, "artifact", ""), folder, error) &&
+           task_unpack(task, doc_text(task->order, "with"), folder, error) &&
+           platform_lend(folder, error);
+}
+
+static bool open_run(struct block *block, size_t index, struct error *error)
+{
+    struct task *task = block->task;
+    const struct doc *build = doc_at(doc_get(task->order, "builds"), index);
+    struct run *run = &block->runs[index];
+    struct doc *key = doc_new_map();
+    doc_update_only(key, build, (const char *[]){"artifact", "commit", NULL});
+    doc_update_only(key, task->order, (const char *[]){"with", "command", "env", "harness", NULL});
+    run->slot = task_open_slot(task, SHELF_RUNS, key, error);
+    doc_free(key);
+    if (!run->slot) {
+        return false;
+    }
+    run->folder = text_format("%s/files", run->slot);
+    char *mark = text_format("%s/warm", run->slot);
+    run->warm = files_exist(mark);
+    free(mark);
+    return run->warm || fill_run(task, build, run->folder, error);
+}
+
+static bool launch(struct block *block, size_t index, bool warmup, struct error *error)
+{
+    struct run *run = &block->runs[index];
+    struct launch one = {
+        .folder = run->folder,
+        .commit = doc_text_or(doc_at(doc_get(block->task->order, "builds"), index), "commit", ""),
+        .meter = &block->meter,
+        .first = doc_count(block->launches) == 0,
+        .record = doc_add_map(block->launches),
+    };
+    doc_set_integer(one.record, "build", (int64_t)index);
+    doc_set_flag(one.record, "warmup", warmup);
+    bool ok = launch_perform(block->task, &one, error);
+    block->stopped = run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
+    return ok;
+}
+
+static bool warm_up(struct block *block, size_t index, struct error *error)
+{
+    struct run *run = &block->runs[index];
+    int64_t rounds = doc_integer(block->task->order, "warmup", 0);
+    bool ok = true;
+    for (int64_t round = 0; ok && !block->stopped && round < rounds; round++) {
+        ok = launch(block, index, true, error);
+    }
+    return ok && (block->stopped || task_write_file(run->slot, "warm", "", error));
+}
+
+static bool launch_all(struct block *block, size_t count, struct error *error)
+{
+    bool ok = true;
+    /* Everything is unpacked first, so that no transfer falls between two launches. */
+    for (size_t index = 0; ok && index < count; index++) {
+        ok = open_run(block, index, error);
+    }
+    for (size_t index = 0; ok && !block->stopped && index < count; index++) {
+        ok = block->runs[index].warm || warm_up(block, index, error);
+    }
+    DOC_EACH (position, doc_get(block->task->order, "order")) {
+        uint64_t index = (uint64_t)doc_as_integer(position, -1);
+        if (ok && !block->stopped) {
+            ok = index < count ? launch(block, (size_t)index, false, error)
+                               : error_set(error, ERROR_FAILED, "the task's order names no build");
+        }
+    }
+    return ok;
+}
+
+static bool send_as_bundle(struct task *task, struct error *error)
+{
+    char *draft = blobs_draft(cache_shelf(task->cache, SHELF_BLOBS), "bundle", error);
+    struct file file = {0};
+    bool ok = draft && file_open(&file, draft, FILE_CREATE, error) &&
+              file_write(&file, -1, task->data.bytes, task->data.size, error);
+    file_close(&file);
+    buffer_clear(&task->data);
+    ok = ok && task_deliver(task, draft, "bundle", error);
+    if (ok) {
+        files_remove(cache_slot(task->cache, SHELF_BLOBS, doc_text(task->result, "bundle")), error);
+    }
+    free(draft);
+    return ok;
+}
+
+bool measure_perform(struct task *task, struct error *error)
+{
+    size_t count = doc_count(doc_get(task->order, "builds"));
+    struct block block = {
+        .task = task,
+        .runs = memory_array(count + 1, sizeof *block.runs),
+        .launches = doc_set_list(task->result, "launches"),
+    };
+    bool ok = meter_init(&block.meter, task, error) && launch_all(&block, count, error) &&
+              (task->data.size <= WIRE_MAX_INLINE_BYTES || send_as_bundle(task, error));
+    for (size_t index = 0; index < count; index++) {
+        const struct run *run = &block.runs[index];
+        if (run->spoiled) {
+            platform_remove(run->slot, &(struct error){0});
+        }
+        free(run->folder);
+    }
+    meter_clear(&block.meter);
+    free(block.runs);
+    task_end(task, "measured", NULL);
+    return ok;
+}

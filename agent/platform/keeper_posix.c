@@ -1,0 +1,292 @@
+#include "agent/platform/keeper.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+enum {
+    STACK_BYTES = 4 << 20, /* execvp may copy the arguments' addresses onto it. */
+    LONGEST_POLL_MS = 3600 * 1000,
+};
+
+struct keeper {
+    const struct keeper_settings *settings;
+    int child_signals;
+    char *stack;
+    /* In shared memory, since an emulator gives the child a copy of the rest. */
+    struct keeper_report *report;
+
+    struct keeper_order order;
+    int descriptors[KEEPER_DESCRIPTORS];
+    char *texts;
+    char **words; /* The arguments, NULL, the variables, NULL. */
+};
+
+int keeper_open_counter(void)
+{
+    struct perf_event_attr event = {
+        .type = PERF_TYPE_HARDWARE,
+        .size = sizeof event,
+        .config = PERF_COUNT_HW_INSTRUCTIONS,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,
+        .inherit = 1,
+        .enable_on_exec = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int64_t read_counter(int counter)
+{
+    struct {
+        uint64_t count;
+        uint64_t enabled_ns;
+        uint64_t running_ns;
+    } reading = {0};
+    bool whole = read(counter, &reading, sizeof reading) == sizeof reading && reading.count > 0 &&
+                 reading.running_ns >= reading.enabled_ns;
+    return whole ? (int64_t)reading.count : -1;
+}
+
+static pid_t parent_of(pid_t process)
+{
+    char text[512];
+    snprintf(text, sizeof text, "/proc/%d/stat", process);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return 0;
+    }
+    ssize_t size = read(file, text, sizeof text - 1);
+    close(file);
+    text[size > 0 ? size : 0] = '\0';
+    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
+    const char *name_end = strrchr(text, ')');
+    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
+static bool kill_children(void)
+{
+    bool killed = false;
+    DIR *processes = opendir("/proc");
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (process > 0 && parent_of(process) == getpid()) {
+            killed |= kill(process, SIGKILL) == 0;
+        }
+    }
+    if (processes) {
+        closedir(processes);
+    }
+    return killed;
+}
+
+void keeper_end_children(void)
+{
+    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+        if (reaped == 0) {
+            /* One that became root through sudo is beyond us. */
+            if (!kill_children()) {
+                return;
+            }
+            waitpid(-1, NULL, 0);
+        }
+    }
+}
+
+static bool become(const struct account *account)
+{
+    return setgroups((size_t)account->group_count, account->groups) == 0 &&
+           setgid(account->group) == 0 && setuid(account->user) == 0 &&
+           prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+static bool quieten(const struct keeper_settings *settings)
+{
+    return (!settings->pinned ||
+            sched_setaffinity(0, sizeof settings->cpus, &settings->cpus) == 0) &&
+           (!settings->niceness || setpriority(PRIO_PROCESS, 0, settings->niceness) == 0);
+}
+
+/* Runs in the child, on the keeper's memory, while the keeper stands still. */
+static int enter_command(void *context)
+{
+    const struct keeper *keeper = context;
+    const struct keeper_settings *settings = keeper->settings;
+    sigset_t none;
+    sigemptyset(&none);
+    /* A group, not a session: with autogroup scheduling a session would escape `nice`. */
+    bool ready = setpgid(0, 0) == 0 && dup2(keeper->descriptors[KEEPER_OUT], STDOUT_FILENO) >= 0 &&
+                 dup2(keeper->descriptors[KEEPER_ERR], STDERR_FILENO) >= 0 &&
+                 (!keeper->order.measured || quieten(settings)) &&
+                 (!settings->account.chosen || become(&settings->account)) &&
+                 chdir(keeper->texts) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+                 sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+    if (ready) {
+        execvp(keeper->words[0], keeper->words);
+    }
+    *(ready ? &keeper->report->exec_errno : &keeper->report->setup_errno) = errno;
+    return 127;
+}
+
+/* Reaps orphans on the way, and gives whether the command's own process was among the ended. */
+static bool reap(const struct keeper *keeper, pid_t child)
+{
+    struct keeper_report *report = keeper->report;
+    struct rusage usage;
+    for (pid_t reaped; (reaped = wait4(-1, &report->status, WNOHANG, &usage)) > 0;) {
+        if (reaped == child) {
+            report->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000LL +
+                             (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000LL;
+            report->peak_bytes = usage.ru_maxrss * 1024LL;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void await(const struct keeper *keeper, pid_t child, double deadline)
+{
+    struct pollfd watched[] = {
+        {.fd = keeper->child_signals, .events = POLLIN},
+        {.fd = keeper->descriptors[KEEPER_LEASH], .events = POLLIN},
+    };
+    while (!watched[1].revents && !reap(keeper, child)) {
+        double left_ms = (deadline - clock_steady_seconds()) * 1000;
+        if (left_ms <= 0) {
+            keeper->report->timed_out = true;
+            return;
+        }
+        struct signalfd_siginfo ignored;
+        if (watched[0].revents && read(keeper->child_signals, &ignored, sizeof ignored) > 0) {
+            watched[0].revents = 0;
+        } else {
+            poll(watched, 2, left_ms < LONGEST_POLL_MS ? (int)left_ms + 1 : LONGEST_POLL_MS);
+        }
+    }
+}
+
+static void run_order(struct keeper *keeper)
+{
+    struct keeper_report *report = keeper->report;
+    *report = (struct keeper_report){.instructions = -1};
+    int counter = keeper->order.count_instructions ? keeper_open_counter() : -1;
+    environ = keeper->words + keeper->order.argument_count + 1;
+    double start = clock_steady_seconds();
+    pid_t child = clone(enter_command, keeper->stack + STACK_BYTES,
+                        CLONE_VM | CLONE_VFORK | SIGCHLD, keeper);
+    if (child < 0) {
+        report->setup_errno = errno;
+    } else {
+        await(keeper, child, start + keeper->order.timeout_seconds);
+        report->seconds = clock_steady_seconds() - start;
+        kill(-child, SIGKILL);
+        keeper_end_children();
+    }
+    environ = NULL;
+    if (counter >= 0) {
+        report->instructions = read_counter(counter);
+        close(counter);
+    }
+}
+
+static bool receive_order(int socket, struct keeper *keeper)
+{
+    struct keeper_order *order = &keeper->order;
+    union keeper_control control = {0};
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){order, sizeof *order},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control,
+    };
+    if (recvmsg(socket, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof *order ||
+        control.header.cmsg_len != CMSG_LEN(sizeof keeper->descriptors)) {
+        return false;
+    }
+    memcpy(keeper->descriptors, CMSG_DATA(&control.header), sizeof keeper->descriptors);
+    size_t count = order->argument_count + order->variable_count;
+    keeper->texts = memory_new(order->text_bytes);
+    keeper->words = memory_array(count + 2, sizeof *keeper->words);
+    if (recv(socket, keeper->texts, order->text_bytes, MSG_WAITALL) != (ssize_t)order->text_bytes) {
+        return false;
+    }
+    char *text = keeper->texts;
+    for (size_t i = 0; i < count; i++) {
+        text += strlen(text) + 1;
+        keeper->words[i + (i >= order->argument_count)] = text;
+    }
+    return true;
+}
+
+/* Away from the terminal, from signals meant for the agent, and from what the agent inherited. */
+static void withdraw(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        signal(number, SIG_DFL);
+    }
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (terminal >= 0) {
+        ioctl(terminal, TIOCNOTTY);
+        close(terminal);
+    }
+    setpgid(0, 0);
+    prctl(PR_SET_NAME, "culprit-keeper");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int standard = 0; nothing >= 0 && standard <= STDERR_FILENO; standard++) {
+        dup2(nothing, standard);
+    }
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+}
+
+void keeper_serve(int socket, const struct keeper_settings *settings)
+{
+    withdraw();
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    int access = PROT_READ | PROT_WRITE;
+    struct keeper keeper = {
+        .settings = settings,
+        .child_signals = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK),
+        .stack = mmap(NULL, STACK_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0),
+        .report = mmap(NULL, sizeof *keeper.report, access, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+    };
+    bool ok = keeper.child_signals >= 0 && keeper.stack != MAP_FAILED && keeper.report != MAP_FAILED;
+    while (ok) {
+        ok = receive_order(socket, &keeper);
+        if (ok) {
+            run_order(&keeper);
+            ok = send(socket, keeper.report, sizeof *keeper.report, MSG_NOSIGNAL) > 0;
+            for (int i = 0; i < KEEPER_DESCRIPTORS; i++) {
+                close(keeper.descriptors[i]);
+            }
+        }
+        free(keeper.texts);
+        free(keeper.words);
+        keeper.texts = NULL;
+        keeper.words = NULL;
+    }
+}

@@ -1,0 +1,107 @@
+/* All that the agent asks of the operating system, beside files (common/files.h) and threads. */
+#ifndef AGENT_PLATFORM_PLATFORM_H
+#define AGENT_PLATFORM_PLATFORM_H
+
+#include <stdint.h>
+
+#include "common/doc.h"
+
+enum {
+    PLATFORM_MAX_CPUS = 1024,
+    PLATFORM_DESCRIPTION_BYTES = 256,
+};
+
+enum priority {
+    PRIORITY_NORMAL,
+    PRIORITY_LOW,
+    PRIORITY_HIGH
+};
+
+struct platform_settings {
+    const char *run_as; /* The account for every command, or NULL. */
+    int64_t parent;     /* A process whose end is a request to stop, or 0. */
+    enum priority priority;
+    bool pinned;
+    bool cpus[PLATFORM_MAX_CPUS];
+};
+
+/* Calls `run` with UTF-8 arguments and gives its exit code; as a service, if started as one. */
+int platform_main(int count, char **arguments, int (*run)(int count, char **arguments));
+
+/* Once, before any thread exists. Fails if a setting cannot be had on this machine. */
+bool platform_start(const struct platform_settings *settings, struct error *error);
+void platform_finish(void);
+
+/* Whether a signal, the service manager or the parent's end has asked the agent to stop. */
+bool platform_stop_requested(void);
+/* Whether commands can no longer be run until the agent is started again. */
+bool platform_is_broken(void);
+
+enum stream {
+    STREAM_OUT,
+    STREAM_ERR
+};
+
+struct process {
+    const struct doc *command; /* Text for the system's shell, or a list of arguments. */
+    const char *folder;
+    const struct doc *environment;
+    double timeout_seconds;
+    bool one_stream; /* Everything arrives as STREAM_OUT, in the order written. */
+    bool measured;   /* Pinning and priority apply. */
+    bool count_instructions;
+    /* Either of these may be NULL. The second is asked several times a second. */
+    void (*on_output)(void *context, enum stream stream, const char *bytes, size_t size);
+    bool (*interrupted)(void);
+    void *context;
+};
+
+enum ending_kind {
+    ENDING_EXITED,
+    ENDING_CRASHED,
+    ENDING_KILLED, /* From outside: by a person, a shutdown or a lack of memory. */
+    ENDING_TIMED_OUT,
+    ENDING_NOT_STARTED,
+};
+
+struct ending {
+    enum ending_kind kind;
+    int code;                                     /* Only for ENDING_EXITED. */
+    char description[PLATFORM_DESCRIPTION_BYTES]; /* Such as "exited with code 2". */
+    double seconds;
+    int64_t cpu_ns;
+    int64_t peak_bytes; /* Of the largest process. */
+    int64_t instructions;
+};
+
+/* Runs a command. Nothing that it started outlives the call, or the agent. Fails with ERROR_STALE
+ * if interrupted and ERROR_MACHINE if the machine is at fault; the command's own failure is an
+ * ending. */
+bool platform_run(const struct process *process, struct ending *ending, struct error *error);
+
+/* The list of arguments that runs a command, for handing to another program. The caller frees it.
+ */
+struct doc *platform_arguments(const struct doc *command, const char *folder);
+
+bool platform_counts_instructions(void);
+
+bool platform_has_account(void);
+
+/* These do nothing without `run_as`. Lending makes a tree the account's own. Admitting lets the
+ * account into one of the agent's folders, or shuts it out. */
+bool platform_lend(const char *tree, struct error *error);
+bool platform_admit(const char *folder, bool admitted, struct error *error);
+void platform_set_account_variables(struct doc *environment);
+
+/* Like files_rename and files_remove, but outwaits a scanner that holds a file open. */
+bool platform_move(const char *from, const char *to, struct error *error);
+bool platform_remove(const char *path, struct error *error);
+
+/* Sets `cpu` (the model's name), `features` and `cores`. */
+void platform_describe_cpu(struct doc *traits);
+
+/* What will add noise here, as a list of {subject, finding, advice}; `advice` is absent where all
+ * is well. The caller frees it. */
+struct doc *platform_noise_sources(void);
+
+#endif

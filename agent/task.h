@@ -1,0 +1,49 @@
+/* A task under way. Throughout the agent, a function that works on one fails with ERROR_STALE if
+ * it was interrupted; any other failure that reaches the top is reported as a fault of this
+ * machine. What is wrong with a commit is an outcome instead. */
+#ifndef AGENT_TASK_H
+#define AGENT_TASK_H
+
+#include "agent/cache.h"
+#include "agent/lease.h"
+#include "common/archive.h"
+#include "common/link.h"
+
+/* Slots are named by this much of a hash, since Windows tools choke on long paths. */
+enum {
+    TASK_SLOT_DIGITS = 20
+};
+
+struct task {
+    const struct doc *order; /* As in docs/protocol.md. */
+    struct link *link;
+    struct cache *cache;
+    const struct doc *environment; /* The agent's own. */
+    char *harness;                 /* Its folder, once it is set up; or NULL. */
+    struct doc *result;
+    struct buffer data;
+};
+
+/* `reason` may be NULL. */
+void task_end(struct task *task, const char *outcome, const char *reason);
+void task_clear(struct task *task);
+
+struct archive_limits task_archive_limits(void);
+
+/* Opens the slot that `key` names. NULL on failure. */
+const char *task_open_slot(struct task *task, enum shelf shelf, const struct doc *key,
+                           struct error *error);
+
+/* Downloads a blob unless it is here, and gives its path. NULL on failure. */
+const char *task_fetch(struct task *task, const char *hash, struct error *error);
+
+/* Lays an archive over a folder; nothing if `hash` is NULL. ERROR_INPUT if the two clash. */
+bool task_unpack(struct task *task, const char *hash, const char *folder, struct error *error);
+
+/* Makes a draft (common/blobs.h) a blob, uploads it, and names it in the result under `key`. */
+bool task_deliver(struct task *task, const char *draft, const char *key, struct error *error);
+
+/* A small file that need not survive a power cut. */
+bool task_write_file(const char *folder, const char *name, const char *text, struct error *error);
+
+#endif

@@ -1,0 +1,206 @@
+#include "common/text.h"
+#include "tests/agent/stage.h"
+#include "tests/support/scratch.h"
+#include "tests/support/test.h"
+
+static const struct doc *older;
+static const struct doc *newer;
+
+static void build_both(const char *first, const char *second, const char *command)
+{
+    stage_start("", "");
+    older = stage_build(stage_commit(first), command, NULL);
+    newer = stage_build(stage_commit(second), command, NULL);
+}
+
+static void build_plain(void)
+{
+    build_both("echo old >name", "echo new >name", NULL);
+}
+
+static struct stage_result measure(const char *command, const struct doc *more)
+{
+    return stage_perform(stage_measure_task(older, newer, command, more));
+}
+
+static const char *status_of(struct stage_result result, size_t launch)
+{
+    return doc_text_or(doc_at(result.launches, launch), "status", result.reason);
+}
+
+static double value_of(struct stage_result result, size_t launch)
+{
+    ck_assert_str_eq(status_of(result, launch), "ok");
+    return doc_number(doc_at(result.launches, launch), "value", -1);
+}
+
+TEST(launches_run_in_order_in_a_kept_folder_after_one_warm_up)
+{
+    build_plain();
+    const char *command = "cat name >>seen; cat seen; echo noise >&2";
+    struct stage_result first = measure(command, json_of("{'warmup': 1, 'order': [1, 0]}"));
+    ck_assert_uint_eq(doc_count(first.launches), 4);
+    ck_assert(doc_flag(doc_at(first.launches, 1), "warmup"));
+    ck_assert(!doc_flag(doc_at(first.launches, 2), "warmup"));
+    ck_assert_int_eq(doc_integer(doc_at(first.launches, 2), "build", -1), 1);
+    ck_assert_str_eq(stage_output(first, 2, 0), "new\nnew\n");
+
+    struct stage_result second = measure(command, json_of("{'warmup': 1}"));
+    ck_assert_uint_eq(doc_count(second.launches), 2);
+    ck_assert_str_eq(stage_output(second, 0, 0), "old\nold\nold\n");
+}
+
+TEST(both_sides_get_a_path_and_an_environment_of_one_size)
+{
+    build_plain();
+    struct stage_result result = measure("pwd | wc -c; env | wc -c", NULL);
+    ck_assert_str_eq(stage_output(result, 0, 0), stage_output(result, 1, 0));
+}
+
+TEST(the_users_environment_replaces_the_agents)
+{
+    stage_start("env AGENTS=1", "");
+    older = stage_build(stage_commit("true"), NULL, NULL);
+    const char *command = "echo $AGENTS,$USERS";
+    ck_assert_str_eq(stage_output(measure(command, NULL), 0, 0), "1,\n");
+    ck_assert_str_eq(stage_output(measure(command, json_of("{'environment': {'USERS': '2'}}")), 0, 0),
+                     ",2\n");
+}
+
+TEST(benchmarks_reach_a_command_as_text_one_batch_at_a_time)
+{
+    build_plain();
+    const char *batches = "'batches': [{'benchmarks': ['a b', '$(c) {dir}'], 'filter': '{dir}|x'}, "
+                          "{'benchmarks': ['d']}]";
+    struct stage_result list = measure(
+        NULL, json_of("{'command': ['printf', '[%%s]', '{benchmarks}', 'f={filter}'], %s}", batches));
+    ck_assert_str_eq(stage_output(list, 0, 0), "[a b][$(c) {dir}][f={dir}|x]");
+    ck_assert_str_eq(stage_output(list, 0, 1), "[d][f=]");
+
+    struct stage_result text =
+        measure("echo \"$CULPRIT_BENCHMARKS\" | cmp - $CULPRIT_BENCHMARKS_FILE && "
+                "echo \"$CULPRIT_BENCHMARKS\" {filter}",
+                json_of("{%s}", batches));
+    ck_assert_str_eq(stage_output(text, 1, 0), "a b\n$(c) {dir} {filter}\n");
+    ck_assert_str_eq(stage_output(text, 1, 1), "d {filter}\n");
+
+    struct stage_result folder = measure(NULL, json_of("{'command': ['cat', '{dir}/name']}"));
+    ck_assert_str_eq(stage_output(folder, 1, 0), "new\n");
+}
+
+static const struct {
+    const char *command;
+    const char *more;
+    const char *status;
+    const char *reason;
+} ENDINGS[] = {
+    {"exit 125", "{}", "skipped", "code 125"},
+    {"exit 1", "{}", "failed", "the launch exited with code 1"},
+    {"./absent", "{}", "failed", "only the artifacts"},
+    {"kill -KILL $$", "{}", "failed", "out of memory"},
+    {"sleep 600", "{'timeout_seconds': 0.05}", "timeout", "time limit"},
+    {"true", "{'results': 'name'}", "failed", "wrote nothing at 'name'"},
+    {"true", "{'results': '../x'}", "failed", "inside the launch's folder"},
+    {"ln -s /etc out", "{'results': 'out/passwd'}", "failed", "wrote nothing"},
+    {"head -c 135000000 /dev/zero", "{}", "failed", "limit of 128 MiB"},
+};
+
+TEST(a_task_stops_at_the_first_launch_that_does_not_end_well)
+{
+    build_plain();
+    for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++) {
+        struct stage_result result = measure(ENDINGS[i].command, json_of("%s", ENDINGS[i].more));
+        ck_assert_str_eq(status_of(result, 0), ENDINGS[i].status);
+        ck_assert_uint_eq(doc_count(result.launches), 1);
+        ASSERT_CONTAINS(result.reason, ENDINGS[i].reason);
+    }
+}
+
+TEST(a_failed_launch_keeps_its_log_and_spoils_nothing_for_the_next_try)
+{
+    build_plain();
+    for (int round = 0; round < 2; round++) {
+        struct stage_result result = measure("echo half >>state; cat state >&2; false", NULL);
+        ck_assert_str_eq(doc_text(doc_at(result.launches, 0), "log"), "half\n");
+    }
+}
+
+TEST(only_the_files_that_a_launch_wrote_are_its_results)
+{
+    build_both("mkdir out; echo input >out/old.json", "true", NULL);
+    struct stage_result result =
+        measure("cat out/old.json && mkdir out/new && echo $$ >>out/new/a.json && touch out/plot.svg",
+                json_of("{'results': 'out', 'order': [0, 0]}"));
+    const struct doc *outputs = doc_get(doc_at(result.launches, 1), "outputs");
+    ck_assert_uint_eq(doc_count(outputs), 1);
+    ck_assert_str_eq(doc_text(doc_at(outputs, 0), "name"), "out/new/a.json");
+    ck_assert_ptr_null(strstr(stage_output(result, 1, 0), stage_output(result, 0, 0)));
+}
+
+TEST(large_outputs_travel_as_a_bundle)
+{
+    build_plain();
+    struct stage_result result = measure("seq 100000; cat name", NULL);
+    ck_assert_ptr_nonnull(doc_text(result.body, "bundle"));
+    ck_assert(text_ends(stage_output(result, 0, 0), "\n100000\nold\n"));
+    ck_assert(text_starts(stage_output(result, 1, 0), "1\n2\n"));
+}
+
+TEST(a_diagnosis_has_both_streams)
+{
+    build_plain();
+    struct stage_result result = measure("cat name; echo aside >&2", json_of("{'kind': 'diagnose'}"));
+    ck_assert_str_eq(stage_output(result, 1, 0), "new\naside\n");
+}
+
+static void build_programs(void)
+{
+    build_both("echo '#include <stdlib.h>\n#include <string.h>\nint main(void) { size_t n = SIZE; "
+               "memset(malloc(n), 1, n); for (volatile size_t i = 0; i < n / 10; i++); }' >a.c; "
+               "echo 1000000 >size",
+               "echo 61000000 >size", "cc -fno-builtin -w -DSIZE=$(cat size) a.c -o a");
+}
+
+TEST(each_meter_reads_its_own_quantity)
+{
+    build_programs();
+    struct stage_result wall = measure("echo hello; sleep 0.05", json_of("{'meter': 'wall'}"));
+    ck_assert_double_ge(value_of(wall, 1), 5e7);
+    ck_assert_str_eq(stage_output(wall, 0, 0), "hello\n");
+    ck_assert_uint_eq(doc_count(doc_get(doc_at(wall.launches, 1), "outputs")), 0);
+
+    struct stage_result cpu = measure("./a; sleep 0.05", json_of("{'meter': 'cpu'}"));
+    ck_assert_double_gt(value_of(cpu, 1), 0);
+    ck_assert_double_lt(value_of(cpu, 1), 1e9 * doc_number(doc_at(cpu.launches, 1), "seconds", 0));
+
+    struct stage_result memory = measure("./a; true", json_of("{'meter': 'memory'}"));
+    ck_assert_double_gt(value_of(memory, 1), 61e6);
+    ck_assert_double_lt(value_of(memory, 0), 61e6);
+}
+
+TEST(instructions_are_counted_over_all_processes)
+{
+    build_programs();
+    const struct doc *meter = json_of("{'meter': 'instructions', 'order': [1]}");
+    double once = value_of(measure("./a", meter), 0);
+    ck_assert_double_gt(once, 61e5 * 3);
+    ck_assert_double_eq_tol(value_of(measure("./a; ./a", meter), 0) / once, 2, 0.1);
+}
+
+TEST(make_has_nothing_to_do_inside_a_launch)
+{
+    build_both("printf 'out: in\\n\\tcp in out\\n' >Makefile; echo old >in", "echo new >in", "make");
+    struct stage_result result = measure("make -q && cat out", NULL);
+    ck_assert_str_eq(stage_output(result, 0, 0), "old\n");
+    ck_assert_str_eq(stage_output(result, 1, 0), "new\n");
+}
+
+TEST(an_absolute_path_into_the_checkout_fails_with_advice)
+{
+    stage_start("", "");
+    older = stage_build(stage_commit("echo old >name"), "echo cat $PWD/name >run",
+                        json_of("{'incremental': 'key'}"));
+    struct stage_result result = measure("sh run", NULL);
+    ck_assert_str_eq(status_of(result, 0), "failed");
+    ASSERT_CONTAINS(result.reason, "out of reach");
+}
