@@ -74,7 +74,11 @@ static bool build_in(struct task *task, struct checkout *checkout, const char *d
         bool late = command.ending.kind == ENDING_TIMED_OUT;
         /* A build that was cut short may leave outputs that look finished. */
         checkout->reusable = command.ending.kind == ENDING_EXITED;
-        command_end_task(task, &command, built ? "built" : late ? "timeout" : "broken", "the build");
+        command_end_task(task, &command,
+                         built  ? "built"
+                         : late ? "timeout"
+                                : "broken",
+                         "the build");
         ok = !built || pack(task, checkout->folder, draft, error);
     }
     if (!ok && error->kind == ERROR_INPUT && !cache_disk_is_full(task->cache)) {

@@ -230,7 +230,8 @@ void cache_trim(struct cache *cache)
         slot->in_use = false;
     }
     int64_t free_bytes = files_free_bytes(cache->root);
-    int64_t room_bytes = free_bytes < 0 ? INT64_MAX : cache->total_bytes + free_bytes - RESERVE_BYTES;
+    int64_t room_bytes =
+        free_bytes < 0 ? INT64_MAX : cache->total_bytes + free_bytes - RESERVE_BYTES;
     int64_t limit_bytes = room_bytes < cache->limit_bytes ? room_bytes : cache->limit_bytes;
     if (cache->total_bytes > limit_bytes) {
         qsort(idle, count, sizeof *idle, by_last_use);

@@ -30,7 +30,7 @@ static const char *const SIGNS_OF_A_FULL_DISK[] = {
 };
 
 static const char *const SIGNS_OF_A_KILL[] = {
-    "Killed signal terminated program", /* gcc */
+    "Killed signal terminated program",  /* gcc */
     "unable to execute command: Killed", /* clang */
     "(signal: 9, SIGKILL",               /* cargo */
     "] Killed\n",                        /* make */
@@ -213,7 +213,8 @@ bool command_run(struct task *task, struct command *command, struct error *error
         .command = words,
         .folder = command->folder,
         .environment = environment,
-        .timeout_seconds = doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS),
+        .timeout_seconds =
+            doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS),
         .one_stream = !command->measured,
         .measured = command->measured,
         .count_instructions = command->count_instructions,
@@ -264,7 +265,8 @@ char *command_explain(const struct command *command, const char *subject)
 {
     if (command->ending.kind == ENDING_TIMED_OUT) {
         double limit = doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
-        return text_format("%s passed its time limit of %s", subject, quantity_duration(limit).text);
+        return text_format("%s passed its time limit of %s", subject,
+                           quantity_duration(limit).text);
     }
     return text_format("%s %s%s", subject, command->ending.description, advise(command));
 }

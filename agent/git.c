@@ -47,9 +47,10 @@ static bool feed(git_indexer *indexer, const char *pack_path, struct error *erro
     char *block = memory_new(READ_BYTES);
     bool ok = file_open(&file, pack_path, FILE_READ, error);
     for (size_t got = READ_BYTES; ok && got == READ_BYTES;) {
-        ok = file_read(&file, -1, block, READ_BYTES, &got, error) &&
-             succeeded(lease_interrupted() ? -1 : git_indexer_append(indexer, block, got, &progress),
-                       "read the sources", error);
+        ok =
+            file_read(&file, -1, block, READ_BYTES, &got, error) &&
+            succeeded(lease_interrupted() ? -1 : git_indexer_append(indexer, block, got, &progress),
+                      "read the sources", error);
     }
     free(block);
     file_close(&file);
@@ -62,9 +63,10 @@ bool git_store_add_pack(const char *store, const char *pack_path, struct error *
     start_library();
     char *packs = text_format("%s/pack", store);
     git_indexer *indexer = NULL;
-    bool ok = files_make_folder(packs, error) &&
-              succeeded(git_indexer_new(&indexer, packs, 0, NULL, NULL), "keep the sources", error) &&
-              feed(indexer, pack_path, error);
+    bool ok =
+        files_make_folder(packs, error) &&
+        succeeded(git_indexer_new(&indexer, packs, 0, NULL, NULL), "keep the sources", error) &&
+        feed(indexer, pack_path, error);
     git_indexer_free(indexer);
     free(packs);
     return ok;
@@ -87,14 +89,14 @@ static bool make_git_folder(const char *git_folder, const char *store, struct er
 {
     char *info = text_format("%s/objects/info", git_folder);
     char *refs = text_format("%s/refs", git_folder);
-    bool ok = files_exist(refs) ||
-              (files_make_folder(info, error) && write_line(info, "alternates", "", store, error) &&
-               write_line(git_folder, "HEAD", "ref: ", "refs/heads/none", error) &&
-               write_line(git_folder, "config",
-                          "[core]\nrepositoryformatversion = 0\nbare = false\nlongpaths = true\n",
-                          SYSTEM_HAS_EXECUTE_BIT ? "" : "filemode = false\nsymlinks = false",
-                          error) &&
-               files_make_folder(refs, error));
+    bool ok =
+        files_exist(refs) ||
+        (files_make_folder(info, error) && write_line(info, "alternates", "", store, error) &&
+         write_line(git_folder, "HEAD", "ref: ", "refs/heads/none", error) &&
+         write_line(git_folder, "config",
+                    "[core]\nrepositoryformatversion = 0\nbare = false\nlongpaths = true\n",
+                    SYSTEM_HAS_EXECUTE_BIT ? "" : "filemode = false\nsymlinks = false", error) &&
+         files_make_folder(refs, error));
     free(refs);
     free(info);
     return ok;
@@ -120,12 +122,12 @@ static bool write_files(const char *git_folder, const char *commit, const char *
     options.notify_flags = GIT_CHECKOUT_NOTIFY_UPDATED;
     options.notify_cb = go_on_unless_interrupted;
     const char *action = "check the commit out";
-    bool ok = succeeded(git_oid_fromstr(&id, commit), action, error) &&
-              succeeded(git_repository_open_bare(&repository, git_folder), action, error) &&
-              succeeded(git_repository_set_workdir(repository, folder, 0), action, error) &&
-              succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), action,
-                        error) &&
-              succeeded(git_checkout_tree(repository, target, &options), action, error);
+    bool ok =
+        succeeded(git_oid_fromstr(&id, commit), action, error) &&
+        succeeded(git_repository_open_bare(&repository, git_folder), action, error) &&
+        succeeded(git_repository_set_workdir(repository, folder, 0), action, error) &&
+        succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), action, error) &&
+        succeeded(git_checkout_tree(repository, target, &options), action, error);
     git_object_free(target);
     git_repository_free(repository);
     return ok;

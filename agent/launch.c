@@ -6,7 +6,7 @@
 
 enum {
     SKIP_CODE = 125,
-    SAMPLE_BYTES = 16 << 10,    /* Enough to recognise a harness by. */
+    SAMPLE_BYTES = 16 << 10, /* Enough to recognise a harness by. */
     DIAGNOSIS_BYTES = 4 << 20,
 };
 

@@ -83,8 +83,8 @@ static bool perform(struct task *task, struct error *error)
     const char *kind = doc_text_or(task->order, "kind", "");
     bool builds = text_equal(kind, "build");
     if (!builds && !text_equal(kind, "measure") && !text_equal(kind, "diagnose")) {
-        return error_set(error, ERROR_MACHINE, "agent " CULPRIT_VERSION " is too old for '%s' tasks",
-                         kind);
+        return error_set(error, ERROR_MACHINE,
+                         "agent " CULPRIT_VERSION " is too old for '%s' tasks", kind);
     }
     if (!harness_prepare(task, error)) {
         return false;

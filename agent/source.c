@@ -65,7 +65,8 @@ static bool note_in_ledger(struct source *source, struct error *error)
 static bool empty_store(struct source *source, struct error *error)
 {
     char *packs = text_format("%s/pack", source->store);
-    bool ok = task_write_file(source->store, LEDGER_FILE, "", error) && platform_remove(packs, error);
+    bool ok =
+        task_write_file(source->store, LEDGER_FILE, "", error) && platform_remove(packs, error);
     free(packs);
     read_ledger(source);
     return ok;
@@ -80,7 +81,8 @@ static bool fetch(struct source *source, struct error *error)
     doc_set(request, "have", doc_get(source->ledger, "have"));
     struct doc *answer = link_call(task->link, "source", request, NULL, error);
     const char *pack = answer ? task_fetch(task, doc_text_or(answer, "pack", ""), error) : NULL;
-    bool ok = pack && git_store_add_pack(source->store, pack, error) && note_in_ledger(source, error);
+    bool ok =
+        pack && git_store_add_pack(source->store, pack, error) && note_in_ledger(source, error);
     if (pack) {
         files_remove(pack, &(struct error){0});
     }

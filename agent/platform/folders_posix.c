@@ -62,9 +62,9 @@ static bool lend_entry(const char *path, const char *name, void *context, struct
     (void)name;
     struct stat status;
     /* A second name may be a hard link that an earlier command made to someone else's file. */
-    bool ok = lstat(path, &status) == 0 &&
-              (status.st_uid == borrower.user || (!S_ISDIR(status.st_mode) && status.st_nlink > 1) ||
-               lchown(path, borrower.user, borrower.group) == 0);
+    bool ok = lstat(path, &status) == 0 && (status.st_uid == borrower.user ||
+                                            (!S_ISDIR(status.st_mode) && status.st_nlink > 1) ||
+                                            lchown(path, borrower.user, borrower.group) == 0);
     if (!ok) {
         return error_set(error, ERROR_MACHINE, "cannot hand %s over: %s", path, strerror(errno));
     }

@@ -191,8 +191,8 @@ static void run_order(struct keeper *keeper)
     int counter = keeper->order.count_instructions ? keeper_open_counter() : -1;
     environ = keeper->words + keeper->order.argument_count + 1;
     double start = clock_steady_seconds();
-    pid_t child = clone(enter_command, keeper->stack + STACK_BYTES,
-                        CLONE_VM | CLONE_VFORK | SIGCHLD, keeper);
+    pid_t child =
+        clone(enter_command, keeper->stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, keeper);
     if (child < 0) {
         report->setup_errno = errno;
     } else {
@@ -274,7 +274,8 @@ void keeper_serve(int socket, const struct keeper_settings *settings)
         .stack = mmap(NULL, STACK_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0),
         .report = mmap(NULL, sizeof *keeper.report, access, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
     };
-    bool ok = keeper.child_signals >= 0 && keeper.stack != MAP_FAILED && keeper.report != MAP_FAILED;
+    bool ok =
+        keeper.child_signals >= 0 && keeper.stack != MAP_FAILED && keeper.report != MAP_FAILED;
     while (ok) {
         ok = receive_order(socket, &keeper);
         if (ok) {

@@ -148,7 +148,8 @@ void platform_finish(void)
 bool platform_counts_instructions(void)
 {
     /* With two kinds of core, one counter sees only one kind. */
-    int counter = counter_failed || files_exist("/sys/devices/cpu_atom") ? -1 : keeper_open_counter();
+    int counter =
+        counter_failed || files_exist("/sys/devices/cpu_atom") ? -1 : keeper_open_counter();
     return counter >= 0 && close(counter) == 0;
 }
 
@@ -307,7 +308,8 @@ static void read_ending(const struct keeper_report *report, const char *program,
         ending->kind = ENDING_TIMED_OUT;
     } else if (report->exec_errno) {
         ending->kind = ENDING_NOT_STARTED;
-        snprintf(words, room, "could not start '%.150s': %s", program, strerror(report->exec_errno));
+        snprintf(words, room, "could not start '%.150s': %s", program,
+                 strerror(report->exec_errno));
     } else if (number == SIGKILL || number == SIGTERM) {
         ending->kind = ENDING_KILLED;
         snprintf(words, room, "was killed by SIG%s", sigabbrev_np(number));

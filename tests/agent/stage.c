@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <zmq.h>
@@ -84,7 +85,8 @@ struct child stage_start(const char *prefix, const char *flags)
         listen_and_write_key();
     }
     message_clear(&stage.held.message);
-    struct child agent = shell_start("exec %s culprit-agent agent.key --work work %s", prefix, flags);
+    struct child agent =
+        shell_start("exec %s culprit-agent agent.key --work work %s", prefix, flags);
     stage.agent = agent.id;
     return agent;
 }
@@ -117,7 +119,8 @@ static const char *adopt(const char *path)
 
 static void answer_source(const struct doc *asked, struct doc *answer)
 {
-    const struct doc *named = doc_flag(asked, "harness") ? doc_get(stage.task, "harness") : stage.task;
+    const struct doc *named =
+        doc_flag(asked, "harness") ? doc_get(stage.task, "harness") : stage.task;
     struct buffer wanted = {0};
     buffer_add_text(&wanted, doc_text(named, "commit"));
     DOC_EACH (submodule, doc_get(named, "submodules")) {
@@ -127,10 +130,11 @@ static void answer_source(const struct doc *asked, struct doc *answer)
     DOC_EACH (commit, doc_get(asked, "have")) {
         buffer_format(&have, " %s", doc_as_text(commit));
     }
-    shell_must("cd repo && list() { git rev-list --objects --no-walk --no-object-names \"$@\" --; } "
-               "&& list --branches=none %s >../have && list %s | grep -vxFf ../have | "
-               "git pack-objects -q --stdout >../pack",
-               buffer_text(&have), wanted.bytes);
+    shell_must(
+        "cd repo && list() { git rev-list --objects --no-walk --no-object-names \"$@\" --; } "
+        "&& list --branches=none %s >../have && list %s | grep -vxFf ../have | "
+        "git pack-objects -q --stdout >../pack",
+        buffer_text(&have), wanted.bytes);
     doc_set_text(answer, "pack", adopt(scratch_path("pack")));
     doc_set(answer, "submodules", doc_get(named, "submodules"));
     buffer_clear(&have);

@@ -22,8 +22,9 @@ TEST(a_build_sees_its_commit_its_variables_and_the_pinned_files)
     const char *commit = stage_commit("echo tracked >source; echo old >extra");
     scratch_write("extra", "pinned\n");
     struct stage_result result =
-        build(commit, "cat source extra; git rev-parse HEAD; git status -s; git log --format=%s; "
-                      "echo $CULPRIT_COMMIT $CULPRIT_AGENT $CULPRIT_POOL $MINE >&2",
+        build(commit,
+              "cat source extra; git rev-parse HEAD; git status -s; git log --format=%s; "
+              "echo $CULPRIT_COMMIT $CULPRIT_AGENT $CULPRIT_POOL $MINE >&2",
               json_of("{'with': '%s', 'env': {'MINE': 'x'}}", stage_pin("extra")));
     assert_outcome(result, "built");
     ck_assert_str_eq(result.data, scratch_keep(text_format("tracked\npinned\n%s\n M extra\nChange\n"

@@ -63,8 +63,8 @@ TEST(the_users_environment_replaces_the_agents)
     older = stage_build(stage_commit("true"), NULL, NULL);
     const char *command = "echo $AGENTS,$USERS";
     ck_assert_str_eq(stage_output(measure(command, NULL), 0, 0), "1,\n");
-    ck_assert_str_eq(stage_output(measure(command, json_of("{'environment': {'USERS': '2'}}")), 0, 0),
-                     ",2\n");
+    ck_assert_str_eq(
+        stage_output(measure(command, json_of("{'environment': {'USERS': '2'}}")), 0, 0), ",2\n");
 }
 
 TEST(benchmarks_reach_a_command_as_text_one_batch_at_a_time)
@@ -72,8 +72,9 @@ TEST(benchmarks_reach_a_command_as_text_one_batch_at_a_time)
     build_plain();
     const char *batches = "'batches': [{'benchmarks': ['a b', '$(c) {dir}'], 'filter': '{dir}|x'}, "
                           "{'benchmarks': ['d']}]";
-    struct stage_result list = measure(
-        NULL, json_of("{'command': ['printf', '[%%s]', '{benchmarks}', 'f={filter}'], %s}", batches));
+    struct stage_result list =
+        measure(NULL, json_of("{'command': ['printf', '[%%s]', '{benchmarks}', 'f={filter}'], %s}",
+                              batches));
     ck_assert_str_eq(stage_output(list, 0, 0), "[a b][$(c) {dir}][f={dir}|x]");
     ck_assert_str_eq(stage_output(list, 0, 1), "[d][f=]");
 
@@ -128,9 +129,9 @@ TEST(a_failed_launch_keeps_its_log_and_spoils_nothing_for_the_next_try)
 TEST(only_the_files_that_a_launch_wrote_are_its_results)
 {
     build_both("mkdir out; echo input >out/old.json", "true", NULL);
-    struct stage_result result =
-        measure("cat out/old.json && mkdir out/new && echo $$ >>out/new/a.json && touch out/plot.svg",
-                json_of("{'results': 'out', 'order': [0, 0]}"));
+    struct stage_result result = measure(
+        "cat out/old.json && mkdir out/new && echo $$ >>out/new/a.json && touch out/plot.svg",
+        json_of("{'results': 'out', 'order': [0, 0]}"));
     const struct doc *outputs = doc_get(doc_at(result.launches, 1), "outputs");
     ck_assert_uint_eq(doc_count(outputs), 1);
     ck_assert_str_eq(doc_text(doc_at(outputs, 0), "name"), "out/new/a.json");
@@ -149,7 +150,8 @@ TEST(large_outputs_travel_as_a_bundle)
 TEST(a_diagnosis_has_both_streams)
 {
     build_plain();
-    struct stage_result result = measure("cat name; echo aside >&2", json_of("{'kind': 'diagnose'}"));
+    struct stage_result result =
+        measure("cat name; echo aside >&2", json_of("{'kind': 'diagnose'}"));
     ck_assert_str_eq(stage_output(result, 1, 0), "new\naside\n");
 }
 
@@ -189,7 +191,8 @@ TEST(instructions_are_counted_over_all_processes)
 
 TEST(make_has_nothing_to_do_inside_a_launch)
 {
-    build_both("printf 'out: in\\n\\tcp in out\\n' >Makefile; echo old >in", "echo new >in", "make");
+    build_both("printf 'out: in\\n\\tcp in out\\n' >Makefile; echo old >in", "echo new >in",
+               "make");
     struct stage_result result = measure("make -q && cat out", NULL);
     ck_assert_str_eq(stage_output(result, 0, 0), "old\n");
     ck_assert_str_eq(stage_output(result, 1, 0), "new\n");

@@ -8,7 +8,7 @@
 #include "tests/support/test.h"
 
 /* A child, an orphan and a daemon. Each holds a lock on `held` for as long as it lives. */
-#define FAMILY                                                                        \
+#define FAMILY                                                                      \
     "exec 9>$HELD; flock 9; (sleep 600 &); setsid sh -c 'sleep 600 & sleep 600' & " \
     "sleep 600 & echo $PPID >$HELD.keeper; echo started; "
 
@@ -112,7 +112,8 @@ TEST_ROUNDS(an_agent_leaves_when_its_time_is_up, 2)
 {
     struct outcome ended = shell_wait(stage_start("", _i ? "--idle-exit 50ms" : "--lifetime=50ms"));
     ck_assert_int_eq(ended.code, 0);
-    ASSERT_CONTAINS(ended.err, _i ? "agent-stopping reason=idle" : "agent-stopping reason=lifetime");
+    ASSERT_CONTAINS(ended.err,
+                    _i ? "agent-stopping reason=idle" : "agent-stopping reason=lifetime");
 }
 
 TEST(an_agent_leaves_with_its_parent)
