@@ -9,8 +9,8 @@
 /* One value in this many is set aside at each end. */
 #define TRIM_ONE_IN 8
 
-/* In medians of the shifts' sizes. For pure noise that is 1.35 deviations, Huber's usual bound. */
-#define CLIP_MEDIANS 2.0
+/* In medians of the shifts' sizes. For normal noise that is two deviations. */
+#define CLIP_MEDIANS 3.0
 
 struct trimmed {
     double mean;

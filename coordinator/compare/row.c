@@ -6,11 +6,12 @@
 
 /* The chance that a comparison of equal builds calls any row changed is shared out: first between
  * the rows, then between the looks that each row gets as its pairs grow. The shares of the looks up
- * to PAIRS_MAX add up to no more than 1. */
-#define FALSE_ALARM 0.05
+ * to PAIRS_MAX add up to about 1. We promise 5 %; the rest is room for t's errors far out in its
+ * tails. */
+#define FALSE_ALARM 0.025
 #define EARLY_LOOKS 8
 #define EARLY_LOOK_SHARE 0.1
-#define LATE_LOOK_SHARE 0.025
+#define LATE_LOOK_SHARE 0.02
 
 /* The chance allowed for a coarse clock or a benchmark with two modes to pass for a change. */
 #define COINCIDENCE 0.01

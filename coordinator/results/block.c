@@ -149,7 +149,7 @@ static bool check_not_harness(struct block *block, const struct doc *launch,
     }
     struct part part;
     bool loaded = load(block, start, &part, error);
-    const struct format *likely = loaded ? format_guess(part.bytes, part.size) : NULL;
+    const struct format *likely = loaded ? output_guess_harness(part.bytes, part.size) : NULL;
     if (likely) {
         keep_excerpt(verdict, &part);
         verdict->status = "wrong-format";

@@ -15,7 +15,6 @@ static const struct meter METERS[] = {
     {"instructions", "instructions", "instructions"},
 };
 
-/* Those with the vaguest signs come last. */
 static const struct format *const FORMATS[] = {
     &FORMAT_BENCHMARKDOTNET,
     &FORMAT_PERFLAB,
@@ -99,12 +98,7 @@ bool format_shows_signs(const struct format *format, const char *bytes, size_t s
     return false;
 }
 
-const struct format *format_guess(const char *bytes, size_t size)
+const struct format *format_at(size_t index)
 {
-    for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
-        if (format_shows_signs(FORMATS[at], bytes, size)) {
-            return FORMATS[at];
-        }
-    }
-    return NULL;
+    return index < COUNT_OF(FORMATS) ? FORMATS[index] : NULL;
 }

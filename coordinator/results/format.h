@@ -21,6 +21,7 @@ struct format {
     const char *name;
     const char *advice; /* How to get output that can be read. */
     struct sign signs[FORMAT_MAX_SIGNS];
+    bool signs_are_vague; /* Any program might print them, so the output must also read. */
 
     /* A format reads JSON documents or lines; with both, `.json` files are the documents. Either
      * passes over what is not its own. A line is trimmed, has no colours, and may be changed. */
@@ -52,7 +53,7 @@ const struct meter *format_meter_named(const char *name);
 
 bool format_shows_signs(const struct format *format, const char *bytes, size_t size);
 
-/* The first format whose signs the output shows, or NULL. */
-const struct format *format_guess(const char *bytes, size_t size);
+/* NULL past the last. */
+const struct format *format_at(size_t index);
 
 #endif

@@ -8,10 +8,6 @@
 #include "coordinator/results/limits.h"
 #include "coordinator/results/text_output.h"
 
-enum {
-    LINES_GUESS_BYTES = 1 << 20
-};
-
 static const char *shown_name(const char *path)
 {
     return *path ? path : "the output";
@@ -38,25 +34,39 @@ bool output_check_size(const char *path, int64_t size_bytes, struct error *error
                      shown_name(path), RESULTS_MAX_FILE_BYTES >> 20);
 }
 
-/* `lines` has no signs: the only way to know it is to read it. */
-static bool reads_as_lines(const char *bytes, size_t size)
+static bool reads_as(const struct format *format, const char *bytes, size_t size)
 {
     struct readings *trial = readings_new(NULL);
-    text_output_read(&FORMAT_LINES, bytes, size < LINES_GUESS_BYTES ? size : LINES_GUESS_BYTES,
-                     trial);
+    if (format->read_json) {
+        json_output_read(format, "", bytes, size, trial);
+    } else {
+        text_output_read(format, bytes, size, trial);
+    }
     bool found = readings_added(trial) > 0;
     readings_free(trial);
     return found;
 }
 
+const struct format *output_guess_harness(const char *bytes, size_t size)
+{
+    const struct format *format = NULL;
+    for (size_t at = 0; (format = format_at(at)); at++) {
+        if (format_shows_signs(format, bytes, size) &&
+            (!format->signs_are_vague || reads_as(format, bytes, size))) {
+            break;
+        }
+    }
+    return format;
+}
+
 /* Notes the format that a file which gave nothing seems to be in, if that is another. */
 static bool suspect_other_format(struct output *output, const char *bytes, size_t size)
 {
-    if (format_shows_signs(output->format, bytes, size)) {
+    const struct format *likely = output_guess_harness(bytes, size);
+    if (likely == output->format || (!likely && format_shows_signs(output->format, bytes, size))) {
         return false;
     }
-    const struct format *likely = format_guess(bytes, size);
-    if (!likely && output->format != &FORMAT_LINES && reads_as_lines(bytes, size)) {
+    if (!likely && output->format != &FORMAT_LINES && reads_as(&FORMAT_LINES, bytes, size)) {
         likely = &FORMAT_LINES;
     }
     if (likely && (!output->likely || output->likely == &FORMAT_LINES)) {

@@ -24,6 +24,9 @@ bool output_check_size(const char *path, int64_t size_bytes, struct error *error
 bool output_read(struct output *output, const char *path, const char *bytes, size_t size,
                  struct error *error);
 
+/* The harness that plainly wrote this, or NULL. It is never `lines`. */
+const struct format *output_guess_harness(const char *bytes, size_t size);
+
 /* Fails if nothing was found; `likely` then says whether the format is to blame. */
 bool output_finish(struct output *output, size_t *row_count, struct error *error);
 

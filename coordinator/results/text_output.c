@@ -132,7 +132,9 @@ size_t text_output_local_number_size(const char *text)
         at += size;
     }
     if ((*at == ',' || *at == '.') && isdigit((unsigned char)at[1])) {
-        at += 1 + text_output_number_size(at + 1);
+        /* One fraction: the version 1.2.3 is no number. */
+        at += 1 + strspn(at + 1, DIGITS);
+        at += tolower((unsigned char)*at) == 'e' ? text_output_number_size(at - 1) - 1 : 0;
     }
     size_t size = (size_t)(at - text);
     return size > text_output_number_size(text) ? size : 0;

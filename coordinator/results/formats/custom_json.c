@@ -49,6 +49,7 @@ const struct format FORMAT_CUSTOM_JSON = {
     .name = "custom-json",
     .advice = "write a list such as [{\"name\": \"parse\", \"unit\": \"ms\", \"value\": 12.5}]",
     .signs = {{"\"unit\"", "\"value\""}},
+    .signs_are_vague = true,
     .read_json = read_json,
     .unread = {"extra"},
 };

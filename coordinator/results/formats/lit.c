@@ -72,7 +72,8 @@ static void write_filter(const struct wanted *wanted, size_t count, struct buffe
 const struct format FORMAT_LIT = {
     .name = "lit",
     .advice = "run it with `-o lit.json` and give --results lit.json",
-    .signs = {{"\"code\"", "\"elapsed\""}, {"-- Testing: ", " workers --"}},
+    .signs = {{"\"code\"", "\"elapsed\""}},
+    .signs_are_vague = true,
     .read_json = read_json,
     .unread = {"output"},
     .write_filter = write_filter,

@@ -10,10 +10,13 @@ static void read_counter(const struct doc *counter, struct readings *readings)
     bool is_the_time = doc_flag(counter, "defaultCounter") && unit_is_time(unit);
     const char *metric = is_the_time ? "time" : doc_text(counter, "name");
     enum better better = doc_flag(counter, "higherIsBetter") ? BETTER_HIGHER : BETTER_LOWER;
-    readings_add(readings, metric, unit, better, NAN);
+    /* The lab's own tables show the average. */
+    double sum = 0;
     DOC_EACH (result, doc_get(counter, "results")) {
-        readings_add(readings, metric, unit, better, doc_as_number(result, NAN));
+        sum += doc_as_number(result, NAN);
     }
+    size_t count = doc_count(doc_get(counter, "results"));
+    readings_add(readings, metric, unit, better, count ? sum / (double)count : NAN);
 }
 
 static void read_test(const struct doc *test, struct readings *readings)

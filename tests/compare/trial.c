@@ -1,0 +1,100 @@
+#include "tests/compare/trial.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "common/random.h"
+
+struct machine {
+    const struct trial_world *world;
+    struct random random;
+    double level;
+};
+
+static double true_ratio(const struct trial_world *world, size_t row)
+{
+    return row < world->changed_rows ? 1 + world->change : 1;
+}
+
+static double draw(struct machine *machine, double value)
+{
+    const struct trial_world *world = machine->world;
+    struct random *random = &machine->random;
+    value *= exp(machine->level + world->noise * random_normal(random));
+    value *= random_unit(random) < world->spike_share ? 1 + 0.5 * random_unit(random) : 1;
+    value *= 1 + world->slow_mode * (double)random_below(random, 2);
+    return world->tick > 0 ? world->tick * floor(value / world->tick) : value;
+}
+
+/* Gives the block's seconds. */
+static double run_block(struct machine *machine, const struct compare_decision *wish,
+                        struct comparison *comparison)
+{
+    const struct trial_world *world = machine->world;
+    size_t count = wish->launch_count;
+    size_t wanted = wish->benchmark_count ? wish->benchmark_count : world->rows;
+    double seconds = (double)wanted * TRIAL_ROW_SECONDS;
+    struct compare_launch *launches = memory_array(count, sizeof(*launches));
+    double *all_values = memory_array(count * world->rows, sizeof(*all_values));
+    for (size_t at = 0; at < count; at++) {
+        double *values = all_values + at * world->rows;
+        for (size_t row = 0; row < world->rows; row++) {
+            values[row] = NAN;
+        }
+        machine->level += world->drift * random_normal(&machine->random);
+        for (size_t one = 0; one < wanted; one++) {
+            size_t row = wish->benchmark_count ? wish->benchmarks[one] : one;
+            double ratio = wish->order[at] == COMPARE_AFTER ? true_ratio(world, row) : 1;
+            values[row] = draw(machine, 100 * ratio * (at % 2 ? 1 : 1 - world->first_bonus));
+        }
+        launches[at] = (struct compare_launch){wish->order[at], seconds, values, world->rows};
+    }
+    compare_add_block(comparison, launches, count);
+    free(all_values);
+    free(launches);
+    return seconds * (double)count;
+}
+
+static void score(const struct trial_world *world, const struct comparison *comparison,
+                  struct trial *trial)
+{
+    for (size_t row = 0; row < world->rows; row++) {
+        struct compare_effect effect = compare_effect(comparison, row);
+        bool changed = row < world->changed_rows;
+        bool called = effect.change == COMPARE_REGRESSION || effect.change == COMPARE_IMPROVEMENT;
+        trial->found += changed && effect.change == COMPARE_REGRESSION;
+        trial->missed += changed && effect.change == COMPARE_SAME;
+        trial->false_alarms += !changed && called;
+        trial->unclear += effect.change == COMPARE_UNCLEAR;
+        double ratio = true_ratio(world, row);
+        trial->covered += changed && effect.ratio_low <= ratio && ratio <= effect.ratio_high;
+    }
+}
+
+struct trial trial_run(const struct trial_world *world, uint64_t seed)
+{
+    struct comparison *comparison =
+        compare_new(&(struct compare_options){.seed = seed, .min_effect = world->min_effect});
+    for (size_t row = 0; row < world->rows; row++) {
+        compare_add_row(comparison,
+                        &(struct compare_row){.benchmark = row,
+                                              .metric = "cost",
+                                              .unit = world->unit ? world->unit : "ns"});
+    }
+    struct machine machine = {.world = world, .random = {~seed}};
+    machine.random.state = random_next(&machine.random);
+    struct trial trial = {0};
+    for (;;) {
+        const struct compare_decision *decision = compare_decide(
+            comparison, (struct compare_budget){trial.seconds, world->budget_seconds});
+        if (decision->finished) {
+            trial.out_of_budget = decision->out_of_budget;
+            break;
+        }
+        trial.launches += decision->launch_count;
+        trial.seconds += run_block(&machine, decision, comparison);
+    }
+    score(world, comparison, &trial);
+    compare_free(comparison);
+    return trial;
+}

@@ -1,0 +1,104 @@
+#include <math.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/results/results.h"
+#include "tests/results/reading.h"
+#include "tests/support/scratch.h"
+#include "tests/support/shell.h"
+#include "tests/support/test.h"
+
+static const char *const LOCAL_NUMBERS[] = {
+    "12,5",  "1,234", "1,234.5", "1.234,5",   "1.234.567",    "1 234",
+    "1'234", "1_234", "-0,25",   "12,34,567", "1\302\240234", "1,5e3",
+};
+
+TEST_ROUNDS(commas_and_separators_are_refused_with_their_line, COUNT_OF(LOCAL_NUMBERS))
+{
+    const char *number = LOCAL_NUMBERS[_i];
+    const char *reading =
+        reading_of_text(scratch_keep(text_format("a: 1 ms\r\nb: %s ms\n", number)), "lines");
+    ASSERT_CONTAINS(reading, "refused: line 2 of ");
+    ASSERT_CONTAINS(reading, number);
+    const char *json = scratch_keep(text_format("[{\"name\": \"a\", \"value\": \"%s\"}]", number));
+    ASSERT_CONTAINS(reading_of_text(json, "custom-json"), "decimal comma");
+}
+
+TEST(other_text_formats_refuse_a_decimal_comma_too)
+{
+    ASSERT_CONTAINS(reading_of_text("BenchmarkA-8 10 1,5 ns/op\n", "go"), "decimal comma");
+    ASSERT_CONTAINS(reading_of_text("test a ... bench: 12,5 ns/iter\n", "libtest"),
+                    "decimal comma");
+    ASSERT_CONTAINS(reading_of_text("test a ... bench: 1.234,567 ns/iter\n", "libtest"),
+                    "decimal comma");
+}
+
+TEST(repeats_give_their_median_in_the_first_unit)
+{
+    ck_assert_str_eq(reading_of_text("a: 1 ms\na: 3000 \302\265s\na: 9s\na: inf ms\n", "lines"),
+                     "a|time|3 ms|lower\n");
+}
+
+TEST(one_metric_in_two_kinds_of_unit_is_refused)
+{
+    ASSERT_CONTAINS(reading_of_text("a: 1 ms metric=m\na: 1 MB metric=m\n", "lines"),
+                    "both in ms and in MB");
+}
+
+TEST(colours_and_overwritten_progress_are_no_part_of_a_name)
+{
+    ck_assert_str_eq(reading_of_text("50%\r\033[K\033[1;32ma\033[0m: 2 ms\n", "lines"),
+                     "a|time|2 ms|lower\n");
+}
+
+TEST(better_decides_only_what_the_format_cannot)
+{
+    const char *path = scratch_write("out", "a: 1 points\na: 1 ms\na: 1 errors/s\n");
+    ck_assert_str_eq(reading_of_path(path, "lines", "higher"),
+                     "a|points|1 points|higher\na|time|1 ms|lower\na|errors/s|1 errors/s|higher\n");
+    ASSERT_CONTAINS(reading_of_path(path, "lines", "lower"), "errors/s|lower");
+    path = scratch_write("out", "BenchmarkA 1 2 B/op 3 score\n");
+    ck_assert_str_eq(reading_of_path(path, "go", "higher"),
+                     "BenchmarkA|B/op|2 B/op|lower\nBenchmarkA|score|3 score|higher\n");
+}
+
+TEST(units_convert_only_within_their_kind)
+{
+    ck_assert_double_eq(results_unit_factor("us", "ns"), 1000);
+    ck_assert_double_eq(results_unit_factor("ms/op", "us"), 1000);
+    ck_assert_double_eq_tol(results_unit_factor("ops/ms", "ops/s"), 1000, 1e-9);
+    ck_assert_double_eq(results_unit_factor("MiB/s", "KiB/s"), 1024);
+    ck_assert_double_eq(results_unit_factor("things", "things"), 1);
+    ck_assert(isnan(results_unit_factor("ms", "ops/ms")));
+    ck_assert(isnan(results_unit_factor("B/op", "allocs/op")));
+}
+
+static const struct excess {
+    const char *format;
+    const char *command;
+    const char *message;
+} EXCESSES[] = {
+    {"lines", "truncate -s 129M big", "limit of 128 MiB"},
+    {"lines", "seq 100001 | sed 's/$/: 1 ns/' > big", "limit of 100000"},
+    {"lines", "printf '%04097d: 1 ns' 0 > big", "limit of 4096 bytes"},
+    {"go", "{ printf 'Benchmark%04000d 1' 0; seq 9000 | sed 's/^/ 1 u/' | tr -d '\\n'; } > big",
+     "limit of 32 MiB"},
+    {"jmh", "{ printf '{\"a\":'; printf '%065d' 0 | tr 0 '['; } > big", "limit of 64"},
+    {"jmh", "{ printf '{\"a\":['; yes 0, | head -n 2000001; } > big", "limit of 2000000"},
+    {"lines", "mkdir -p big/$(seq -s / 40)", "32 levels"},
+};
+
+TEST_ROUNDS(what_passes_a_limit_is_refused_by_name, COUNT_OF(EXCESSES))
+{
+    shell_must("%s", EXCESSES[_i].command);
+    ASSERT_CONTAINS(reading_of_path(scratch_path("big"), EXCESSES[_i].format, NULL),
+                    EXCESSES[_i].message);
+}
+
+TEST(raw_samples_do_not_count_against_the_limit)
+{
+    shell_must("{ echo '{\"benchmarks\": [{\"name\": \"a\", \"stats\": {\"data\": [';"
+               "yes 0, | head -n 2000001; echo '0], \"mean\": 2}}]}'; } > big");
+    ck_assert_str_eq(reading_of_path(scratch_path("big"), "pytest-benchmark", NULL),
+                     "a|time|2 s|lower\n");
+}
