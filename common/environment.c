@@ -26,8 +26,8 @@ struct doc *environment_current(void)
 void environment_set(struct doc *environment, const char *name, const char *value)
 {
     char *key = text_format("%s", name);
-    for (char *letter = key; SYSTEM_IGNORES_CASE && *letter; letter++) {
-        *letter = (char)toupper((unsigned char)*letter);
+    for (size_t at = 0; SYSTEM_IGNORES_CASE && key[at]; at++) {
+        key[at] = (char)toupper((unsigned char)key[at]);
     }
     if (value) {
         doc_set_text(environment, key, value);

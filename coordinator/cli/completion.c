@@ -49,7 +49,7 @@ static void add_bash_command(const struct command *command, struct buffer *out)
     buffer_format(out, "    '%s')\n        case $previous in\n", command->name);
     for (const struct flag_group *const *group = command->groups; *group; group++) {
         for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-            const char *const *choices = flag_field(*group, flag)->choices;
+            const char *const *choices = schema_choices(flag_field(*group, flag));
             buffer_format(&flags, "--%s ", flag->name);
             if (choices) {
                 buffer_format(out, "        --%s) words='", flag->name);
@@ -130,9 +130,9 @@ static void add_zsh_flag(const struct field *field, const struct flag *flag, str
                   flag->value ? "=" : "");
     add_zsh_text(flag->help, out);
     buffer_add_char(out, ']');
-    if (field->choices) {
+    if (schema_choices(field)) {
         buffer_format(out, ":%s:(", flag->value);
-        add_choices(field->choices, out);
+        add_choices(schema_choices(field), out);
         buffer_add_char(out, ')');
     } else if (flag->value) {
         buffer_format(out, ":%s:%s", flag->value, takes_path(flag->value) ? "_files" : " ");

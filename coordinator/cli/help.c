@@ -62,7 +62,7 @@ void help_overview(const char *family, struct style style, struct buffer *out)
 
 char *help_for_flag(const struct flag_group *group, const struct flag *flag)
 {
-    const char *const *choices = flag_field(group, flag)->choices;
+    const char *const *choices = schema_choices(flag_field(group, flag));
     struct buffer text = {0};
     buffer_add_text(&text, flag->help);
     for (size_t at = 0; choices && choices[at]; at++) {

@@ -5,29 +5,13 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/results/results.h"
 #include "coordinator/settings/settings.h"
 
 enum {
     MAX_WARMUP = 1000
 };
 
-static const char *const FORMATS[] = {"wall",
-                                      "cpu",
-                                      "memory",
-                                      "instructions",
-                                      "benchmarkdotnet",
-                                      "perflab",
-                                      "jmh",
-                                      "go",
-                                      "google-benchmark",
-                                      "hyperfine",
-                                      "pytest-benchmark",
-                                      "criterion",
-                                      "libtest",
-                                      "lit",
-                                      "custom-json",
-                                      "lines",
-                                      NULL};
 static const char *const DIRECTIONS[] = {"lower", "higher", NULL};
 
 static bool check_filled(const char *text, struct error *error)
@@ -68,7 +52,7 @@ static const struct field PART[] = {
     {.key = "artifacts", .type = FIELD_TEXTS, .check = check_inside},
     {.key = "bench", .type = FIELD_COMMAND},
     {.key = "warmup", .type = FIELD_COUNT, .fallback = "1", .most = MAX_WARMUP},
-    {.key = "format", .type = FIELD_CHOICE, .choices = FORMATS},
+    {.key = "format", .type = FIELD_CHOICE, .list_choices = results_format_names},
     {.key = "results", .check = check_filled},
     {.key = "with", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "harness", .type = FIELD_RECORD, .fields = HARNESS},

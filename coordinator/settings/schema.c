@@ -41,6 +41,11 @@ const struct field *schema_find(const struct field *fields, const char *key)
     return NULL;
 }
 
+const char *const *schema_choices(const struct field *field)
+{
+    return field->list_choices ? field->list_choices(NULL) : field->choices;
+}
+
 static bool refuse_kind(const struct doc *value, const char *wanted, struct error *error)
 {
     if (doc_kind(value) == DOC_TEXT) {
@@ -118,7 +123,7 @@ static struct doc *convert_text(const struct field *field, const char *text, str
     bool ok = false;
     switch (field->type) {
     case FIELD_CHOICE:
-        return convert_choice(field->choices, text, error);
+        return convert_choice(schema_choices(field), text, error);
     case FIELD_FLAG:
         return convert_flag(text, error);
     case FIELD_DURATION:

@@ -29,7 +29,8 @@ struct field {
     const char *fallback; /* The default, as a person would write it. */
     double least;
     double most;
-    const char *const *choices; /* Ends with NULL. */
+    const char *const *choices;                        /* Ends with NULL. */
+    const char *const *(*list_choices)(size_t *count); /* For a list that is made at run time. */
     const struct field *fields;
     /* Judges each text further; for a map, each key. */
     bool (*check)(const char *text, struct error *error);
@@ -49,6 +50,9 @@ struct doc *schema_convert_value(const struct field *field, const struct doc *va
                                  struct error *error);
 
 const struct field *schema_find(const struct field *fields, const char *key);
+
+/* Ends with NULL; is NULL unless the field is a choice. */
+const char *const *schema_choices(const struct field *field);
 
 /* Adds the defaults to a converted map and to the records in it. */
 void schema_fill_defaults(const struct field *fields, struct doc *map);
