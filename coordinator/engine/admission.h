@@ -5,12 +5,6 @@
 
 #include "coordinator/engine/engine.h"
 
-enum {
-    ADMISSION_MAX_POOLS = 32,
-    ADMISSION_MAX_BENCHMARKS = 100000,
-    ADMISSION_MAX_NAME_BYTES = 1024, /* Of a revision, or a request's id. */
-};
-
 /* Whether the caller may send commands, files and unpushed commits. */
 bool admission_own_code(const struct engine *engine, const struct member *caller);
 

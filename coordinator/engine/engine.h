@@ -37,7 +37,15 @@ struct engine {
     struct table jobs;     /* By number: struct job, for those that neither ended nor paused. */
     struct table tasks;    /* By number: struct task. */
     struct table builders; /* By build key: the first struct task that waits for that build. */
-    int64_t new_blob_bytes; /* Since the last pruning. */
+    struct table touched;  /* By number: the jobs that have changed in this turn. */
+
+    struct {
+        int64_t new_blob_bytes; /* Since the last pruning. */
+        int64_t pruned_ms;
+        bool pruning;
+        int64_t usage_saved_ms;
+        bool usage_changed;
+    } upkeep;
 
     struct engine_turns *turns;
 };

@@ -10,7 +10,7 @@ struct job {
     struct engine *engine;
     int64_t id;
     struct doc *head;
-    /* {request, seed, pools, recipe, overrides, budget_seconds}, then {pins, pinned_files}, then
+    /* {request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files}, then
      * {lanes, recipes}. Workers share it, so it is replaced and never changed. */
     struct doc *spec;
     struct doc *local; /* The request's `local`. It holds secrets, so it is never stored. */
@@ -29,23 +29,27 @@ struct job {
     bool busy;     /* A worker has its plan or prepares it. */
     bool stopping; /* Cancelled, and about to report what it knows. */
     bool unloaded; /* Only the worker still holds it. */
-    bool changed;
+    bool informed; /* Its plan has thought about all that there is. */
     bool unsaved;
 };
 
 struct job *job_find(const struct engine *engine, int64_t id);
 
-/* Brings a stored job into memory and sets it going. `local` may be NULL. */
+/* Brings a stored job into memory; job_advance sets it going. `local` may be NULL. */
 struct job *job_load(struct engine *engine, int64_t id, const struct doc *local);
 
 /* Frees the job, and leaves what is stored as it is. */
 void job_unload(struct job *job);
+void job_unload_all(struct engine *engine);
 
 /* For a worker's `done`. False, with the job freed, if it was unloaded meanwhile. */
 bool job_reclaim(struct job *job);
 
 /* Takes the job's next step, if it can take one. This may end and free it. */
 void job_advance(struct job *job);
+
+/* Lets the jobs that wait for an agent of the pool try again. */
+void job_advance_waiting(struct engine *engine, const char *pool);
 
 /* Its head has changed and is to be saved; or, without `save`, only its activity has. */
 void job_touch(struct job *job, bool save);

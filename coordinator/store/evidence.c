@@ -60,17 +60,14 @@ struct doc *store_family(struct store *store, const char *family)
                     SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS)));
 }
 
-void store_forget_build(struct store *store, const char *key)
-{
-    sql_write(store, "DELETE FROM builds WHERE key = ?", SQL_VALUES(SQL_TEXT(key)));
-}
-
-struct doc *store_needed_artifacts(struct store *store)
+struct doc *store_needed_blobs(struct store *store)
 {
     return sql_column(store,
                       "SELECT DISTINCT artifact FROM jobs CROSS JOIN facts ON facts.job = jobs.id"
                       " CROSS JOIN builds ON key = build_key"
-                      " WHERE status IN ('queued', 'running') AND artifact IS NOT NULL",
+                      " WHERE status IN ('queued', 'running') AND artifact IS NOT NULL"
+                      " UNION SELECT term FROM jobs CROSS JOIN terms ON job = id AND kind = 'blob'"
+                      " WHERE status IN ('queued', 'running')",
                       NULL);
 }
 

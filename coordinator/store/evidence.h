@@ -24,9 +24,8 @@ void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *fact);
 struct doc *store_build(struct store *store, const char *key);     /* {artifact, fact}, or NULL. */
 struct doc *store_family(struct store *store, const char *family); /* The latest; [{key, ...}]. */
-void store_forget_build(struct store *store, const char *key);
-/* The artifacts of jobs that have not ended, paused ones too. */
-struct doc *store_needed_artifacts(struct store *store);
+/* The artifacts and pinned files of jobs that have not ended, paused ones too. */
+struct doc *store_needed_blobs(struct store *store);
 
 /* `entry` is {kind, commit, agent, outcome, text}. */
 void store_add_log(struct store *store, int64_t job, int64_t now_seconds, const struct doc *entry);

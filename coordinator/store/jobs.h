@@ -21,6 +21,7 @@ void store_save_spec(struct store *store, int64_t job, const struct doc *spec);
  * takes all that back. */
 void store_save_report(struct store *store, int64_t job, const struct doc *report,
                        const char *repository, const char *pool);
+/* A NULL term is left out. */
 void store_add_term(struct store *store, int64_t job, const char *kind, const char *term);
 
 /* NULL if there is none. */

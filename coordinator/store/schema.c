@@ -16,7 +16,7 @@ static const char VERSION_1[] =
     "CREATE TABLE reports (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
     "  report JSON TEXT);"
 
-    /* What a job can be found by: kind is 'benchmark' or 'commit'. */
+    /* What a job can be found by ('benchmark', 'commit'), and what it has pinned ('blob'). */
     "CREATE TABLE terms (job INTEGER REFERENCES jobs ON DELETE CASCADE, kind TEXT, term TEXT,"
     "  PRIMARY KEY (job, kind, term)) WITHOUT ROWID;"
     "CREATE INDEX terms_by_term ON terms (kind, term);"

@@ -1,0 +1,121 @@
+#include "coordinator/engine/briefing.h"
+
+#include "common/memory.h"
+#include "coordinator/engine/agents.h"
+#include "coordinator/engine/builds.h"
+#include "coordinator/engine/leases.h"
+#include "coordinator/results/results.h"
+
+enum {
+    RENEWALS_PER_LEASE = 4,
+    LONGEST_RENEWAL_MS = 2000 /* Also how soon a cancelled task stops, and its log is seen. */
+};
+
+static void copy_as(struct doc *to, const char *name, const struct doc *from, const char *key)
+{
+    if (doc_get(from, key)) {
+        doc_set(to, name, doc_get(from, key));
+    }
+}
+
+static void add_harness(struct doc *briefing, const struct job *job, const struct doc *recipe)
+{
+    const struct doc *pinned = doc_get(doc_get(job->spec, "pins"), "harness");
+    if (pinned) {
+        struct doc *harness = doc_set_map(briefing, "harness");
+        doc_update(harness, pinned);
+        copy_as(harness, "setup", doc_get(recipe, "harness"), "setup");
+        copy_as(harness, "env", recipe, "env");
+        copy_as(harness, "timeout_seconds", recipe, "build_timeout");
+    }
+}
+
+static void add_build(struct doc *briefing, const struct task *task, const struct doc *recipe)
+{
+    copy_as(briefing, "command", recipe, "build");
+    copy_as(briefing, "timeout_seconds", recipe, "build_timeout");
+    copy_as(briefing, "artifacts", recipe, "artifacts");
+    copy_as(briefing, "commit", task->wish, "commit");
+    doc_set_text(briefing, "repository", job_repository(task->job));
+    if (!doc_flag(task->wish, "clean")) {
+        copy_as(briefing, "incremental", job_lane(task->job, task_pool(task)), "family");
+    }
+}
+
+static bool add_artifacts(struct doc *briefing, struct task *task)
+{
+    struct doc *builds = doc_set_list(briefing, "builds");
+    DOC_EACH (build, doc_get(task->wish, "builds")) {
+        char *artifact = builds_artifact(task->job, task_pool(task), build);
+        if (!artifact) {
+            return false;
+        }
+        struct doc *entry = doc_add_map(builds);
+        copy_as(entry, "commit", build, "commit");
+        doc_set_text(entry, "artifact", artifact);
+        task_allow_blob(task, artifact);
+        free(artifact);
+    }
+    return true;
+}
+
+static void add_launches(struct doc *briefing, const struct task *task, const struct doc *recipe)
+{
+    const char *os = doc_text(job_lane(task->job, task_pool(task)), "os");
+    copy_as(briefing, "timeout_seconds", recipe, "bench_timeout");
+    doc_update(doc_get(briefing, "env"), doc_get(recipe, "bench_env"));
+    doc_set_take(briefing, "batches",
+                 results_batches(recipe, doc_get(task->wish, "benchmarks"), os));
+    if (doc_text_is(task->wish, "kind", "diagnose")) {
+        copy_as(briefing, "command", recipe, "diagnose");
+        struct doc *order = doc_set_list(briefing, "order");
+        for (size_t at = 0; at < doc_count(doc_get(task->wish, "builds")); at++) {
+            doc_add_take(order, doc_new_integer((int64_t)at));
+        }
+        return;
+    }
+    copy_as(briefing, "command", recipe, "bench");
+    copy_as(briefing, "order", task->wish, "order");
+    copy_as(briefing, "warmup", recipe, "warmup");
+    if (results_format_is_meter(doc_text(recipe, "format"))) {
+        doc_set_text(briefing, "meter", doc_text_or(recipe, "format", "wall"));
+    } else {
+        copy_as(briefing, "results", recipe, "results");
+    }
+}
+
+static struct doc *begin(struct task *task, const struct doc *recipe)
+{
+    const struct job *job = task->job;
+    int64_t renew_ms = leases_length_ms(job->engine) / RENEWALS_PER_LEASE;
+    struct doc *briefing = doc_new_map();
+    doc_set_integer(briefing, "task", task->id);
+    doc_set_integer(briefing, "attempt", task->attempt);
+    doc_set_integer(briefing, "renew_ms", renew_ms < LONGEST_RENEWAL_MS ? renew_ms : LONGEST_RENEWAL_MS);
+    doc_update_only(briefing, task->wish, (const char *const[]){"kind", "pool", NULL});
+    doc_set_integer(briefing, "job", job->id);
+    doc_set_text(briefing, "agent", task->agent->member.name);
+    doc_update(doc_set_map(briefing, "env"), doc_get(recipe, "env"));
+    copy_as(briefing, "environment", job->local, "environment");
+    copy_as(briefing, "with", job_lane(job, task_pool(task)), "with");
+    if (doc_text(briefing, "with")) {
+        task_allow_blob(task, doc_text(briefing, "with"));
+    }
+    add_harness(briefing, job, recipe);
+    return briefing;
+}
+
+struct doc *briefing_write(struct task *task)
+{
+    const struct doc *recipe = job_recipe(task->job, task_pool(task));
+    struct doc *briefing = begin(task, recipe);
+    if (task_builds(task)) {
+        add_build(briefing, task, recipe);
+    } else if (add_artifacts(briefing, task)) {
+        add_launches(briefing, task, recipe);
+    } else {
+        doc_free(briefing);
+        return NULL;
+    }
+    return briefing;
+}

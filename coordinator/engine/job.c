@@ -1,0 +1,293 @@
+#include "coordinator/engine/job.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/engine/lanes.h"
+#include "coordinator/engine/prepare.h"
+#include "coordinator/engine/task.h"
+#include "coordinator/engine/thinking.h"
+#include "coordinator/plan/plan.h"
+#include "coordinator/store/evidence.h"
+#include "coordinator/store/jobs.h"
+#include "coordinator/store/tasks.h"
+
+enum {
+    LISTED_CULPRITS = 5
+};
+
+struct job *job_find(const struct engine *engine, int64_t id)
+{
+    return table_get(&engine->jobs, engine_key(id).text);
+}
+
+const struct doc *job_lane(const struct job *job, const char *pool)
+{
+    return doc_get(doc_get(job->spec, "lanes"), pool);
+}
+
+const struct doc *job_recipe(const struct job *job, const char *pool)
+{
+    return doc_get(doc_get(job->spec, "recipes"), pool);
+}
+
+const char *job_repository(const struct job *job)
+{
+    return doc_text(doc_get(job->spec, "pins"), "repository");
+}
+
+void job_schedule(const struct job *job)
+{
+    struct scheduler_job description = {
+        .id = job->id,
+        .team = doc_text(job->head, "team"),
+        .user = doc_text(job->head, "user"),
+        .automatic = doc_flag(job->head, "automatic"),
+        .raised = doc_flag(job->head, "raised"),
+        .submitted_ms = 1000 * doc_integer(job->head, "submitted", 0),
+        .done = doc_number(doc_get(job->head, "progress"), "fraction", 0),
+    };
+    scheduler_set_job(job->engine->scheduler, &description);
+}
+
+struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
+{
+    struct doc *head = store_head(engine->store, id);
+    struct doc *spec = store_spec(engine->store, id);
+    if (!head || !spec) {
+        doc_free(head);
+        doc_free(spec);
+        return NULL;
+    }
+    struct job *job = memory_new(sizeof *job);
+    *job = (struct job){
+        .engine = engine,
+        .id = id,
+        .head = head,
+        .spec = spec,
+        .local = local ? doc_share(local) : NULL,
+        .news = doc_new_list(),
+        .failed_on = doc_new_map(),
+        .builders = doc_new_list(),
+    };
+    table_put(&engine->jobs, engine_key(id).text, job);
+    job_schedule(job);
+    struct doc *tasks = store_tasks(engine->store, id);
+    DOC_EACH (row, tasks) {
+        task_restore(job, row);
+    }
+    doc_free(tasks);
+    return job;
+}
+
+static void free_job(struct job *job)
+{
+    plan_free(job->plan);
+    table_clear(&job->known, NULL);
+    doc_free(job->builders);
+    doc_free(job->failed_on);
+    doc_free(job->news);
+    doc_free(job->local);
+    doc_free(job->spec);
+    doc_free(job->head);
+    free(job->waiting_pool);
+    free(job->tasks);
+    free(job);
+}
+
+void job_unload(struct job *job)
+{
+    struct engine *engine = job->engine;
+    while (job->task_count > 0) {
+        task_free(job->tasks[job->task_count - 1]);
+    }
+    scheduler_remove_job(engine->scheduler, job->id, engine_now_ms(engine));
+    table_remove(&engine->jobs, engine_key(job->id).text);
+    table_remove(&engine->touched, engine_key(job->id).text);
+    job->unloaded = true;
+    if (!job->busy) {
+        free_job(job);
+    }
+}
+
+/* For loops that may free jobs. Gives their numbers. */
+static struct doc *list_jobs(const struct table *jobs, const char *waiting_pool)
+{
+    struct doc *numbers = doc_new_list();
+    TABLE_EACH (entry, jobs) {
+        const struct job *job = entry->value;
+        if (!waiting_pool || text_equal(job->waiting_pool, waiting_pool)) {
+            doc_add_take(numbers, doc_new_integer(job->id));
+        }
+    }
+    return numbers;
+}
+
+static void visit_jobs(struct engine *engine, struct doc *numbers, void (*visit)(struct job *))
+{
+    DOC_EACH (number, numbers) {
+        struct job *job = job_find(engine, doc_as_integer(number, 0));
+        if (job) {
+            visit(job);
+        }
+    }
+    doc_free(numbers);
+}
+
+void job_unload_all(struct engine *engine)
+{
+    visit_jobs(engine, list_jobs(&engine->jobs, NULL), job_unload);
+}
+
+void job_advance_waiting(struct engine *engine, const char *pool)
+{
+    visit_jobs(engine, list_jobs(&engine->jobs, pool), job_advance);
+}
+
+bool job_reclaim(struct job *job)
+{
+    job->busy = false;
+    if (job->unloaded) {
+        free_job(job);
+        return false;
+    }
+    return true;
+}
+
+static void end_unstarted(struct job *job)
+{
+    struct doc *report = doc_new_map();
+    doc_set_text(report, "status", "cancelled");
+    doc_set_text(report, "verdict", "Cancelled before it began.");
+    doc_set_list(report, "culprits");
+    job_end(job, report);
+    doc_free(report);
+}
+
+void job_advance(struct job *job)
+{
+    struct error error;
+    if (job->stopping && !doc_get(job->spec, "lanes")) {
+        end_unstarted(job);
+    } else if (job->busy) {
+        return;
+    } else if (!doc_get(job->spec, "pins")) {
+        prepare_start(job);
+    } else if (!doc_get(job->spec, "lanes") && !lanes_bind(job, &error)) {
+        job_fail(job, &error);
+    } else if (doc_get(job->spec, "lanes") && !job->informed) {
+        thinking_start(job);
+    }
+}
+
+void job_touch(struct job *job, bool save)
+{
+    job->unsaved |= save;
+    table_put(&job->engine->touched, engine_key(job->id).text, job);
+}
+
+static void count_change(struct job *job)
+{
+    doc_set_integer(job->head, "revision", doc_integer(job->head, "revision", 0) + 1);
+    if (job->unsaved) {
+        store_save_head(job->engine->store, job->head);
+        job->unsaved = false;
+    }
+}
+
+static void announce(struct job *job)
+{
+    table_remove(&job->engine->touched, engine_key(job->id).text);
+    count_change(job);
+    struct doc *head = doc_share(job->head);
+    engine_note_job(job->engine, head);
+    doc_free(head);
+}
+
+void job_flush_changes(struct engine *engine)
+{
+    /* An observer may submit a job. */
+    while (engine->touched.count > 0) {
+        visit_jobs(engine, list_jobs(&engine->touched, NULL), announce);
+    }
+}
+
+void job_extend_spec(struct job *job, const struct doc *members)
+{
+    struct doc *spec = doc_copy_shallow(job->spec);
+    doc_update(spec, members);
+    doc_free(job->spec);
+    job->spec = spec;
+    store_save_spec(job->engine->store, job->id, spec);
+}
+
+void job_log_take(struct job *job, struct doc *entry)
+{
+    store_add_log(job->engine->store, job->id, engine_now_ms(job->engine) / 1000, entry);
+    doc_free(entry);
+}
+
+/* Observers hear of it when the job is out of memory, so that what they look up is final. */
+static void put_away(struct job *job)
+{
+    struct engine *engine = job->engine;
+    while (job->task_count > 0) {
+        task_remove(job->tasks[job->task_count - 1]);
+    }
+    job->unsaved = true;
+    count_change(job);
+    struct doc *head = doc_share(job->head);
+    job_unload(job);
+    engine_note_job(engine, head);
+    doc_free(head);
+}
+
+static void summarize(struct doc *head, const struct doc *report)
+{
+    doc_update_only(head, report, (const char *const[]){"status", "verdict", NULL});
+    doc_remove(head, "progress");
+    doc_remove(head, "paused");
+    struct doc *culprits = doc_set_list(head, "culprits");
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
+        if (culprit_index < LISTED_CULPRITS) {
+            doc_update_only(doc_add_map(culprits), culprit,
+                            (const char *const[]){"commit", "title", "author", NULL});
+        }
+    }
+}
+
+void job_end(struct job *job, const struct doc *report)
+{
+    struct engine *engine = job->engine;
+    summarize(job->head, report);
+    doc_set_integer(job->head, "ended", engine_now_ms(engine) / 1000);
+    store_save_report(engine->store, job->id, report, job_repository(job),
+                      doc_as_text(doc_at(doc_get(job->spec, "pools"), 0)));
+    log_info("job-ended", "job=%" PRId64 " status=%s %s", job->id,
+             doc_text_or(report, "status", ""), doc_text_or(report, "verdict", ""));
+    thinking_spread_suspicion(job, report);
+    put_away(job);
+}
+
+void job_fail(struct job *job, const struct error *error)
+{
+    struct doc *report = doc_new_map();
+    doc_set_text(report, "status", "failed");
+    doc_set_text(report, "verdict", error->message);
+    struct doc *failure = doc_set_map(report, "error");
+    doc_set_text(failure, "kind", error_exit_code(error) == 2 ? "input" : error_kind_name(error->kind));
+    doc_set_text(failure, "message", error->message);
+    doc_set_list(report, "culprits");
+    job_end(job, report);
+    doc_free(report);
+}
+
+void job_pause(struct job *job)
+{
+    log_info("job-paused", "job=%" PRId64, job->id);
+    doc_set_text(job->head, "status", "queued");
+    doc_set_flag(job->head, "paused", true);
+    put_away(job);
+}

@@ -1,0 +1,154 @@
+#include "coordinator/engine/lanes.h"
+
+#include <string.h>
+
+#include "common/hash.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/engine/agents.h"
+#include "coordinator/engine/prepare.h"
+
+struct wanted {
+    const char *pool;
+    bool builder;
+    const char *platform; /* NULL: any. */
+};
+
+static bool serves(const struct agent *agent, struct wanted wanted)
+{
+    return agent->traits && agent->state != SCHEDULER_UNFIT &&
+           text_equal(agent->member.pool, wanted.pool) &&
+           (wanted.builder ? agent->member.builds : agent->member.benches) &&
+           (!wanted.platform || text_equal(agent->platform, wanted.platform));
+}
+
+/* An agent of the most common kind among those that are ready, or failing that, among the rest. */
+static const struct agent *typical_agent(const struct engine *engine, struct wanted wanted)
+{
+    struct table weights = {0};
+    const struct agent *best = NULL;
+    size_t best_weight = 0;
+    TABLE_EACH (entry, &engine->agents) {
+        const struct agent *agent = entry->value;
+        if (!serves(agent, wanted)) {
+            continue;
+        }
+        char *kind = text_format("%s %s", agent->platform,
+                                 wanted.builder ? doc_text(agent->traits, "toolchain") : "");
+        size_t weight = 0;
+        table_get_index(&weights, kind, &weight);
+        weight += agent->state == SCHEDULER_READY ? engine->agents.count + 1 : 1;
+        table_put_index(&weights, kind, weight);
+        free(kind);
+        if (weight > best_weight) {
+            best = agent;
+            best_weight = weight;
+        }
+    }
+    table_clear(&weights, NULL);
+    return best;
+}
+
+const char *lanes_likely_os(const struct engine *engine, const char *pool)
+{
+    const struct agent *agent = typical_agent(engine, (struct wanted){.pool = pool});
+    const struct doc *required = doc_get(doc_get(doc_get(engine->settings, "pools"), pool), "require");
+    return agent ? doc_text(agent->traits, "os") : doc_text_or(required, "os", "linux");
+}
+
+static struct hash family_of(const struct job *job, const char *pool, const struct doc *lane,
+                             const struct doc *recipe)
+{
+    const struct doc *pins = doc_get(job->spec, "pins");
+    struct doc *inputs = doc_new_map();
+    doc_update_only(inputs, pins, (const char *const[]){"repository", "harness", NULL});
+    doc_update_only(inputs, recipe, (const char *const[]){"build", "artifacts", "env", NULL});
+    doc_update_only(inputs, doc_get(recipe, "harness"), (const char *const[]){"setup", NULL});
+    doc_update_only(inputs, lane,
+                    (const char *const[]){"platform", "build_platform", "toolchain", "with", NULL});
+    char *command = doc_to_json(doc_get(recipe, "build") ? doc_get(recipe, "build") : inputs, DOC_COMPACT);
+    if (strstr(command, "CULPRIT_POOL")) {
+        doc_set_text(inputs, "pool", pool);
+    }
+    free(command);
+    struct hash family = hash_doc(inputs);
+    doc_free(inputs);
+    return family;
+}
+
+static bool add_pinned_files(const struct job *job, const char *pool, struct doc *lane,
+                             struct error *error)
+{
+    const struct doc *pinned =
+        doc_get(doc_get(doc_get(job->spec, "pinned_files"), pool), doc_text(lane, "os"));
+    const char *blob = doc_text_or(doc_get(job->spec, "request"), "with", doc_text(pinned, "blob"));
+    if (blob) {
+        doc_set_text(lane, "with", blob);
+    }
+    return !doc_text(pinned, "error") ||
+           error_set(error, ERROR_INPUT, "the project's `with`: %s", doc_text(pinned, "error"));
+}
+
+static const struct agent *find_or_wait(struct job *job, struct wanted wanted)
+{
+    const struct agent *agent = typical_agent(job->engine, wanted);
+    if (!agent) {
+        job->waiting_pool = text_copy(wanted.pool);
+    }
+    return agent;
+}
+
+static bool bind_pool(struct job *job, const char *pool, struct doc *bound, struct error *error)
+{
+    bool local = job->engine->local;
+    const char *bench_pool = local ? ENGINE_LOCAL_POOL : pool;
+    const struct agent *bencher = find_or_wait(job, (struct wanted){.pool = bench_pool});
+    if (!bencher) {
+        return true;
+    }
+    struct doc *recipe = prepare_recipe(job->spec, doc_text(bencher->traits, "os"), pool, error);
+    if (!recipe) {
+        return false;
+    }
+    doc_set_take(doc_get(bound, "recipes"), pool, recipe);
+
+    const char *build_pool = local ? bench_pool : doc_text_or(recipe, "build_pool", pool);
+    const char *platform = text_equal(build_pool, bench_pool) ? bencher->platform : NULL;
+    const struct agent *builder = find_or_wait(job, (struct wanted){build_pool, true, platform});
+    if (!builder) {
+        return true;
+    }
+    struct doc *lane = doc_set_map(doc_get(bound, "lanes"), pool);
+    doc_set(lane, "os", doc_get(bencher->traits, "os"));
+    doc_set_text(lane, "platform", bencher->platform);
+    doc_set_text(lane, "bench_pool", bench_pool);
+    doc_set_text(lane, "build_pool", build_pool);
+    doc_set_text(lane, "build_platform", builder->platform);
+    doc_set_text(lane, "toolchain",
+                 doc_text_or(job->local, "toolchain", doc_text(builder->traits, "toolchain")));
+    if (!add_pinned_files(job, pool, lane, error)) {
+        return false;
+    }
+    struct hash family = family_of(job, pool, lane, recipe);
+    doc_set_text(lane, "family", family.hex);
+    return true;
+}
+
+bool lanes_bind(struct job *job, struct error *error)
+{
+    free(job->waiting_pool);
+    job->waiting_pool = NULL;
+    struct doc *bound = doc_new_map();
+    doc_set_map(bound, "lanes");
+    doc_set_map(bound, "recipes");
+    bool ok = true;
+    DOC_EACH (pool, doc_get(job->spec, "pools")) {
+        ok = ok && (job->waiting_pool || bind_pool(job, doc_as_text(pool), bound, error));
+    }
+    if (ok && !job->waiting_pool) {
+        job_extend_spec(job, bound);
+    }
+    job_touch(job, false);
+    doc_free(bound);
+    return ok;
+}

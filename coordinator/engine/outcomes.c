@@ -1,0 +1,303 @@
+#include "coordinator/engine/outcomes.h"
+
+#include <math.h>
+
+#include "common/blobs.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/engine/blocks.h"
+#include "coordinator/engine/builds.h"
+#include "coordinator/engine/leases.h"
+#include "coordinator/engine/thinking.h"
+#include "coordinator/scheduler/advice.h"
+#include "coordinator/store/evidence.h"
+
+enum {
+    FACT_LOG_BYTES = 4 << 10,
+    GOOD_LOG_BYTES = 8 << 10,
+    BAD_LOG_BYTES = 64 << 10,
+    MAX_TASK_SECONDS = 100 * 24 * 3600,
+};
+
+struct reading {
+    struct engine *engine;
+    char *agent;
+    struct waiter waiter;
+    struct block_report report;
+    struct doc *facts;
+    struct error error;
+};
+
+static struct doc *tail_of(const struct buffer *log, size_t limit_bytes)
+{
+    size_t skipped = log->size > limit_bytes ? log->size - limit_bytes : 0;
+    return doc_new_text_part(buffer_text(log) + skipped, log->size - skipped);
+}
+
+static double seconds_of(const struct doc *result)
+{
+    return fmin(fmax(doc_number(result, "seconds", 0), 0), MAX_TASK_SECONDS);
+}
+
+static void bill(struct job *job, const char *what, size_t count, double seconds)
+{
+    struct doc *cost = doc_get(job->head, "cost");
+    doc_set_integer(cost, what, doc_integer(cost, what, 0) + (int64_t)count);
+    doc_set_number(cost, "machine_seconds", doc_number(cost, "machine_seconds", 0) + seconds);
+    job_touch(job, true);
+}
+
+static void log_build(const struct task *task, const struct doc *result, const struct buffer *log)
+{
+    bool built = doc_text_is(result, "outcome", "built");
+    struct doc *entry = doc_new_map();
+    doc_set_text(entry, "kind", "build");
+    doc_set_text(entry, "commit", doc_text_or(task->wish, "shown", doc_text(task->wish, "commit")));
+    doc_set_text(entry, "agent", task->agent->member.name);
+    doc_set(entry, "outcome", doc_get(result, "outcome"));
+    struct doc *tail = tail_of(log, built ? GOOD_LOG_BYTES : BAD_LOG_BYTES);
+    const char *reason = built ? "" : doc_text_or(result, "reason", "");
+    doc_set_format(entry, "text", "%s%s%.1000s", doc_as_text(tail),
+                   *reason && log->size && !text_ends(doc_as_text(tail), "\n") ? "\n" : "", reason);
+    doc_free(tail);
+    job_log_take(task->job, entry);
+}
+
+/* A machine that lacks a library breaks every commit, so a failure needs a second opinion unless
+ * that machine has built for this job before. */
+static bool deserves_doubt(const struct task *task)
+{
+    const struct job *job = task->job;
+    struct scheduler_task needs = task_needs(job, task_pool(task), SCHEDULER_BUILD);
+    return !job->engine->local && !task->doubted &&
+           !doc_has_text(job->builders, task->agent->member.name) &&
+           advice_machines(job->engine->scheduler, &needs) > 1;
+}
+
+static void take_build(struct task *task, const struct doc *result, const struct buffer *log,
+                       bool lasting)
+{
+    bool built = doc_text_is(result, "outcome", "built");
+    struct doc *fact = doc_new_map();
+    doc_update_only(fact, result, (const char *const[]){"outcome", "content", "reason", NULL});
+    doc_set_number(fact, "seconds", seconds_of(result));
+    doc_set_text(fact, "agent", task->agent->member.name);
+    if (!built) {
+        doc_set_take(fact, "log", tail_of(log, FACT_LOG_BYTES));
+    }
+    leases_finish(task);
+    builds_conclude(task, fact, built ? doc_text(result, "artifact") : NULL, lasting);
+    doc_free(fact);
+}
+
+static void report_build(struct task *task, const struct doc *result, const struct buffer *log)
+{
+    struct engine *engine = task->job->engine;
+    bool built = doc_text_is(result, "outcome", "built");
+    bool broken = doc_text_is(result, "outcome", "broken");
+    if (built && (blobs_size(engine->blobs, doc_text(result, "artifact")) < 0 ||
+                  !text_is_hex(doc_text(result, "content"), HASH_DIGITS))) {
+        leases_fault(engine, task->agent, "the artifact did not arrive");
+        return;
+    }
+    log_build(task, result, log);
+    bill(task->job, "builds", 1, seconds_of(result));
+    if (broken && deserves_doubt(task)) {
+        task->doubted = true;
+        leases_pass_on(engine, task->agent);
+    } else {
+        take_build(task, result, log, built || broken);
+    }
+}
+
+static void take_facts(struct task *task, const struct doc *facts, bool failure)
+{
+    struct job *job = task->job;
+    struct fact_origin origin = {.task = task->id, .attempt = task->attempt, .failure = failure};
+    DOC_EACH (fact, facts) {
+        store_add_fact(job->engine->store, job->id, fact, origin);
+        thinking_tell_take(job, doc_share(fact));
+        origin.task = 0;
+    }
+    leases_finish(task);
+    task_remove(task);
+    job_advance(job);
+}
+
+static void report_harness(struct task *task, const char *reason, const struct buffer *log)
+{
+    struct doc *entry = doc_new_map();
+    doc_set_text(entry, "kind", "harness");
+    doc_set_text(entry, "agent", task->agent->member.name);
+    doc_set_text(entry, "outcome", "failed");
+    doc_set_take(entry, "text", tail_of(log, BAD_LOG_BYTES));
+    job_log_take(task->job, entry);
+
+    struct doc *facts = doc_new_list();
+    struct doc *fact = doc_add_map(facts);
+    doc_set_text(fact, "kind", "fatal");
+    doc_set_text(fact, "reason", reason);
+    doc_set_take(fact, "log", tail_of(log, FACT_LOG_BYTES));
+    take_facts(task, facts, true);
+    doc_free(facts);
+}
+
+/* Where the harness has worked for this job, or may on another machine, this one is to blame. */
+static void doubt_harness(struct task *task, const char *reason, const struct buffer *log)
+{
+    struct job *job = task->job;
+    struct scheduler_task needs =
+        task_needs(job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    if (!job->engine->local && !task->doubted &&
+        advice_machines(job->engine->scheduler, &needs) > 1) {
+        task->doubted = true;
+        leases_fault(job->engine, task->agent, reason);
+    } else {
+        report_harness(task, reason, log);
+    }
+}
+
+void outcomes_lack_source(struct task *task, bool harness, const char *reason)
+{
+    struct buffer no_log = {0};
+    if (harness) {
+        report_harness(task, reason, &no_log);
+        return;
+    }
+    struct doc *result = doc_new_map();
+    doc_set_text(result, "outcome", "broken");
+    doc_set_text(result, "reason", reason);
+    log_build(task, result, &no_log);
+    take_build(task, result, &no_log, false);
+    doc_free(result);
+}
+
+/* Gives whether a launch failed. */
+static bool note_launches(struct task *task, const struct doc *block)
+{
+    struct job *job = task->job;
+    const char *agent = task->agent->member.name;
+    bool failed = false;
+    DOC_EACH (launch, doc_get(block, "launches")) {
+        if (doc_text_is(launch, "status", "ok")) {
+            continue;
+        }
+        failed = true;
+        doc_set_text(job->failed_on, doc_text(launch, "commit"), agent);
+        struct doc *entry = doc_new_map();
+        doc_set_text(entry, "kind", "launch");
+        doc_set(entry, "commit", doc_get(launch, "commit"));
+        doc_set_text(entry, "agent", agent);
+        doc_set(entry, "outcome", doc_get(launch, "status"));
+        doc_set_format(entry, "text", "%s\n%s", doc_text_or(launch, "log", ""),
+                       doc_text_or(launch, "reason", ""));
+        job_log_take(job, entry);
+    }
+    return failed;
+}
+
+static void take_block(struct task *task, const struct reading *reading)
+{
+    struct engine *engine = reading->engine;
+    struct agent *agent = task->agent;
+    const struct doc *first = doc_at(reading->facts, 0);
+    bool failed = note_launches(task, first);
+    bill(task->job, "runs", doc_count(doc_get(first, "launches")),
+         seconds_of(reading->report.result));
+    bool set_aside = !engine->local && blocks_judge_agent(task, first);
+    take_facts(task, reading->facts, failed);
+    if (set_aside) {
+        agents_review(engine, agent);
+    }
+}
+
+static void answer_unheld(struct engine *engine, const struct doc *result, struct waiter waiter,
+                          const struct error *stale)
+{
+    bool counted = store_has_result(engine->store, doc_integer(result, "task", 0),
+                                    doc_integer(result, "attempt", 0));
+    waiter.answer(waiter.context, NULL, counted ? NULL : stale);
+}
+
+static void read_block(void *context)
+{
+    struct reading *reading = context;
+    reading->facts = blocks_read(&reading->report, &reading->error);
+}
+
+static void after_reading(void *context, bool live)
+{
+    struct reading *reading = context;
+    struct waiter waiter = reading->waiter;
+    struct error error = {.kind = ERROR_UNREACHABLE};
+    struct task *task =
+        live ? leases_renew(reading->engine, reading->agent, reading->report.result, &error) : NULL;
+    if (task && reading->facts) {
+        take_block(task, reading);
+    } else if (task) {
+        leases_fault(reading->engine, task->agent, reading->error.message);
+    }
+    if (live && !task) {
+        answer_unheld(reading->engine, reading->report.result, waiter, &error);
+    } else {
+        waiter.answer(waiter.context, NULL, live ? NULL : &error);
+    }
+    blocks_clear_report(&reading->report);
+    doc_free(reading->facts);
+    free(reading->agent);
+    free(reading);
+}
+
+static void start_reading(struct task *task, const struct doc *result, struct buffer *data,
+                          struct waiter waiter)
+{
+    struct engine *engine = task->job->engine;
+    struct reading *reading = memory_new(sizeof *reading);
+    *reading = (struct reading){
+        .engine = engine,
+        .agent = text_copy(task->agent->member.name),
+        .waiter = waiter,
+    };
+    reading->report = (struct block_report){
+        .agent = reading->agent,
+        .wish = doc_share(task->wish),
+        .recipe = doc_share(job_recipe(task->job, task_pool(task))),
+        .result = doc_share(result),
+        .seconds = seconds_of(result),
+        .data = *data,
+        .bundle_path = blobs_path(engine->blobs, doc_text(result, "bundle")),
+    };
+    *data = (struct buffer){0};
+    workers_add(engine->workers, (struct work){WORK_QUICK, read_block, after_reading, reading});
+}
+
+static bool is_build_outcome(const char *outcome)
+{
+    return text_equal(outcome, "built") || text_equal(outcome, "broken") ||
+           text_equal(outcome, "timeout");
+}
+
+void outcomes_report(struct engine *engine, const char *agent, const struct doc *result,
+                     struct buffer *data, struct waiter waiter)
+{
+    struct error error;
+    struct task *task = leases_renew(engine, agent, result, &error);
+    if (!task) {
+        answer_unheld(engine, result, waiter, &error);
+        return;
+    }
+    const char *outcome = doc_text(result, "outcome");
+    const char *reason = doc_text_or(result, "reason", "the agent's result makes no sense");
+    if (!task_builds(task) && text_equal(outcome, "measured")) {
+        start_reading(task, result, data, waiter);
+        return;
+    }
+    if (task_builds(task) && is_build_outcome(outcome)) {
+        report_build(task, result, data);
+    } else if (text_equal(outcome, "harness-failed")) {
+        doubt_harness(task, reason, data);
+    } else {
+        leases_fault(engine, task->agent, reason);
+    }
+    waiter.answer(waiter.context, NULL, NULL);
+}

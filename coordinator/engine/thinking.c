@@ -1,0 +1,187 @@
+#include "coordinator/engine/thinking.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/engine/builds.h"
+#include "coordinator/plan/plan.h"
+#include "coordinator/scheduler/advice.h"
+#include "coordinator/store/evidence.h"
+#include "coordinator/store/jobs.h"
+
+struct thought {
+    struct job *job;
+    struct plan *plan;
+    struct doc *news;
+    struct doc *situation;
+    struct doc *outcome;
+};
+
+void thinking_tell_take(struct job *job, struct doc *fact)
+{
+    /* A plan that is yet to be made reads the store. */
+    if (job->plan) {
+        doc_add_take(job->news, fact);
+    } else {
+        doc_free(fact);
+    }
+    job->informed = false;
+}
+
+static void suspect(struct job *job, const char *commit)
+{
+    struct doc *fact = doc_add_map(job->news);
+    doc_set_text(fact, "kind", "suspect");
+    doc_set_text(fact, "commit", commit);
+}
+
+static bool bisects(const struct job *job)
+{
+    return doc_text_is(job->head, "kind", "bisect");
+}
+
+void thinking_spread_suspicion(const struct job *job, const struct doc *report)
+{
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
+        TABLE_EACH (entry, &job->engine->jobs) {
+            struct job *other = entry->value;
+            if (other != job && other->plan && bisects(other) && doc_text(culprit, "commit") &&
+                text_equal(job_repository(other), job_repository(job))) {
+                suspect(other, doc_text(culprit, "commit"));
+            }
+        }
+    }
+}
+
+static void make_plan(struct job *job)
+{
+    struct store *store = job->engine->store;
+    job->plan = plan_new(job->engine->mirrors, job->spec);
+    struct doc *rows = store_facts(store, job->id);
+    DOC_EACH (row, rows) {
+        doc_add(job->news, doc_get(row, "fact"));
+        if (doc_text(row, "build_key")) {
+            builds_note_known(job, doc_get(row, "fact"), doc_text(row, "build_key"));
+        }
+    }
+    doc_free(rows);
+    if (bisects(job)) {
+        builds_offer(job);
+        struct doc *suspects = store_suspects(store, job_repository(job));
+        DOC_EACH (commit, suspects) {
+            suspect(job, doc_as_text(commit));
+        }
+        doc_free(suspects);
+    }
+}
+
+static struct doc *describe_situation(const struct job *job)
+{
+    const struct scheduler *scheduler = job->engine->scheduler;
+    struct doc *situation = doc_new_map();
+    struct doc *pending = doc_set_list(situation, "pending");
+    for (size_t at = 0; at < job->task_count; at++) {
+        if (!doc_flag(job->tasks[at]->wish, "again")) {
+            doc_add(pending, job->tasks[at]->wish);
+        }
+    }
+    const char *pool = doc_as_text(doc_at(doc_get(job->spec, "pools"), 0));
+    const char *build_pool = doc_text(job_lane(job, pool), "build_pool");
+    struct scheduler_task measuring = task_needs(job, pool, SCHEDULER_MEASURE);
+    bool local = job->engine->local;
+    int64_t width = doc_integer(doc_get(doc_get(job->spec, "request"), "options"), "width", 0);
+    if (width == 0) {
+        width = local ? 1 : advice_width(scheduler, job->id, build_pool);
+    }
+    int64_t machines =
+        local ? doc_integer(job->local, "agents", 1) : advice_machines(scheduler, &measuring);
+    doc_set_integer(situation, "width", width);
+    doc_set_integer(situation, "machines", machines > 0 ? machines : 1);
+    doc_set_number(situation, "spent_seconds",
+                   doc_number(doc_get(job->head, "cost"), "machine_seconds", 0));
+    doc_update_only(situation, job->spec, (const char *const[]){"budget_seconds", NULL});
+    doc_set_flag(situation, "stop", job->stopping);
+    return situation;
+}
+
+static void think(void *context)
+{
+    struct thought *thought = context;
+    DOC_EACH (fact, thought->news) {
+        plan_learn(thought->plan, fact);
+    }
+    thought->outcome = plan_think(thought->plan, thought->situation);
+}
+
+static void grant_wishes(struct job *job, const struct doc *wishes)
+{
+    DOC_EACH (wish, wishes) {
+        if (!doc_text_is(wish, "kind", "build")) {
+            builds_claim(job, wish);
+            task_add(job, wish);
+        } else if (!builds_reuse(job, wish)) {
+            task_add(job, wish);
+        }
+    }
+}
+
+static void conclude(struct job *job, const struct doc *report, bool stopped)
+{
+    struct doc *final = doc_copy_shallow(report);
+    if (stopped && !doc_text_is(report, "status", "found")) {
+        doc_set_text(final, "status", "cancelled");
+        doc_remove(final, "error");
+    }
+    job_end(job, final);
+    doc_free(final);
+}
+
+static void act_on(struct job *job, const struct thought *thought)
+{
+    const struct doc *report = doc_get(thought->outcome, "report");
+    if (report) {
+        conclude(job, report, doc_flag(thought->situation, "stop"));
+        return;
+    }
+    if (!job->stopping) {
+        grant_wishes(job, doc_get(thought->outcome, "wishes"));
+    }
+    if (job->informed && job->task_count == 0) {
+        struct error error;
+        error_fill(&error, ERROR_FAILED,
+                   "the search has neither an answer nor a next step; this is a bug in Culprit");
+        job_fail(job, &error);
+        return;
+    }
+    doc_update_only(job->head, thought->outcome, (const char *const[]){"progress", NULL});
+    job_schedule(job);
+    job_touch(job, true);
+    scheduler_set_thinking(job->engine->scheduler, job->id, false, engine_now_ms(job->engine));
+    job_advance(job);
+}
+
+static void after_thinking(void *context, bool live)
+{
+    struct thought *thought = context;
+    if (job_reclaim(thought->job) && live) {
+        act_on(thought->job, thought);
+    }
+    doc_free(thought->outcome);
+    doc_free(thought->situation);
+    doc_free(thought->news);
+    free(thought);
+}
+
+void thinking_start(struct job *job)
+{
+    struct engine *engine = job->engine;
+    if (!job->plan) {
+        make_plan(job);
+    }
+    struct thought *thought = memory_new(sizeof *thought);
+    *thought = (struct thought){job, job->plan, job->news, describe_situation(job), NULL};
+    job->news = doc_new_list();
+    job->busy = true;
+    job->informed = true;
+    scheduler_set_thinking(engine->scheduler, job->id, true, engine_now_ms(engine));
+    workers_add(engine->workers, (struct work){WORK_QUICK, think, after_thinking, thought});
+}

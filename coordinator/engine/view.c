@@ -1,0 +1,123 @@
+#include "coordinator/engine/view.h"
+
+#include <inttypes.h>
+
+#include "coordinator/engine/agents.h"
+#include "coordinator/engine/task.h"
+#include "coordinator/scheduler/advice.h"
+#include "coordinator/store/jobs.h"
+
+struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
+{
+    const struct job *job = job_find(engine, id);
+    struct doc *head = job ? doc_copy(job->head) : store_head(engine->store, id);
+    if (!head) {
+        error_fill(error, ERROR_NOT_FOUND, "there is no job %" PRId64 "; `culprit jobs` lists them",
+                   id);
+    }
+    return head;
+}
+
+static void add_activity(struct doc *activity, const struct task *task)
+{
+    struct doc *entry = doc_add_map(activity);
+    doc_set(entry, "kind", doc_get(task->wish, "kind"));
+    struct doc *commits = doc_set_list(entry, "commits");
+    if (task_builds(task)) {
+        doc_add_text(commits, doc_text_or(task->wish, "shown", doc_text(task->wish, "commit")));
+    }
+    DOC_EACH (build, doc_get(task->wish, "builds")) {
+        doc_add_text(commits, doc_text_or(build, "shown", doc_text(build, "commit")));
+    }
+    doc_set_text(entry, "agent", task->agent->member.name);
+    doc_set_number(entry, "seconds",
+                   (double)(engine_now_ms(task->job->engine) - task->granted_ms) / 1000);
+    if (task->log) {
+        doc_set_text(entry, "log", task->log);
+    }
+}
+
+static void add_waiting(struct doc *view, const struct job *job)
+{
+    struct engine *engine = job->engine;
+    if (engine->local && (job->waiting_pool || engine->jobs.count == 1)) {
+        return;
+    }
+    if (!doc_get(job->spec, "pins")) {
+        doc_set_text(view, "waiting", "fetching the repository");
+    } else if (job->waiting_pool) {
+        doc_set_format(view, "waiting", "no suitable agent of pool %s has connected yet",
+                       job->waiting_pool);
+    } else if (job->task_count > 0) {
+        struct doc *advice = advice_job(engine->scheduler, job->id, engine_now_ms(engine));
+        if (doc_text(advice, "reason")) {
+            doc_set(view, "waiting", doc_get(advice, "reason"));
+        }
+        doc_free(advice);
+    }
+}
+
+static void add_present(struct doc *view, const struct job *job)
+{
+    struct doc *activity = doc_set_list(view, "activity");
+    for (size_t at = 0; at < job->task_count; at++) {
+        if (job->tasks[at]->agent) {
+            add_activity(activity, job->tasks[at]);
+        }
+    }
+    if (doc_count(activity) == 0) {
+        add_waiting(view, job);
+    }
+}
+
+static void add_report(struct doc *view, struct store *store, int64_t id)
+{
+    struct doc *report = store_report(store, id);
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
+        struct doc *elsewhere = store_blamed_elsewhere(store, doc_text(culprit, "commit"), id);
+        if (doc_count(elsewhere) > 0) {
+            doc_set(culprit, "elsewhere", elsewhere);
+        }
+        doc_free(elsewhere);
+    }
+    doc_update(view, report);
+    doc_free(report);
+}
+
+struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
+{
+    static const char *const ALWAYS[] = {"culprits", "benchmarks", "unbuildable", NULL};
+    struct doc *view = view_head(engine, id, error);
+    if (!view) {
+        return NULL;
+    }
+    const struct job *job = job_find(engine, id);
+    struct doc *spec = job ? doc_share(job->spec) : store_spec(engine->store, id);
+    doc_update_only(view, doc_get(spec, "request"),
+                    (const char *const[]){"options", "command", NULL});
+    doc_free(spec);
+    if (job) {
+        add_present(view, job);
+    } else {
+        add_report(view, engine->store, id);
+    }
+    for (const char *const *key = ALWAYS; *key && doc_text_is(view, "kind", "bisect"); key++) {
+        if (!doc_get(view, *key)) {
+            doc_set_list(view, *key);
+        }
+    }
+    return view;
+}
+
+struct doc *view_jobs(struct engine *engine, const struct doc *filters)
+{
+    struct doc *page = store_list_jobs(engine->store, filters);
+    DOC_EACH (head, doc_get(page, "jobs")) {
+        const struct job *job = job_find(engine, doc_integer(head, "job", 0));
+        doc_remove(head, "machines");
+        if (job) {
+            doc_set(head, "revision", doc_get(job->head, "revision"));
+        }
+    }
+    return page;
+}
