@@ -66,11 +66,12 @@ static void start(struct engine *engine, int64_t id, const struct doc *local)
     }
 }
 
-static int64_t create(struct engine *engine, const struct member *caller, const struct doc *spec,
+static int64_t create(struct engine *engine, const struct member *caller, struct doc *spec,
                       const char *request_key, bool automatic)
 {
     const struct doc *request = doc_get(spec, "request");
     int64_t id = store_add_job(engine->store, request_key);
+    doc_set_integer(spec, "job", id);
     struct doc *head = new_head(engine, id, caller, spec);
     if (automatic) {
         doc_set_flag(head, "automatic", true);

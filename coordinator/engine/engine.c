@@ -56,6 +56,11 @@ int64_t engine_now_ms(const struct engine *engine)
     return clock_steady_ms() + engine->turns->clock_offset_ms;
 }
 
+bool engine_has_halted(const struct engine *engine)
+{
+    return engine->turns->halted;
+}
+
 void engine_observe(struct engine *engine, struct engine_observer observer)
 {
     struct engine_turns *turns = engine->turns;

@@ -75,6 +75,7 @@ struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const stru
  * store can still be read until engine_free, after which the loop must turn once more. */
 void engine_stop(struct engine *engine);
 void engine_free(struct engine *engine);
+bool engine_has_halted(const struct engine *engine); /* Or was stopped. */
 
 void engine_observe(struct engine *engine, struct engine_observer observer);
 void engine_reconfigure(struct engine *engine, const struct doc *settings);

@@ -10,7 +10,7 @@ struct job {
     struct engine *engine;
     int64_t id;
     struct doc *head;
-    /* {request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files}, then
+    /* {job, request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files}, then
      * {lanes, recipes}. Workers share it, so it is replaced and never changed. */
     struct doc *spec;
     struct doc *local; /* The request's `local`. It holds secrets, so it is never stored. */

@@ -181,6 +181,15 @@ bool member_read(const char *path, struct member *member, struct error *error)
     return ok || error_wrap(error, "%s", path);
 }
 
+void members_add(struct members *members, const struct member *member)
+{
+    if (!table_get(&members->by_name, member->name)) {
+        struct member *kept = memory_copy(member, sizeof *member);
+        table_put(&members->by_name, kept->name, kept);
+        table_put(&members->by_key, kept->key.hex, kept);
+    }
+}
+
 static bool load_member(const char *path, const char *name, void *context, struct error *error)
 {
     struct members *members = context;
@@ -190,10 +199,8 @@ static bool load_member(const char *path, const char *name, void *context, struc
     }
     if (!member_read(path, &member, error)) {
         log_warning("key-ignored", "%s", error->message);
-    } else if (!table_get(&members->by_name, member.name)) {
-        struct member *kept = memory_copy(&member, sizeof member);
-        table_put(&members->by_name, kept->name, kept);
-        table_put(&members->by_key, kept->key.hex, kept);
+    } else {
+        members_add(members, &member);
     }
     return true;
 }

@@ -56,6 +56,8 @@ struct members {
 
 /* Reads the folder again if it has changed, and then gives true. Pointers to members die then. */
 bool members_refresh(struct members *members, const char *lab_folder);
+/* Adds a member that has no file. It lasts until the next refresh. */
+void members_add(struct members *members, const struct member *member);
 void members_clear(struct members *members);
 
 /* NULL if unknown, revoked or expired. */

@@ -9,10 +9,16 @@ struct service {
     struct engine *engine;
     struct watches *watches;
     struct table errands; /* See errand.h. */
+
+    /* Set by a local coordinator: a command has ended. Gives whether it leaves for that reason. */
+    bool (*release)(void *context);
+    void *release_context;
 };
 
 struct service *service_new(struct engine *engine);
-void service_free(struct service *service); /* After engine_stop; ends the calls that still wait. */
+/* After engine_stop: ends the calls that still wait, while their couriers exist. */
+void service_hang_up(struct service *service);
+void service_free(struct service *service);
 
 /* Shares `body`, and empties `data`; both may be NULL. The courier is called once, on a later step
  * of the loop. A caller with a key must still be enrolled then; one without is taken on trust. */

@@ -1,0 +1,178 @@
+#include "coordinator/local/local.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/daemon/daemon.h"
+#include "coordinator/daemon/listener.h"
+#include "coordinator/engine/job.h"
+#include "coordinator/local/crew.h"
+#include "coordinator/local/folder.h"
+#include "coordinator/settings/settings.h"
+
+struct station {
+    struct daemon *daemon;
+    struct crew *crew;
+    struct lock *alone; /* Once it has decided to leave. */
+    bool tending;
+};
+
+static bool is_abandoned(const struct job *job)
+{
+    pid_t owner = (pid_t)doc_integer(job->local, "owner", 0);
+    return owner > 0 && !job->stopping && kill(owner, 0) != 0 && errno == ESRCH;
+}
+
+static struct job *any_job(const struct engine *engine, bool only_abandoned)
+{
+    TABLE_EACH (entry, &engine->jobs) {
+        if (!only_abandoned || is_abandoned(entry->value)) {
+            return entry->value;
+        }
+    }
+    return NULL;
+}
+
+static void provide_agents(struct station *station)
+{
+    struct engine *engine = station->daemon->engine;
+    int64_t wanted = 0;
+    TABLE_EACH (entry, &engine->jobs) {
+        int64_t agents = doc_integer(((struct job *)entry->value)->local, "agents", 1);
+        wanted = agents > wanted ? agents : wanted > 0 ? wanted : 1;
+    }
+    /* Failing a job is a change of it, which would lead here again. */
+    if (station->tending) {
+        return;
+    }
+    station->tending = true;
+    struct error error;
+    if (!crew_provide(station->crew, (size_t)wanted, &error)) {
+        for (struct job *job; (job = any_job(engine, false));) {
+            job_fail(job, &error);
+        }
+    }
+    station->tending = false;
+}
+
+static bool leave_if_unneeded(void *context)
+{
+    struct station *station = context;
+    struct engine *engine = station->daemon->engine;
+    if (!station->alone && engine->jobs.count == 0) {
+        station->alone =
+            local_lock(engine->folder, LOCAL_CLIENTS, LOCK_EXCLUSIVE, false, &(struct error){0});
+    }
+    if (station->alone) {
+        daemon_stop(station->daemon);
+    }
+    return station->alone != NULL;
+}
+
+static void on_job_changed(void *context, const struct doc *head)
+{
+    if (doc_text_is(head, "status", "queued")) {
+        provide_agents(context);
+    }
+}
+
+static void on_tick(void *context)
+{
+    struct station *station = context;
+    struct engine *engine = station->daemon->engine;
+    for (struct job *job; (job = any_job(engine, true));) {
+        job_pause(job);
+    }
+    provide_agents(station);
+    /* With its folder deleted, nothing that it does could be of use. */
+    if (!leave_if_unneeded(station) && !files_exist(engine->folder)) {
+        daemon_stop(station->daemon);
+    }
+}
+
+static bool admit_user(struct engine *engine, struct key_file *key, struct error *error)
+{
+    const struct passwd *account = getpwuid(getuid());
+    bool named = account && member_name_check("a user", account->pw_name, error);
+    struct member user = {.kind = MEMBER_USER, .team = "local", .admin = true};
+    snprintf(user.name, sizeof user.name, "%s", named ? account->pw_name : "me");
+    key->secret = key_new_secret();
+    user.key = key_public(&key->secret);
+    members_add(&engine->members, &user);
+
+    snprintf(key->kind, sizeof key->kind, "user");
+    snprintf(key->name, sizeof key->name, "%s", user.name);
+    struct buffer text = {0};
+    key_file_format(key, &text);
+    char *path = text_format("%s/" LOCAL_KEY, engine->folder);
+    bool ok = files_write(path, text.bytes, text.size, 0600, error);
+    free(path);
+    buffer_clear(&text);
+    return ok;
+}
+
+/* Closing the pipe is what lets the command that started this go on. */
+static void report(const struct error *error)
+{
+    if (error) {
+        printf("%s %s", error_kind_name(error->kind), error->message);
+    } else {
+        printf("ready");
+    }
+    fflush(stdout);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static bool run(struct daemon *daemon, const struct key_file *key, struct lock *running)
+{
+    struct station station = {.daemon = daemon, .crew = crew_new(daemon->engine, key)};
+    daemon->service->release = leave_if_unneeded;
+    daemon->service->release_context = &station;
+    engine_observe(daemon->engine, (struct engine_observer){.job_changed = on_job_changed,
+                                                            .tick = on_tick,
+                                                            .context = &station});
+    bool healthy = daemon_run(daemon);
+    if (!healthy) {
+        log_error("store-failed", "%s", daemon->failure.message);
+    }
+    crew_free(station.crew);
+    daemon_free(daemon);
+    lock_release(running);
+    lock_release(station.alone);
+    return healthy;
+}
+
+int local_serve(const char *state_folder)
+{
+    struct error error;
+    struct doc *settings = settings_default();
+    struct daemon_options options = {.folder = state_folder,
+                                     .settings = settings,
+                                     .address = "tcp://127.0.0.1:*",
+                                     .secret = key_new_secret(),
+                                     .local = true};
+    struct lock *running = local_lock(state_folder, LOCAL_RUNNING, LOCK_EXCLUSIVE, true, &error);
+    struct daemon *daemon = running ? daemon_new(&options, &error) : NULL;
+    doc_free(settings);
+    struct key_file key = {.lab = key_public(&options.secret)};
+    if (daemon) {
+        snprintf(key.address, sizeof key.address, "%s", listener_address(daemon->listener));
+    }
+    if (!daemon || !admit_user(daemon->engine, &key, &error)) {
+        report(&error);
+        if (daemon) {
+            daemon_free(daemon);
+        }
+        lock_release(running);
+        return error_exit_code(&error);
+    }
+    report(NULL);
+    return run(daemon, &key, running) ? 0 : error_exit_code(&(struct error){.kind = ERROR_MACHINE});
+}

@@ -1,0 +1,12 @@
+/* Blobs, a chunk at a time. */
+#ifndef COORDINATOR_SERVICE_BLOB_REQUESTS_H
+#define COORDINATOR_SERVICE_BLOB_REQUESTS_H
+
+#include "coordinator/service/call.h"
+
+#define BLOB_MAX_BYTES (INT64_C(256) << 30)
+
+void serve_blob_get(struct call *call);
+void serve_blob_put(struct call *call);
+
+#endif

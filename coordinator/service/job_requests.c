@@ -1,0 +1,122 @@
+#include "coordinator/service/job_requests.h"
+
+#include "common/version.h"
+#include "coordinator/engine/admission.h"
+#include "coordinator/engine/agents.h"
+#include "coordinator/engine/job.h"
+#include "coordinator/engine/request.h"
+#include "coordinator/engine/view.h"
+#include "coordinator/service/service.h"
+#include "coordinator/service/watches.h"
+#include "coordinator/store/evidence.h"
+
+static int64_t job_of(const struct call *call)
+{
+    return doc_integer(call->body, "job", 0);
+}
+
+static void answer_with_job(struct call *call, int64_t job, const struct error *error)
+{
+    struct doc *answer = job ? doc_new_map() : NULL;
+    if (answer) {
+        doc_set_integer(answer, "job", job);
+    }
+    call_conclude(call, answer, error);
+}
+
+void serve_about(struct call *call)
+{
+    agents_reread_keys(call->engine);
+    struct doc *about = doc_new_map();
+    doc_set_text(about, "version", CULPRIT_VERSION);
+    doc_set_text(about, "user", call->caller.name);
+    doc_set_text(about, "team", call->caller.team);
+    doc_set_flag(about, "admin", call->caller.admin);
+    doc_set_flag(about, "own_code", admission_own_code(call->engine, &call->caller));
+    doc_set_take(about, "projects", request_projects(call->engine));
+    doc_set_take(about, "pools", request_pools(call->engine));
+    call_answer(call, about);
+}
+
+void serve_submit(struct call *call)
+{
+    struct error error;
+    int64_t job = admission_submit(call->engine, &call->caller, call->body, false, &error);
+    answer_with_job(call, job, &error);
+}
+
+static void answer_view(struct call *call)
+{
+    struct error error;
+    struct doc *view = view_job(call->engine, job_of(call), &error);
+    call_conclude(call, view, &error);
+}
+
+void serve_job(struct call *call)
+{
+    struct error error;
+    struct doc *head =
+        doc_get(call->body, "after") ? view_head(call->engine, job_of(call), &error) : NULL;
+    bool unchanged = head && !doc_get(head, "ended") &&
+                     doc_integer(head, "revision", 0) == doc_integer(call->body, "after", -1);
+    doc_free(head);
+    if (unchanged) {
+        watches_add(call->service->watches, call, job_of(call), answer_view);
+    } else {
+        answer_view(call);
+    }
+}
+
+void serve_jobs(struct call *call)
+{
+    call_answer(call, view_jobs(call->engine, call->body));
+}
+
+void serve_logs(struct call *call)
+{
+    struct error error;
+    struct doc *head = view_head(call->engine, job_of(call), &error);
+    struct doc *page = head ? store_logs(call->engine->store, job_of(call),
+                                         doc_text(call->body, "commit"),
+                                         doc_integer(call->body, "after", 0))
+                            : NULL;
+    doc_free(head);
+    call_conclude(call, page, &error);
+}
+
+static void answer_once_stopped(struct call *call)
+{
+    const struct job *job = job_find(call->engine, job_of(call));
+    if (job && job->stopping) {
+        watches_add(call->service->watches, call, job->id, answer_once_stopped);
+    } else {
+        call_answer(call, NULL);
+    }
+}
+
+void serve_cancel(struct call *call)
+{
+    struct error error;
+    if (admission_cancel(call->engine, &call->caller, job_of(call), &error)) {
+        answer_once_stopped(call);
+    } else {
+        call_fail(call, &error);
+    }
+}
+
+void serve_pause(struct call *call)
+{
+    struct error error;
+    if (admission_pause(call->engine, &call->caller, job_of(call), &error)) {
+        answer_once_stopped(call);
+    } else {
+        call_fail(call, &error);
+    }
+}
+
+void serve_resume(struct call *call)
+{
+    struct error error;
+    bool ok = admission_resume(call->engine, &call->caller, call->body, &error);
+    answer_with_job(call, ok ? job_of(call) : 0, &error);
+}

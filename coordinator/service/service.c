@@ -1,0 +1,126 @@
+#include "coordinator/service/service.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "coordinator/service/agent_requests.h"
+#include "coordinator/service/alert.h"
+#include "coordinator/service/blob_requests.h"
+#include "coordinator/service/job_requests.h"
+#include "coordinator/service/watches.h"
+
+enum role {
+    FOR_AGENTS = 1,
+    FOR_USERS = 2,
+    FOR_ADMINS = 4,
+};
+
+static void serve_release(struct call *call)
+{
+    const struct service *service = call->service;
+    struct doc *answer = doc_new_map();
+    doc_set_flag(answer, "leaving", service->release && service->release(service->release_context));
+    call_answer(call, answer);
+}
+
+static const struct route {
+    const char *type;
+    unsigned roles;
+    void (*serve)(struct call *call);
+} ROUTES[] = {
+    {"next", FOR_AGENTS, serve_next},
+    {"renew", FOR_AGENTS, serve_renew},
+    {"source", FOR_AGENTS, serve_source},
+    {"done", FOR_AGENTS, serve_done},
+    {"leave", FOR_AGENTS, serve_leave},
+    {"blob-get", FOR_AGENTS, serve_blob_get},
+    {"blob-put", FOR_AGENTS | FOR_USERS, serve_blob_put},
+
+    {"about", FOR_USERS, serve_about},
+    {"submit", FOR_USERS, serve_submit},
+    {"alert", FOR_USERS, serve_alert},
+    {"job", FOR_USERS, serve_job},
+    {"jobs", FOR_USERS, serve_jobs},
+    {"logs", FOR_USERS, serve_logs},
+    {"cancel", FOR_USERS, serve_cancel},
+    {"pause", FOR_USERS, serve_pause},
+    {"resume", FOR_USERS, serve_resume},
+    {"release", FOR_USERS, serve_release},
+};
+
+struct service *service_new(struct engine *engine)
+{
+    struct service *service = memory_new(sizeof *service);
+    service->engine = engine;
+    service->watches = watches_new(engine);
+    return service;
+}
+
+void service_hang_up(struct service *service)
+{
+    watches_hang_up(service->watches);
+}
+
+void service_free(struct service *service)
+{
+    watches_free(service->watches);
+    table_clear(&service->errands, NULL);
+    free(service);
+}
+
+static const struct route *find_route(const char *type)
+{
+    for (size_t at = 0; at < COUNT_OF(ROUTES); at++) {
+        if (text_equal(ROUTES[at].type, type)) {
+            return &ROUTES[at];
+        }
+    }
+    return NULL;
+}
+
+static unsigned roles_of(const struct member *member)
+{
+    if (member->kind == MEMBER_AGENT) {
+        return FOR_AGENTS;
+    }
+    return member->admin ? FOR_USERS | FOR_ADMINS : FOR_USERS;
+}
+
+static void refuse_role(struct call *call, const struct route *route)
+{
+    const char *name = call->caller.name;
+    if (call->caller.kind == MEMBER_AGENT) {
+        call_refuse(call, ERROR_REFUSED, "the key of %s is an agent's; `culprit` needs a user's",
+                    name);
+    } else if (route->roles == FOR_AGENTS) {
+        call_refuse(call, ERROR_REFUSED, "the key of %s is a user's; an agent needs its own", name);
+    } else {
+        call_refuse(call, ERROR_DENIED, "only an admin may %s, and %s is none", route->type, name);
+    }
+}
+
+void service_call(struct service *service, const struct member *caller, const char *type,
+                  const struct doc *body, struct buffer *data, struct courier courier)
+{
+    struct call *call = memory_new(sizeof *call);
+    call->service = service;
+    call->engine = service->engine;
+    call->caller = *caller;
+    call->body = body ? doc_share(body) : doc_new_map();
+    call->courier = courier;
+    if (data) {
+        call->data = *data;
+        *data = (struct buffer){0};
+    }
+    const struct route *route = find_route(type);
+    if (engine_has_halted(service->engine)) {
+        call_defer(call);
+    } else if (!route) {
+        call_refuse(call, ERROR_INPUT,
+                    "the lab runs Culprit " CULPRIT_VERSION ", which has no request '%.32s'", type);
+    } else if (route->roles & roles_of(caller)) {
+        route->serve(call);
+    } else {
+        refuse_role(call, route);
+    }
+}
