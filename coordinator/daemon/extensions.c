@@ -6,12 +6,15 @@
 #include "coordinator/alerts/notifier.h"
 #include "coordinator/github/github.h"
 #include "coordinator/http/server.h"
+#include "coordinator/service/metrics.h"
+#include "coordinator/slurm/slurm.h"
 
 struct extensions {
     struct http_server *http; /* NULL unless the settings name an address. */
     struct intake *intake;
     struct github *github;
     struct notifier *notifier;
+    struct slurm *slurm;
 };
 
 struct extensions *extensions_new(struct service *service, struct error *error)
@@ -27,9 +30,11 @@ struct extensions *extensions_new(struct service *service, struct error *error)
     if (http) {
         log_info("http-listening", "address=%s", address);
         extensions->intake = intake_new(engine, http);
+        metrics_serve(http, engine);
     }
     extensions->github = github_new(engine, http);
     extensions->notifier = notifier_new(engine);
+    extensions->slurm = slurm_new(engine);
     return extensions;
 }
 
@@ -41,5 +46,6 @@ void extensions_free(struct extensions *extensions)
     }
     github_free(extensions->github);
     notifier_free(extensions->notifier);
+    slurm_free(extensions->slurm);
     free(extensions);
 }

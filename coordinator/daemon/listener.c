@@ -50,7 +50,8 @@ struct sender {
     struct key key;
 };
 
-/* Gives how many frames the message had. Those past `most` are dropped; the caller closes the rest. */
+/* Gives how many frames the message had. Those past `most` are dropped; the caller closes the rest.
+ */
 static size_t receive_frames(void *socket, zmq_msg_t *frames, size_t most)
 {
     size_t count = 0;
@@ -166,8 +167,8 @@ static bool deliver(void *context, const struct reply *reply)
 }
 
 /* ZAP runs once for each connection, so a revoked key is caught here. */
-static const struct member *check_message(const struct sender *sender, const struct message *message,
-                                          struct error *error)
+static const struct member *check_message(const struct sender *sender,
+                                          const struct message *message, struct error *error)
 {
     struct listener *listener = sender->listener;
     const struct member *member =
@@ -177,8 +178,9 @@ static const struct member *check_message(const struct sender *sender, const str
                    "this key has been revoked or has expired; ask the lab's admin for a new one");
     } else if (message->version > WIRE_VERSION) {
         error_fill(error, ERROR_REFUSED,
-                   "this program speaks version %" PRId64 " of the protocol, and the lab (Culprit "
-                   CULPRIT_VERSION ") speaks up to %d; upgrade the coordinator first",
+                   "this program speaks version %" PRId64
+                   " of the protocol, and the lab (Culprit " CULPRIT_VERSION
+                   ") speaks up to %d; upgrade the coordinator first",
                    message->version, WIRE_VERSION);
     } else if (count_open_calls(listener, sender->key.hex, 0) >= LISTENER_MAX_OPEN_CALLS) {
         error_fill(error, ERROR_DENIED, "%s has %d requests under way, which is the limit",

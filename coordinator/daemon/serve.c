@@ -79,7 +79,8 @@ static bool pause_before_retry(void)
     return !stop;
 }
 
-/* A full disk stops the store. Agents keep their results and ask again, so waiting loses nothing. */
+/* A full disk stops the store. Agents keep their results and ask again, so waiting loses nothing.
+ */
 static bool serve_through_trouble(struct daemon_options *options, struct error *error)
 {
     enum ending ending = serve_once(options, error);

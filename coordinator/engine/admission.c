@@ -11,6 +11,7 @@
 #include "coordinator/engine/request.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/engine/view.h"
+#include "coordinator/store/accounts.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
 
@@ -26,10 +27,11 @@ static bool check_rights(const struct engine *engine, const struct member *calle
     bool sends_code = doc_get(request, "recipe") || doc_count(doc_get(request, "overrides")) > 0 ||
                       doc_get(request, "with") || doc_get(request, "pack");
     return !sends_code || admission_own_code(engine, caller) ||
-           error_set(error, ERROR_DENIED,
-                     "team %s may not send commands, files, environment or unpushed commits; name "
-                     "a --project and pushed revisions, or ask the lab's admin for `own_code: true`",
-                     caller->team);
+           error_set(
+               error, ERROR_DENIED,
+               "team %s may not send commands, files, environment or unpushed commits; name "
+               "a --project and pushed revisions, or ask the lab's admin for `own_code: true`",
+               caller->team);
 }
 
 static struct doc *new_head(const struct engine *engine, int64_t id, const struct member *caller,
@@ -120,7 +122,9 @@ static struct doc *owned_head(struct engine *engine, const struct member *caller
         return head;
     }
     if (caller->admin) {
-        log_info("admin", "user=%s act=%s job=%" PRId64, caller->name, act, id);
+        char *subject = text_format("job %" PRId64, id);
+        store_add_admin_act(engine->store, caller->name, act, subject);
+        free(subject);
         return head;
     }
     error_fill(error, ERROR_DENIED, "job %" PRId64 " is team %s's; only they or an admin may %s it",

@@ -30,10 +30,9 @@ static const struct doc *pool_settings(const struct engine *engine, const struct
 static enum scheduler_state judge(struct engine *engine, struct agent *agent)
 {
     free(agent->reason);
-    agent->reason =
-        agent->traits
-            ? traits_lacking(agent->traits, doc_get(pool_settings(engine, agent), "require"))
-            : NULL;
+    agent->reason = agent->traits ? traits_lacking(agent->traits,
+                                                   doc_get(pool_settings(engine, agent), "require"))
+                                  : NULL;
     if (agent->reason) {
         return SCHEDULER_UNFIT;
     }

@@ -149,8 +149,9 @@ bool blocks_judge_agent(const struct task *task, const struct doc *block)
         }
     }
     struct scheduler_task needs = task_needs(task->job, task_pool(task), SCHEDULER_MEASURE);
-    char *subject = text_format("%" PRId64 " %s %s", task->job->id,
-                                doc_text_or(series, "benchmark", ""), doc_text_or(series, "metric", ""));
+    char *subject =
+        text_format("%" PRId64 " %s %s", task->job->id, doc_text_or(series, "benchmark", ""),
+                    doc_text_or(series, "metric", ""));
     struct health_block noise = {
         .agent = task->agent->member.name,
         .pool = needs.pool,

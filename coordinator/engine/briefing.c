@@ -91,7 +91,8 @@ static struct doc *begin(struct task *task, const struct doc *recipe)
     struct doc *briefing = doc_new_map();
     doc_set_integer(briefing, "task", task->id);
     doc_set_integer(briefing, "attempt", task->attempt);
-    doc_set_integer(briefing, "renew_ms", renew_ms < LONGEST_RENEWAL_MS ? renew_ms : LONGEST_RENEWAL_MS);
+    doc_set_integer(briefing, "renew_ms",
+                    renew_ms < LONGEST_RENEWAL_MS ? renew_ms : LONGEST_RENEWAL_MS);
     doc_update_only(briefing, task->wish, (const char *const[]){"kind", "pool", NULL});
     doc_set_integer(briefing, "job", job->id);
     doc_set_text(briefing, "agent", task->agent->member.name);

@@ -51,7 +51,8 @@ static bool is_usable(const struct job *job, const struct doc *row)
         return blobs_size(job->engine->blobs, doc_text(row, "artifact")) >= 0;
     }
     int64_t age_seconds = engine_now_ms(job->engine) / 1000 - doc_integer(fact, "time", 0);
-    return fact && age_seconds < FAILURE_LIFE_SECONDS && !is_endpoint(job, doc_text(fact, "commit"));
+    return fact && age_seconds < FAILURE_LIFE_SECONDS &&
+           !is_endpoint(job, doc_text(fact, "commit"));
 }
 
 static struct doc *as_cached(const struct doc *fact, const char *pool)
@@ -186,8 +187,9 @@ static void conclude_one(struct task *task, struct doc *fact_taken)
     struct hash key = task->build_key;
     bool again = doc_flag(task->wish, "again");
     if (!again) {
-        record(job, fact_taken,
-               (struct fact_origin){.task = task->id, .attempt = task->attempt, .build_key = key.hex});
+        record(
+            job, fact_taken,
+            (struct fact_origin){.task = task->id, .attempt = task->attempt, .build_key = key.hex});
     }
     task_remove(task);
     release_parked(job, key.hex, fact_taken);

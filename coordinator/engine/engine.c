@@ -36,12 +36,12 @@ struct engine_turns {
     size_t observer_capacity;
 };
 
-#define TELL_OBSERVERS(engine, event, ...)                                    \
-    for (size_t at = 0; at < (engine)->turns->observer_count; at++) {         \
-        struct engine_observer observer = (engine)->turns->observers[at];     \
-        if (observer.event) {                                                 \
-            observer.event(observer.context __VA_OPT__(, ) __VA_ARGS__);      \
-        }                                                                     \
+#define TELL_OBSERVERS(engine, event, ...)                                \
+    for (size_t at = 0; at < (engine)->turns->observer_count; at++) {     \
+        struct engine_observer observer = (engine)->turns->observers[at]; \
+        if (observer.event) {                                             \
+            observer.event(observer.context __VA_OPT__(, ) __VA_ARGS__);  \
+        }                                                                 \
     }
 
 struct number_key engine_key(int64_t number)
@@ -122,7 +122,7 @@ static void settle(uv_prepare_t *handle)
     struct engine_turns *turns = engine->turns;
     while (!turns->halted) {
         leases_expire(engine);
-        leases_grant(engine);
+        leases_hand_out(engine);
         if (save(engine) && !release_pending(turns, true)) {
             break;
         }

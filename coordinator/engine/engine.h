@@ -50,9 +50,9 @@ struct engine {
     struct engine_turns *turns;
 };
 
-/* The outcome of something that takes a while. `answer` is called once, on the loop, with a document
- * that it takes (NULL is an empty one) or else with an error. ERROR_UNREACHABLE means that there is
- * no answer, and the question should be asked again. */
+/* The outcome of something that takes a while. `answer` is called once, on the loop, with a
+ * document that it takes (NULL is an empty one) or else with an error. ERROR_UNREACHABLE means that
+ * there is no answer, and the question should be asked again. */
 struct waiter {
     void (*answer)(void *context, struct doc *answer, const struct error *error);
     void *context;

@@ -277,7 +277,8 @@ void job_fail(struct job *job, const struct error *error)
     doc_set_text(report, "status", "failed");
     doc_set_text(report, "verdict", error->message);
     struct doc *failure = doc_set_map(report, "error");
-    doc_set_text(failure, "kind", error_exit_code(error) == 2 ? "input" : error_kind_name(error->kind));
+    doc_set_text(failure, "kind",
+                 error_exit_code(error) == 2 ? "input" : error_kind_name(error->kind));
     doc_set_text(failure, "message", error->message);
     doc_set_list(report, "culprits");
     job_end(job, report);

@@ -10,15 +10,15 @@ struct job {
     struct engine *engine;
     int64_t id;
     struct doc *head;
-    /* {job, request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files}, then
-     * {lanes, recipes}. Workers share it, so it is replaced and never changed. */
+    /* {job, request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files},
+     * then {lanes, recipes}. Workers share it, so it is replaced and never changed. */
     struct doc *spec;
     struct doc *local; /* The request's `local`. It holds secrets, so it is never stored. */
 
     char *waiting_pool; /* The pool that it cannot be bound to until an agent connects. */
     struct plan *plan;
-    struct doc *news;   /* Facts that the plan has not been given. */
-    struct table known; /* The keys of the builds that it has a stored fact for. */
+    struct doc *news;      /* Facts that the plan has not been given. */
+    struct table known;    /* The keys of the builds that it has a stored fact for. */
     struct doc *failed_on; /* {commit: the agent where its last launch failed} */
     struct doc *builders;  /* Agents that have built for it, in order. */
 

@@ -52,7 +52,8 @@ static const struct agent *typical_agent(const struct engine *engine, struct wan
 const char *lanes_likely_os(const struct engine *engine, const char *pool)
 {
     const struct agent *agent = typical_agent(engine, (struct wanted){.pool = pool});
-    const struct doc *required = doc_get(doc_get(doc_get(engine->settings, "pools"), pool), "require");
+    const struct doc *required =
+        doc_get(doc_get(doc_get(engine->settings, "pools"), pool), "require");
     return agent ? doc_text(agent->traits, "os") : doc_text_or(required, "os", "linux");
 }
 
@@ -66,7 +67,8 @@ static struct hash family_of(const struct job *job, const char *pool, const stru
     doc_update_only(inputs, doc_get(recipe, "harness"), (const char *const[]){"setup", NULL});
     doc_update_only(inputs, lane,
                     (const char *const[]){"platform", "build_platform", "toolchain", "with", NULL});
-    char *command = doc_to_json(doc_get(recipe, "build") ? doc_get(recipe, "build") : inputs, DOC_COMPACT);
+    char *command =
+        doc_to_json(doc_get(recipe, "build") ? doc_get(recipe, "build") : inputs, DOC_COMPACT);
     if (strstr(command, "CULPRIT_POOL")) {
         doc_set_text(inputs, "pool", pool);
     }

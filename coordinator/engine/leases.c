@@ -91,7 +91,7 @@ static void grant(struct engine *engine, const struct scheduler_lease *lease, in
     scheduler_ask(engine->scheduler, agent->member.name, now_ms);
 }
 
-void leases_grant(struct engine *engine)
+void leases_hand_out(struct engine *engine)
 {
     int64_t now_ms = engine_now_ms(engine);
     for (struct scheduler_lease lease; scheduler_next(engine->scheduler, now_ms, &lease);) {
@@ -117,7 +117,8 @@ struct task *leases_renew(struct engine *engine, const char *agent, const struct
     struct scheduler_lease lease = {doc_integer(request, "task", 0),
                                     doc_integer(request, "attempt", 0), agent};
     struct task *task = task_find(engine, lease.task);
-    if (!task || !task->agent || !scheduler_renew(engine->scheduler, &lease, engine_now_ms(engine))) {
+    if (!task || !task->agent ||
+        !scheduler_renew(engine->scheduler, &lease, engine_now_ms(engine))) {
         error_fill(error, ERROR_STALE, "task %" PRId64 " is no longer this agent's", lease.task);
         return NULL;
     }

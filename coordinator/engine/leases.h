@@ -7,7 +7,7 @@
 
 int64_t leases_length_ms(const struct engine *engine);
 
-void leases_grant(struct engine *engine);
+void leases_hand_out(struct engine *engine);
 void leases_expire(struct engine *engine);
 
 /* Renews the lease that a request names with `task` and `attempt`, and gives its task. NULL, with

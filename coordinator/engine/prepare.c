@@ -74,7 +74,8 @@ static struct doc *pin_files(const struct preparation *preparation, const char *
 {
     struct error error;
     struct doc *pinned = doc_new_map();
-    struct doc *flat = recipe_flatten(doc_get(preparation->spec, "project"), NULL, os, pool, &error);
+    struct doc *flat =
+        recipe_flatten(doc_get(preparation->spec, "project"), NULL, os, pool, &error);
     if (doc_count(doc_get(flat, "with")) > 0) {
         char *draft = blobs_draft(preparation->blobs, NULL, &error);
         struct hash blob;
@@ -191,5 +192,6 @@ void prepare_start(struct job *job)
         .projects = text_format("%s/projects", engine->folder),
     };
     job->busy = true;
-    workers_add(engine->workers, (struct work){WORK_NETWORK, prepare, after_preparing, preparation});
+    workers_add(engine->workers,
+                (struct work){WORK_NETWORK, prepare, after_preparing, preparation});
 }

@@ -247,8 +247,8 @@ struct doc *request_to_spec(struct engine *engine, const char *team, const struc
     seed.hex[SEED_DIGITS] = '\0';
     doc_set_integer(spec, "seed", strtoll(seed.hex, NULL, 16));
 
-    bool ok = (engine->local || add_project(engine, spec, error)) &&
-              add_pools(engine, team, spec, error);
+    bool ok =
+        (engine->local || add_project(engine, spec, error)) && add_pools(engine, team, spec, error);
     DOC_EACH (pool, doc_get(spec, "pools")) {
         ok = ok && check_pool(engine, team, spec, doc_as_text(pool), patient, error);
     }

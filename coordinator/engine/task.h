@@ -8,7 +8,8 @@
 struct task {
     int64_t id;
     struct job *job;
-    struct doc *wish; /* With `again`, a rebuild of a lost artifact that the plan knows nothing of. */
+    struct doc
+        *wish; /* With `again`, a rebuild of a lost artifact that the plan knows nothing of. */
     struct hash build_key;  /* Empty unless it builds. */
     struct task *next_twin; /* Another job's task for the same build. */
     bool parked;            /* Out of the queue until its artifacts are rebuilt. */

@@ -155,7 +155,8 @@ static bool stop_threads(struct workers *workers)
         uv_cond_broadcast(&workers->queues[at].wake);
     }
     int64_t deadline_ms = clock_steady_ms() + SHUTDOWN_PATIENCE_MS;
-    for (int64_t left_ms; workers->running > 0 && (left_ms = deadline_ms - clock_steady_ms()) > 0;) {
+    for (int64_t left_ms;
+         workers->running > 0 && (left_ms = deadline_ms - clock_steady_ms()) > 0;) {
         uv_cond_timedwait(&workers->quiet, &workers->mutex, (uint64_t)left_ms * 1000000);
     }
     bool stopped = workers->running == 0;

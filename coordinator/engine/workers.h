@@ -19,7 +19,8 @@ struct work {
     enum work_queue queue;
     /* On a worker. It may touch only its context. */
     void (*run)(void *context);
-    /* Back on the loop. `live` is false at shutdown: then only clean up, as `run` may not have run. */
+    /* Back on the loop. `live` is false at shutdown: then only clean up, as `run` may not have run.
+     */
     void (*done)(void *context, bool live);
     void *context;
 };

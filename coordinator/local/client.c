@@ -43,9 +43,9 @@ static int spawn_coordinator(struct local *local, int report_descriptor)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     char *arguments[] = {program, "local-coordinator", local->folder, NULL};
-    int result = program
-                     ? posix_spawn(&local->child, program, &actions, &attributes, arguments, environ)
-                     : ENOENT;
+    int result =
+        program ? posix_spawn(&local->child, program, &actions, &attributes, arguments, environ)
+                : ENOENT;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(log);

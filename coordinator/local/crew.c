@@ -65,7 +65,8 @@ static bool enroll(struct crew *crew, struct error *error)
     key_file_format(&key, &text);
     char *folder = text_format("%s/agents", crew->engine->folder);
     char *path = key_path(crew, hand);
-    bool ok = files_make_folder(folder, error) && files_write(path, text.bytes, text.size, 0600, error);
+    bool ok =
+        files_make_folder(folder, error) && files_write(path, text.bytes, text.size, 0600, error);
     free(path);
     free(folder);
     buffer_clear(&text);
@@ -116,8 +117,8 @@ static bool start(struct crew *crew, struct hand *hand, struct error *error)
     posix_spawnattr_destroy(&attributes);
     if (result != 0) {
         hand->process = 0;
-        error_fill(error, ERROR_MACHINE, "cannot start %s: %s; install it beside `culprit`", program,
-                   strerror(result));
+        error_fill(error, ERROR_MACHINE, "cannot start %s: %s; install it beside `culprit`",
+                   program, strerror(result));
     }
     hand->connected = false;
     hand->started_ms = clock_steady_ms();

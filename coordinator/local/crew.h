@@ -1,4 +1,5 @@
-/* The agents that a local coordinator starts, each with a fresh key and a work folder that lasts. */
+/* The agents that a local coordinator starts, each with a fresh key and a work folder that lasts.
+ */
 #ifndef COORDINATOR_LOCAL_CREW_H
 #define COORDINATOR_LOCAL_CREW_H
 

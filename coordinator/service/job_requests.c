@@ -76,10 +76,10 @@ void serve_logs(struct call *call)
 {
     struct error error;
     struct doc *head = view_head(call->engine, job_of(call), &error);
-    struct doc *page = head ? store_logs(call->engine->store, job_of(call),
-                                         doc_text(call->body, "commit"),
-                                         doc_integer(call->body, "after", 0))
-                            : NULL;
+    struct doc *page =
+        head ? store_logs(call->engine->store, job_of(call), doc_text(call->body, "commit"),
+                          doc_integer(call->body, "after", 0))
+             : NULL;
     doc_free(head);
     call_conclude(call, page, &error);
 }

@@ -7,6 +7,7 @@
 #include "coordinator/service/alert.h"
 #include "coordinator/service/blob_requests.h"
 #include "coordinator/service/job_requests.h"
+#include "coordinator/service/lab_requests.h"
 #include "coordinator/service/watches.h"
 
 enum role {
@@ -46,6 +47,13 @@ static const struct route {
     {"pause", FOR_USERS, serve_pause},
     {"resume", FOR_USERS, serve_resume},
     {"release", FOR_USERS, serve_release},
+    {"agents", FOR_USERS, serve_agents},
+    {"queue", FOR_USERS, serve_queue},
+    {"usage", FOR_USERS, serve_usage},
+
+    {"drain", FOR_ADMINS, serve_drain},
+    {"raise", FOR_ADMINS, serve_raise},
+    {"admin-log", FOR_ADMINS, serve_admin_log},
 };
 
 struct service *service_new(struct engine *engine)
