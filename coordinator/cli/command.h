@@ -114,6 +114,7 @@ extern const struct command LAB_QUEUE_COMMAND;
 extern const struct command LAB_USAGE_COMMAND;
 extern const struct command LAB_DRAIN_COMMAND;
 extern const struct command LAB_RAISE_COMMAND;
+extern const struct command LAB_LOG_COMMAND;
 extern const struct command COMPLETION_COMMAND;
 extern const struct command MANUAL_COMMAND;
 extern const struct command LOCAL_COORDINATOR_COMMAND;

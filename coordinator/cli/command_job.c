@@ -97,6 +97,8 @@ static int cancel_job(const struct subject *subject, struct error *error)
 
 static int raise_job(const struct subject *subject, struct error *error)
 {
+    bool undo = doc_flag(subject->invocation->flags, "undo");
+    doc_set_flag(subject->body, "undo", undo);
     struct doc *answer = session_call(subject->session, "raise", subject->body, error);
     if (!answer) {
         return EXIT_WITH_ERROR;
@@ -104,7 +106,8 @@ static int raise_job(const struct subject *subject, struct error *error)
     if (outcome_wants_json(subject->invocation)) {
         console_print_json(subject->body);
     } else {
-        console_print_line("Job %" PRId64 " now goes before all others.", subject->job);
+        console_print_line("Job %" PRId64 " now %s.", subject->job,
+                           undo ? "waits its turn" : "goes before all others");
     }
     doc_free(answer);
     return EXIT_DONE;
@@ -282,12 +285,18 @@ const struct command RESUME_COMMAND = {
     .run = run_resume,
 };
 
+static const struct flag_group RAISE_FLAGS = {.title = "Options",
+                                              .flags = (const struct flag[]){
+                                                  {"undo", NULL, "let it wait its turn again", {0}},
+                                                  {0},
+                                              }};
+
 const struct command LAB_RAISE_COMMAND = {
     .name = "lab raise",
     ONE_JOB,
     .summary = "put a job before all others",
     .details = "For admins. No running task is cut short, and the job's team is billed as usual.",
     .examples = {"culprit lab raise 7 --lab admin.key"},
-    .groups = {&PLACE_FLAGS, &JSON_FLAGS},
+    .groups = {&RAISE_FLAGS, &PLACE_FLAGS, &JSON_FLAGS},
     .run = run_raise,
 };

@@ -61,22 +61,38 @@ static void add_agent(struct grid *grid, const struct doc *agent)
 {
     grid_cell(grid, doc_text(agent, "agent"));
     grid_cell(grid, doc_text(agent, "pool"));
-    grid_cell(grid, doc_text(agent, "role"));
+    grid_cell(grid, doc_text_is(agent, "role", "both") ? NULL : doc_text(agent, "role"));
     grid_cell(grid, doc_text(agent, "state"));
-    grid_cell(grid, doc_text(agent, "reason"));
+    grid_tint(grid,
+              doc_get(agent, "reason") || !doc_flag(agent, "online") ? TINT_WARNING : TINT_NONE);
+    grid_format(grid, "%s%s%s", doc_text_or(agent, "os", ""), doc_get(agent, "os") ? "-" : "",
+                doc_text_or(agent, "arch", ""));
+    add_number(grid, agent, "cores");
+    /* One column, since a reason needs all the room that is left. */
+    if (doc_get(agent, "job")) {
+        grid_format(grid, "job %" PRId64 ": %s, %s", doc_integer(agent, "job", 0),
+                    doc_text_or(agent, "doing", ""),
+                    format_duration(doc_number(agent, "seconds", 0)).text);
+    } else {
+        grid_cell(grid, doc_text_or(agent, "reason", doc_text(agent, "cpu")));
+    }
 }
 
 static int run_agents(const struct invocation *invocation, struct error *error)
 {
-    static const struct listing AGENTS = {"agents",
-                                          "agents",
-                                          "No agents. `culprit lab enroll` adds one.",
-                                          add_agent,
-                                          {{"agent", GRID_LEFT},
-                                           {"pool", GRID_LEFT},
-                                           {"role", GRID_LEFT},
-                                           {"state", GRID_LEFT},
-                                           {"note", GRID_PROSE}}};
+    static const struct listing AGENTS = {
+        .request = "agents",
+        .key = "agents",
+        .if_empty = "No agents. `culprit lab enroll` adds one.",
+        .add_rows = add_agent,
+        .columns = {{"agent", GRID_LEFT},
+                    {"pool", GRID_LEFT},
+                    {"only", GRID_LEFT},
+                    {"state", GRID_LEFT},
+                    {"platform", GRID_LEFT},
+                    {"cores", GRID_RIGHT},
+                    {"note", GRID_PROSE}},
+    };
     return print_listing(invocation, &AGENTS, error);
 }
 
@@ -99,37 +115,84 @@ static void add_queued_job(struct grid *grid, const struct doc *job)
 
 static int run_queue(const struct invocation *invocation, struct error *error)
 {
-    static const struct listing QUEUE = {"queue",
-                                         "jobs",
-                                         "Nothing runs or waits.",
-                                         add_queued_job,
-                                         {{"job", GRID_RIGHT},
-                                          {"team", GRID_LEFT},
-                                          {"user", GRID_LEFT},
-                                          {"pool", GRID_LEFT},
-                                          {"place", GRID_RIGHT},
-                                          {"waited", GRID_RIGHT},
-                                          {"starts in", GRID_RIGHT},
-                                          {"state", GRID_PROSE}}};
+    static const struct listing QUEUE = {
+        .request = "queue",
+        .key = "jobs",
+        .if_empty = "Nothing runs or waits.",
+        .add_rows = add_queued_job,
+        .columns = {{"job", GRID_RIGHT},
+                    {"team", GRID_LEFT},
+                    {"user", GRID_LEFT},
+                    {"pool", GRID_LEFT},
+                    {"place", GRID_RIGHT},
+                    {"waited", GRID_RIGHT},
+                    {"starts in", GRID_RIGHT},
+                    {"state", GRID_PROSE}},
+    };
     return print_listing(invocation, &QUEUE, error);
+}
+
+static void add_use(struct grid *grid, const struct doc *row)
+{
+    grid_format(grid, "%s", format_percent(doc_number(row, "share_fraction", NAN)).text);
+    grid_format(grid, "%s", format_percent(doc_number(row, "use_fraction", NAN)).text);
+    add_duration(grid, row, "machine_seconds");
 }
 
 static void add_team(struct grid *grid, const struct doc *team)
 {
     grid_cell(grid, doc_text(team, "team"));
+    grid_cell(grid, "(all)");
     add_number(grid, team, "share");
-    add_duration(grid, team, "machine_seconds");
+    add_use(grid, team);
+    DOC_EACH (pool, doc_get(team, "pools")) {
+        grid_cell(grid, NULL);
+        grid_cell(grid, doc_text(pool, "pool"));
+        grid_cell(grid, NULL);
+        add_use(grid, pool);
+    }
 }
 
 static int run_usage(const struct invocation *invocation, struct error *error)
 {
     static const struct listing USAGE = {
-        "usage",
-        "teams",
-        "No teams.",
-        add_team,
-        {{"team", GRID_LEFT}, {"share", GRID_RIGHT}, {"machine time", GRID_RIGHT}}};
+        .request = "usage",
+        .key = "teams",
+        .if_empty = "No teams.",
+        .add_rows = add_team,
+        .columns = {{"team", GRID_LEFT},
+                    {"pool", GRID_LEFT},
+                    {"share", GRID_RIGHT},
+                    {"due", GRID_RIGHT},
+                    {"used", GRID_RIGHT},
+                    {"machine time", GRID_RIGHT}},
+    };
     return print_listing(invocation, &USAGE, error);
+}
+
+static void add_act(struct grid *grid, const struct doc *act)
+{
+    grid_format(grid, "%" PRId64, doc_integer(act, "entry", 0));
+    grid_format(grid, "%s", format_time(doc_number(act, "time", NAN)).text);
+    grid_cell(grid, doc_text(act, "user"));
+    grid_cell(grid, doc_text(act, "act"));
+    grid_cell(grid, doc_text(act, "subject"));
+}
+
+static int run_log(const struct invocation *invocation, struct error *error)
+{
+    static const struct listing ACTS = {
+        .request = "admin-log",
+        .key = "acts",
+        .if_empty = "No admin has done anything.",
+        .add_rows = add_act,
+        .columns = {{"entry", GRID_RIGHT},
+                    {"time", GRID_LEFT},
+                    {"admin", GRID_LEFT},
+                    {"act", GRID_LEFT},
+                    {"subject", GRID_PROSE}},
+    };
+    return print_listing(invocation, &ACTS, error);
 }
 
 static int run_drain(const struct invocation *invocation, struct error *error)
@@ -175,7 +238,7 @@ static const struct flag_group USAGE_FLAGS = {
     .flags = (const struct flag[]){
         {"since",
          "TIME",
-         "how far back to count, such as 7d",
+         "how far back to count (default: 7d)",
          {.key = "since_seconds", .type = FIELD_DURATION, .least = 1}},
         {0},
     }};
@@ -183,7 +246,7 @@ static const struct flag_group USAGE_FLAGS = {
 const struct command LAB_USAGE_COMMAND = {
     .name = "lab usage",
     .summary = "show each team's share against its use",
-    .examples = {"culprit lab usage --since 7d --lab me.key"},
+    .examples = {"culprit lab usage --since 30d --lab me.key"},
     .groups = {&USAGE_FLAGS, &PLACE_FLAGS, &JSON_FLAGS},
     .run = run_usage,
 };
@@ -206,4 +269,25 @@ const struct command LAB_DRAIN_COMMAND = {
                  "culprit lab drain bench1 --undo --lab admin.key"},
     .groups = {&DRAIN_FLAGS, &PLACE_FLAGS, &JSON_FLAGS},
     .run = run_drain,
+};
+
+static const struct flag_group LOG_FLAGS = {
+    .title = "Options",
+    .target = FLAGS_OPTIONS,
+    .flags = (const struct flag[]){
+        {"before",
+         "ENTRY",
+         "only those older than this entry",
+         {.type = FIELD_COUNT, .least = 1, .most = 1e15}},
+        {"limit", "N", "at most so many", {.type = FIELD_COUNT, .least = 1, .most = 1e15}},
+        {0},
+    }};
+
+const struct command LAB_LOG_COMMAND = {
+    .name = "lab log",
+    .summary = "list what admins have done, newest first",
+    .details = "For admins.",
+    .examples = {"culprit lab log --lab admin.key"},
+    .groups = {&LOG_FLAGS, &PLACE_FLAGS, &JSON_FLAGS},
+    .run = run_log,
 };

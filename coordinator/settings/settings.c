@@ -57,6 +57,7 @@ static const struct field SLURM[] = {
     {.key = "agent"},
     {.key = "work"},
     {.key = "options", .type = FIELD_TEXTS},
+    {.key = "agent_options", .type = FIELD_TEXTS},
     {0},
 };
 
