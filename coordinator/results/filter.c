@@ -71,12 +71,13 @@ size_t filter_shared_size(const struct wanted *wanted, size_t count)
 
 void filter_dotnet_glob(const struct wanted *wanted, size_t count, struct buffer *out)
 {
-    if (count == 1) {
-        buffer_add_text(out, wanted[0].name);
-        return;
+    const char *name = count ? wanted[0].name : "";
+    size_t size = count == 1 ? strlen(name) : filter_shared_size(wanted, count);
+    for (size_t at = 0; at < size; at++) {
+        /* `dotnet run` and Windows' shells would each take these for their own. */
+        buffer_add_char(out, (char)(strchr("\"\\%", name[at]) ? '?' : name[at]));
     }
-    buffer_add(out, count ? wanted[0].name : "", filter_shared_size(wanted, count));
-    buffer_add_char(out, '*');
+    buffer_add_text(out, count == 1 ? "" : "*");
 }
 
 size_t filter_dotnet_family_size(const char *name)

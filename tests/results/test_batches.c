@@ -28,6 +28,7 @@ static const struct choice {
     {"go", "[{'glob': 'BenchmarkB/si*x'}]", "^BenchmarkB$/^si;"},
     {"benchmarkdotnet", "[]", "*;"},
     {"benchmarkdotnet", "['A.B.M(n: 10)', 'Z.Y.X [Job]', 'A.B.M(n: 12)']", "A.B.M(n: 1*;Z.Y.X;"},
+    {"benchmarkdotnet", "['A.M(s: \\'5%\\')']", "A.M(s: ?5?\?);"},
     {"perflab", "[{'glob': 'System.*.Sort*'}]", "System.*.Sort*;"},
     {"pytest-benchmark", "[]", ";"},
     {"pytest-benchmark", "['t/a.py::C::test_a[x::y z]', 'a.py::test_b']", "test_a[x or test_b;"},
