@@ -9,6 +9,7 @@ static const char VERSION_1[] =
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, request_key TEXT UNIQUE,"
     "  team TEXT, user TEXT, project TEXT, status TEXT, ended INTEGER, head JSON TEXT);"
     "CREATE INDEX jobs_by_team ON jobs (team);"
+    "CREATE INDEX jobs_by_user ON jobs (user);"
     "CREATE INDEX jobs_by_project ON jobs (project);"
     "CREATE INDEX jobs_by_status ON jobs (status);"
     "CREATE TABLE specs (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
@@ -20,6 +21,12 @@ static const char VERSION_1[] =
     "CREATE TABLE terms (job INTEGER REFERENCES jobs ON DELETE CASCADE, kind TEXT, term TEXT,"
     "  PRIMARY KEY (job, kind, term)) WITHOUT ROWID;"
     "CREATE INDEX terms_by_term ON terms (kind, term);"
+    /* Far fewer rows to look through for a part of a name. Forgetting jobs leaves upper bounds. */
+    "CREATE TABLE benchmark_names (name TEXT PRIMARY KEY, uses INTEGER, last_job INTEGER)"
+    "  WITHOUT ROWID;"
+    "CREATE TRIGGER count_names AFTER INSERT ON terms WHEN new.kind = 'benchmark' BEGIN"
+    "  INSERT INTO benchmark_names VALUES (new.term, 1, new.job) ON CONFLICT DO UPDATE"
+    "  SET uses = uses + 1, last_job = max(last_job, new.job); END;"
 
     "CREATE TABLE culprits (job INTEGER REFERENCES jobs ON DELETE CASCADE, commit_id TEXT,"
     "  repository TEXT, pool TEXT, title TEXT, author TEXT, benchmarks JSON TEXT,"
