@@ -1,0 +1,236 @@
+#include "coordinator/search/choice.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "coordinator/search/forecast.h"
+
+/* The fit is cubic in the number of nodes. */
+#define MAX_NODES 200
+#define READINGS_PER_EXTRA_ROUND 40
+#define LAUNCHES_PER_BUILD_PER_EXTRA_ROUND 60
+#define MAX_ROUNDS 32
+#define UNLIKELY_GAP 1e-4
+#define BUILT_BONUS 20
+
+/* Some acts tell little at first and much when repeated, so each is also judged in bulk. */
+static const double BULKS[] = {1, 6};
+static const double NEW_BUILD_LAUNCHES[] = {1, 3, 9, 27, 81};
+
+struct chooser {
+    const struct survey *survey;
+    const struct fit *fit;
+    const struct steps *steps;
+    const struct choice_costs *costs;
+    struct forecast forecast;
+    size_t rounds;
+};
+
+size_t choice_rounds(const struct survey *survey, const struct choice_costs *costs)
+{
+    double cheapness = costs->build_seconds / costs->launch_seconds;
+    double rounds = 1 + (double)survey->reading_count / READINGS_PER_EXTRA_ROUND +
+                    fmin(3, cheapness / LAUNCHES_PER_BUILD_PER_EXTRA_ROUND);
+    return (size_t)fmin(rounds, MAX_ROUNDS);
+}
+
+struct launches {
+    size_t first, second; /* The same node twice: it runs alone. */
+    double rate;
+};
+
+static double try_launches(const struct chooser *chooser, size_t first, size_t second,
+                           struct launches *best)
+{
+    double rate = 0;
+    for (size_t i = 0; i < COUNT_OF(BULKS); i++) {
+        double each = BULKS[i] * chooser->rounds;
+        double nats = first == second ? forecast_alone(&chooser->forecast, first, each)
+                                      : forecast_pair(&chooser->forecast, first, second, each) / 2;
+        rate = fmax(rate, nats / (each * chooser->costs->launch_seconds));
+    }
+    if (rate > best->rate) {
+        *best = (struct launches){first, second, rate};
+    }
+    return rate;
+}
+
+/* The best pair is found one side at a time, starting from the anchor. */
+static struct launches best_launches(const struct chooser *chooser)
+{
+    size_t count = chooser->fit->count;
+    size_t held = chooser->forecast.anchor;
+    struct launches best = {held, held ? 0 : 1, 0};
+    for (int side = 0; side < 3; side++) {
+        for (size_t node = 0; node < count; node++) {
+            if (node != held) {
+                try_launches(chooser, held, node, &best);
+            }
+        }
+        if (best.second == held) {
+            break;
+        }
+        held = best.second;
+    }
+    bool alone = chooser->survey->knows_steadiness && chooser->rounds <= 2;
+    for (size_t node = 0; alone && node < count; node++) {
+        try_launches(chooser, node, node, &best);
+    }
+    return best;
+}
+
+static bool can_launch_alone(const struct chooser *chooser)
+{
+    return chooser->survey->knows_steadiness && chooser->rounds <= 2 &&
+           chooser->fit->machine_variance < 1.5 * chooser->fit->launch_variance;
+}
+
+struct split {
+    size_t gap;
+    struct probe probe;
+    double rate;
+};
+
+static double rate_of_probe(const struct chooser *chooser, size_t gap, struct probe probe)
+{
+    const struct line *line = chooser->survey->map.line;
+    size_t low = survey_gap_low(chooser->survey, gap);
+    double share = line_mass(line, low, probe.position) /
+                   line_mass(line, low, survey_gap_high(chooser->survey, gap));
+    share = fmin(fmax(share, 1e-9), 1 - 1e-9);
+    double build_seconds = probe.built ? 0 : chooser->costs->build_seconds / probe.chance_usable;
+    double rate = 0;
+    for (size_t i = 0; i < COUNT_OF(NEW_BUILD_LAUNCHES); i++) {
+        double launches = NEW_BUILD_LAUNCHES[i] * chooser->rounds;
+        double variance = 1.5 * chooser->fit->launch_variance / launches;
+        double seconds = build_seconds + 1.5 * launches * chooser->costs->launch_seconds;
+        rate = fmax(rate, forecast_build(&chooser->forecast, gap, share, variance) / seconds);
+    }
+    return rate * (probe.built ? 2 : 1);
+}
+
+static void try_probe(const struct chooser *chooser, size_t gap, struct probe probe,
+                      struct split *best)
+{
+    double rate = probe.exists ? rate_of_probe(chooser, gap, probe) : -1;
+    if (rate > best->rate) {
+        *best = (struct split){gap, probe, rate};
+    }
+}
+
+/* The open gaps on either side of a step say whether it lasts, even if they hold none. */
+static bool is_worth_trying(const struct chooser *chooser, size_t gap)
+{
+    const struct steps *steps = chooser->steps;
+    return steps->in_gap[gap] > UNLIKELY_GAP || steps->answers[0]->chance < STEPS_SURE;
+}
+
+static struct split best_split(const struct chooser *chooser)
+{
+    const struct survey *survey = chooser->survey;
+    struct split best = {0};
+    for (size_t gap = 0; survey->node_count < MAX_NODES && gap + 1 < survey->node_count; gap++) {
+        if (!is_worth_trying(chooser, gap)) {
+            continue;
+        }
+        size_t low = survey_gap_low(survey, gap);
+        size_t high = survey_gap_high(survey, gap);
+        struct probe probe = probe_split(&survey->map, low, high, 0.5, BUILT_BONUS);
+        try_probe(chooser, gap, probe, &best);
+        if (probe.built) {
+            try_probe(chooser, gap, probe_split(&survey->map, low, high, 0.5, 0), &best);
+        }
+    }
+    return best;
+}
+
+static void add_commit(struct need *need, const struct ledger_commit *commit)
+{
+    for (size_t i = 0; i < need->count; i++) {
+        if (need->commits[i] == commit) {
+            return;
+        }
+    }
+    if (need->count < NEED_MAX_COMMITS) {
+        need->commits[need->count++] = commit;
+    }
+}
+
+/* Cuts the gap into equal shares, at commits that are not built yet. */
+static void add_builds(const struct survey *survey, size_t gap, size_t count, struct need *need)
+{
+    size_t low = survey_gap_low(survey, gap);
+    size_t high = survey_gap_high(survey, gap);
+    for (; count > 0; count--) {
+        struct probe probe = probe_split(&survey->map, low, high, 1.0 / (count + 1), 0);
+        if (!probe.exists || probe.built) {
+            return;
+        }
+        add_commit(need, survey->map.line->commits[probe.position]);
+        low = probe.position;
+    }
+}
+
+/* Deals the width out among the gaps, each build to where it leaves the largest share. */
+static struct need build_widely(const struct chooser *chooser, struct arena *arena, size_t first)
+{
+    const struct survey *survey = chooser->survey;
+    size_t gaps = survey->node_count - 1;
+    size_t *builds = ARENA_ARRAY(arena, size_t, gaps);
+    builds[first] = 1;
+    for (size_t dealt = 1; dealt < chooser->costs->width && dealt < NEED_MAX_COMMITS; dealt++) {
+        size_t best = SIZE_MAX;
+        double best_share = 0.02;
+        for (size_t gap = 0; gap < gaps; gap++) {
+            double share = chooser->steps->in_gap[gap] / (builds[gap] + 1);
+            size_t room = survey_gap_high(survey, gap) - survey_gap_low(survey, gap) - 1;
+            if (share > best_share && builds[gap] < room && survey_gap_is_open(survey, gap)) {
+                best = gap;
+                best_share = share;
+            }
+        }
+        if (best != SIZE_MAX) {
+            builds[best]++;
+        }
+    }
+    struct need need = {0};
+    for (size_t gap = 0; gap < gaps; gap++) {
+        add_builds(survey, gap, builds[gap], &need);
+    }
+    return need;
+}
+
+static struct need measure_new(const struct chooser *chooser, const struct split *split)
+{
+    const struct survey *survey = chooser->survey;
+    struct need need = {.rounds = chooser->rounds};
+    add_commit(&need, survey->map.line->commits[split->probe.position]);
+    if (!can_launch_alone(chooser)) {
+        size_t gap = split->gap;
+        size_t side = gap + (survey->nodes[gap + 1].launches > survey->nodes[gap].launches);
+        add_commit(&need, survey->nodes[1 ? chooser->forecast.anchor : side].commit);
+    }
+    return need;
+}
+
+struct choice choice_make(struct arena *arena, const struct survey *survey, const struct fit *fit,
+                          const struct steps *steps, const struct choice_costs *costs)
+{
+    struct chooser chooser = {survey, fit, steps, costs, .rounds = choice_rounds(survey, costs)};
+    forecast_init(&chooser.forecast, arena, fit, steps);
+    struct launches launches = best_launches(&chooser);
+    struct split split = best_split(&chooser);
+
+    struct choice choice = {.nats_per_second = fmax(launches.rate, split.rate)};
+    if (launches.rate >= split.rate) {
+        choice.need.rounds = chooser.rounds;
+        add_commit(&choice.need, survey->nodes[launches.first].commit);
+        add_commit(&choice.need, survey->nodes[launches.second].commit);
+    } else if (split.probe.built) {
+        choice.need = measure_new(&chooser, &split);
+    } else {
+        choice.need = build_widely(&chooser, arena, split.gap);
+    }
+    choice.need.stage = SEARCH_STAGE_NARROWING;
+    return choice;
+}

@@ -1,0 +1,87 @@
+#include "coordinator/search/confirm.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+
+/* A round is planned to show the step at this many standard errors. */
+#define PLANNED_SCORE 3.0
+#define MIN_PAIRS 2
+#define MAX_PAIRS_IN_BLOCK 60
+/* Where launches are cheap, this share of one build's time buys a tighter interval. */
+#define BUILD_SHARE_FOR_INTERVAL 0.25
+#define MAX_PAIRS_FOR_INTERVAL 16
+#define PASSING_RISK 0.025
+/* It has failed after this many times the planned launches. */
+#define MAX_ROUNDS 6
+
+static size_t planned_pairs(const struct leg *leg, double size)
+{
+    if (leg->fit.exact) {
+        return MIN_PAIRS;
+    }
+    const struct choice_costs *costs = &leg->hunt->costs;
+    double needed = 2 * PLANNED_SCORE * PLANNED_SCORE * leg->fit.launch_variance / (size * size);
+    double cheap = BUILD_SHARE_FOR_INTERVAL * costs->build_seconds / (2 * costs->launch_seconds);
+    double pairs = fmax(ceil(needed), floor(fmin(cheap, MAX_PAIRS_FOR_INTERVAL)));
+    return (size_t)fmin(fmax(pairs, MIN_PAIRS), 10 * MAX_PAIRS_IN_BLOCK);
+}
+
+static bool wants_clean_builds(const struct hunt *hunt)
+{
+    return hunt->options->incremental && !hunt->ledger->clean_only;
+}
+
+/* False if a clean build is still to be made, or shows that the incremental ones misled. */
+static bool find_clean_builds(const struct leg *leg, size_t gap, struct confirm *confirm)
+{
+    const struct ledger_commit *sides[] = {
+        leg->line->commits[survey_gap_low(&leg->survey, gap)],
+        leg->line->commits[survey_gap_high(&leg->survey, gap)],
+    };
+    struct need *need = &confirm->need;
+    need->clean = true;
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        if (!sides[i]->clean.tried) {
+            need->commits[need->count++] = sides[i];
+        }
+    }
+    if (need->count) {
+        return false;
+    }
+    size_t before = confirm->effect.before = sides[0]->clean.artifact;
+    size_t after = confirm->effect.after = sides[1]->clean.artifact;
+    need->commits[0] = sides[0];
+    need->commits[1] = sides[1];
+    confirm->state = before && after && before != after ? CONFIRM_WANTED : CONFIRM_FAILED;
+    return confirm->state == CONFIRM_WANTED;
+}
+
+struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
+{
+    const struct survey_node *nodes = &leg->survey.nodes[gap];
+    struct confirm confirm = {
+        .need = {{nodes[0].commit, nodes[1].commit}, .stage = SEARCH_STAGE_CONFIRMING},
+        .effect = {nodes[0].artifact, nodes[1].artifact},
+    };
+    if (wants_clean_builds(leg->hunt) && !find_clean_builds(leg, gap, &confirm)) {
+        return confirm;
+    }
+    struct effect *effect = &confirm.effect;
+    *effect = effect_confirmed(&leg->survey, &leg->fit, effect->before, effect->after);
+    double shown = size > 0 ? effect->size : -effect->size;
+    double margin = effect->pairs ? effect_margin(effect, PASSING_RISK) : INFINITY;
+    size_t planned = planned_pairs(leg, size);
+    /* Clean builds that show only a sliver of the step leave the rest to a stale build. */
+    bool sliver = wants_clean_builds(leg->hunt) && shown + margin < fabs(size) / 2;
+    if (effect->pairs >= MIN_PAIRS && shown > margin && !sliver) {
+        confirm.state = CONFIRM_PASSED;
+    } else if (effect->pairs >= MAX_ROUNDS * planned || (effect->pairs >= planned && sliver)) {
+        confirm.state = CONFIRM_FAILED;
+    } else {
+        size_t rounds = effect->pairs ? (planned + 1) / 2 : planned;
+        confirm.need.count = 2;
+        confirm.need.rounds = rounds < MAX_PAIRS_IN_BLOCK ? rounds : MAX_PAIRS_IN_BLOCK;
+    }
+    return confirm;
+}

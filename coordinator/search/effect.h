@@ -1,0 +1,32 @@
+/* The size of a change, with its interval: between two nodes, or from a confirmation alone. */
+#ifndef COORDINATOR_SEARCH_EFFECT_H
+#define COORDINATOR_SEARCH_EFFECT_H
+
+#include "coordinator/search/fit.h"
+
+/* On the model's scale, where worse is higher. */
+struct effect {
+    size_t before, after; /* Artifacts. */
+    double size, error, freedom;
+    bool fresh;   /* From confirming launches alone. */
+    size_t pairs; /* The fewer of the two sides' launches. */
+};
+
+struct effect effect_between(const struct survey *survey, const struct fit *fit, size_t first,
+                             size_t last);
+
+/* From the confirmation blocks that have both artifacts. Without any, `pairs` is 0. */
+struct effect effect_confirmed(const struct survey *survey, const struct fit *fit, size_t before,
+                               size_t after);
+
+/* How far the true size may lie from the estimate on one side, with this chance of lying beyond. */
+double effect_margin(const struct effect *effect, double risk);
+
+/* In the series' own unit, with the samples copied into the arena. `series` is left at 0. */
+struct search_effect effect_report(const struct effect *effect, struct arena *arena,
+                                   const struct survey *survey, const struct fit *fit);
+
+/* The value that lies `size` from `value` on the model's scale. */
+double effect_apply(const struct survey *survey, double value, double size);
+
+#endif

@@ -1,0 +1,69 @@
+#include "coordinator/search/ends.h"
+
+#include <math.h>
+
+#define FALSE_START_RISK 0.005
+#define DISMISSAL_RISK 0.005
+/* Fewer launches may all have fallen into one mode of two. */
+#define PAIRS_TO_DISMISS 5
+/* Reports exaggerate, so this share of the reported change is what must be ruled out. A change
+ * that is plainly there is hunted down to the second share. */
+#define EXPECTED_SHARE_TO_RULE_OUT 0.75
+#define EXPECTED_SHARE_TO_HUNT 0.5
+/* With nothing reported: the size to rule out, the least to hunt, and the pairs to spend. */
+#define USUAL_SIZE_TO_RULE_OUT 0.02
+#define USUAL_SIZE_TO_HUNT 0.001
+#define USUAL_PAIRS 40
+#define USUAL_PAIRS_IF_CHEAP 150
+#define SUGGESTIVE_SCORE 2.0
+
+static double size_to_hunt(const struct ends_question *question)
+{
+    if (question->min_effect > 0) {
+        return question->min_effect;
+    }
+    return question->expected > 0 ? EXPECTED_SHARE_TO_HUNT * question->expected
+                                  : USUAL_SIZE_TO_HUNT;
+}
+
+static bool is_ruled_out(const struct ends *ends, const struct ends_question *question)
+{
+    if (question->expected > 0) {
+        return ends->ruled_out < EXPECTED_SHARE_TO_RULE_OUT * question->expected;
+    }
+    if (question->min_effect > 0) {
+        return false;
+    }
+    double patience = fmin(USUAL_PAIRS + question->launches_per_build, USUAL_PAIRS_IF_CHEAP);
+    bool suggestive =
+        question->direction * ends->effect.size > SUGGESTIVE_SCORE * ends->effect.error;
+    return (ends->ruled_out < USUAL_SIZE_TO_RULE_OUT && !suggestive) ||
+           ends->effect.pairs >= patience * (suggestive ? 3 : 1);
+}
+
+struct ends ends_judge(const struct survey *survey, const struct fit *fit,
+                       const struct ends_question *question)
+{
+    struct ends ends = {.effect = effect_between(survey, fit, 0, fit->count - 1)};
+    if (ends.effect.before == ends.effect.after) {
+        ends.effect.size = ends.effect.error = 0;
+        ends.finding = ENDS_ALIKE;
+        return ends;
+    }
+    double change = question->direction * ends.effect.size;
+    ends.ruled_out = fmax(0, change + effect_margin(&ends.effect, DISMISSAL_RISK));
+    ends.clarity = change / sqrt(fit->launch_variance);
+
+    bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->series_count);
+    bool small = ends.ruled_out < size_to_hunt(question);
+    /* What the fit set aside as slow launches may be the very change that is sought. */
+    bool hidden = !differ && question->direction * fit->plain_score > SUGGESTIVE_SCORE &&
+                  ends.effect.pairs < USUAL_PAIRS;
+    bool enough = ends.effect.pairs >= (fit->exact ? 3 : PAIRS_TO_DISMISS) && !hidden;
+    if (enough && (small || (!differ && is_ruled_out(&ends, question)))) {
+        ends.finding = ENDS_ALIKE;
+    } else if (differ && !small && ends.effect.pairs >= 2) {
+        ends.finding = ENDS_DIFFER;
+    }
+    return ends;
+}

@@ -1,0 +1,38 @@
+/* Learns a series' noise (its size, its shape, the machines' drift) and with it the levels of the
+ * nodes. What comes out is normal, so the model of steps has closed forms. */
+#ifndef COORDINATOR_SEARCH_FIT_H
+#define COORDINATOR_SEARCH_FIT_H
+
+#include "coordinator/search/survey.h"
+
+/* What other series say of this one's noise, worth `freedom` launches. Zeroed, it says nothing. */
+struct fit_prior {
+    double variance, freedom;
+};
+
+struct fit {
+    size_t count; /* Of nodes. */
+    double *level;
+    double *precision;  /* The common height of the levels is free. */
+    double *covariance; /* Of the levels about their mean. */
+
+    double variance;        /* Of a reading of weight 1. */
+    double launch_variance; /* What one more launch can be expected to be worth. */
+    double freedom;         /* Behind these two. */
+    bool exact;             /* No build ever gave two different values. */
+
+    /* A launch on the next machine compares its build with `lean` . levels, give or take. */
+    double *lean;
+    double machine_variance;
+
+    /* The change from the first node to the last, in standard errors, if slow launches count. */
+    double plain_score;
+};
+
+/* Needs at least one node. Also sets the readings' working values and weights. */
+void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struct fit_prior prior);
+
+/* The standard error of the difference between two nodes' levels. */
+double fit_error(const struct fit *fit, size_t first, size_t second);
+
+#endif

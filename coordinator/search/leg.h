@@ -1,0 +1,48 @@
+/* One line of a hunt: the model of the series along it, and whether there is more to learn. */
+#ifndef COORDINATOR_SEARCH_LEG_H
+#define COORDINATOR_SEARCH_LEG_H
+
+#include "coordinator/search/ends.h"
+#include "coordinator/search/hunt.h"
+
+enum leg_state {
+    LEG_UNUSABLE,  /* Fewer than two of its commits can be measured. */
+    LEG_UNDECIDED, /* Its ends are still being built or compared. */
+    LEG_ALIKE,     /* Its ends do not differ. */
+    LEG_NARROWING,
+    LEG_SETTLED, /* The best answer is sure, and its gaps cannot be split further. */
+    LEG_STALLED, /* It is not sure, and more work would hardly help. */
+};
+
+struct leg {
+    /* Given by the caller; the rest starts zeroed. */
+    const struct hunt *hunt;
+    struct line *line;
+    const struct findings_path *via;
+    struct steps_prior prior;
+    double direction;
+    double origin, extent; /* Where the line lies among the positions of the range. */
+    bool face_value;
+
+    struct arena arena;
+    enum leg_state state;
+    struct need need;
+    struct survey survey;
+    bool fitted; /* Whether the next two are there. */
+    struct fit fit;
+    struct ends ends;
+    struct steps steps; /* From LEG_NARROWING on. */
+};
+
+/* Fits the model and finds the state, and the need of a leg that is undecided. */
+void leg_study(struct leg *leg);
+
+/* For a leg that is narrowing: finds its need, or that it has stalled. */
+void leg_choose(struct leg *leg);
+
+/* Adds the measured commits to the findings' levels. */
+void leg_plot(const struct leg *leg, struct findings *findings);
+
+void leg_clear(struct leg *leg);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a hunt wants done next. Start from {0}, which asks for nothing. */
+#ifndef COORDINATOR_SEARCH_NEED_H
+#define COORDINATOR_SEARCH_NEED_H
+
+#include "coordinator/search/ledger.h"
+
+#define NEED_MAX_COMMITS 64
+
+struct need {
+    const struct ledger_commit *commits[NEED_MAX_COMMITS];
+    size_t count;
+    size_t rounds; /* Launches of each commit, in one block. 0: build them instead. */
+    bool clean;
+    enum search_stage stage;
+};
+
+#endif

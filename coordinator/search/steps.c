@@ -1,0 +1,168 @@
+#include "coordinator/search/steps.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MATERIAL_SHARE 0.2
+
+static double step_variance(const struct fit *fit, const struct steps_prior *prior)
+{
+    double scale = fmax(prior->expected, fabs(fit->level[fit->count - 1] - fit->level[0]));
+    for (size_t i = 0; i + 1 < fit->count; i++) {
+        double jump = fabs(fit->level[i + 1] - fit->level[i]) - 2 * fit_error(fit, i, i + 1);
+        scale = fmax(scale, jump / 2);
+    }
+    return fmax(scale * scale, fit->variance / 100);
+}
+
+static size_t likeliest_setting(const struct steps *steps, const struct beam_hypothesis *hypothesis)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < steps->offsets.count; i++) {
+        best = hypothesis->shares[i] > hypothesis->shares[best] ? i : best;
+    }
+    return best;
+}
+
+/* The size from which a hypothesis' steps matter. */
+static double material_size(const double *sizes, size_t count, const struct steps_prior *prior)
+{
+    if (prior->min_effect > 0) {
+        return prior->min_effect;
+    }
+    double net = 0;
+    for (size_t i = 0; i < count; i++) {
+        net += sizes[i];
+    }
+    double least = MATERIAL_SHARE * fmax(fabs(net), prior->whole_change);
+    for (size_t round = 0; round < count; round++) {
+        double unexplained = 0;
+        double next = 0;
+        for (size_t i = 0; i < count; i++) {
+            unexplained += fabs(sizes[i]) < least ? sizes[i] : 0;
+            next = fabs(sizes[i]) < least ? fmax(next, fabs(sizes[i])) : next;
+        }
+        if (unexplained * net <= MATERIAL_SHARE * net * net) {
+            break;
+        }
+        least = next;
+    }
+    return least;
+}
+
+static struct steps_answer *answer_for(struct steps *steps, struct arena *arena,
+                                       const struct beam_hypothesis *hypothesis,
+                                       const struct steps_prior *prior)
+{
+    struct beam_sizes sizes;
+    beam_sizes(&steps->model, &hypothesis->set, likeliest_setting(steps, hypothesis), &sizes);
+    double least = material_size(sizes.mean, hypothesis->set.count, prior);
+    struct steps_answer answer = {0};
+    for (size_t i = 0; i < hypothesis->set.count; i++) {
+        if (fabs(sizes.mean[i]) >= least) {
+            answer.sizes[answer.set.count] = sizes.mean[i];
+            answer.set.gaps[answer.set.count++] = hypothesis->set.gaps[i];
+        }
+    }
+    for (size_t i = 0; i < steps->answer_count; i++) {
+        const struct beam_set *known = &steps->answers[i]->set;
+        if (known->count == answer.set.count &&
+            memcmp(known->gaps, answer.set.gaps, known->count * sizeof(known->gaps[0])) == 0) {
+            return steps->answers[i];
+        }
+    }
+    return steps->answers[steps->answer_count++] = arena_copy(arena, &answer, 1, sizeof(answer));
+}
+
+static int likeliest_first(const void *left, const void *right)
+{
+    double a = (*(struct steps_answer *const *)left)->chance;
+    double b = (*(struct steps_answer *const *)right)->chance;
+    return (a < b) - (a > b);
+}
+
+static void gather_answers(struct steps *steps, struct arena *arena,
+                           const struct steps_prior *prior)
+{
+    steps->answers = ARENA_ARRAY(arena, struct steps_answer *, steps->beam.count);
+    steps->answer_of = ARENA_ARRAY(arena, const struct steps_answer *, steps->beam.count);
+    double settings[OFFSETS_MAX_SETTINGS] = {0};
+    for (size_t at = 0; at < steps->beam.count; at++) {
+        const struct beam_hypothesis *hypothesis = &steps->beam.hypotheses[at];
+        struct steps_answer *answer = answer_for(steps, arena, hypothesis, prior);
+        steps->answer_of[at] = answer;
+        answer->chance += hypothesis->chance;
+        steps->chance_of_none += answer->set.count ? 0 : hypothesis->chance;
+        for (size_t i = 0; i < answer->set.count; i++) {
+            steps->in_gap[answer->set.gaps[i]] += hypothesis->chance;
+        }
+        for (size_t i = 0; i < steps->offsets.count; i++) {
+            settings[i] += hypothesis->chance * hypothesis->shares[i];
+        }
+    }
+    qsort(steps->answers, steps->answer_count, sizeof(*steps->answers), likeliest_first);
+    steps->learned = offsets_learned(&steps->offsets, settings);
+}
+
+void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
+                const struct fit *fit, const struct steps_prior *prior)
+{
+    size_t gaps = fit->count - 1;
+    double *masses = ARENA_ARRAY(arena, double, gaps);
+    double total = 0;
+    for (size_t gap = 0; gap < gaps; gap++) {
+        masses[gap] =
+            line_mass(survey->map.line, survey_gap_low(survey, gap), survey_gap_high(survey, gap));
+        total += masses[gap];
+    }
+    /* Commits that left the artifacts as they were have passed their share on to the others. */
+    for (size_t gap = 0; gap < gaps; gap++) {
+        masses[gap] /= total;
+    }
+    *steps = (struct steps){
+        .model = {&steps->offsets, gaps, masses, step_variance(fit, prior)},
+        .in_gap = ARENA_ARRAY(arena, double, gaps),
+    };
+    offsets_init(&steps->offsets, arena, fit, &prior->offsets);
+    beam_init(&steps->beam, arena, &steps->model);
+    gather_answers(steps, arena, prior);
+}
+
+static double chance_within(const struct steps *steps, size_t first, size_t last)
+{
+    double chance = 0;
+    for (size_t i = 0; i < steps->answer_count; i++) {
+        const struct steps_answer *answer = steps->answers[i];
+        chance += beam_set_meets(&answer->set, first, last) ? answer->chance : 0;
+    }
+    return chance;
+}
+
+/* How much is to be gained by widening from `gap` in one direction; -1 if there is no room. */
+static double attraction(const struct steps *steps, size_t gap, int direction)
+{
+    double best = -1;
+    size_t distance = 1;
+    for (gap += direction; gap < steps->model.gap_count; gap += direction) {
+        if (beam_set_meets(&steps->answers[0]->set, gap, gap)) {
+            break;
+        }
+        best = fmax(best, steps->in_gap[gap] / distance++);
+    }
+    return best;
+}
+
+bool steps_span(const struct steps *steps, double wanted, size_t *first, size_t *last)
+{
+    while (chance_within(steps, *first, *last) < wanted) {
+        double left = attraction(steps, *first, -1);
+        double right = attraction(steps, *last, 1);
+        if (left < 0 && right < 0) {
+            return false;
+        }
+        *first -= left > right;
+        *last += left <= right;
+    }
+    return true;
+}

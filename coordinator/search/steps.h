@@ -1,0 +1,46 @@
+/* Where the steps of one series lie on one line. Hypotheses that differ only in steps too small to
+ * matter give the same answer, and it is answers that the search must tell apart. */
+#ifndef COORDINATOR_SEARCH_STEPS_H
+#define COORDINATOR_SEARCH_STEPS_H
+
+#include "coordinator/search/beam.h"
+
+/* A commit is named, or a range given, only at this chance of holding a step. */
+#define STEPS_SURE 0.995
+
+/* Sizes are on the model's scale, and positive. */
+struct steps_prior {
+    struct offsets_belief offsets;
+    double expected;     /* The change that was reported, or 0. */
+    double min_effect;   /* 0: a fifth of the whole change, less while a fifth is unexplained. */
+    double whole_change; /* Of the range, where this is a side line. Otherwise 0. */
+};
+
+struct steps_answer {
+    struct beam_set set; /* The steps that matter. */
+    double sizes[BEAM_MAX_STEPS];
+    double chance;
+};
+
+struct steps {
+    struct offsets offsets;
+    struct beam_model model;
+    struct beam beam;
+    const struct steps_answer **answer_of; /* By hypothesis. */
+    struct steps_answer **answers;         /* Likeliest first. */
+    size_t answer_count;
+
+    double *in_gap; /* The chance of a step that matters, by gap. */
+    double chance_of_none;
+    struct offsets_belief learned;
+};
+
+/* Needs at least two nodes. The steps must not be moved afterwards. */
+void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
+                const struct fit *fit, const struct steps_prior *prior);
+
+/* Widens *first and *last, which start at a step of the best answer, to the fewest gaps that hold
+ * a step with the chance `wanted`. False if none do without taking in another of its steps. */
+bool steps_span(const struct steps *steps, double wanted, size_t *first, size_t *last);
+
+#endif

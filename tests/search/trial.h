@@ -1,0 +1,50 @@
+/* Drives the real search on a simulated world, and checks its wishes on the way. */
+#ifndef TESTS_SEARCH_TRIAL_H
+#define TESTS_SEARCH_TRIAL_H
+
+#include "coordinator/search/arena.h"
+#include "tests/search/world.h"
+
+struct trial_fact;
+
+struct trial {
+    struct world world;
+
+    /* These may be changed, like the world, until the first round. */
+    struct search_options options;
+    size_t width;
+    bool one_machine;  /* Every block goes to the same machine, rather than to any. */
+    double cut_chance; /* That a block ends early. */
+    bool higher_is_better;
+    double (*distort)(double value, size_t commit, size_t series);
+
+    struct search *search;
+    struct arena arena;
+    struct trial_fact *facts;
+    size_t fact_count, fact_capacity;
+    size_t build_rounds, blocks;
+};
+
+void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed);
+void trial_clear(struct trial *trial);
+
+/* Tells the search of a build that another job left. */
+void trial_cache(struct trial *trial, size_t commit);
+
+/* Grants the search's next wishes. False once it has finished. */
+bool trial_round(struct trial *trial);
+const struct search_verdict *trial_finish(struct trial *trial);
+
+/* Replaces the search by a new one, which is told all facts at once. */
+void trial_restart(struct trial *trial);
+
+struct trial_score {
+    double right; /* The share of series whose culprits were all named. */
+    double wrong; /* 1 if an innocent commit was named, or a range without a guilty one. */
+    double builds, runs, cost;
+    double intervals, covered;
+};
+
+struct trial_score trial_judge(struct trial *trial);
+
+#endif

@@ -1,0 +1,55 @@
+/* Scores the search on simulated regressions: sim_search TRIALS FIRST_SEED [SCENARIO ...] */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/search/scenarios.h"
+
+static void score_scenario(const struct scenario *scenario, size_t trials, uint64_t first_seed)
+{
+    struct trial_score sum = {0};
+    for (uint64_t seed = first_seed; seed < first_seed + trials; seed++) {
+        struct trial trial;
+        trial_init(&trial, scenario, seed);
+        trial.one_machine = seed % 2;
+        struct trial_score score = trial_judge(&trial);
+        sum.right += score.right;
+        sum.wrong += score.wrong;
+        sum.builds += score.builds;
+        sum.runs += score.runs;
+        sum.cost += score.cost;
+        sum.intervals += score.intervals;
+        sum.covered += score.covered;
+        trial_clear(&trial);
+    }
+    printf("%-15s %6.1f %6.1f %7.1f %7.1f %8.1f", scenario->name, 100 * sum.right / trials,
+           100 * sum.wrong / trials, sum.builds / trials, sum.runs / trials, sum.cost / trials);
+    if (sum.intervals > 0) {
+        printf(" %9.1f", 100 * sum.covered / sum.intervals);
+    }
+    printf("\n");
+    fflush(stdout);
+}
+
+int main(int count, char **arguments)
+{
+    size_t trials = count > 2 ? strtoul(arguments[1], NULL, 10) : 0;
+    if (!trials) {
+        fprintf(stderr, "usage: sim_search TRIALS FIRST_SEED [SCENARIO ...]\n");
+        return 2;
+    }
+    uint64_t seed = strtoull(arguments[2], NULL, 10);
+    printf("%-15s %6s %6s %7s %7s %8s %9s\n", "scenario", "right", "wrong", "builds", "runs",
+           "cost", "coverage");
+    for (size_t i = 0; count == 3 && i < SCENARIOS_COUNT; i++) {
+        score_scenario(&SCENARIOS[i], trials, seed);
+    }
+    for (int i = 3; i < count; i++) {
+        const struct scenario *scenario = scenarios_find(arguments[i]);
+        if (!scenario) {
+            fprintf(stderr, "sim_search: there is no scenario \"%s\"\n", arguments[i]);
+            return 2;
+        }
+        score_scenario(scenario, trials, seed);
+    }
+    return 0;
+}
