@@ -79,7 +79,7 @@ static bool revive(struct follower *follower, const struct doc *job, struct erro
     if (follower->fruitless_revivals > MAX_FRUITLESS_REVIVALS * (int)doc_count(follower->jobs)) {
         return error_set(
             error, ERROR_UNREACHABLE,
-            "this machine's coordinator keeps stopping; its log is in the state folder");
+            "this machine's coordinator keeps stopping; see coordinator.log in the state folder");
     }
     struct doc *body = doc_new_map();
     doc_set(body, "job", doc_get(job, "job"));
