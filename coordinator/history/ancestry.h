@@ -33,8 +33,9 @@ struct range_ends {
     const char *baseline_name, *compare_name;
 };
 
-bool ancestry_trace_range(git_repository *repository, const struct range_ends *ends,
-                          struct trail *trail, struct error *error);
+__attribute__((nonnull)) bool ancestry_trace_range(git_repository *repository,
+                                                   const struct range_ends *ends,
+                                                   struct trail *trail, struct error *error);
 
 /* Moves the baseline to the merge base of the two ends. */
 bool ancestry_start_at_merge_base(git_repository *repository, struct range_ends *ends,
