@@ -84,30 +84,30 @@ static enum search_purpose search_purpose_of(enum purpose purpose)
     return purpose == PURPOSE_CONFIRMATION ? SEARCH_PURPOSE_CONFIRMATION : SEARCH_PURPOSE_SEARCH;
 }
 
-/* Findings in */
+/* Notes in */
 
-static void take_block(struct bisect *bisect, const struct findings *findings,
+static void take_block(struct bisect *bisect, const struct notebook *notebook,
                        const struct sample_block *block)
 {
     for (size_t i = 0; i < block->column_count; i++) {
         for (; bisect->series_taken <= block->columns[i]; bisect->series_taken++) {
-            const struct series *series = &findings->catalog.series[bisect->series_taken];
+            const struct series *series = &notebook->catalog.series[bisect->series_taken];
             search_add_series(bisect->search, series->benchmark, series->higher_is_better);
         }
     }
-    double *values = findings_spread(findings, block);
+    double *values = notebook_spread(notebook, block);
     struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
     for (size_t i = 0; i < block->sample_count; i++) {
         const struct sample *sample = &block->samples[i];
         launches[i] =
             (struct search_launch){sample->standing->commit.hex, sample->seconds,
-                                   values + i * findings->catalog.count, bisect->series_taken};
+                                   values + i * notebook->catalog.count, bisect->series_taken};
     }
     struct search_block whole = {
         .machine = block->machine,
         .purpose = search_purpose_of(block->purpose),
         .tag = tag_in(block->tag),
-        .clean = clean_in(block->tag) || !doc_flag(findings->recipe, "incremental"),
+        .clean = clean_in(block->tag) || !doc_flag(notebook->recipe, "incremental"),
         .launches = launches,
         .launch_count = block->sample_count,
     };
@@ -116,20 +116,20 @@ static void take_block(struct bisect *bisect, const struct findings *findings,
     free(values);
 }
 
-static void take_findings(struct bisect *bisect, const struct findings *findings)
+static void take_notes(struct bisect *bisect, const struct notebook *notebook)
 {
-    for (; bisect->findings_taken < findings->count; bisect->findings_taken++) {
-        const struct finding *finding = &findings->items[bisect->findings_taken];
-        const struct standing *standing = finding->standing;
-        if (finding->kind == FINDING_BUILD) {
-            struct search_build build = {standing->commit.hex, finding->content, finding->seconds,
-                                         finding->clean, finding->cached};
+    for (; bisect->notes_taken < notebook->count; bisect->notes_taken++) {
+        const struct note *note = &notebook->items[bisect->notes_taken];
+        const struct standing *standing = note->standing;
+        if (note->kind == NOTE_BUILD) {
+            struct search_build build = {standing->commit.hex, note->content, note->seconds,
+                                         note->clean, note->cached};
             search_add_build(bisect->search, &build);
-        } else if (finding->kind == FINDING_UNUSABLE) {
+        } else if (note->kind == NOTE_UNUSABLE) {
             search_add_unusable(bisect->search, standing->commit.hex,
-                                standing->trouble == TROUBLE_TIMES_OUT, finding->seconds);
-        } else if (is_for_search(finding->block.purpose)) {
-            take_block(bisect, findings, &finding->block);
+                                standing->trouble == TROUBLE_TIMES_OUT, note->seconds);
+        } else if (is_for_search(note->block.purpose)) {
+            take_block(bisect, notebook, &note->block);
         }
     }
 }
@@ -183,14 +183,14 @@ static const struct search_decision *decide(struct bisect *bisect, const struct 
 
 static void pass_on(struct turn *turn, const struct search_wish *wish)
 {
-    struct findings *findings = turn->pools;
+    struct notebook *notebook = turn->pools;
     if (wish->kind == SEARCH_WISH_BUILD) {
-        wish_build(turn, findings, wish->commits[0], wish->clean);
+        wish_build(turn, notebook, wish->commits[0], wish->clean);
         return;
     }
     size_t *benchmarks = memory_array(wish->series_count + 1, sizeof *benchmarks);
     for (size_t i = 0; i < wish->series_count; i++) {
-        benchmarks[i] = findings->catalog.series[wish->series[i]].benchmark;
+        benchmarks[i] = notebook->catalog.series[wish->series[i]].benchmark;
     }
     struct block_wish block = {
         .commits = wish->commits,
@@ -202,7 +202,7 @@ static void pass_on(struct turn *turn, const struct search_wish *wish)
             wish->purpose == SEARCH_PURPOSE_CONFIRMATION ? PURPOSE_CONFIRMATION : PURPOSE_SEARCH,
         .tag = pack_tag(wish),
     };
-    wish_block(turn, findings, &block);
+    wish_block(turn, notebook, &block);
     free(benchmarks);
 }
 
@@ -249,7 +249,7 @@ void bisect_think(struct bisect *bisect, struct turn *turn)
         !ends_are_usable(turn, turn->pools, TROUBLE_TIMES_OUT)) {
         return;
     }
-    take_findings(bisect, turn->pools);
+    take_notes(bisect, turn->pools);
     const struct search_decision *decision = decide(bisect, turn);
     show_progress(bisect, turn, decision->progress);
     /* The search does not count warm-ups or transfers, so it may think that some budget is left. */

@@ -9,13 +9,13 @@ struct bisect {
     struct search *search;
     double budget_seconds; /* That the search was made with. */
     size_t candidates;
-    size_t findings_taken, series_taken;
+    size_t notes_taken, series_taken;
     struct history *history;
     struct doc *unopened; /* Sentences on merges and bumps that could not be looked into. */
     struct table reverts;
 };
 
-/* Also to start over, as when the history's marks change: the next turn replays the findings. */
+/* Also to start over, as when the history's marks change: the next turn replays the notebook. */
 void bisect_clear(struct bisect *bisect);
 
 void bisect_think(struct bisect *bisect, struct turn *turn);

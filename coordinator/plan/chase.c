@@ -72,13 +72,13 @@ static void add_flag(struct doc *words, const char *flag, const char *value)
 }
 
 char *chase_command(const struct doc *stem, const struct turn *turn,
-                    const struct findings *findings, const struct series *series)
+                    const struct notebook *notebook, const struct series *series)
 {
     struct doc *words = doc_copy_shallow(stem);
     if (doc_has_text(doc_get(turn->request, "command"), "--pool")) {
-        add_flag(words, "--pool", findings->pool);
+        add_flag(words, "--pool", notebook->pool);
     }
-    if (!findings->catalog.metered) {
+    if (!notebook->catalog.metered) {
         add_flag(words, "--benchmark", series->name);
     }
     if (!series->main) {

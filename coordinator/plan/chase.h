@@ -8,6 +8,6 @@
  * this and the line for a shell that chase_command gives. */
 struct doc *chase_stem(struct turn *turn);
 char *chase_command(const struct doc *stem, const struct turn *turn,
-                    const struct findings *findings, const struct series *series);
+                    const struct notebook *notebook, const struct series *series);
 
 #endif

@@ -8,14 +8,14 @@
 #include "coordinator/plan/wish.h"
 
 /* Each series' latest value at this end. The caller frees them. */
-static double *read_end(const struct findings *findings, const struct standing *end)
+static double *read_end(const struct notebook *notebook, const struct standing *end)
 {
-    double *values = memory_array(findings->catalog.count + 1, sizeof *values);
-    for (size_t i = 0; i < findings->catalog.count; i++) {
+    double *values = memory_array(notebook->catalog.count + 1, sizeof *values);
+    for (size_t i = 0; i < notebook->catalog.count; i++) {
         values[i] = NAN;
     }
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct sample_block *block = &findings->items[i].block;
+    for (size_t i = 0; i < notebook->count; i++) {
+        const struct sample_block *block = &notebook->items[i].block;
         for (size_t k = 0; k < block->sample_count; k++) {
             const struct sample *sample = &block->samples[k];
             for (size_t at = 0; sample->standing == end && at < block->column_count; at++) {
@@ -26,12 +26,12 @@ static double *read_end(const struct findings *findings, const struct standing *
     return values;
 }
 
-static void set_benchmarks(struct doc *report, const struct findings *findings)
+static void set_benchmarks(struct doc *report, const struct notebook *notebook)
 {
-    double *before = read_end(findings, findings->baseline);
-    double *after = read_end(findings, findings->compare);
+    double *before = read_end(notebook, notebook->baseline);
+    double *after = read_end(notebook, notebook->compare);
     struct doc *effects = doc_set_list(report, "benchmarks");
-    for (size_t i = 0; i < findings->catalog.count; i++) {
+    for (size_t i = 0; i < notebook->catalog.count; i++) {
         size_t launches = !isnan(before[i]) + !isnan(after[i]);
         struct compare_effect numbers = {
             .before = before[i],
@@ -42,7 +42,7 @@ static void set_benchmarks(struct doc *report, const struct findings *findings)
             .change = launches == 2 ? COMPARE_UNCLEAR : COMPARE_MISSING,
             .launches = launches,
         };
-        doc_add_take(effects, effect_new(&findings->catalog.series[i], numbers));
+        doc_add_take(effects, effect_new(&notebook->catalog.series[i], numbers));
     }
     free(after);
     free(before);
@@ -50,51 +50,51 @@ static void set_benchmarks(struct doc *report, const struct findings *findings)
 
 static void conclude(struct turn *turn, size_t candidates)
 {
-    const struct findings *findings = turn->pools;
+    const struct notebook *notebook = turn->pools;
     struct doc *report = turn_conclude(turn, "checked");
     doc_set_format(
         report, "verdict", "Both ends build and run, and give %s.",
-        format_count((int64_t)doc_count(findings->catalog.benchmarks), "benchmark").text);
-    set_benchmarks(report, findings);
+        format_count((int64_t)doc_count(notebook->catalog.benchmarks), "benchmark").text);
+    set_benchmarks(report, notebook);
     struct search_estimate cost =
-        search_estimate(candidates, findings->build_seconds, findings->launch_seconds);
+        search_estimate(candidates, notebook->build_seconds, notebook->launch_seconds);
     struct doc *estimate = doc_set_map(report, "estimate");
     doc_set_integer(estimate, "candidates", (int64_t)candidates);
     doc_set_integer(estimate, "builds", (int64_t)cost.builds);
     doc_set_integer(estimate, "runs", (int64_t)cost.launches);
     doc_set_number(estimate, "machine_seconds", cost.seconds);
-    ends_advise(turn, findings);
+    ends_advise(turn, notebook);
     turn_advise(turn, "One launch of each says little. Run this again without --check to search; "
                       "the two builds are kept.");
 }
 
 static void launch_missing_ends(struct turn *turn)
 {
-    struct findings *findings = turn->pools;
-    const struct standing *ends[] = {findings->baseline, findings->compare};
+    struct notebook *notebook = turn->pools;
+    const struct standing *ends[] = {notebook->baseline, notebook->compare};
     const char *commits[COUNT_OF(ends)];
     struct block_wish block = {.commits = commits, .clean = true, .purpose = PURPOSE_CHECK};
     bool built = true;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        built &= wish_have_built(turn, findings, ends[i]->commit.hex);
+        built &= wish_have_built(turn, notebook, ends[i]->commit.hex);
         if (!ends[i]->measured) {
             commits[block.launch_count++] = ends[i]->commit.hex;
         }
     }
-    if (built && !wish_block_is_pending(turn, findings, PURPOSE_CHECK)) {
-        wish_block(turn, findings, &block);
+    if (built && !wish_block_is_pending(turn, notebook, PURPOSE_CHECK)) {
+        wish_block(turn, notebook, &block);
     }
     doc_set_text(turn->progress, "stage", built ? "launching the ends" : "building the ends");
 }
 
 void check_think(struct turn *turn)
 {
-    const struct findings *findings = turn->pools;
+    const struct notebook *notebook = turn->pools;
     struct search_line line = {0};
-    if (!turn_range(turn, &line) || !ends_are_usable(turn, findings, TROUBLE_NONE)) {
+    if (!turn_range(turn, &line) || !ends_are_usable(turn, notebook, TROUBLE_NONE)) {
         return;
     }
-    if (findings->baseline->measured && findings->compare->measured) {
+    if (notebook->baseline->measured && notebook->compare->measured) {
         conclude(turn, line.count - 1);
     } else if (turn->stop) {
         doc_set_text(turn_conclude(turn, "cancelled"), "verdict",

@@ -22,16 +22,16 @@ static void start(struct comparing *comparing, struct turn *turn)
 {
     comparing->duels = memory_array(turn->pool_count, sizeof *comparing->duels);
     for (; comparing->count < turn->pool_count; comparing->count++) {
-        struct findings *findings = &turn->pools[comparing->count];
+        struct notebook *notebook = &turn->pools[comparing->count];
         struct duel_terms terms = {
-            .before = findings->baseline->commit.hex,
-            .after = findings->compare->commit.hex,
+            .before = notebook->baseline->commit.hex,
+            .after = notebook->compare->commit.hex,
             .purpose = PURPOSE_COMPARISON,
             .options = {.seed = (uint64_t)doc_integer(turn->spec, "seed", 0) + comparing->count,
                         .min_effect = doc_number(turn->options, "min_effect", 0),
                         .pool_count = turn->pool_count},
         };
-        comparing->duels[comparing->count] = duel_new(findings, &terms);
+        comparing->duels[comparing->count] = duel_new(notebook, &terms);
     }
 }
 
@@ -44,14 +44,14 @@ struct tally {
     bool stem_sought;
 };
 
-static void name_pool(struct doc *entry, const struct turn *turn, const struct findings *findings)
+static void name_pool(struct doc *entry, const struct turn *turn, const struct notebook *notebook)
 {
     if (turn->pool_count > 1) {
-        doc_set_text(entry, "pool", findings->pool);
+        doc_set_text(entry, "pool", notebook->pool);
     }
 }
 
-static void add_chase(struct doc *effect, struct turn *turn, const struct findings *findings,
+static void add_chase(struct doc *effect, struct turn *turn, const struct notebook *notebook,
                       const struct series *series, struct tally *tally)
 {
     if (!tally->stem_sought) {
@@ -59,7 +59,7 @@ static void add_chase(struct doc *effect, struct turn *turn, const struct findin
         tally->stem_sought = true;
     }
     if (tally->stem) {
-        char *command = chase_command(tally->stem, turn, findings, series);
+        char *command = chase_command(tally->stem, turn, notebook, series);
         doc_set_text(effect, "bisect", command);
         free(command);
     }
@@ -85,7 +85,7 @@ static struct doc *new_summary(const char *metric, const struct doc *ratio_list)
     return summary;
 }
 
-static void report_pool(const struct duel *duel, struct turn *turn, const struct findings *findings,
+static void report_pool(const struct duel *duel, struct turn *turn, const struct notebook *notebook,
                         struct tally *tally)
 {
     struct doc *ratios = doc_new_map(); /* A list for each metric. */
@@ -93,9 +93,9 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
         const struct series *series = duel_series(duel, row);
         struct compare_effect numbers = duel_numbers(duel, row);
         struct doc *effect = effect_new(series, numbers);
-        name_pool(effect, turn, findings);
+        name_pool(effect, turn, notebook);
         if (numbers.change == COMPARE_REGRESSION) {
-            add_chase(effect, turn, findings, series, tally);
+            add_chase(effect, turn, notebook, series, tally);
         }
         doc_add_take(doc_get(turn->report, "effects"), effect);
         struct doc *list = doc_get(ratios, series->metric);
@@ -106,11 +106,11 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
     }
     DOC_EACH_MEMBER (metric, ratios) {
         struct doc *summary = new_summary(metric.key, metric.value);
-        name_pool(summary, turn, findings);
+        name_pool(summary, turn, notebook);
         doc_add_take(doc_get(turn->report, "summary"), summary);
     }
     doc_free(ratios);
-    ends_advise(turn, findings);
+    ends_advise(turn, notebook);
 }
 
 static char *state_tally(const struct tally *tally)
@@ -162,10 +162,10 @@ static void conclude(const struct comparing *comparing, struct turn *turn, bool 
 }
 
 /* The user's budget is for all pools together; the default is for each. */
-static struct compare_budget budget_of(const struct turn *turn, const struct findings *findings)
+static struct compare_budget budget_of(const struct turn *turn, const struct notebook *notebook)
 {
     return (struct compare_budget){turn->budget_seconds > 0 ? turn->spent_seconds
-                                                            : findings->spent_seconds,
+                                                            : notebook->spent_seconds,
                                    turn->budget_seconds};
 }
 
@@ -180,15 +180,15 @@ void comparing_think(struct comparing *comparing, struct turn *turn)
     double seconds_left = 0;
     double fraction = 0;
     for (size_t i = 0; i < comparing->count; i++) {
-        const struct findings *findings = &turn->pools[i];
-        if (!ends_are_usable(turn, findings, TROUBLE_NO_VALUES)) {
+        const struct notebook *notebook = &turn->pools[i];
+        if (!ends_are_usable(turn, notebook, TROUBLE_NO_VALUES)) {
             return;
         }
         const struct compare_decision *decision =
-            duel_advance(comparing->duels[i], turn, budget_of(turn, findings));
+            duel_advance(comparing->duels[i], turn, budget_of(turn, notebook));
         finished &= decision->finished;
         out_of_budget |= decision->out_of_budget;
-        launching |= findings->baseline->built_clean && findings->compare->built_clean;
+        launching |= notebook->baseline->built_clean && notebook->compare->built_clean;
         seconds_left += decision->seconds_left;
         fraction += decision->fraction_done / (double)comparing->count;
     }

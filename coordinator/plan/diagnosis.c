@@ -30,19 +30,19 @@ static struct doc *choose_benchmarks(const struct catalog *catalog,
 
 bool diagnosis_is_done(struct turn *turn, const struct search_verdict *verdict)
 {
-    struct findings *findings = turn->pools;
-    if (!doc_get(findings->recipe, "diagnose") || turn->stop) {
+    struct notebook *notebook = turn->pools;
+    if (!doc_get(notebook->recipe, "diagnose") || turn->stop) {
         return true;
     }
-    struct doc *benchmarks = choose_benchmarks(&findings->catalog, verdict);
+    struct doc *benchmarks = choose_benchmarks(&notebook->catalog, verdict);
     bool done = true;
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         const char *sides[] = {culprit->before, culprit->after};
         for (size_t k = 0; verdict_blames(culprit) && k < COUNT_OF(sides); k++) {
-            const struct standing *side = findings_standing(findings, sides[k]);
+            const struct standing *side = notebook_standing(notebook, sides[k]);
             if (!side->diagnosis && (side->built_clean || side->built_incrementally)) {
-                wish_diagnosis(turn, findings, sides[k], benchmarks);
+                wish_diagnosis(turn, notebook, sides[k], benchmarks);
                 done = false;
             }
         }
@@ -56,8 +56,8 @@ void diagnosis_report(struct turn *turn, const struct search_culprit *culprit, s
     if (!verdict_blames(culprit)) {
         return;
     }
-    const struct doc *before = findings_standing(turn->pools, culprit->before)->diagnosis;
-    const struct doc *after = findings_standing(turn->pools, culprit->after)->diagnosis;
+    const struct doc *before = notebook_standing(turn->pools, culprit->before)->diagnosis;
+    const struct doc *after = notebook_standing(turn->pools, culprit->after)->diagnosis;
     if (!before || !after) {
         return;
     }

@@ -4,31 +4,31 @@
 #include "coordinator/plan/wish.h"
 
 struct duel {
-    struct findings *findings;
+    struct notebook *notebook;
     const struct standing *sides[2];
     enum purpose purpose;
     struct comparison *comparison;
     bool every_series;
     size_t *rows; /* The series of each. */
     size_t row_count, row_capacity;
-    size_t taken; /* How many of the findings. */
+    size_t taken; /* How many of the notes. */
 };
 
 static void add_row(struct duel *duel, size_t index)
 {
-    const struct series *series = &duel->findings->catalog.series[index];
+    const struct series *series = &duel->notebook->catalog.series[index];
     struct compare_row row = {series->benchmark, series->metric, series->unit,
                               series->higher_is_better};
     compare_add_row(duel->comparison, &row);
     *MEMORY_APPEND(duel->rows, duel->row_count, duel->row_capacity) = index;
 }
 
-struct duel *duel_new(struct findings *findings, const struct duel_terms *terms)
+struct duel *duel_new(struct notebook *notebook, const struct duel_terms *terms)
 {
     struct duel *duel = memory_new(sizeof *duel);
-    duel->findings = findings;
-    duel->sides[COMPARE_BEFORE] = findings_standing(findings, terms->before);
-    duel->sides[COMPARE_AFTER] = findings_standing(findings, terms->after);
+    duel->notebook = notebook;
+    duel->sides[COMPARE_BEFORE] = notebook_standing(notebook, terms->before);
+    duel->sides[COMPARE_AFTER] = notebook_standing(notebook, terms->after);
     duel->purpose = terms->purpose;
     duel->comparison = compare_new(&terms->options);
     duel->every_series = terms->series_count == 0;
@@ -75,13 +75,13 @@ static void take_block(struct duel *duel, const struct sample_block *block)
             add_row(duel, duel->row_count);
         }
     }
-    double *spread = findings_spread(duel->findings, block);
+    double *spread = notebook_spread(duel->notebook, block);
     double *values = memory_array(block->sample_count * duel->row_count + 1, sizeof *values);
     struct compare_launch *launches = memory_array(block->sample_count, sizeof *launches);
     for (size_t i = 0; i < block->sample_count; i++) {
         double *own = values + i * duel->row_count;
         for (size_t row = 0; row < duel->row_count; row++) {
-            own[row] = spread[i * duel->findings->catalog.count + duel->rows[row]];
+            own[row] = spread[i * duel->notebook->catalog.count + duel->rows[row]];
         }
         const struct sample *sample = &block->samples[i];
         launches[i] = (struct compare_launch){side_of(duel, sample, i), sample->seconds, own,
@@ -112,7 +112,7 @@ static void wish_next(struct duel *duel, struct turn *turn, const struct compare
         .benchmark_count = narrowed ? decision->benchmark_count : duel->row_count,
         .purpose = duel->purpose,
     };
-    wish_block(turn, duel->findings, &block);
+    wish_block(turn, duel->notebook, &block);
     free(declared);
     free(commits);
 }
@@ -120,20 +120,20 @@ static void wish_next(struct duel *duel, struct turn *turn, const struct compare
 const struct compare_decision *duel_advance(struct duel *duel, struct turn *turn,
                                             struct compare_budget budget)
 {
-    struct findings *findings = duel->findings;
-    for (; duel->taken < findings->count; duel->taken++) {
-        const struct finding *finding = &findings->items[duel->taken];
-        if (finding->kind == FINDING_BLOCK && is_ours(duel, &finding->block)) {
-            take_block(duel, &finding->block);
+    struct notebook *notebook = duel->notebook;
+    for (; duel->taken < notebook->count; duel->taken++) {
+        const struct note *note = &notebook->items[duel->taken];
+        if (note->kind == NOTE_BLOCK && is_ours(duel, &note->block)) {
+            take_block(duel, &note->block);
         }
     }
     const struct compare_decision *decision = compare_decide(duel->comparison, budget);
     if (decision->finished || turn->stop) {
         return decision;
     }
-    bool built = wish_have_built(turn, findings, duel->sides[COMPARE_BEFORE]->commit.hex);
-    built &= wish_have_built(turn, findings, duel->sides[COMPARE_AFTER]->commit.hex);
-    if (built && !wish_block_is_pending(turn, findings, duel->purpose)) {
+    bool built = wish_have_built(turn, notebook, duel->sides[COMPARE_BEFORE]->commit.hex);
+    built &= wish_have_built(turn, notebook, duel->sides[COMPARE_AFTER]->commit.hex);
+    if (built && !wish_block_is_pending(turn, notebook, duel->purpose)) {
         wish_next(duel, turn, decision);
     }
     return decision;
@@ -151,5 +151,5 @@ struct compare_effect duel_numbers(const struct duel *duel, size_t row)
 
 const struct series *duel_series(const struct duel *duel, size_t row)
 {
-    return &duel->findings->catalog.series[duel->rows[row]];
+    return &duel->notebook->catalog.series[duel->rows[row]];
 }

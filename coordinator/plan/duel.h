@@ -15,7 +15,7 @@ struct duel_terms {
 
 struct duel;
 
-struct duel *duel_new(struct findings *findings, const struct duel_terms *terms);
+struct duel *duel_new(struct notebook *notebook, const struct duel_terms *terms);
 void duel_free(struct duel *duel);
 
 /* Takes in what is new. Unless it has finished, a build or a block is then under way.

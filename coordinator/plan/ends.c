@@ -29,12 +29,12 @@ static const struct {
                            "commits, pass their files with --with."},
 };
 
-static void fail_at(struct turn *turn, const struct findings *findings, const struct standing *end)
+static void fail_at(struct turn *turn, const struct notebook *notebook, const struct standing *end)
 {
-    char *place = turn->pool_count > 1 ? text_format(" on %s", findings->pool) : text_copy("");
+    char *place = turn->pool_count > 1 ? text_format(" on %s", notebook->pool) : text_copy("");
     struct doc *error =
         turn_fail(turn, end->trouble == TROUBLE_WRONG_FORMAT ? ERROR_INPUT : ERROR_FAILED,
-                  "the %s, %s, %s%s%s%s", end == findings->baseline ? "older end" : "newer end",
+                  "the %s, %s, %s%s%s%s", end == notebook->baseline ? "older end" : "newer end",
                   format_commit(end->commit.hex).text, TROUBLES[end->trouble].what, place,
                   end->reason ? ": " : "", end->reason ? end->reason : "");
     free(place);
@@ -45,33 +45,33 @@ static void fail_at(struct turn *turn, const struct findings *findings, const st
     }
 }
 
-static bool selects_nothing(const struct findings *findings)
+static bool selects_nothing(const struct notebook *notebook)
 {
-    return findings->catalog.count == 0 && findings->baseline->launched &&
-           findings->compare->launched;
+    return notebook->catalog.count == 0 && notebook->baseline->launched &&
+           notebook->compare->launched;
 }
 
-bool ends_are_usable(struct turn *turn, const struct findings *findings, enum trouble borne)
+bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum trouble borne)
 {
-    if (selects_nothing(findings)) {
-        char *why = catalog_explain_empty(&findings->catalog);
+    if (selects_nothing(notebook)) {
+        char *why = catalog_explain_empty(&notebook->catalog);
         turn_fail(turn, ERROR_INPUT, "%s", why);
         free(why);
         return false;
     }
-    enum trouble first = findings->baseline->trouble;
-    enum trouble last = findings->compare->trouble;
+    enum trouble first = notebook->baseline->trouble;
+    enum trouble last = notebook->compare->trouble;
     if (first && (first != TROUBLE_NO_VALUES || first != borne || last == borne)) {
-        fail_at(turn, findings, findings->baseline);
+        fail_at(turn, notebook, notebook->baseline);
     } else if (last && last != borne) {
-        fail_at(turn, findings, findings->compare);
+        fail_at(turn, notebook, notebook->compare);
     }
     return !turn->report;
 }
 
-static void advise_on_unmatched(struct turn *turn, const struct findings *findings)
+static void advise_on_unmatched(struct turn *turn, const struct notebook *notebook)
 {
-    struct doc *unmatched = catalog_unmatched(&findings->catalog);
+    struct doc *unmatched = catalog_unmatched(&notebook->catalog);
     size_t count = doc_count(unmatched);
     struct buffer names = {0};
     for (size_t i = 0; i < count && i < UNMATCHED_SHOWN; i++) {
@@ -88,21 +88,21 @@ static void advise_on_unmatched(struct turn *turn, const struct findings *findin
     doc_free(unmatched);
 }
 
-void ends_advise(struct turn *turn, const struct findings *findings)
+void ends_advise(struct turn *turn, const struct notebook *notebook)
 {
-    const struct standing *baseline = findings->baseline;
-    const struct standing *compare = findings->compare;
+    const struct standing *baseline = notebook->baseline;
+    const struct standing *compare = notebook->compare;
     if (baseline != compare && baseline->content &&
         text_equal(baseline->content, compare->content)) {
         turn_advise(turn, "Both ends have byte-identical artifacts. If the code did change, check "
                           "that --artifact includes it, shared libraries and scripts too.");
     }
     if (baseline->launched && compare->launched) {
-        advise_on_unmatched(turn, findings);
+        advise_on_unmatched(turn, notebook);
     }
-    if (findings->launches_failed > 0) {
+    if (notebook->launches_failed > 0) {
         turn_advise(turn, "%s failed on commits that otherwise run; see `culprit logs %s`.",
-                    format_count((int64_t)findings->launches_failed, "launch").text,
+                    format_count((int64_t)notebook->launches_failed, "launch").text,
                     turn_job(turn).text);
     }
 }

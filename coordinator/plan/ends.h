@@ -6,10 +6,10 @@
 
 /* Whether the job can go on. If not, it is failed, with the cause and the end of the log.
  * `borne` is a trouble that the compare may have; with TROUBLE_NO_VALUES, either end may. */
-bool ends_are_usable(struct turn *turn, const struct findings *findings, enum trouble borne);
+bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum trouble borne);
 
 /* Advice that any kind of job may need: identical artifacts, names that matched nothing, launches
  * that failed now and then. */
-void ends_advise(struct turn *turn, const struct findings *findings);
+void ends_advise(struct turn *turn, const struct notebook *notebook);
 
 #endif

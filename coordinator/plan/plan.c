@@ -10,7 +10,7 @@
 struct plan {
     struct doc *spec;
     struct history *history;
-    struct findings *pools;
+    struct notebook *pools;
     size_t pool_count;
     struct doc *fatal;
     struct bisect bisect;
@@ -26,7 +26,7 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
     assert(plan->pool_count > 0);
     plan->pools = memory_array(plan->pool_count, sizeof *plan->pools);
     DOC_EACH (name, names) {
-        findings_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
+        notebook_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
     }
     plan->history = history_new(mirrors, doc_text(doc_get(spec, "pins"), "repository"),
                                 doc_get(plan->pools->recipe, "ignore_paths"));
@@ -41,7 +41,7 @@ void plan_free(struct plan *plan)
     bisect_clear(&plan->bisect);
     comparing_clear(&plan->comparing);
     for (size_t i = 0; i < plan->pool_count; i++) {
-        findings_clear(&plan->pools[i]);
+        notebook_clear(&plan->pools[i]);
     }
     free(plan->pools);
     history_free(plan->history);
@@ -60,7 +60,7 @@ void plan_learn(struct plan *plan, const struct doc *fact)
     }
     for (size_t i = 0; i < plan->pool_count; i++) {
         if (doc_text_is(fact, "pool", plan->pools[i].pool)) {
-            findings_learn(&plan->pools[i], fact);
+            notebook_learn(&plan->pools[i], fact);
         }
     }
 }

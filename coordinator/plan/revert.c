@@ -41,9 +41,9 @@ static double step_of(const struct search_culprit *culprit)
 
 static struct revert *start(struct turn *turn, const struct search_culprit *culprit)
 {
-    struct findings *findings = turn->pools;
+    struct notebook *notebook = turn->pools;
     struct revert *revert = memory_new(sizeof *revert);
-    if (!history_revert(turn->history, culprit->candidates[0], findings->compare->commit.hex,
+    if (!history_revert(turn->history, culprit->candidates[0], notebook->compare->commit.hex,
                         &revert->outcome, &revert->commit, &revert->error) ||
         revert->outcome == HISTORY_CONFLICTS) {
         return revert;
@@ -56,7 +56,7 @@ static struct revert *start(struct turn *turn, const struct search_culprit *culp
     double step = step_of(culprit);
     struct duel_terms terms = {
         /* A compare that times out is nothing to measure against. */
-        .before = (findings->compare->trouble ? findings->baseline : findings->compare)->commit.hex,
+        .before = (notebook->compare->trouble ? notebook->baseline : notebook->compare)->commit.hex,
         .after = revert->commit.hex,
         .purpose = PURPOSE_REVERT,
         .options = {.seed = (uint64_t)doc_integer(turn->spec, "seed", 0),
@@ -64,13 +64,13 @@ static struct revert *start(struct turn *turn, const struct search_culprit *culp
         .series = series,
         .series_count = count,
     };
-    revert->duel = duel_new(findings, &terms);
+    revert->duel = duel_new(notebook, &terms);
     return revert;
 }
 
 static bool is_unusable(const struct revert *revert, struct turn *turn)
 {
-    return findings_standing(turn->pools, revert->commit.hex)->trouble != TROUBLE_NONE;
+    return notebook_standing(turn->pools, revert->commit.hex)->trouble != TROUBLE_NONE;
 }
 
 bool reverts_are_done(struct table *reverts, struct turn *turn,

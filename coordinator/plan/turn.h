@@ -3,13 +3,13 @@
 #define COORDINATOR_PLAN_TURN_H
 
 #include "coordinator/history/history.h"
-#include "coordinator/plan/findings.h"
+#include "coordinator/plan/notebook.h"
 #include "coordinator/report/format.h"
 
 struct turn {
     const struct doc *spec, *request, *options;
     struct history *history;
-    struct findings *pools;
+    struct notebook *pools;
     size_t pool_count;
 
     const struct doc *pending;

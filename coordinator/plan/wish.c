@@ -29,11 +29,11 @@ static void add_once_take(struct turn *turn, struct doc *wish)
     doc_free(wish);
 }
 
-static struct doc *new_wish(const char *kind, const struct findings *findings, double seconds)
+static struct doc *new_wish(const char *kind, const struct notebook *notebook, double seconds)
 {
     struct doc *wish = doc_new_map();
     doc_set_text(wish, "kind", kind);
-    doc_set_text(wish, "pool", findings->pool);
+    doc_set_text(wish, "pool", notebook->pool);
     if (seconds > 0) {
         doc_set_number(wish, "seconds", seconds);
     }
@@ -50,20 +50,20 @@ static void name_build(const struct turn *turn, struct doc *holder, const char *
     }
 }
 
-void wish_build(struct turn *turn, struct findings *findings, const char *commit, bool clean)
+void wish_build(struct turn *turn, struct notebook *notebook, const char *commit, bool clean)
 {
-    struct doc *wish = new_wish("build", findings, findings->build_seconds);
+    struct doc *wish = new_wish("build", notebook, notebook->build_seconds);
     name_build(turn, wish, commit,
-               clean || !doc_flag(findings->recipe, "incremental") ||
-                   findings_standing(findings, commit)->needs_clean);
+               clean || !doc_flag(notebook->recipe, "incremental") ||
+                   notebook_standing(notebook, commit)->needs_clean);
     add_once_take(turn, wish);
 }
 
-bool wish_have_built(struct turn *turn, struct findings *findings, const char *commit)
+bool wish_have_built(struct turn *turn, struct notebook *notebook, const char *commit)
 {
-    const struct standing *standing = findings_standing(findings, commit);
+    const struct standing *standing = notebook_standing(notebook, commit);
     if (!standing->built_clean && standing->trouble != TROUBLE_BROKEN) {
-        wish_build(turn, findings, commit, true);
+        wish_build(turn, notebook, commit, true);
     }
     return standing->built_clean;
 }
@@ -78,10 +78,10 @@ static size_t position_among(const struct doc *builds, const char *commit)
     return position;
 }
 
-void wish_block(struct turn *turn, struct findings *findings, const struct block_wish *block)
+void wish_block(struct turn *turn, struct notebook *notebook, const struct block_wish *block)
 {
     struct doc *wish =
-        new_wish("measure", findings, findings->launch_seconds * (double)block->launch_count);
+        new_wish("measure", notebook, notebook->launch_seconds * (double)block->launch_count);
     struct doc *builds = doc_set_list(wish, "builds");
     struct doc *order = doc_set_list(wish, "order");
     for (size_t i = 0; i < block->launch_count; i++) {
@@ -89,27 +89,27 @@ void wish_block(struct turn *turn, struct findings *findings, const struct block
         size_t position = position_among(builds, commit);
         if (position == doc_count(builds)) {
             name_build(turn, doc_add_map(builds), commit,
-                       block->clean || !findings_standing(findings, commit)->built_incrementally);
+                       block->clean || !notebook_standing(notebook, commit)->built_incrementally);
         }
         doc_add_take(order, doc_new_integer((int64_t)position));
     }
     doc_set_text(wish, "purpose", purpose_name(block->purpose));
     doc_set_integer(wish, "tag", block->tag);
     bool settled =
-        findings->baseline->launched && (findings->compare->launched || findings->compare->trouble);
+        notebook->baseline->launched && (notebook->compare->launched || notebook->compare->trouble);
     doc_set_take(
         wish, "benchmarks",
-        catalog_wanted(&findings->catalog, block->benchmarks, block->benchmark_count, settled));
+        catalog_wanted(&notebook->catalog, block->benchmarks, block->benchmark_count, settled));
     doc_add_take(turn->wishes, wish);
 }
 
-bool wish_block_is_pending(const struct turn *turn, const struct findings *findings,
+bool wish_block_is_pending(const struct turn *turn, const struct notebook *notebook,
                            enum purpose purpose)
 {
     const struct doc *lists[] = {turn->pending, turn->wishes};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         DOC_EACH (wish, lists[i]) {
-            if (doc_text_is(wish, "pool", findings->pool) &&
+            if (doc_text_is(wish, "pool", notebook->pool) &&
                 doc_text_is(wish, "purpose", purpose_name(purpose))) {
                 return true;
             }
@@ -118,12 +118,12 @@ bool wish_block_is_pending(const struct turn *turn, const struct findings *findi
     return false;
 }
 
-void wish_diagnosis(struct turn *turn, struct findings *findings, const char *commit,
+void wish_diagnosis(struct turn *turn, struct notebook *notebook, const char *commit,
                     const struct doc *benchmarks)
 {
-    struct doc *wish = new_wish("diagnose", findings, findings->launch_seconds);
+    struct doc *wish = new_wish("diagnose", notebook, notebook->launch_seconds);
     name_build(turn, doc_add_map(doc_set_list(wish, "builds")), commit,
-               findings_standing(findings, commit)->built_clean);
+               notebook_standing(notebook, commit)->built_clean);
     doc_set(wish, "benchmarks", benchmarks);
     add_once_take(turn, wish);
 }

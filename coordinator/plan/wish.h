@@ -5,10 +5,10 @@
 #include "coordinator/plan/turn.h"
 
 /* Wishes for the build unless it is under way. */
-void wish_build(struct turn *turn, struct findings *findings, const char *commit, bool clean);
+void wish_build(struct turn *turn, struct notebook *notebook, const char *commit, bool clean);
 
 /* Whether the commit has a clean build. If not, and it can, one is on its way. */
-bool wish_have_built(struct turn *turn, struct findings *findings, const char *commit);
+bool wish_have_built(struct turn *turn, struct notebook *notebook, const char *commit);
 
 struct block_wish {
     const char *const *commits; /* One for each launch. */
@@ -20,14 +20,14 @@ struct block_wish {
     int64_t tag;
 };
 
-void wish_block(struct turn *turn, struct findings *findings, const struct block_wish *block);
+void wish_block(struct turn *turn, struct notebook *notebook, const struct block_wish *block);
 
 /* Whether a block with this purpose is under way on the pool. */
-bool wish_block_is_pending(const struct turn *turn, const struct findings *findings,
+bool wish_block_is_pending(const struct turn *turn, const struct notebook *notebook,
                            enum purpose purpose);
 
 /* Wishes for the diagnosis unless it is under way. */
-void wish_diagnosis(struct turn *turn, struct findings *findings, const char *commit,
+void wish_diagnosis(struct turn *turn, struct notebook *notebook, const char *commit,
                     const struct doc *benchmarks);
 
 #endif

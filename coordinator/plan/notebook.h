@@ -1,7 +1,7 @@
 /* What one pool has found, digested from a job's facts: what is built, what cannot be measured and
  * why, and the values of the selected series, all in the order in which they came. */
-#ifndef COORDINATOR_PLAN_FINDINGS_H
-#define COORDINATOR_PLAN_FINDINGS_H
+#ifndef COORDINATOR_PLAN_NOTEBOOK_H
+#define COORDINATOR_PLAN_NOTEBOOK_H
 
 #include "coordinator/history/commit_id.h"
 #include "coordinator/plan/catalog.h"
@@ -58,14 +58,14 @@ struct sample_block {
     size_t sample_count;
 };
 
-enum finding_kind {
-    FINDING_BUILD,
-    FINDING_BLOCK,
-    FINDING_UNUSABLE,
+enum note_kind {
+    NOTE_BUILD,
+    NOTE_BLOCK,
+    NOTE_UNUSABLE,
 };
 
-struct finding {
-    enum finding_kind kind;
+struct note {
+    enum note_kind kind;
     const struct standing *standing;
     double seconds;
     char *content; /* NULL if the build failed. */
@@ -73,13 +73,13 @@ struct finding {
     struct sample_block block;
 };
 
-struct findings {
+struct notebook {
     const char *pool;
     const struct doc *recipe;
     struct catalog catalog;
     struct standing *baseline, *compare;
     struct table standings;
-    struct finding *items;
+    struct note *items;
     size_t count, capacity;
     double spent_seconds;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
@@ -87,17 +87,17 @@ struct findings {
 };
 
 /* Borrows the plan's spec and the pool's name. */
-void findings_init(struct findings *findings, const struct doc *spec, const char *pool);
-void findings_clear(struct findings *findings);
+void notebook_init(struct notebook *notebook, const struct doc *spec, const char *pool);
+void notebook_clear(struct notebook *notebook);
 
 /* Takes in a build, a block or a diagnosis. */
-void findings_learn(struct findings *findings, const struct doc *fact);
+void notebook_learn(struct notebook *notebook, const struct doc *fact);
 
-/* Never NULL: an unknown commit has a blank one. It lasts as long as the findings. */
-struct standing *findings_standing(struct findings *findings, const char *commit);
+/* Never NULL: an unknown commit has a blank one. It lasts as long as the notebook. */
+struct standing *notebook_standing(struct notebook *notebook, const char *commit);
 
 /* A block's values as a row for each sample, with a place for each series of the catalog and NaN
  * where it has none. The caller frees it. */
-double *findings_spread(const struct findings *findings, const struct sample_block *block);
+double *notebook_spread(const struct notebook *notebook, const struct sample_block *block);
 
 #endif

@@ -1,4 +1,4 @@
-#include "coordinator/plan/findings.h"
+#include "coordinator/plan/notebook.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,16 +39,16 @@ enum purpose purpose_named(const char *name)
     return PURPOSE_SEARCH;
 }
 
-void findings_init(struct findings *findings, const struct doc *spec, const char *pool)
+void notebook_init(struct notebook *notebook, const struct doc *spec, const char *pool)
 {
     const struct doc *request = doc_get(spec, "request");
     const struct doc *pins = doc_get(spec, "pins");
-    *findings = (struct findings){.pool = pool, .recipe = doc_get(doc_get(spec, "recipes"), pool)};
-    catalog_init(&findings->catalog, doc_get(request, "options"),
+    *notebook = (struct notebook){.pool = pool, .recipe = doc_get(doc_get(spec, "recipes"), pool)};
+    catalog_init(&notebook->catalog, doc_get(request, "options"),
                  doc_text_is(request, "kind", "compare"),
-                 results_format_is_meter(doc_text(findings->recipe, "format")));
-    findings->baseline = findings_standing(findings, doc_text_or(pins, "baseline", ""));
-    findings->compare = findings_standing(findings, doc_text_or(pins, "compare", ""));
+                 results_format_is_meter(doc_text(notebook->recipe, "format")));
+    notebook->baseline = notebook_standing(notebook, doc_text_or(pins, "baseline", ""));
+    notebook->compare = notebook_standing(notebook, doc_text_or(pins, "compare", ""));
 }
 
 static void free_standing(void *item)
@@ -61,42 +61,42 @@ static void free_standing(void *item)
     free(standing);
 }
 
-void findings_clear(struct findings *findings)
+void notebook_clear(struct notebook *notebook)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        struct finding *finding = &findings->items[i];
-        for (size_t k = 0; k < finding->block.sample_count; k++) {
-            free(finding->block.samples[k].values);
+    for (size_t i = 0; i < notebook->count; i++) {
+        struct note *note = &notebook->items[i];
+        for (size_t k = 0; k < note->block.sample_count; k++) {
+            free(note->block.samples[k].values);
         }
-        free(finding->block.samples);
-        free(finding->block.columns);
-        free(finding->content);
+        free(note->block.samples);
+        free(note->block.columns);
+        free(note->content);
     }
-    free(findings->items);
-    table_clear(&findings->standings, free_standing);
-    catalog_clear(&findings->catalog);
-    *findings = (struct findings){0};
+    free(notebook->items);
+    table_clear(&notebook->standings, free_standing);
+    catalog_clear(&notebook->catalog);
+    *notebook = (struct notebook){0};
 }
 
-struct standing *findings_standing(struct findings *findings, const char *commit)
+struct standing *notebook_standing(struct notebook *notebook, const char *commit)
 {
-    struct standing *standing = table_get(&findings->standings, commit);
+    struct standing *standing = table_get(&notebook->standings, commit);
     if (!standing) {
         standing = memory_new(sizeof *standing);
         snprintf(standing->commit.hex, sizeof standing->commit.hex, "%s", commit);
-        table_put(&findings->standings, commit, standing);
+        table_put(&notebook->standings, commit, standing);
     }
     return standing;
 }
 
-static struct standing *standing_of(struct findings *findings, const struct doc *fact)
+static struct standing *standing_of(struct notebook *notebook, const struct doc *fact)
 {
-    return findings_standing(findings, doc_text_or(fact, "commit", ""));
+    return notebook_standing(notebook, doc_text_or(fact, "commit", ""));
 }
 
-static void add_finding(struct findings *findings, struct finding finding)
+static void add_note(struct notebook *notebook, struct note note)
 {
-    *MEMORY_APPEND(findings->items, findings->count, findings->capacity) = finding;
+    *MEMORY_APPEND(notebook->items, notebook->count, notebook->capacity) = note;
 }
 
 static void replace_text(char **text, const char *fresh)
@@ -119,36 +119,36 @@ static void add_to_mean(double *mean, size_t *count, double seconds)
 
 /* Builds */
 
-static void learn_build(struct findings *findings, const struct doc *fact)
+static void learn_build(struct notebook *notebook, const struct doc *fact)
 {
-    struct standing *standing = standing_of(findings, fact);
-    struct finding build = {
-        .kind = FINDING_BUILD,
+    struct standing *standing = standing_of(notebook, fact);
+    struct note build = {
+        .kind = NOTE_BUILD,
         .standing = standing,
         .seconds = doc_number(fact, "seconds", 0),
-        .clean = doc_flag(fact, "clean") || !doc_flag(findings->recipe, "incremental"),
+        .clean = doc_flag(fact, "clean") || !doc_flag(notebook->recipe, "incremental"),
         .cached = doc_flag(fact, "cached"),
     };
-    findings->spent_seconds += build.cached ? 0 : build.seconds;
+    notebook->spent_seconds += build.cached ? 0 : build.seconds;
     if (doc_text_is(fact, "outcome", "built")) {
         *(build.clean ? &standing->built_clean : &standing->built_incrementally) = true;
         build.content = text_copy(doc_text_or(fact, "content", standing->commit.hex));
         replace_text(&standing->content, build.content);
-        add_to_mean(&findings->build_seconds, &findings->builds_timed, build.seconds);
+        add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
     } else if (build.clean) {
         set_trouble(standing, TROUBLE_BROKEN, fact);
     } else {
         standing->needs_clean = true;
         return;
     }
-    add_finding(findings, build);
+    add_note(notebook, build);
 }
 
 /* Launches */
 
-static bool is_end(const struct findings *findings, const struct standing *standing)
+static bool is_end(const struct notebook *notebook, const struct standing *standing)
 {
-    return standing == findings->baseline || standing == findings->compare;
+    return standing == notebook->baseline || standing == notebook->compare;
 }
 
 static bool counts(const struct doc *launch)
@@ -156,10 +156,10 @@ static bool counts(const struct doc *launch)
     return doc_text_is(launch, "status", "ok") && !doc_flag(launch, "warmup");
 }
 
-static bool launches_an_end(struct findings *findings, const struct doc *fact)
+static bool launches_an_end(struct notebook *notebook, const struct doc *fact)
 {
     DOC_EACH (launch, doc_get(fact, "launches")) {
-        if (counts(launch) && is_end(findings, standing_of(findings, launch))) {
+        if (counts(launch) && is_end(notebook, standing_of(notebook, launch))) {
             return true;
         }
     }
@@ -173,18 +173,18 @@ struct column_source {
 };
 
 /* A series that neither end has cannot have changed between them. */
-static struct column_source *choose_columns(struct findings *findings, const struct doc *fact,
+static struct column_source *choose_columns(struct notebook *notebook, const struct doc *fact,
                                             struct sample_block *block)
 {
     const struct doc *entries = doc_get(fact, "series");
     struct column_source *sources = memory_array(doc_count(entries) + 1, sizeof *sources);
     block->columns = memory_array(doc_count(entries) + 1, sizeof *block->columns);
-    bool may_add = launches_an_end(findings, fact);
+    bool may_add = launches_an_end(notebook, fact);
     DOC_EACH (entry, entries) {
         size_t index = 0;
-        if (catalog_find(&findings->catalog, entry, may_add, &index)) {
+        if (catalog_find(&notebook->catalog, entry, may_add, &index)) {
             const char *from = doc_text_or(entry, "unit", "");
-            const char *to = findings->catalog.series[index].unit;
+            const char *to = notebook->catalog.series[index].unit;
             sources[block->column_count] = (struct column_source){
                 entry_index, text_equal(from, to) ? 1 : results_unit_factor(from, to)};
             block->columns[block->column_count++] = index;
@@ -231,44 +231,43 @@ static bool has_had_its_tries(const struct standing *standing)
             standing->successes < standing->failures * SUCCESSES_FOR_EACH_FAILURE);
 }
 
-static void note_failure(struct findings *findings, struct standing *standing,
+static void note_failure(struct notebook *notebook, struct standing *standing,
                          const struct doc *launch)
 {
     enum trouble trouble = trouble_of(launch);
     /* An end that lacks only some of the benchmarks still serves for the others. */
     if (standing->trouble ||
-        (trouble == TROUBLE_NO_VALUES && standing->measured && is_end(findings, standing))) {
+        (trouble == TROUBLE_NO_VALUES && standing->measured && is_end(notebook, standing))) {
         return;
     }
     standing->failures++;
     standing->failures_in_a_row++;
-    findings->launches_failed += standing->measured;
+    notebook->launches_failed += standing->measured;
     if (trouble == TROUBLE_SKIPPED || trouble == TROUBLE_WRONG_FORMAT ||
         has_had_its_tries(standing)) {
         set_trouble(standing, trouble, launch);
         double seconds = doc_number(launch, "seconds", 0) * (double)standing->failures_in_a_row;
-        add_finding(
-            findings,
-            (struct finding){.kind = FINDING_UNUSABLE, .standing = standing, .seconds = seconds});
+        add_note(notebook,
+                 (struct note){.kind = NOTE_UNUSABLE, .standing = standing, .seconds = seconds});
     }
 }
 
-static void learn_launch(struct findings *findings, const struct doc *launch,
+static void learn_launch(struct notebook *notebook, const struct doc *launch,
                          const struct column_source *sources, struct sample_block *block)
 {
-    struct standing *standing = standing_of(findings, launch);
+    struct standing *standing = standing_of(notebook, launch);
     if (!doc_text_is(launch, "status", "ok")) {
-        note_failure(findings, standing, launch);
+        note_failure(notebook, standing, launch);
         return;
     }
     if (!counts(launch)) {
         return;
     }
     standing->launched = true;
-    add_to_mean(&findings->launch_seconds, &findings->launches_timed,
+    add_to_mean(&notebook->launch_seconds, &notebook->launches_timed,
                 doc_number(launch, "seconds", 0));
     if (!add_sample(block, standing, launch, sources)) {
-        note_failure(findings, standing, launch);
+        note_failure(notebook, standing, launch);
         return;
     }
     standing->measured = true;
@@ -283,7 +282,7 @@ static uint64_t machine_of(const char *agent)
     return strtoull(hash.hex, NULL, 16);
 }
 
-static void learn_block(struct findings *findings, const struct doc *fact)
+static void learn_block(struct notebook *notebook, const struct doc *fact)
 {
     const struct doc *launches = doc_get(fact, "launches");
     struct sample_block block = {
@@ -292,31 +291,31 @@ static void learn_block(struct findings *findings, const struct doc *fact)
         .tag = doc_integer(fact, "tag", 0),
         .samples = memory_array(doc_count(launches) + 1, sizeof *block.samples),
     };
-    struct column_source *sources = choose_columns(findings, fact, &block);
+    struct column_source *sources = choose_columns(notebook, fact, &block);
     DOC_EACH (launch, launches) {
-        learn_launch(findings, launch, sources, &block);
+        learn_launch(notebook, launch, sources, &block);
     }
     free(sources);
-    findings->spent_seconds += doc_number(fact, "seconds", 0);
-    add_finding(findings, (struct finding){.kind = FINDING_BLOCK, .block = block});
+    notebook->spent_seconds += doc_number(fact, "seconds", 0);
+    add_note(notebook, (struct note){.kind = NOTE_BLOCK, .block = block});
 }
 
-void findings_learn(struct findings *findings, const struct doc *fact)
+void notebook_learn(struct notebook *notebook, const struct doc *fact)
 {
     if (doc_text_is(fact, "kind", "build")) {
-        learn_build(findings, fact);
+        learn_build(notebook, fact);
     } else if (doc_text_is(fact, "kind", "block")) {
-        learn_block(findings, fact);
+        learn_block(notebook, fact);
     } else if (doc_text_is(fact, "kind", "diagnosis")) {
-        struct standing *standing = standing_of(findings, fact);
+        struct standing *standing = standing_of(notebook, fact);
         doc_free(standing->diagnosis);
         standing->diagnosis = doc_share(fact);
     }
 }
 
-double *findings_spread(const struct findings *findings, const struct sample_block *block)
+double *notebook_spread(const struct notebook *notebook, const struct sample_block *block)
 {
-    size_t width = findings->catalog.count;
+    size_t width = notebook->catalog.count;
     double *rows = memory_array(block->sample_count * width + 1, sizeof *rows);
     for (size_t i = 0; i < block->sample_count; i++) {
         double *row = rows + i * width;
