@@ -7,6 +7,7 @@
 #include "coordinator/github/github.h"
 #include "coordinator/http/server.h"
 #include "coordinator/service/metrics.h"
+#include "coordinator/service/pages.h"
 #include "coordinator/slurm/slurm.h"
 
 struct extensions {
@@ -31,6 +32,7 @@ struct extensions *extensions_new(struct service *service, struct error *error)
         log_info("http-listening", "address=%s", address);
         extensions->intake = intake_new(engine, http);
         metrics_serve(http, engine);
+        pages_start(service, http);
     }
     extensions->github = github_new(engine, http);
     extensions->notifier = notifier_new(engine);

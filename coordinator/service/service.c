@@ -8,6 +8,7 @@
 #include "coordinator/service/blob_requests.h"
 #include "coordinator/service/job_requests.h"
 #include "coordinator/service/lab_requests.h"
+#include "coordinator/service/pages.h"
 #include "coordinator/service/watches.h"
 
 enum role {
@@ -50,6 +51,9 @@ static const struct route {
     {"agents", FOR_USERS, serve_agents},
     {"queue", FOR_USERS, serve_queue},
     {"usage", FOR_USERS, serve_usage},
+    {"culprits", FOR_USERS, serve_culprits},
+    {"login", FOR_USERS, serve_login},
+    {"logout", FOR_USERS, serve_logout},
 
     {"drain", FOR_ADMINS, serve_drain},
     {"raise", FOR_ADMINS, serve_raise},
@@ -72,6 +76,7 @@ void service_hang_up(struct service *service)
 void service_free(struct service *service)
 {
     watches_free(service->watches);
+    pages_stop(service);
     table_clear(&service->errands, NULL);
     free(service);
 }

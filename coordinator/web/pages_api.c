@@ -26,6 +26,9 @@ static bool check_keys(const struct doc *order, struct error *error)
     if (doc_kind(order) != DOC_MAP) {
         return error_set(error, ERROR_INPUT, "the body must be a JSON object");
     }
+    if (doc_get(order, "options") && doc_kind(doc_get(order, "options")) != DOC_MAP) {
+        return error_set(error, ERROR_INPUT, "`options` must be a JSON object");
+    }
     DOC_EACH_MEMBER (member, order) {
         bool known = false;
         for (size_t at = 0; at < COUNT_OF(KEYS); at++) {

@@ -5,7 +5,7 @@ import os
 import shutil
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
@@ -39,7 +39,10 @@ class Browser(webdriver.Chrome):
 
     def wait(self, condition, what):
         waiting = WebDriverWait(self, PATIENCE_SECONDS, 0.1, [StaleElementReferenceException])
-        return waiting.until(lambda _: condition(), f"waited in vain for {what}")
+        try:
+            return waiting.until(lambda _: condition())
+        except TimeoutException:
+            raise AssertionError(f"no {what} at {self.current_url}:\n{self.text()}") from None
 
     def wait_for_text(self, part, selector="main"):
         self.wait(lambda: part in self.text(selector), part)

@@ -1,0 +1,99 @@
+#include "coordinator/service/pages.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/engine/agents.h"
+#include "coordinator/store/culprits.h"
+#include "coordinator/web/web.h"
+
+static const char PASSES[] = "web-passes";
+
+/* Of no team, and without a name that anybody could enroll. The pages let it only read. */
+static const struct member VISITOR = {.kind = MEMBER_USER};
+
+static bool deliver(void *context, const struct reply *reply)
+{
+    struct web_question *question = context;
+    question->answered(question->asker, reply->body, reply->error);
+    free(question);
+    return true;
+}
+
+static void ask(void *context, const struct web_question *question)
+{
+    struct service *service = context;
+    const struct member *caller = &VISITOR;
+    if (question->key) {
+        agents_reread_keys(service->engine);
+        caller = members_with_key(&service->engine->members, question->key);
+    }
+    if (!caller) {
+        struct error error;
+        error_fill(&error, ERROR_REFUSED, "your key has been revoked, or has expired");
+        question->answered(question->asker, NULL, &error);
+        return;
+    }
+    struct courier courier = {deliver, memory_copy(question, sizeof(*question))};
+    service_call(service, caller, question->type, question->body, NULL, courier);
+}
+
+static const struct doc *settings_of(void *context)
+{
+    const struct service *service = context;
+    return doc_get(service->engine->settings, "web");
+}
+
+static void save(void *context, const struct doc *passes)
+{
+    const struct service *service = context;
+    store_set_value(service->engine->store, PASSES, passes);
+}
+
+void pages_start(struct service *service, struct http_server *server)
+{
+        struct doc *passes = store_value(service->engine->store, PASSES);
+        struct web_host host = {ask, settings_of, save, service, "culprit login --lab YOUR.key"};
+        service->site = web_new(server, host, passes);
+        doc_free(passes);
+}
+
+void pages_stop(struct service *service)
+{
+    web_free(service->site);
+    service->site = NULL;
+}
+
+static bool has_pages(struct call *call)
+{
+    if (!call->service->site) {
+        call_refuse(call, ERROR_INPUT,
+                    "this lab serves no pages, as its lab.yaml has no `http`; `culprit web --lab "
+                    "KEYFILE` shows them from your own machine");
+        return false;
+    }
+    return true;
+}
+
+void serve_login(struct call *call)
+{
+    if (!has_pages(call)) {
+        return;
+    }
+    struct site *site = call->service->site;
+    char *url = web_url(site, doc_text_or(call->engine->settings, "http", "*:0"));
+    call_answer(call, web_invite(site, url, call->caller.key.hex, doc_flag(call->body, "token")));
+    free(url);
+}
+
+void serve_logout(struct call *call)
+{
+    if (has_pages(call)) {
+        site_end_all(call->service->site, call->caller.key.hex);
+        call_answer(call, NULL);
+    }
+}
+
+void serve_culprits(struct call *call)
+{
+    call_answer(call, store_list_culprits(call->engine->store, call->body));
+}

@@ -1,0 +1,95 @@
+/* Sets the scene for each visit of visits.py, which drives headless Chromium. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "common/text.h"
+#include "coordinator/report/report.h"
+#include "tests/report/jobs.h"
+#include "tests/support/lab.h"
+#include "tests/support/repository.h"
+#include "tests/support/scratch.h"
+#include "tests/support/test.h"
+
+#define MARKUP "<img src=x onerror=alert(1)>"
+
+/* A build goes on only once the file `go` exists, so a visit can look at a job that runs. */
+static const char *recipe(void)
+{
+    return scratch_keep(text_format("build: |\n"
+                                    "  echo 'compiling " MARKUP "'\n"
+                                    "  until [ -e '%s' ]; do sleep 0.1; done\n" LAB_COST_RECIPE,
+                                    scratch_path("go")));
+}
+
+static const char *make_repository(void)
+{
+    struct repository *repository = repository_new("repo");
+    repository_add(repository, (struct change){.files = {{"cost", "work " MARKUP ": 100 ns\n"}}});
+    repository_add_notes(repository, 4);
+    int culprit = repository_add(repository, (struct change){.title = "Slow it down " MARKUP,
+                                               .files = {{"cost", "work " MARKUP ": 150 ns\n"}}});
+    repository_add_notes(repository, 3);
+    repository_finish(repository);
+    scratch_write("culprit-id", repository_id(repository, culprit));
+    return repository_path(repository);
+}
+
+static void visit(const char *name)
+{
+    if (shell_run("command -v chromium && command -v chromedriver").code != 0) {
+        fprintf(stderr, "not run, for want of chromium and chromedriver: %s\n", name);
+        return;
+    }
+    struct outcome outcome =
+        shell_run("TMPDIR=/tmp /usr/bin/python3 -B \"$SOURCE_ROOT/tests/web/visits.py\" %s", name);
+    ck_assert_msg(outcome.code == 0, "%.3000s", outcome.err);
+}
+
+static void visit_lab(const char *name)
+{
+    lab_with_agents("alerts: [{project: demo, pool: main}]\n", make_repository(), recipe(), 1, NULL);
+    shell_must("culprit login --lab admin.key > link");
+    visit(name);
+}
+
+TEST(a_user_signs_in_starts_a_bisect_watches_it_and_reads_the_culprit)
+{
+    visit_lab("bisect_in_a_lab");
+}
+
+TEST(a_pasted_alert_is_previewed_started_cancelled_and_resumed)
+{
+    visit_lab("alert_in_a_lab");
+}
+
+TEST(culprit_web_does_the_same_for_local_jobs)
+{
+    make_repository();
+    scratch_write("repo/culprit.yaml", recipe());
+    struct child web = shell_start("cd repo && exec culprit web --state ../state > ../link");
+    shell_until("test -s link");
+    visit("bisect_here");
+    ck_assert_int_eq(shell_stop(web, SIGINT).code, 0);
+}
+
+static void write_report(const char *ending, size_t benchmark_count, const char *poison)
+{
+    struct doc *job = jobs_make(ending, benchmark_count);
+    if (poison) {
+        jobs_poison(job, poison);
+    }
+    struct buffer html = {0};
+    report_html(job, &html);
+    scratch_write(scratch_keep(text_format("reports/%s-%zu.html", ending, benchmark_count)), html.bytes);
+    buffer_clear(&html);
+    doc_free(job);
+}
+
+TEST(report_files_sort_filter_and_fit_a_phone)
+{
+    for (size_t at = 0; at < JOBS_ENDING_COUNT; at++) {
+        write_report(JOBS_ENDINGS[at], 5, MARKUP JOBS_HOSTILE);
+    }
+    write_report("compared", 200, NULL);
+    visit("report_files");
+}
