@@ -45,9 +45,12 @@ static bool pack(struct task *task, const char *folder, const char *draft, struc
 {
     struct file file = {0};
     struct hash content;
-    bool ok = file_open(&file, draft, FILE_CREATE, error) &&
-              archive_pack_tree(folder, doc_get(task->order, "artifacts"), task_archive_limits(),
-                                &file, &content, error);
+    const struct doc *named = doc_get(task->order, "artifacts");
+    struct doc *artifacts = named ? doc_copy(named) : doc_new_list();
+    bool ok = platform_add_libraries(folder, artifacts, error) &&
+              file_open(&file, draft, FILE_CREATE, error) &&
+              archive_pack_tree(folder, artifacts, task_archive_limits(), &file, &content, error);
+    doc_free(artifacts);
     file_close(&file);
     if (ok) {
         doc_set_text(task->result, "content", content.hex);

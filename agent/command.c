@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/environment.h"
 #include "common/memory.h"
 #include "common/quantity.h"
@@ -11,7 +12,8 @@
 #define BENCHMARKS_FILE "benchmarks"
 
 enum {
-    DEFAULT_TIMEOUT_SECONDS = 3600
+    DEFAULT_TIMEOUT_SECONDS = 3600,
+    SHUTDOWN_GRACE_MS = 250,
 };
 
 /* Inherited, these would point a command at the user's own repository, make or outputs. */
@@ -177,14 +179,23 @@ static const char *find_sign(const struct command *command, const char *const *s
     return found;
 }
 
+/* A shutdown signals a command and its agent in any order, and a command may end on it with any
+ * code. That must not pass for a result. */
+static bool ended_by_itself(const struct task *task, const struct command *command,
+                            struct error *error)
+{
+    if (command->ending.kind == ENDING_KILLED ||
+        (task->preemptible && !command_succeeded(command))) {
+        clock_sleep_ms(SHUTDOWN_GRACE_MS);
+    }
+    return !lease_interrupted() || error_set(error, ERROR_STALE, "interrupted");
+}
+
 /* A launch that is killed is left to fail, since it is tried again elsewhere anyway, and a commit
  * that always runs out of memory should not count against machines. */
 static bool clear_the_machine(const struct task *task, const struct command *command,
                               struct error *error)
 {
-    if (lease_interrupted()) {
-        return error_set(error, ERROR_STALE, "interrupted");
-    }
     if (cache_disk_is_full(task->cache) ||
         find_sign(command, SIGNS_OF_A_FULL_DISK, COUNT_OF(SIGNS_OF_A_FULL_DISK))) {
         return error_set(error, ERROR_MACHINE, "a disk is full (%s has %s free)",
@@ -224,6 +235,7 @@ bool command_run(struct task *task, struct command *command, struct error *error
     };
     command->log.limit_bytes = COMMAND_LOG_BYTES;
     ok = ok && platform_run(&process, &command->ending, error) &&
+         ended_by_itself(task, command, error) &&
          (command_succeeded(command) || clear_the_machine(task, command, error));
     doc_free(words);
     doc_free(environment);

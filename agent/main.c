@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "agent/options.h"
+#include "agent/doctor.h"
 #include "agent/serve.h"
 #include "common/text.h"
 #include "common/version.h"
@@ -14,8 +14,14 @@ static bool act(const struct options *options, struct error *error)
     case ACTION_VERSION:
         puts("culprit-agent " CULPRIT_VERSION);
         return true;
+    case ACTION_DOCTOR:
+        return doctor_report(options, error);
+    case ACTION_SPIN:
+        doctor_workload();
+        return true;
     default:
-        return serve(options, error);
+        return (!options->log_path || platform_log_to(options->log_path, error)) &&
+               serve(options, error);
     }
 }
 

@@ -29,6 +29,7 @@ static bool fill_run(struct task *task, const struct doc *build, const char *fol
     return platform_remove(folder, error) && files_make_folder(folder, error) &&
            task_unpack(task, doc_text_or(build, "artifact", ""), folder, error) &&
            task_unpack(task, doc_text(task->order, "with"), folder, error) &&
+           platform_redirect_libraries(folder, "/" CACHE_CHECKOUT, error) &&
            platform_lend(folder, error);
 }
 

@@ -140,8 +140,8 @@ static bool parse_flag(int count, char **arguments, int *at, struct options *opt
     const char *value = given[size] ? given + size + 1 : *at + 1 < count ? arguments[++*at] : "";
     bool ok = false;
     if (flag == FLAG_COUNT) {
-        const char *near = text_suggest(name, FLAGS, FLAG_COUNT);
-        error_fill(error, ERROR_INPUT, "unknown option %s; try %s", name, near ? near : "--help");
+        const char *meant = text_suggest(name, FLAGS, FLAG_COUNT);
+        error_fill(error, ERROR_INPUT, "unknown option %s; try %s", name, meant ? meant : "--help");
     } else if (!*value || text_starts(value, "--")) {
         error_fill(error, ERROR_INPUT, "%s needs a value", name);
     } else {

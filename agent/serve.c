@@ -119,6 +119,7 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
         .link = agent->link,
         .cache = agent->cache,
         .environment = agent->environment,
+        .preemptible = agent->options->idle_seconds > 0 || agent->options->lifetime_seconds > 0,
         .result = doc_new_map(),
     };
     double start = clock_steady_seconds();

@@ -19,7 +19,8 @@ struct task {
     struct link *link;
     struct cache *cache;
     const struct doc *environment; /* The agent's own. */
-    char *harness;                 /* Its folder, once it is set up; or NULL. */
+    bool preemptible; /* The machine is borrowed, and may be taken back at any moment. */
+    char *harness;    /* Its folder, once it is set up; or NULL. */
     struct doc *result;
     struct buffer data;
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/system.h"
 #include "common/text.h"
 
 struct walk {
@@ -16,8 +17,8 @@ static bool descend(const char *path, struct walk walk, struct error *error);
 
 static const char *after_name(const char *pattern)
 {
-    pattern += strcspn(pattern, "/");
-    return pattern + strspn(pattern, "/");
+    pattern += strcspn(pattern, SYSTEM_SLASHES);
+    return pattern + strspn(pattern, SYSTEM_SLASHES);
 }
 
 static bool try_name(const char *path, const char *name, void *context, struct error *error)
@@ -67,9 +68,9 @@ bool glob_each(const char *root, const char *pattern, files_visitor *visit, void
 char *glob_normalize(const char *path)
 {
     struct buffer clean = {0};
-    bool inside = *path != '/';
+    bool inside = strspn(path, SYSTEM_SLASHES) == 0;
     for (; inside && *path; path = after_name(path)) {
-        size_t size = strcspn(path, "/");
+        size_t size = strcspn(path, SYSTEM_SLASHES);
         if (size == 2 && text_starts(path, "..")) {
             const char *slash = strrchr(buffer_text(&clean), '/');
             inside = clean.size > 0;

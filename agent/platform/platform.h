@@ -28,6 +28,9 @@ struct platform_settings {
 /* Calls `run` with UTF-8 arguments and gives its exit code; as a service, if started as one. */
 int platform_main(int count, char **arguments, int (*run)(int count, char **arguments));
 
+/* From now on, stderr is the end of this file. */
+bool platform_log_to(const char *path, struct error *error);
+
 /* Once, before any thread exists. Fails if a setting cannot be had on this machine. */
 bool platform_start(const struct platform_settings *settings, struct error *error);
 void platform_finish(void);
@@ -97,11 +100,18 @@ void platform_set_account_variables(struct doc *environment);
 bool platform_move(const char *from, const char *to, struct error *error);
 bool platform_remove(const char *path, struct error *error);
 
+/* Adds to a list of artifacts the checkout's libraries that they find by an rpath. */
+bool platform_add_libraries(const char *checkout, struct doc *artifacts, struct error *error);
+
+/* In unpacked artifacts, turns each rpath into a checkout, known by how its path ends, into one
+ * that leads to the same place in `folder`. */
+bool platform_redirect_libraries(const char *folder, const char *checkout_name,
+                                 struct error *error);
+
 /* Sets `cpu` (the model's name), `features` and `cores`. */
 void platform_describe_cpu(struct doc *traits);
 
-/* What will add noise here, as a list of {subject, finding, advice}; `advice` is absent where all
- * is well. The caller frees it. */
-struct doc *platform_noise_sources(void);
+/* Adds what may disturb measuring here to a list, as agent/platform/noise.h says. */
+void platform_find_noise(struct doc *checks);
 
 #endif

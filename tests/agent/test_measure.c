@@ -207,3 +207,16 @@ TEST(an_absolute_path_into_the_checkout_fails_with_advice)
     ck_assert_str_eq(status_of(result, 0), "failed");
     ASSERT_CONTAINS(result.reason, "out of reach");
 }
+
+/* Like cargo, it goes by times, and builds into a folder that the environment may move. */
+TEST(a_launch_that_can_build_never_shares_the_users_target_folder)
+{
+    const char *cargo = "t=${CARGO_TARGET_DIR:-target}; mkdir -p $t; "
+                        "[ $t/out -nt in ] || { cp in $t/out; touch -d +1sec $t/out; }; cat $t/out";
+    stage_start("env CARGO_TARGET_DIR=$PWD/shared", "");
+    older = stage_build(stage_commit("echo old >in"), cargo, NULL);
+    newer = stage_build(stage_commit("echo new >in"), cargo, NULL);
+    struct stage_result result = measure(cargo, NULL);
+    ck_assert_str_eq(stage_output(result, 0, 0), "old\n");
+    ck_assert_str_eq(stage_output(result, 1, 0), "new\n");
+}

@@ -1,0 +1,129 @@
+/* How the agent starts and is stopped on Windows: from a console, or as a service. */
+#include <fcntl.h>
+#include <io.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <windows.h>
+
+#include <shellapi.h>
+
+#include "agent/platform/service.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/wide.h"
+
+enum {
+    STOP_HINT_MS = 30000,
+    EXIT_MACHINE = 1,
+    EXIT_USAGE = 2,
+};
+
+static atomic_bool stop_asked;
+static HANDLE watched_parent;
+
+static struct {
+    int count;
+    char **arguments;
+    int (*run)(int count, char **arguments);
+    SERVICE_STATUS_HANDLE status;
+    int code;
+} service;
+
+static BOOL WINAPI on_console_event(DWORD event)
+{
+    stop_asked = true;
+    /* After the others, Windows ends the process as soon as this returns. */
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) {
+        Sleep(STOP_HINT_MS);
+    }
+    return TRUE;
+}
+
+void service_watch(int64_t parent)
+{
+    if (!service.status) {
+        SetConsoleCtrlHandler(on_console_event, TRUE);
+    }
+    watched_parent = parent ? OpenProcess(SYNCHRONIZE, FALSE, (DWORD)parent) : NULL;
+    if (parent && !watched_parent) {
+        stop_asked = true;
+    }
+}
+
+bool platform_stop_requested(void)
+{
+    return stop_asked ||
+           (watched_parent && WaitForSingleObject(watched_parent, 0) == WAIT_OBJECT_0);
+}
+
+static void tell_manager(DWORD state)
+{
+    SERVICE_STATUS status = {
+        .dwServiceType = SERVICE_WIN32_OWN_PROCESS,
+        .dwCurrentState = state,
+        .dwControlsAccepted =
+            state == SERVICE_RUNNING ? SERVICE_ACCEPT_STOP | SERVICE_ACCEPT_SHUTDOWN : 0,
+        .dwWin32ExitCode = service.code ? ERROR_SERVICE_SPECIFIC_ERROR : NO_ERROR,
+        .dwServiceSpecificExitCode = (DWORD)service.code,
+        .dwWaitHint = state == SERVICE_STOP_PENDING ? STOP_HINT_MS : 0,
+    };
+    SetServiceStatus(service.status, &status);
+}
+
+static void WINAPI on_control(DWORD control)
+{
+    if (control == SERVICE_CONTROL_STOP || control == SERVICE_CONTROL_SHUTDOWN) {
+        tell_manager(SERVICE_STOP_PENDING);
+        stop_asked = true;
+    }
+}
+
+static void WINAPI run_service(DWORD count, wchar_t **names)
+{
+    (void)count;
+    service.status = RegisterServiceCtrlHandlerW(names[0], on_control);
+    tell_manager(SERVICE_RUNNING);
+    service.code = service.run(service.count, service.arguments);
+    /* Windows restarts a service that vanishes, but not one that says it has stopped. */
+    if (service.code == EXIT_MACHINE) {
+        exit(EXIT_MACHINE);
+    }
+    tell_manager(SERVICE_STOPPED);
+}
+
+int platform_main(int count, char **arguments, int (*run)(int count, char **arguments))
+{
+    /* The C runtime's arguments are in a code page that may lack their letters. */
+    wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count);
+    arguments = memory_array((size_t)count + 1, sizeof *arguments);
+    for (int at = 0; at < count; at++) {
+        arguments[at] = wide_to_text(wide[at]);
+    }
+    LocalFree(wide);
+    SetConsoleOutputCP(CP_UTF8);
+    if (count < 2 || !text_equal(arguments[1], "--service")) {
+        return run(count, arguments);
+    }
+    service.count = count - 1;
+    service.arguments = arguments + 1;
+    service.run = run;
+    if (!StartServiceCtrlDispatcherW((SERVICE_TABLE_ENTRYW[]){{L"", run_service}, {NULL, NULL}})) {
+        fputs("culprit-agent: --service is for the service manager; see install-agent.cmd\n",
+              stderr);
+        return EXIT_USAGE;
+    }
+    return service.code;
+}
+
+bool platform_log_to(const char *path, struct error *error)
+{
+    wchar_t *wide = wide_from_path(path);
+    /* Not dup2: a service starts with no descriptor behind stderr. */
+    int probe = _wopen(wide, _O_WRONLY | _O_CREAT | _O_APPEND, _S_IREAD | _S_IWRITE);
+    bool ok = (probe >= 0 && _close(probe) == 0 && _wfreopen(wide, L"a", stderr)) ||
+              error_set(error, ERROR_INPUT, "cannot open the log %s: %s", path, strerror(errno));
+    free(wide);
+    return ok;
+}
