@@ -9,6 +9,7 @@
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 /* Past the escape sequence that starts here (ECMA-48, 5.4). */
 static const char *skip_escape(const char *at, const char *end)
@@ -20,6 +21,20 @@ static const char *skip_escape(const char *at, const char *end)
         at++;
     } while (at < end && *at >= 0x20 && *at < 0x40);
     return at < end && *at >= 0x40 ? at + 1 : at;
+}
+
+/* As text that was copied from a web page has them. */
+static void plain_spaces(char *text)
+{
+    char *kept = strstr(text, NO_BREAK_SPACE);
+    for (const char *at = kept; at && *at; kept++) {
+        bool space = text_starts(at, NO_BREAK_SPACE);
+        *kept = (char)(space ? ' ' : *at);
+        at += space ? strlen(NO_BREAK_SPACE) : 1;
+    }
+    if (kept) {
+        *kept = '\0';
+    }
 }
 
 /* Gives the start of the next line. A lone CR ends one too: it is how progress is overwritten. */
@@ -50,6 +65,7 @@ size_t text_output_read(const struct format *format, const char *bytes, size_t s
     for (const char *at = bytes; at < bytes + size && !readings_refusal(readings); number++) {
         at = take_line(at, bytes + size, &line);
         if (line.size > 0) {
+            plain_spaces(line.bytes);
             format->read_line(text_output_trim(line.bytes), readings);
         }
     }
@@ -106,7 +122,7 @@ bool text_output_number(const char *word, double *number)
 static size_t group_size(const char *text)
 {
     static const char *const SEPARATORS[] = {
-        ",", ".", " ", "'", "_", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x99"};
+        ",", ".", " ", "'", "_", NO_BREAK_SPACE, "\xE2\x80\xAF", "\xE2\x80\x99"};
     for (size_t at = 0; at < COUNT_OF(SEPARATORS); at++) {
         size_t size = strlen(SEPARATORS[at]);
         if (text_starts(text, SEPARATORS[at]) && strspn(text + size, DIGITS) == 3) {

@@ -9,8 +9,8 @@
 #include "tests/support/test.h"
 
 static const char *const LOCAL_NUMBERS[] = {
-    "12,5",  "1,234", "1,234.5", "1.234,5",   "1.234.567",    "1 234",
-    "1'234", "1_234", "-0,25",   "12,34,567", "1\302\240234", "1,5e3",
+    "12,5",  "1,234", "1,234.5", "1.234,5",   "1.234.567",        "1 234",
+    "1'234", "1_234", "-0,25",   "12,34,567", "1\342\200\257234", "1,5e3",
 };
 
 TEST_ROUNDS(commas_and_separators_are_refused_with_their_line, COUNT_OF(LOCAL_NUMBERS))
@@ -49,6 +49,11 @@ TEST(colours_and_overwritten_progress_are_no_part_of_a_name)
 {
     ck_assert_str_eq(reading_of_text("50%\r\033[K\033[1;32ma\033[0m: 2 ms\n", "lines"),
                      "a|time|2 ms|lower\n");
+}
+
+TEST(spaces_that_do_not_break_are_spaces)
+{
+    ck_assert_str_eq(reading_of_text("a:\302\2402\302\240ms\n", "lines"), "a|time|2 ms|lower\n");
 }
 
 TEST(better_decides_only_what_the_format_cannot)
