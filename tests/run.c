@@ -1,4 +1,4 @@
-/* Runs every suite, or those whose path starts with one of the arguments. */
+/* Runs the suites whose path starts with one of the arguments, or all that need no root. */
 #include <stdio.h>
 
 #include "common/memory.h"
@@ -33,7 +33,7 @@ static bool chosen(const char *file, int argc, char **argv)
             return true;
         }
     }
-    return argc == 1;
+    return argc == 1 && !text_starts(file, "tests/privileged/");
 }
 
 int main(int argc, char **argv)

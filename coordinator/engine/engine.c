@@ -120,8 +120,11 @@ static void settle(uv_prepare_t *handle)
 {
     struct engine *engine = handle->data;
     struct engine_turns *turns = engine->turns;
-    while (!turns->halted) {
+    /* Only once: after a slow commit, the renewals that came meanwhile must be read first. */
+    if (!turns->halted) {
         leases_expire(engine);
+    }
+    while (!turns->halted) {
         leases_hand_out(engine);
         if (save(engine) && !release_pending(turns, true)) {
             break;
