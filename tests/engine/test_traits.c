@@ -15,7 +15,7 @@ TEST(requirements_are_met_however_they_are_spelt)
     ck_assert_ptr_null(lacking("{}"));
     ck_assert_ptr_null(lacking("{'os': 'linux', 'features': ['AVX-512', 'Avx2'], 'min_cores': 8}"));
     ck_assert_ptr_null(lacking("{'cpu': 'epyc'}"));
-    ck_assert_ptr_null(lacking("{'cpu': 'AMD*77??'}"));
+    ck_assert_ptr_null(lacking("{'cpu': 'AMD*7?63'}"));
 }
 
 TEST(an_unmet_requirement_is_named)
