@@ -236,7 +236,7 @@ static void free_pool(void *value)
     free(pool);
 }
 
-void ledger_clear(struct scheduler *scheduler)
+void ledger_clear_accounts(struct scheduler *scheduler)
 {
     table_clear(&scheduler->pools, free_pool);
     table_clear(&scheduler->teams, free);

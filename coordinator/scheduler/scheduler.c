@@ -39,7 +39,7 @@ void scheduler_free(struct scheduler *scheduler)
         return;
     }
     backlog_clear(scheduler);
-    ledger_clear(scheduler);
+    ledger_clear_accounts(scheduler);
     affinity_clear(&scheduler->affinity);
     table_clear(&scheduler->agents, free);
     table_clear(&scheduler->hosts, free);

@@ -194,7 +194,7 @@ void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms)
 /* Whether the lane goes before those of teams that stand lower. */
 bool ledger_is_overdue(const struct lane *lane);
 bool ledger_at_limit(const struct team *team);
-void ledger_clear(struct scheduler *scheduler);
+void ledger_clear_accounts(struct scheduler *scheduler);
 
 /* backlog.c: jobs and their tasks. */
 struct job *backlog_job(const struct scheduler *scheduler, int64_t id);
