@@ -2,6 +2,7 @@
  * bench agent, while a third agent holds a lease of two seconds. Needs 10 GB of disk. */
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/files.h"
