@@ -20,7 +20,7 @@ enum {
 
 struct block {
     const struct doc *recipe;
-    const struct buffer *data;
+    const char *data;
     struct file bundle; /* Closed if the outputs are in `data`. */
     int64_t size_bytes;
     struct doc *series;
@@ -66,7 +66,7 @@ static bool load(struct block *block, const struct doc *output, struct part *par
         return true;
     }
     if (!block->bundle.path) {
-        part->bytes = block->data->bytes + offset;
+        part->bytes = block->data + offset;
         return true;
     }
     part->bytes = part->loaded = memory_new(part->size);
@@ -269,7 +269,9 @@ struct doc *results_read_block(const struct doc *recipe, const struct doc *launc
         error_fill(error, ERROR_INPUT, "there is no format '%.60s'", format);
         return NULL;
     }
-    struct block block = {.recipe = recipe, .data = data, .size_bytes = data ? data->size : 0};
+    struct block block = {.recipe = recipe,
+                          .data = data ? buffer_text(data) : "",
+                          .size_bytes = data ? data->size : 0};
     if (bundle_path) {
         if (!file_open(&block.bundle, bundle_path, FILE_READ, error)) {
             return NULL;
