@@ -249,7 +249,9 @@ static double urgency_of(const struct doc *line)
     DOC_EACH (cell, doc_get(line, "cells")) {
         double ratio = doc_number(doc_get(cell, "source"), "ratio", 0);
         double size = ratio > 0 ? fabs(log(ratio)) : 0;
-        int rank = doc_text_is(cell, "tone", "bad") ? 3 : doc_text_is(cell, "tone", "warning") ? 2 : 1;
+        int rank = doc_text_is(cell, "tone", "bad")       ? 3
+                   : doc_text_is(cell, "tone", "warning") ? 2
+                                                          : 1;
         urgency = fmax(urgency, doc_flag(cell, "changed") ? rank * BEYOND_ANY_SIZE + size : 0);
     }
     return urgency;

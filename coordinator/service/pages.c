@@ -51,10 +51,10 @@ static void save(void *context, const struct doc *passes)
 
 void pages_start(struct service *service, struct http_server *server)
 {
-        struct doc *passes = store_value(service->engine->store, PASSES);
-        struct web_host host = {ask, settings_of, save, service, "culprit login --lab YOUR.key"};
-        service->site = web_new(server, host, passes);
-        doc_free(passes);
+    struct doc *passes = store_value(service->engine->store, PASSES);
+    struct web_host host = {ask, settings_of, save, service, "culprit login --lab YOUR.key"};
+    service->site = web_new(server, host, passes);
+    doc_free(passes);
 }
 
 void pages_stop(struct service *service)

@@ -52,7 +52,8 @@ static void set_job_take(struct visit *visit, struct doc *view)
     bool steers = may_steer(visit, job);
     doc_set_flag(visit->data, "may_cancel", steers && doc_flag(view, "live"));
     doc_set_flag(visit->data, "may_resume",
-                 steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") || doc_text_is(job, "status", "failed")));
+                 steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") ||
+                            doc_text_is(job, "status", "failed")));
     doc_set_format(visit->data, "title", "%s · job %" PRId64, doc_text(view, "label"),
                    job_of(visit));
     doc_set_take(visit->data, "job", view);

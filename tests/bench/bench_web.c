@@ -89,9 +89,9 @@ static double median_ms(const struct doc *pass, const char *path)
 {
     double times[ROUNDS];
     for (size_t at = 0; at < ROUNDS; at++) {
-        const char *seconds = shell_must(
-            "curl -fsS --noproxy '*' -o page -w '%%{time_total}' -H 'Authorization: Bearer %s' '%s%s'",
-            doc_text(pass, "token"), doc_text(pass, "url"), path);
+        const char *seconds = shell_must("curl -fsS --noproxy '*' -o page -w '%%{time_total}' -H "
+                                         "'Authorization: Bearer %s' '%s%s'",
+                                         doc_text(pass, "token"), doc_text(pass, "url"), path);
         times[at] = 1000 * strtod(seconds, NULL);
     }
     return sample_median(times, ROUNDS);

@@ -26,8 +26,9 @@ static const char *make_repository(void)
     struct repository *repository = repository_new("repo");
     repository_add(repository, (struct change){.files = {{"cost", "work " MARKUP ": 100 ns\n"}}});
     repository_add_notes(repository, 4);
-    int culprit = repository_add(repository, (struct change){.title = "Slow it down " MARKUP,
-                                               .files = {{"cost", "work " MARKUP ": 150 ns\n"}}});
+    int culprit = repository_add(repository,
+                                 (struct change){.title = "Slow it down " MARKUP,
+                                                 .files = {{"cost", "work " MARKUP ": 150 ns\n"}}});
     repository_add_notes(repository, 3);
     repository_finish(repository);
     scratch_write("culprit-id", repository_id(repository, culprit));
@@ -47,7 +48,8 @@ static void visit(const char *name)
 
 static void visit_lab(const char *name)
 {
-    lab_with_agents("alerts: [{project: demo, pool: main}]\n", make_repository(), recipe(), 1, NULL);
+    lab_with_agents("alerts: [{project: demo, pool: main}]\n", make_repository(), recipe(), 1,
+                    NULL);
     shell_must("culprit login --lab admin.key > link");
     visit(name);
 }
@@ -80,7 +82,8 @@ static void write_report(const char *ending, size_t benchmark_count, const char 
     }
     struct buffer html = {0};
     report_html(job, &html);
-    scratch_write(scratch_keep(text_format("reports/%s-%zu.html", ending, benchmark_count)), html.bytes);
+    scratch_write(scratch_keep(text_format("reports/%s-%zu.html", ending, benchmark_count)),
+                  html.bytes);
     buffer_clear(&html);
     doc_free(job);
 }

@@ -46,36 +46,54 @@ static const char *code_for(const char *user)
 /* These give the flags that make curl that user. */
 static const char *browser_of(const char *user)
 {
-    ck_assert_int_eq(fetch(TEXT("-c %s.jar -d code=%s", user, code_for(user)), "/login").status, 303);
+    ck_assert_int_eq(fetch(TEXT("-c %s.jar -d code=%s", user, code_for(user)), "/login").status,
+                     303);
     return TEXT("-b %s.jar", user);
 }
 
 static const char *script_of(const char *user)
 {
-    return TEXT("-H 'Authorization: Bearer %s'", shell_must("culprit login --token --lab %s.key", user));
+    return TEXT("-H 'Authorization: Bearer %s'",
+                shell_must("culprit login --token --lab %s.key", user));
 }
 
 static const char *with_proof(const char *browser)
 {
     static const char FIELD[] = "name=\"proof\" value=\"";
-    return TEXT("%s -d proof=%.64s", browser, strstr(fetch(browser, "/new").text, FIELD) + strlen(FIELD));
+    return TEXT("%s -d proof=%.64s", browser,
+                strstr(fetch(browser, "/new").text, FIELD) + strlen(FIELD));
 }
 
 static struct page post_job(const char *script, const char *more)
 {
-    return fetch(TEXT("%s -d '{\"baseline\":\"base\",\"compare\":\"tip\"%s}'", script, more), "/api/v1/jobs");
+    return fetch(TEXT("%s -d '{\"baseline\":\"base\",\"compare\":\"tip\"%s}'", script, more),
+                 "/api/v1/jobs");
 }
 
 static const char *const READABLE[] = {
-    "/jobs",          "/jobs/1",          "/jobs/1/logs",   "/jobs/1/report.html", "/jobs/1/report.md",
-    "/jobs/1/report.csv", "/culprits",    "/machines",      "/queue",              "/usage",
-    "/api/v1/about",  "/api/v1/jobs",     "/api/v1/jobs/1", "/api/v1/jobs/1/logs", "/api/v1/culprits",
-    "/api/v1/agents", "/api/v1/queue",    "/api/v1/usage",
+    "/jobs",
+    "/jobs/1",
+    "/jobs/1/logs",
+    "/jobs/1/report.html",
+    "/jobs/1/report.md",
+    "/jobs/1/report.csv",
+    "/culprits",
+    "/machines",
+    "/queue",
+    "/usage",
+    "/api/v1/about",
+    "/api/v1/jobs",
+    "/api/v1/jobs/1",
+    "/api/v1/jobs/1/logs",
+    "/api/v1/culprits",
+    "/api/v1/agents",
+    "/api/v1/queue",
+    "/api/v1/usage",
 };
 
 static const char *const CHANGING[] = {
-    "/new", "/new/alert", "/jobs/1/cancel", "/jobs/1/resume", "/logout", "/api/v1/jobs",
-    "/api/v1/jobs/1/cancel", "/api/v1/jobs/1/resume",
+    "/new",    "/new/alert",   "/jobs/1/cancel",        "/jobs/1/resume",
+    "/logout", "/api/v1/jobs", "/api/v1/jobs/1/cancel", "/api/v1/jobs/1/resume",
 };
 
 static void expect_all(const char *const *paths, size_t count, const char *flags, int status)
@@ -119,7 +137,8 @@ TEST(a_link_survives_a_preview_and_works_once)
     start_lab("");
     const char *code = code_for("one");
     ASSERT_CONTAINS(fetch("", TEXT("/login?code=%s", code)).text, "Sign in as one");
-    ck_assert_int_eq(fetch(TEXT("-H 'Authorization: Bearer %s'", code), "/api/v1/jobs").status, 401);
+    ck_assert_int_eq(fetch(TEXT("-H 'Authorization: Bearer %s'", code), "/api/v1/jobs").status,
+                     401);
     ASSERT_CONTAINS(fetch(TEXT("-d code=%s", code), "/login").text, "HttpOnly; SameSite=Lax\r");
     ck_assert_int_eq(fetch(TEXT("-d code=%s", code), "/login").status, 401);
 }
@@ -161,7 +180,8 @@ TEST(a_cookie_alone_changes_nothing)
     const char *others_proof = strstr(with_proof(browser_of("two")), "-d ");
     expect_all(CHANGING, COUNT_OF(CHANGING), TEXT("%s -d a=b", one), 403);
     expect_all(CHANGING, COUNT_OF(CHANGING), TEXT("%s %s", one, others_proof), 403);
-    expect_all(CHANGING, COUNT_OF(CHANGING), TEXT("%s -H 'Sec-Fetch-Site: same-site'", with_proof(one)), 403);
+    expect_all(CHANGING, COUNT_OF(CHANGING),
+               TEXT("%s -H 'Sec-Fetch-Site: same-site'", with_proof(one)), 403);
     ck_assert_int_eq(fetch(one, "/jobs/1/cancel").status, 404);
     ck_assert(!doc_get(fetch(one, "/api/v1/jobs/1").json, "ended"));
 }
@@ -180,7 +200,8 @@ TEST(only_its_team_cancels_a_job)
 TEST(a_form_sent_twice_is_one_job_and_a_mistake_keeps_what_was_typed)
 {
     start_lab("");
-    const char *form = TEXT("%s -d id=a -d baseline=base -d compare=tip", with_proof(browser_of("one")));
+    const char *form =
+        TEXT("%s -d id=a -d baseline=base -d compare=tip", with_proof(browser_of("one")));
     struct page page = fetch(TEXT("%s -d budget_seconds=lots", form), "/new");
     ck_assert_int_eq(page.status, 400);
     ASSERT_CONTAINS(page.text, "value=\"lots\"");
@@ -203,8 +224,10 @@ TEST(the_api_pages_and_filters)
     const struct doc *second = fetch(one, "/api/v1/jobs?team=jit&limit=2&before=2").json;
     ck_assert_int_eq(doc_integer(doc_at(doc_get(second, "jobs"), 0), "job", 0), 1);
     ck_assert(!doc_get(second, "next"));
-    ck_assert_uint_eq(doc_count(doc_get(fetch(one, "/api/v1/jobs?benchmark=A%26B").json, "jobs")), 1);
-    ASSERT_CONTAINS(fetch(one, "/jobs?team=jit&limit=2").text, "\"?team=jit&#38;limit=2&#38;before=2\"");
+    ck_assert_uint_eq(doc_count(doc_get(fetch(one, "/api/v1/jobs?benchmark=A%26B").json, "jobs")),
+                      1);
+    ASSERT_CONTAINS(fetch(one, "/jobs?team=jit&limit=2").text,
+                    "\"?team=jit&#38;limit=2&#38;before=2\"");
 }
 
 static void expect_failure(struct page page, int status, const char *part)
@@ -235,11 +258,13 @@ TEST(login_says_what_to_do_where_there_are_no_pages)
     ASSERT_CONTAINS(shell_run("culprit login").err, "run `culprit web`");
 
     lab->http_port = lab_free_port();
-    struct child web = shell_start("exec culprit web --lab admin.key --json --http 127.0.0.1:%d", lab->http_port);
+    struct child web =
+        shell_start("exec culprit web --lab admin.key --json --http 127.0.0.1:%d", lab->http_port);
     shell_until("grep -q '^}' '%s'", web.out_path);
     const char *token = doc_text(shell_run("cat '%s'", web.out_path).json, "token");
     ck_assert_int_eq(fetch("", "/api/v1/about").status, 401);
-    const struct doc *about = fetch(TEXT("-H 'Authorization: Bearer %s'", token), "/api/v1/about").json;
+    const struct doc *about =
+        fetch(TEXT("-H 'Authorization: Bearer %s'", token), "/api/v1/about").json;
     ck_assert_str_eq(doc_text(about, "user"), "admin");
     ck_assert_int_eq(shell_stop(web, SIGINT).code, 0);
 }
