@@ -73,9 +73,18 @@ check-cross: build-deps
 
 NATIVE_HEADERS = -idirafter /usr/include -idirafter /usr/include/$(shell gcc -print-multiarch)
 
-test-platforms: cross-linux-arm64 cross-windows-x64
-	@deploy/install-deps test platforms
-	@$(MAKE) --no-print-directory -j$$(nproc) all
+build/windows-x64/probe.exe: tests/platforms/fixtures/probe.c | cross-deps
+	@mkdir -p $(@D) && x86_64-w64-mingw32-gcc-posix -municode -O1 $< -o $@
+
+# The ending of their names keeps these suites out of `make test`.
+$(BUILD)/tests/run-platforms: $(call objects,tests/run.c $(wildcard tests/platforms/*_win32.c)) \
+    $(TEST_LIBRARIES)
+	$(LINK_TEST)
+
+test-platforms:
+	@deploy/install-deps test cross platforms
+	@$(MAKE) --no-print-directory -j$$(nproc) all cross-linux-arm64 cross-windows-x64 \
+	    build/windows-x64/probe.exe $(BUILD)/tests/run-platforms
 	@tests/platforms/run "$(BUILD)" "$(ARM_ROOT)"
 
 -include $(shell find $(addprefix build/,$(CROSS_TARGETS)) -name '*.d' 2>/dev/null)
