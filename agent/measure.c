@@ -6,13 +6,18 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+/* Outputs wait in memory, so a task ends early once it has this much. */
+enum {
+    ENOUGH_OUTPUT_BYTES = 512 << 20
+};
+
 /* A build's run folder. It is kept for one command only, so that it is warm if it is there, and
  * one job's launches cannot alter what another job measures. */
 struct run {
     const char *slot;
     char *folder;
     bool warm;
-    bool spoiled; /* A launch is under way in it, or did not end well. */
+    bool spoiled; /* Its last launch did not end well, and may have left anything behind. */
 };
 
 struct block {
@@ -66,7 +71,8 @@ static bool launch(struct block *block, size_t index, bool warmup, struct error 
     doc_set_integer(one.record, "build", (int64_t)index);
     doc_set_flag(one.record, "warmup", warmup);
     bool ok = launch_perform(block->task, &one, error);
-    block->stopped = run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
+    run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
+    block->stopped = run->spoiled || block->task->data.size > ENOUGH_OUTPUT_BYTES;
     return ok;
 }
 
@@ -78,7 +84,7 @@ static bool warm_up(struct block *block, size_t index, struct error *error)
     for (int64_t round = 0; ok && !block->stopped && round < rounds; round++) {
         ok = launch(block, index, true, error);
     }
-    return ok && (block->stopped || task_write_file(run->slot, "warm", "", error));
+    return ok && (run->spoiled || task_write_file(run->slot, "warm", "", error));
 }
 
 static bool launch_all(struct block *block, size_t count, struct error *error)

@@ -13,13 +13,11 @@ bool outputs_add(struct outputs *outputs, const char *name, const struct buffer 
 {
     outputs->size_bytes += bytes->size;
     if (outputs->size_bytes > OUTPUTS_MAX_LAUNCH_BYTES ||
-        outputs->data->size + bytes->size > OUTPUTS_MAX_TASK_BYTES ||
         doc_count(outputs->list) >= OUTPUTS_MAX_FILES) {
         return error_set(error, ERROR_INPUT,
-                         "the results pass the limit of %d MiB or %d files a launch, or %d MiB a "
-                         "task; name fewer files in `results`",
-                         OUTPUTS_MAX_LAUNCH_BYTES >> 20, OUTPUTS_MAX_FILES,
-                         OUTPUTS_MAX_TASK_BYTES >> 20);
+                         "the launch's results pass the limit of %d MiB or %d files; name fewer "
+                         "files in `results`",
+                         OUTPUTS_MAX_LAUNCH_BYTES >> 20, OUTPUTS_MAX_FILES);
     }
     struct doc *output = doc_add_map(outputs->list);
     doc_set_text(output, "name", name);

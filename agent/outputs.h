@@ -8,7 +8,6 @@
 
 enum {
     OUTPUTS_MAX_LAUNCH_BYTES = 128 << 20,
-    OUTPUTS_MAX_TASK_BYTES = 1 << 30,
     OUTPUTS_MAX_FILES = 50000,
 };
 

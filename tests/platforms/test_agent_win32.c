@@ -56,9 +56,9 @@ TEST(names_of_any_script_and_length_survive_checkout_packing_and_results)
     ck_assert_str_eq(doc_text(doc_at(doc_get(doc_at(result.launches, 0), "outputs"), 0), "name"),
                      "out/結果.json");
     ck_assert_str_eq(shell_must("cat work/runs/*/files/%s/f", deep), "two");
-    ck_assert_str_eq(shell_must("tar -xOf blobs/%s 'é 日本/ж.txt' 2>/dev/null",
-                                doc_text(built, "artifact")),
-                     "one");
+    ck_assert_str_eq(
+        shell_must("tar -xOf blobs/%s 'é 日本/ж.txt' 2>/dev/null", doc_text(built, "artifact")),
+        "one");
 }
 
 TEST(an_incremental_build_keeps_its_outputs)
@@ -73,20 +73,22 @@ TEST(an_incremental_build_keeps_its_outputs)
 TEST(arguments_and_variables_arrive_as_they_were_sent)
 {
     start_with_probe();
-    struct doc *more = json_of("{'command': ['probe', 'echo', '{benchmarks}'], 'env': {'Mixed': "
-                               "'é日本'}, 'batches': [{'benchmarks': ['', 'a b\\\\', 'ж&%%OS%%']}]}");
+    struct doc *more =
+        json_of("{'command': ['probe', 'echo', '{benchmarks}'], 'env': {'Mixed': "
+                "'é日本'}, 'batches': [{'benchmarks': ['', 'a b\\\\', 'ж&%%OS%%']}]}");
     doc_add_text(doc_get(more, "command"), "F(x: \"y\\\")");
     ck_assert_str_eq(stage_output(launch(NULL, more), 0, 0), "[][a b\\][ж&%OS%][F(x: \"y\\\")]");
     doc_remove(more, "command");
-    ck_assert_str_eq(stage_output(launch("\"probe.exe\" variable mixed && probe echo \"a&b\"", more),
-                                  0, 0),
-                     "[é日本][a&b]");
+    ck_assert_str_eq(
+        stage_output(launch("\"probe.exe\" variable mixed && probe echo \"a&b\"", more), 0, 0),
+        "[é日本][a&b]");
 }
 
 TEST(a_batch_file_cannot_be_made_to_run_a_benchmarks_name)
 {
     start("");
-    built = stage_build(stage_commit(PROBE "; printf '@probe echo %%*\\r\\n' >run.cmd"), NULL, NULL);
+    built =
+        stage_build(stage_commit(PROBE "; printf '@probe echo %%*\\r\\n' >run.cmd"), NULL, NULL);
     struct stage_result result =
         launch(NULL, json_of("{'command': ['run', 'List<T>', 'a&echo b']}"));
     ck_assert_str_eq(stage_output(result, 0, 0), "[List<T>][a&echo b]");
@@ -130,7 +132,8 @@ TEST_ROUNDS(a_lost_lease_or_a_killed_agent_ends_the_whole_tree, 2)
 TEST(a_launch_has_a_time_limit)
 {
     start_with_probe();
-    ASSERT_CONTAINS(launch("probe family", json_of("{'timeout_seconds': 0.5}")).reason, "time limit");
+    ASSERT_CONTAINS(launch("probe family", json_of("{'timeout_seconds': 0.5}")).reason,
+                    "time limit");
     await_no_family();
 }
 
@@ -152,7 +155,8 @@ TEST(the_install_script_makes_a_service_that_works_and_stops)
     struct child writer_of_key = start("");
     stage_await("next");
     shell_stop(writer_of_key, SIGKILL);
-    const char *script = "wine cmd /c \"$(winepath -w \"$CROSS_BUILD/windows-x64/install-agent.cmd\")\"";
+    const char *script =
+        "wine cmd /c \"$(winepath -w \"$CROSS_BUILD/windows-x64/install-agent.cmd\")\"";
     shell_must("%s agent.key --host served", script);
     ck_assert_str_eq(doc_text(doc_get(stage_await("next"), "traits"), "host"), "served");
     built = stage_build(stage_commit(PROBE), NULL, NULL);
@@ -163,7 +167,8 @@ TEST(the_install_script_makes_a_service_that_works_and_stops)
 
 TEST(the_doctor_knows_windows)
 {
-    struct outcome outcome = shell_run("wine \"$CROSS_BUILD/windows-x64/culprit-agent.exe\" doctor");
+    struct outcome outcome =
+        shell_run("wine \"$CROSS_BUILD/windows-x64/culprit-agent.exe\" doctor");
     ASSERT_CONTAINS(outcome.out, "power plan");
     ASSERT_CONTAINS(outcome.out, "with 20 pairs");
 }
