@@ -17,7 +17,8 @@ struct dispatch {
 };
 
 /* Gives {route: {project, pool, team}} if one takes it, with `job`, or a `refusal` in a sentence,
- * or neither if no row calls for a job. The same request gives the same job, whoever sends it. */
+ * or neither if no row calls for a job. `busy` marks a refusal that lasts only until one of the
+ * team's jobs ends. The same request gives the same job, whoever sends it. */
 struct doc *dispatch_request(struct engine *engine, const struct doc *request,
                              const struct dispatch *dispatch);
 

@@ -37,13 +37,20 @@ static void handle(struct http_request *request, void *context)
     struct doc *answer = dispatch_alert(intake->engine, alert, &(struct dispatch){0});
     struct doc *jobs = doc_set_list(answer, "jobs");
     bool refused = false;
+    bool busy = false;
     DOC_EACH (one, doc_get(answer, "requests")) {
         refused = refused || doc_get(one, "refusal");
+        busy = busy || doc_flag(one, "busy");
         if (doc_get(one, "job")) {
             doc_set(doc_add_map(jobs), "job", doc_get(one, "job"));
         }
     }
-    receipt_send_take(intake->engine, request, refused && doc_count(jobs) == 0 ? 422 : 202, answer);
+    int status = refused && doc_count(jobs) == 0 ? 422 : 202;
+    if (busy) {
+        http_add_header(request, "Retry-After", "60");
+        status = 429;
+    }
+    receipt_send_take(intake->engine, request, status, answer);
     doc_free(alert);
 }
 

@@ -162,7 +162,7 @@ void order_set_command(struct doc *order)
 {
     struct doc *command = doc_set_list(order, "command");
     doc_add_text(command, "culprit");
-    doc_add_text(command, "bisect");
+    doc_add_text(command, doc_text_is(order, "kind", "compare") ? "compare" : "bisect");
     const char *baseline = doc_text_or(order, "baseline", "");
     const char *compare = doc_text_or(order, "compare", "");
     if (doc_flag(order, "merge_base")) {

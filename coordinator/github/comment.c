@@ -57,20 +57,21 @@ static void add_list(struct buffer *out, const char *title, const struct doc *no
     }
 }
 
-static void add_refusals(struct buffer *out, const struct doc *thread)
+static void add_entries(struct buffer *out, const char *title, const struct doc *thread,
+                        const char *key)
 {
     struct doc *notes = doc_new_list();
     DOC_EACH (entry, doc_get(thread, "entries")) {
         const struct doc *request = doc_get(entry, "request");
-        const char *refusal = doc_text_or(entry, "refusal", "");
-        if (*refusal) {
+        const char *reason = doc_text_or(entry, key, "");
+        if (*reason) {
             struct doc *note = doc_add_map(notes);
-            doc_set_text(note, "reason", refusal);
+            doc_set_text(note, "reason", reason);
             doc_set_format(note, "text", "%.40s..%.40s", doc_text_or(request, "baseline", ""),
                            doc_text_or(request, "compare", ""));
         }
     }
-    add_list(out, "Not bisected", notes);
+    add_list(out, title, notes);
     doc_free(notes);
 }
 
@@ -99,7 +100,8 @@ static void add_mentions(struct buffer *out, const struct doc *jobs, const struc
 char *comment_text(const struct doc *thread, const struct doc *jobs, const struct doc *settings)
 {
     struct buffer tail = {0};
-    add_refusals(&tail, thread);
+    add_entries(&tail, "Waiting to start", thread, "delay");
+    add_entries(&tail, "Not bisected", thread, "refusal");
     add_list(&tail, "Not understood", doc_get(thread, "notes"));
     if (tail.size == 0 && doc_count(jobs) == 0) {
         return NULL;
@@ -112,7 +114,7 @@ char *comment_text(const struct doc *thread, const struct doc *jobs, const struc
     if (doc_count(jobs) > 0) {
         report_markdown(jobs, COMMENT_MAX_BYTES - out.size - tail.size, &out);
     } else {
-        buffer_add_text(&out, "### Culprit started no bisect\n");
+        buffer_add_text(&out, "### Culprit has started no bisect\n");
     }
     buffer_add_text(&out, buffer_text(&tail));
     buffer_clear(&tail);

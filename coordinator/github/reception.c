@@ -85,6 +85,7 @@ static void read_post(struct engine *engine, const struct doc *post, const struc
         double gather_seconds = is_command ? 0 : doc_number(settings, "gather", 0);
         doc_set_integer(thread, "start_ms",
                         engine_now_ms(engine) + (int64_t)(1000 * gather_seconds));
+        doc_set_flag(thread, "news", true);
         store_save_thread(engine->store, thread);
         log_info("alert-received", "thread=%s", key);
     }
@@ -92,7 +93,8 @@ static void read_post(struct engine *engine, const struct doc *post, const struc
     free(key);
 }
 
-static void start_entry(struct engine *engine, struct doc *thread, struct doc *entry,
+/* Gives whether there is news of it. */
+static bool start_entry(struct engine *engine, struct doc *thread, struct doc *entry,
                         const struct doc *settings)
 {
     const struct doc *command = doc_get(entry, "command");
@@ -109,7 +111,11 @@ static void start_entry(struct engine *engine, struct doc *thread, struct doc *e
     bool told = command || doc_get(outcome, "route") || doc_flag(settings, "answer_unrouted");
     const char *idle =
         command ? "no benchmark of the alert moved that way; see --improvements" : "";
-    if (doc_get(outcome, "job")) {
+    bool is_news = !doc_flag(outcome, "busy") || !doc_get(entry, "delay");
+    doc_remove(entry, "delay");
+    if (doc_flag(outcome, "busy")) {
+        doc_set(entry, "delay", doc_get(outcome, "refusal"));
+    } else if (doc_get(outcome, "job")) {
         doc_set(entry, "job", doc_get(outcome, "job"));
         doc_remove(request, "benchmarks"); /* The job has them now. */
         store_link_thread(engine->store, doc_text(thread, "key"), doc_integer(entry, "job", 0));
@@ -117,18 +123,25 @@ static void start_entry(struct engine *engine, struct doc *thread, struct doc *e
         doc_set_text(entry, "refusal", told ? doc_text_or(outcome, "refusal", idle) : "");
     }
     doc_free(outcome);
+    return is_news;
 }
 
 static void start_thread(struct engine *engine, struct doc *thread, const struct doc *settings)
 {
+    bool is_news = doc_flag(thread, "news");
     DOC_EACH (entry, doc_get(thread, "entries")) {
         if (thread_entry_waits(entry)) {
-            start_entry(engine, thread, entry, settings);
+            is_news |= start_entry(engine, thread, entry, settings);
         }
     }
-    doc_remove(thread, "start_ms");
+    int64_t again_ms =
+        engine_now_ms(engine) + (int64_t)(1000 * doc_number(settings, "edit_every", 0));
+    doc_set_integer(thread, "start_ms", thread_waits(thread) ? again_ms : 0);
+    doc_remove(thread, "news");
     store_save_thread(engine->store, thread);
-    store_hasten_thread(engine->store, doc_text(thread, "key"), engine_now_ms(engine));
+    if (is_news) {
+        store_hasten_thread(engine->store, doc_text(thread, "key"), engine_now_ms(engine));
+    }
 }
 
 bool reception_step(struct engine *engine, const struct doc *settings)

@@ -4,9 +4,9 @@
  *   key, repo, place    which it is, and where to answer
  *   source              {url, title} of its issue
  *   token               unguessable; marks its comment
- *   entries             [{request, command, job | refusal}]; one with neither is waiting, and an
- *                       empty refusal is not worth a comment
- *   start_ms            when waiting entries start
+ *   entries             [{request, command, job | refusal}]; one with neither is waiting, perhaps
+ *                       for the reason in its `delay`. An empty refusal is not worth a comment
+ *   start_ms, news      when waiting entries start; whether a post has come since they last did
  *   seen                the rows and notes that it has, by hash
  *   notes               [{reason, text}]: what could not be used
  *   comment, author     its comment's id, and the login that wrote it

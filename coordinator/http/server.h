@@ -22,9 +22,9 @@ struct http_request;
 typedef void http_handler(struct http_request *request, void *context);
 
 struct http_route {
-    const char *method; /* "GET" serves HEAD too. */
-    const char *path;   /* Both strings must outlive the server. */
-    bool prefix;        /* Also serves what starts with `path`. The longest match wins. */
+    const char *method;      /* "GET" serves HEAD too. */
+    const char *path;        /* Both strings must outlive the server. */
+    bool prefix;             /* Also serves what starts with `path`. The longest match wins. */
     int requests_per_minute; /* For each client address; 0 for the default. All may come at once. */
     size_t max_body_bytes;
     /* Optional; sees the headers before any of the body is read. It may refuse the request with

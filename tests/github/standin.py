@@ -32,7 +32,7 @@ calls = []
 faults = []
 hooks = []
 deliveries = []
-held = []  # (event that lets the call go on, the call's effect if that is yet to come)
+late = []  # Calls whose effect is yet to come.
 limit = {"ends": 0.0, "broken": 0}
 
 
@@ -165,17 +165,9 @@ class Control:
         return send(deliveries[-1], port, name=name)
 
     def fault(self, **fault):
-        """Spoils the next call of `method`: with a `status`, or by holding it until `release`.
-        Its `effect` comes `before` that, `after` the release, or by default never."""
+        """Spoils the next call of `method`: with a `status`, or else by never answering.
+        Its `effect` comes `before` that, `with the next` call that writes, or by default never."""
         faults.append(fault)
-
-    def release(self):
-        with lock:
-            for event, effect in held:
-                if effect:
-                    serve_api(*effect)
-                event.set()
-            held.clear()
 
     def delete_answers(self):
         with lock:
@@ -184,7 +176,7 @@ class Control:
     def state(self):
         with lock:
             return {"answers": [dict(one) for one in comments if one["user"]["login"] == LAB_LOGIN],
-                    "calls": list(calls), "hooks": list(hooks), "held": len(held),
+                    "calls": list(calls), "hooks": list(hooks),
                     "faults": len(faults), "limits_broken": limit["broken"]}
 
 
@@ -212,21 +204,23 @@ class Handler(BaseHTTPRequestHandler):
     def api(self, call):
         if not self.headers["User-Agent"]:
             return 403, {"message": "A User-Agent is required"}, {}
-        gate = threading.Event()
         with lock:
             calls.append(f"{self.command} {call[1]}")
             if self.headers["Authorization"] != f"Bearer {TOKEN}":
                 return 401, {"message": "Bad credentials"}, {}
             limit["broken"] += time.time() < limit["ends"] - 0.01
             fault = take_fault(self.command)
+            while late and self.command != "GET":
+                serve_api(*late.pop())
             if not fault:
                 return serve_api(*call)
             if fault.get("effect") == "before":
                 serve_api(*call)
             if "status" in fault:
                 return refusal(fault)
-            held.append((gate, call if fault.get("effect") == "after" else None))
-        gate.wait()
+            if fault.get("effect") == "with the next":
+                late.append(call)
+        self.rfile.read()  # Until the caller hangs up.
         return 504, {"message": "Gateway Timeout"}, {}
 
     def serve(self):
