@@ -25,7 +25,7 @@ enum {
 static const char *const DROPPED[] = {
     "GIT_DIR=",        "GIT_WORK_TREE=",        "GIT_INDEX_FILE=",
     "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=",
-    "GIT_NAMESPACE=",  "GIT_ALLOW_PROTOCOL=",   "GIT_TERMINAL_PROMPT=",
+    "GIT_NAMESPACE=",  "GIT_TERMINAL_PROMPT=",
 };
 
 static const char **environment_for_git(void)
@@ -43,8 +43,10 @@ static const char **environment_for_git(void)
         }
     }
     *MEMORY_APPEND(kept, count, capacity) = "GIT_TERMINAL_PROMPT=0";
-    /* Not ext::, which runs a command. */
-    *MEMORY_APPEND(kept, count, capacity) = "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh";
+    if (!getenv("GIT_ALLOW_PROTOCOL")) {
+        /* Not ext::, which runs a command. */
+        *MEMORY_APPEND(kept, count, capacity) = "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh";
+    }
     *MEMORY_APPEND(kept, count, capacity) = NULL;
     return kept;
 }

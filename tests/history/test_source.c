@@ -23,9 +23,7 @@ static const char *pin(struct source source, const char *compare)
 
 static const char *add_commit(const char *folder)
 {
-    return shell_must("cd %s && git -c user.name=T -c user.email=t@example.invalid commit -q "
-                      "--allow-empty -m new && git rev-parse HEAD",
-                      folder);
+    return shell_must("cd %s && git commit -q --allow-empty -m new && git rev-parse HEAD", folder);
 }
 
 TEST(a_lab_fetches_what_is_new_and_takes_only_what_its_refs_reach)
@@ -40,6 +38,13 @@ TEST(a_lab_fetches_what_is_new_and_takes_only_what_its_refs_reach)
     const char *elsewhere = add_commit("repo");
     ASSERT_CONTAINS(pin(source, elsewhere), "none that its refs");
     ASSERT_CONTAINS(pin(source, ":/Slow"), "does not take the revision");
+}
+
+TEST(a_ban_on_protocols_is_obeyed)
+{
+    struct source source = {.repo = repository_path(repository_with_step("repo", 4, 2))};
+    setenv("GIT_ALLOW_PROTOCOL", "https", 1);
+    ASSERT_CONTAINS(pin(source, "main"), "not allowed");
 }
 
 TEST(unpushed_commits_travel_in_a_pack)

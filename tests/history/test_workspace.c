@@ -36,9 +36,7 @@ static const struct {
 TEST_ROUNDS(a_bad_range_says_what_to_do, COUNT_OF(BAD_RANGES))
 {
     repository_with_step("repo", 6, 3);
-    shell_must("commit() { git -c user.name=T -c user.email=t@example.invalid commit -q "
-               "--allow-empty -m new; }; %s",
-               BAD_RANGES[_i].set_up);
+    shell_must("commit() { git commit -q --allow-empty -m new; }; %s", BAD_RANGES[_i].set_up);
     struct workspace *workspace = open_folder("work");
     struct revision_range range = {.baseline = BAD_RANGES[_i].baseline,
                                    .compare = BAD_RANGES[_i].compare};

@@ -1,0 +1,177 @@
+#include "tests/plan/rehearsal.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "coordinator/plan/plan.h"
+#include "tests/support/scratch.h"
+#include "tests/support/shell.h"
+#include "tests/support/test.h"
+
+enum {
+    BUILD_SECONDS = 20,
+    MAX_FACTS = 2000
+};
+
+static int number_of(const struct rehearsal *rehearsal, const struct doc *build)
+{
+    int number = REHEARSAL_COMMITS;
+    while (number > 0 &&
+           !doc_text_is(build, "commit", repository_id(rehearsal->repository, number))) {
+        number--;
+    }
+    return number;
+}
+
+static void build(struct rehearsal *rehearsal, const struct doc *wish, struct doc *fact)
+{
+    bool broken =
+        rehearsal->breaks && rehearsal->breaks(number_of(rehearsal, wish), doc_flag(wish, "clean"));
+    doc_set_text(fact, "outcome", broken ? "broken" : "built");
+    doc_set_text(fact, broken ? "log" : "content", broken ? "no luck" : doc_text(wish, "commit"));
+    doc_set_number(fact, "seconds", BUILD_SECONDS);
+}
+
+static bool add_launch(struct rehearsal *rehearsal, const char *pool, const struct doc *which,
+                       struct doc *launches)
+{
+    int number = number_of(rehearsal, which);
+    struct rehearsed_launch launch = {number,
+                                      ++rehearsal->launches[number],
+                                      pool,
+                                      "ok",
+                                      {number >= REHEARSAL_CULPRIT ? 150 : 100, 100, 100}};
+    if (rehearsal->launch) {
+        rehearsal->launch(&launch);
+    }
+    struct doc *entry = doc_add_map(launches);
+    doc_update(entry, which);
+    doc_set_text(entry, "status", launch.status);
+    doc_set_number(entry, "seconds", 1);
+    struct doc *values = doc_set_list(entry, "values");
+    for (size_t i = 0; i < REHEARSAL_SERIES; i++) {
+        double noise = exp(rehearsal->noise * random_normal(&rehearsal->random));
+        doc_add_take(values, doc_new_number(launch.values[i] * noise));
+    }
+    return text_equal(launch.status, "ok");
+}
+
+static void measure(struct rehearsal *rehearsal, const struct doc *wish, struct doc *fact)
+{
+    doc_set_text(fact, "kind", "block");
+    doc_set_text(fact, "agent", "one");
+    doc_set(fact, "series",
+            json_of("[{'benchmark': 'parse', 'metric': 'time', 'unit': 'ns', 'main': true},"
+                    " {'benchmark': 'parse', 'metric': 'memory', 'unit': 'B'},"
+                    " {'benchmark': 'dump', 'metric': 'time', 'unit': 'ns', 'main': true}]"));
+    struct doc *launches = doc_set_list(fact, "launches");
+    DOC_EACH (position, doc_get(wish, "order")) {
+        const struct doc *which = doc_at(doc_get(wish, "builds"), doc_as_integer(position, 0));
+        if (!add_launch(rehearsal, doc_text(wish, "pool"), which, launches)) {
+            break;
+        }
+    }
+    doc_set_number(fact, "seconds", (double)doc_count(launches));
+}
+
+static const struct doc *grant(struct rehearsal *rehearsal, const struct doc *wish)
+{
+    ck_assert_uint_lt(doc_count(rehearsal->facts), MAX_FACTS);
+    doc_add(rehearsal->wishes, wish);
+    struct doc *fact = doc_add_map(rehearsal->facts);
+    doc_update(fact, wish);
+    (doc_text_is(wish, "kind", "build") ? build : measure)(rehearsal, wish, fact);
+    rehearsal->spent_seconds += doc_number(fact, "seconds", 0);
+    return fact;
+}
+
+static const struct doc *make_spec(const struct rehearsal *rehearsal)
+{
+    struct doc *request =
+        json_of("{'kind': '%s', 'baseline': '%s', 'compare': 'tip', 'options': %s, 'command': "
+                "['culprit', 'compare', 'base', 'tip', '--bench', './run all', '--metric', '*']}",
+                rehearsal->kind ? rehearsal->kind : "bisect", rehearsal->same_ends ? "tip" : "base",
+                rehearsal->options ? rehearsal->options : "{}");
+    struct doc *recipe =
+        json_of("{'repo': '%s', 'format': 'lines'}", repository_path(rehearsal->repository));
+    doc_update(recipe, json_of("%s", rehearsal->recipe ? rehearsal->recipe : "{}"));
+    struct doc *order = json_of("{'local': true}");
+    doc_set(order, "request", request);
+    doc_set(order, "recipe", recipe);
+    struct error error = {0};
+    struct doc *pins = plan_prepare(scratch_path("mirrors"), order, &error);
+    ASSERT_OK(pins);
+
+    struct doc *spec = json_of("{'job': 7, 'seed': 1, 'recipes': {}, 'pools': %s}",
+                               rehearsal->pools ? rehearsal->pools : "['here']");
+    doc_set(spec, "request", request);
+    doc_set_take(spec, "pins", pins);
+    DOC_EACH (pool, doc_get(spec, "pools")) {
+        doc_set(doc_get(spec, "recipes"), doc_as_text(pool), recipe);
+    }
+    return spec;
+}
+
+static struct plan *replay(const struct rehearsal *rehearsal, const struct doc *spec)
+{
+    struct plan *plan = plan_new(scratch_path("mirrors"), spec);
+    DOC_EACH (fact, rehearsal->facts) {
+        plan_learn(plan, fact);
+    }
+    return plan;
+}
+
+static void set_up(struct rehearsal *rehearsal)
+{
+    static int made;
+    const char *name = scratch_keep(text_format("repo%d", ++made));
+    rehearsal->repository = repository_with_step(name, REHEARSAL_COMMITS, REHEARSAL_CULPRIT);
+    rehearsal->facts = json_of("[]");
+    rehearsal->wishes = json_of("[]");
+    if (rehearsal->suspect) {
+        doc_add(rehearsal->facts,
+                json_of("{'kind': 'suspect', 'commit': '%s'}",
+                        repository_id(rehearsal->repository, rehearsal->suspect)));
+    }
+}
+
+const struct doc *rehearse(struct rehearsal *rehearsal)
+{
+    if (!rehearsal->repository) {
+        set_up(rehearsal);
+    }
+    const struct doc *spec = make_spec(rehearsal);
+    struct doc *situation = json_of("{'width': 1, 'machines': 1, 'pending': []}");
+    struct doc *pending = doc_get(situation, "pending");
+    struct plan *plan = replay(rehearsal, spec);
+    for (;;) {
+        doc_set_number(situation, "spent_seconds", rehearsal->spent_seconds);
+        doc_set_flag(situation, "stop",
+                     rehearsal->stop_at_fact &&
+                         doc_count(rehearsal->facts) >= rehearsal->stop_at_fact);
+        const struct doc *answer = scratch_keep(plan_think(plan, situation));
+        if (doc_get(answer, "report")) {
+            plan_free(plan);
+            return doc_get(answer, "report");
+        }
+        DOC_EACH (wish, doc_get(answer, "wishes")) {
+            doc_add(pending, wish);
+        }
+        ck_assert_msg(doc_count(pending) > 0, "neither a wish nor a report");
+        plan_learn(plan, grant(rehearsal, doc_at(pending, 0)));
+        doc_remove_at(pending, 0);
+        if (rehearsal->restarts) {
+            plan_free(plan);
+            plan = replay(rehearsal, spec);
+        }
+    }
+}
+
+size_t rehearsal_count_builds(const struct rehearsal *rehearsal)
+{
+    size_t count = 0;
+    DOC_EACH (wish, rehearsal->wishes) {
+        count += doc_text_is(wish, "kind", "build");
+    }
+    return count;
+}

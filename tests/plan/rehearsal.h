@@ -1,0 +1,49 @@
+/* Runs a plan against a made-up lab, in which a function says what each launch gives. */
+#ifndef TESTS_PLAN_REHEARSAL_H
+#define TESTS_PLAN_REHEARSAL_H
+
+#include "common/doc.h"
+#include "common/random.h"
+#include "tests/support/repository.h"
+
+enum {
+    REHEARSAL_COMMITS = 40,
+    REHEARSAL_CULPRIT = 17,
+    REHEARSAL_SERIES = 3, /* parse (time, then memory), and dump. */
+};
+
+struct rehearsed_launch {
+    int commit; /* Its number. */
+    int count;  /* Of the launches of this commit, this one included. */
+    const char *pool;
+    const char *status; /* "ok" at first. */
+    double
+        values[REHEARSAL_SERIES]; /* 100 at first, but 150 for parse's time from the culprit on. */
+};
+
+struct rehearsal {
+    /* To be set; each may be left out. The texts are JSON for json_of. */
+    const char *kind, *options, *recipe, *pools;
+    void (*launch)(struct rehearsed_launch *launch);
+    bool (*breaks)(int commit, bool clean);
+    int suspect;
+    double noise;
+    bool restarts;       /* The plan is made anew for every turn. */
+    size_t stop_at_fact; /* The job is cancelled once it has so many. */
+    bool same_ends;
+
+    /* Kept from one run to the next, as by a store. */
+    struct repository *repository;
+    struct doc *facts;
+    struct doc *wishes;
+    int launches[REHEARSAL_COMMITS + 1];
+    double spent_seconds;
+    struct random random;
+};
+
+/* Gives the report. All that it makes lives as long as the process. */
+const struct doc *rehearse(struct rehearsal *rehearsal);
+
+size_t rehearsal_count_builds(const struct rehearsal *rehearsal);
+
+#endif
