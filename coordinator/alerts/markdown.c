@@ -90,8 +90,12 @@ static void add_row(struct buffer *out, const char *text, enum markdown_cells ce
     const char *code = text + strspn(text, " ");
     const char *code_end = *code == '`' ? strchr(code + 1, '`') : NULL;
     for (const char *at = text; *at; at++) {
-        bool literal = cells == MARKDOWN_TABS || (code_end && at < code_end && at[-1] != '\\');
-        if (*at == '|' && literal) {
+        size_t plain = strcspn(at, "|\t\xC2");
+        if (plain > 0) {
+            buffer_add(out, at, plain);
+            at += plain - 1;
+        } else if (*at == '|' &&
+                   (cells == MARKDOWN_TABS || (code_end && at < code_end && at[-1] != '\\'))) {
             buffer_add_text(out, "\\|");
         } else if (*at == '\t' && cells == MARKDOWN_TABS) {
             buffer_add_text(out, " | ");
@@ -107,11 +111,10 @@ static void add_row(struct buffer *out, const char *text, enum markdown_cells ce
 static bool is_within_limits(const char *text)
 {
     size_t markup = 0;
-    size_t size = 0;
-    for (; text[size]; size++) {
-        markup += strchr("[]<*_`|\t", text[size]) != NULL;
+    for (const char *at = text; (at = strpbrk(at, "[]<*_`|\t")); at++) {
+        markup++;
     }
-    return size <= ALERT_MAX_LINE_BYTES && markup <= ALERT_MAX_LINE_MARKUP;
+    return strlen(text) <= ALERT_MAX_LINE_BYTES && markup <= ALERT_MAX_LINE_MARKUP;
 }
 
 static void read_line(struct markdown_line *line, const char *text, enum markdown_cells cells)
@@ -166,11 +169,15 @@ bool markdown_read(struct markdown *markdown, const char *text, enum markdown_ce
     cmark_gfm_core_extensions_ensure_registered();
     markdown->text = text;
     enum kind last = KIND_PROSE;
+    bool in_log = false;
     for (size_t number = 1; *text; number++) {
         text += strspn(text, "> \t");
         size_t size = strcspn(text, "\r\n");
         char *copy = text_copy_part(text, size);
         enum kind kind = kind_of(copy, cells, last == KIND_ROW);
+        /* Histograms look like rows. A log that was cut off ends at the next heading. */
+        in_log = text_starts(copy, "```") ? text_starts(copy, "```log") : in_log && *copy != '#';
+        kind = in_log ? KIND_PROSE : kind;
         if (kind == KIND_RULE && last == KIND_ROW && strchr(copy, '-')) {
             markdown->lines[markdown->count - 1].header = true;
         } else if (kind == KIND_HEADING || kind == KIND_ROW) {

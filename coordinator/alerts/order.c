@@ -24,10 +24,12 @@ static void select_benchmarks(struct doc *options, const struct doc *claims)
     struct doc *metrics = doc_new_map();
     bool wants_main_metric = false;
     DOC_EACH (claim, claims) {
-        char *name = text_format("%s%s", doc_text(claim, "benchmark"),
-                                 doc_flag(claim, "partial") ? "*" : "");
-        doc_set_flag(names, name, true);
-        free(name);
+        doc_set_flag(names, doc_text(claim, "benchmark"), true);
+        if (doc_flag(claim, "partial")) {
+            char *with_parameters = text_format("%s(*", doc_text(claim, "benchmark"));
+            doc_set_flag(names, with_parameters, true);
+            free(with_parameters);
+        }
         if (doc_text(claim, "metric")) {
             doc_set_flag(metrics, doc_text(claim, "metric"), true);
         } else {

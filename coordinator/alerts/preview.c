@@ -15,7 +15,7 @@ static void add_row(struct grid *grid, const struct doc *row)
     const char *change = doc_text(row, "change");
     double after = doc_number(row, "after", NAN);
     grid_format(grid, "%s%s", doc_text_or(row, "benchmark", ""),
-                doc_flag(row, "partial") ? "*" : "");
+                doc_flag(row, "partial") ? "(*)" : "");
     grid_cell(grid, doc_text(row, "metric"));
     grid_cell(grid, format_value_like(doc_number(row, "before", NAN), after, unit).text);
     grid_cell(grid, format_value(after, unit).text);
@@ -51,7 +51,7 @@ static char *describe_job(const struct doc *request, const struct doc *order)
         return text_format("No job: %s.", doc_text(request, "refusal"));
     }
     const struct doc *route = doc_get(request, "route");
-    size_t count = doc_count(doc_get(doc_get(order, "options"), "benchmarks"));
+    size_t count = doc_count(doc_get(doc_get(order, "options"), "claims"));
     struct buffer out = {0};
     buffer_format(&out, "One job, for %s",
                   count ? format_count((int64_t)count, "benchmark").text : "every benchmark");

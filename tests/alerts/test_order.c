@@ -38,7 +38,8 @@ static const char *id_of(const char *arch, const char *rows, const char *occasio
 TEST(an_order_chases_what_got_worse_and_expects_the_smallest_change)
 {
     ck_assert_str_eq(command_of(SLOWER "," THINNER "," FASTER, "{}"),
-                     "culprit bisect 1111111 2222222 --benchmark a --benchmark 'b*' --expect 25%");
+                     "culprit bisect 1111111 2222222 --benchmark a --benchmark b --benchmark 'b(*' "
+                     "--expect 25%");
     ck_assert_str_eq(command_of(FASTER, "{}"), "");
     ck_assert_str_eq(command_of("", "{}"), "culprit bisect 1111111 2222222");
 }

@@ -312,3 +312,17 @@ TEST(a_damaged_alert_never_yields_a_flag_or_a_revision_expression)
         doc_free(alert);
     }
 }
+
+TEST(a_log_is_no_table_even_where_it_was_cut_off)
+{
+    static const char text[] = "Baseline | 1111111\nCompare | 2222222\n"
+                               "Benchmark | Baseline | Test\n`A|B` | 1 ns | 2 ns\n"
+                               "```log\n[1 ; 2) | @@\n### Regressions in C\n"
+                               "Benchmark | Baseline | Test\nD | 1 ns | 2 ns\n";
+    struct error error;
+    struct doc *alert = alert_parse(text, strlen(text), &error);
+    ASSERT_OK(alert);
+    ck_assert_int_eq(doc_integer(alert, "unread_count", -1), 0);
+    ck_assert_uint_eq(doc_count(doc_get(doc_at(doc_get(alert, "requests"), 0), "benchmarks")), 2);
+    doc_free(alert);
+}

@@ -2,10 +2,13 @@
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <uv.h>
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "coordinator/alerts/alert.h"
 #include "coordinator/http/client.h"
 #include "coordinator/http/signature.h"
 #include "tests/github/scene.h"
@@ -21,6 +24,7 @@ enum {
 struct burst {
     double began_seconds;
     double slowest_seconds;
+    double processor_ms; /* The coordinator's. */
     int answered;
     int accepted;
 };
@@ -36,7 +40,7 @@ static void on_answer(const struct http_answer *answer, void *context)
 static char *alert_text(const struct scene *scene, int number)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%sExtra%d | 1.00 ms | 2.00 ms | 2.00\n\n",
+    buffer_format(&text, "%sExtra%d | 1.00 ms | 2.00 ms | 2.00\n\n```log\n",
                   scene_alert(scene, "Tiger", 0, SCENE_BENCHMARKS), number);
     while (text.size < ALERT_BYTES) {
         buffer_add_text(&text, "[18.779 ; 19.521) | @@@@@@@@@@@@@\nIsRegression: the two windows "
@@ -45,17 +49,26 @@ static char *alert_text(const struct scene *scene, int number)
     return buffer_release(&text);
 }
 
-static void add_call(const struct scene *scene, struct http_client *client, int number,
-                     bool by_github, struct burst *burst)
+/* GitHub's event, or our own JSON for the same rows. */
+static struct doc *payload_of(const struct scene *scene, int number, bool by_github)
 {
-    char *text = alert_text(scene, by_github ? number : ALERTS + number);
+    const char *text = scratch_keep(alert_text(scene, by_github ? number : ALERTS + number));
+    if (!by_github) {
+        return scratch_keep(alert_parse(text, strlen(text), &(struct error){0}));
+    }
     struct doc *payload = json_of("{'action': 'opened', 'repository': {'full_name': 'acme/rt'}, "
                                   "'sender': {'login': '" SCENE_BOT "'},"
                                   " 'issue': {'number': %d, 'user': {'login': '" SCENE_BOT "'}}}",
                                   number);
     doc_set_text(doc_get(payload, "issue"), "body", text);
+    return payload;
+}
+
+static void add_call(const struct scene *scene, struct http_client *client, int number,
+                     bool by_github, struct burst *burst)
+{
     struct buffer body = {0};
-    buffer_add_text(&body, by_github ? scratch_keep(doc_to_json(payload, DOC_COMPACT)) : text);
+    doc_write_json(payload_of(scene, number, by_github), DOC_COMPACT, &body);
     const struct doc *headers = json_of(
         "{'X-GitHub-Event': 'issues', 'X-GitHub-Delivery': '%d', 'X-Hub-Signature-256': '%s',"
         " 'Authorization': 'Bearer test-token'}",
@@ -65,7 +78,15 @@ static void add_call(const struct scene *scene, struct http_client *client, int 
     http_client_send(client, (struct http_call){"POST", url, headers, &body, PATIENCE_MS},
                      on_answer, burst);
     buffer_clear(&body);
-    free(text);
+}
+
+static double processor_ms(pid_t process)
+{
+    clockid_t clock = 0;
+    struct timespec used = {0};
+    clock_getcpuclockid(process, &clock);
+    clock_gettime(clock, &used);
+    return 1e3 * (double)used.tv_sec + 1e-6 * (double)used.tv_nsec;
 }
 
 static struct burst deliver_all(const struct scene *scene, bool by_github)
@@ -77,10 +98,12 @@ static struct burst deliver_all(const struct scene *scene, bool by_github)
     for (int number = 1; number <= ALERTS; number++) {
         add_call(scene, client, number, by_github, &burst);
     }
+    double before_ms = processor_ms(scene->lab->coordinator.id);
     burst.began_seconds = clock_steady_seconds();
     while (burst.answered < ALERTS) {
         uv_run(&loop, UV_RUN_ONCE);
     }
+    burst.processor_ms = processor_ms(scene->lab->coordinator.id) - before_ms;
     http_client_free(client);
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
@@ -101,6 +124,7 @@ int main(void)
     kill_and_restart(&scene);
     figure_at_most("200 alerts from GitHub at once: slowest reply", 1000 * burst.slowest_seconds,
                    1000, "ms");
+    figure_note("  the coordinator's processor time", burst.processor_ms, "ms");
     figure_at_least("  accepted", burst.accepted, ALERTS, "alerts");
     scene_await_answers(&scene, (size_t)burst.accepted, "Job ");
     int64_t jobs = lab_count("SELECT count(*) FROM jobs");
@@ -113,6 +137,7 @@ int main(void)
     kill_and_restart(&scene);
     figure_at_most("200 alerts from a monitor at once: slowest reply", 1000 * burst.slowest_seconds,
                    1000, "ms");
+    figure_note("  the coordinator's processor time", burst.processor_ms, "ms");
     figure_at_least("  jobs, after kill -9",
                     (double)(lab_count("SELECT count(*) FROM jobs") - jobs), ALERTS, "jobs");
     shell_stop(scene.lab->coordinator, SIGTERM);
