@@ -54,7 +54,8 @@ static int show_error(const struct error *error, bool json)
 int main(int argc, char **argv)
 {
     const char *const *words = (const char *const *)argv + (argc > 0);
-    if (text_equal(words[0], "--version") || text_equal(words[0], "version")) {
+    if (text_equal(words[0], "--version") || text_equal(words[0], "-V") ||
+        text_equal(words[0], "version")) {
         console_print_line("culprit " CULPRIT_VERSION);
         return EXIT_DONE;
     }

@@ -156,6 +156,16 @@ static bool take_flag(struct cursor *cursor, struct invocation *invocation, stru
     return store_flag(invocation, match, text, error);
 }
 
+static const char *why_too_many(const struct invocation *invocation)
+{
+    if (doc_get(invocation->overrides, "bench") || doc_get(invocation->overrides, "build")) {
+        return " (a command with spaces needs quotes)";
+    }
+    return find_flag(invocation->command, "--bench").flag
+               ? " (the command to measure goes in --bench 'COMMAND')"
+               : "";
+}
+
 static bool check_operands(const struct invocation *invocation, struct error *error)
 {
     const struct command *command = invocation->command;
@@ -165,11 +175,9 @@ static bool check_operands(const struct invocation *invocation, struct error *er
                          command->operands, command->examples[0] ? command->examples[0] : "");
     }
     if (count > command->most_operands) {
-        bool has_command =
-            doc_get(invocation->overrides, "bench") || doc_get(invocation->overrides, "build");
         return error_set(error, ERROR_INPUT, "did not expect '%.60s'%s; usage: culprit %s %s",
                          invocation_operand(invocation, command->most_operands),
-                         has_command ? " (a command with spaces needs quotes)" : "", command->name,
+                         why_too_many(invocation), command->name,
                          command->operands ? command->operands : "[options]");
     }
     return true;
@@ -205,15 +213,41 @@ static bool is_family(const struct command *const *commands, const char *word)
     return false;
 }
 
+/* What other tools call it. */
+static const char *synonym_of(const char *name)
+{
+    static const char *const PAIRS[][2] = {
+        {"status", "jobs"},
+        {"list", "jobs"},
+        {"ls", "jobs"},
+        {"log", "logs"},
+        {"run", "bisect"},
+        {"find", "bisect"},
+        {"diff", "compare"},
+        {"stop", "cancel"},
+        {"kill", "cancel"},
+        {"continue", "resume"},
+        {"lab start", "lab serve"},
+        {"lab status", "lab agents"},
+        {"lab restore", "lab backup"},
+    };
+    for (size_t at = 0; at < COUNT_OF(PAIRS); at++) {
+        if (text_equal(PAIRS[at][0], name)) {
+            return PAIRS[at][1];
+        }
+    }
+    return NULL;
+}
+
 static bool refuse_command(const struct command *const *commands, const char *name,
                            struct error *error)
 {
     const char *names[MAX_CHOICES];
     size_t count = 0;
-    const char *meant = NULL;
+    const char *meant = synonym_of(name);
     for (; *commands && count < MAX_CHOICES; commands++) {
         const char *space = strchr((*commands)->name, ' ');
-        if (space && text_equal(space + 1, name)) {
+        if (!meant && space && text_equal(space + 1, name)) {
             meant = (*commands)->name;
         }
         if ((*commands)->summary) {

@@ -24,7 +24,7 @@ struct listing {
 static int print_listing(const struct invocation *invocation, const struct listing *listing,
                          struct error *error)
 {
-    struct doc *answer = session_ask(invocation, listing->request, invocation->options, error);
+    struct doc *answer = session_ask_lab(invocation, listing->request, invocation->options, error);
     if (!answer) {
         return EXIT_WITH_ERROR;
     }
@@ -202,7 +202,7 @@ static int run_drain(const struct invocation *invocation, struct error *error)
     struct doc *body = doc_new_map();
     doc_set_text(body, "agent", agent);
     doc_set_flag(body, "undo", undo);
-    struct doc *answer = session_ask(invocation, "drain", body, error);
+    struct doc *answer = session_ask_lab(invocation, "drain", body, error);
     if (answer && doc_flag(invocation->flags, "json")) {
         console_print_json(body);
     } else if (answer) {

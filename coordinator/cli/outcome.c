@@ -1,8 +1,11 @@
 #include "coordinator/cli/outcome.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/cli/session.h"
 #include "coordinator/report/report.h"
 
 bool outcome_is_settled(const struct doc *job)
@@ -78,6 +81,20 @@ static void render(const char *form, const struct doc *jobs, struct buffer *out)
     }
 }
 
+/* Without the flag, a command that the verdict suggests would find another job of that number. */
+static void remind_of_place(const struct invocation *invocation, const char *text)
+{
+    static const char *const SUGGESTIONS[] = {"  culprit ", ": culprit ", "`culprit"};
+    char *place = session_place_flag(invocation);
+    for (size_t at = 0; *place && at < COUNT_OF(SUGGESTIONS); at++) {
+        if (strstr(text, SUGGESTIONS[at])) {
+            console_note("Add%s to the commands above.", place);
+            break;
+        }
+    }
+    free(place);
+}
+
 void outcome_print(const struct invocation *invocation, const char *usual, const struct doc *jobs,
                    bool as_list)
 {
@@ -89,7 +106,11 @@ void outcome_print(const struct invocation *invocation, const char *usual, const
         return;
     }
     struct buffer out = {0};
-    render(doc_text_or(invocation->flags, "as", usual), jobs, &out);
+    const char *form = doc_text_or(invocation->flags, "as", usual);
+    render(form, jobs, &out);
     console_print(&out);
+    if (text_equal(form, "text")) {
+        remind_of_place(invocation, buffer_text(&out));
+    }
     buffer_clear(&out);
 }

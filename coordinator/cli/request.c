@@ -87,6 +87,11 @@ static bool prepare_here(struct draft *draft, struct error *error)
                          "--recipe FILE");
     }
     const char *pool = doc_as_text(doc_at(doc_get(draft->request, "pools"), 0));
+    if (pool && !doc_get(doc_get(draft->recipe, "pools"), pool)) {
+        console_warn(
+            "without --lab this machine measures, and the recipe has no part for the pool %s",
+            pool);
+    }
     struct doc *flat = recipe_resolve(draft->recipe, draft->overrides, "linux", pool, error);
     char *root = NULL;
     const char *repo = doc_text_or(flat, "repo", ".");

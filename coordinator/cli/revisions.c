@@ -20,6 +20,11 @@ bool revisions_from_operands(const struct doc *operands, struct doc *request, st
         return true;
     }
     const char *dots = strstr(first, "..");
+    if (text_equal(first, "start") || text_equal(first, "good") || text_equal(first, "bad")) {
+        return error_set(error, ERROR_INPUT,
+                         "there are no steps, as in git bisect; one command does it all: culprit "
+                         "bisect GOOD BAD --bench 'COMMAND'");
+    }
     if (!dots) {
         return error_set(error, ERROR_INPUT,
                          "two revisions are needed, the older first: try `%.100s HEAD`", first);

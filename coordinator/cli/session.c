@@ -209,11 +209,18 @@ bool session_tell(struct session *session, const char *type, const struct doc *b
     return answer != NULL;
 }
 
-struct doc *session_ask(const struct invocation *invocation, const char *type,
-                        const struct doc *body, struct error *error)
+struct doc *session_ask_lab(const struct invocation *invocation, const char *type,
+                            const struct doc *body, struct error *error)
 {
     struct session *session = session_new(invocation, error);
-    struct doc *answer = session ? session_call(session, type, body, error) : NULL;
+    bool ok =
+        session &&
+        (!session_is_local(session) || doc_get(invocation->flags, "state") ||
+         error_set(
+             error, ERROR_INPUT,
+             "%s asks a running lab; add --lab KEYFILE, a user's key from `culprit lab enroll`",
+             invocation->command->name));
+    struct doc *answer = ok ? session_call(session, type, body, error) : NULL;
     session_free(session);
     return answer;
 }
@@ -253,17 +260,26 @@ bool session_upload_draft(struct session *session, struct hash *blob, struct err
            transfer_upload(session->link, NULL, session->uploads, blob->hex, error);
 }
 
-char *session_command_for(const struct session *session, const char *verb, int64_t job)
+char *session_place_flag(const struct invocation *invocation)
 {
-    const char *place = session_is_local(session) ? "state" : "lab";
-    const char *value = doc_text(session->invocation->flags, place);
+    const char *name = doc_get(invocation->flags, "lab") ? "lab" : "state";
+    if (!doc_get(invocation->flags, name)) {
+        return text_copy("");
+    }
     struct doc *words = doc_new_list();
-    doc_add_text(words, value);
-    char *quoted = value ? format_command(words) : NULL;
-    char *command = quoted ? text_format("culprit %s %" PRId64 " --%s %s", verb, job, place, quoted)
-                           : text_format("culprit %s %" PRId64, verb, job);
+    doc_add(words, doc_get(invocation->flags, name));
+    char *quoted = format_command(words);
+    char *flag = text_format(" --%s %s", name, quoted);
     free(quoted);
     doc_free(words);
+    return flag;
+}
+
+char *session_command_for(const struct session *session, const char *verb, int64_t job)
+{
+    char *place = session_place_flag(session->invocation);
+    char *command = text_format("culprit %s %" PRId64 "%s", verb, job, place);
+    free(place);
     return command;
 }
 

@@ -24,9 +24,10 @@ bool session_take_restarted(struct session *session);
 bool session_tell(struct session *session, const char *type, const struct doc *body,
                   struct error *error);
 
-/* For a command with one question: opens a session, calls and closes it. */
-struct doc *session_ask(const struct invocation *invocation, const char *type,
-                        const struct doc *body, struct error *error);
+/* For a command with one question to a lab: opens a session, calls and closes it. This machine is
+ * asked only if --state says so. */
+struct doc *session_ask_lab(const struct invocation *invocation, const char *type,
+                            const struct doc *body, struct error *error);
 
 /* The answer to `about`, asked once. Borrowed; NULL on failure. */
 const struct doc *session_about(struct session *session, struct error *error);
@@ -37,6 +38,9 @@ bool session_upload_draft(struct session *session, struct hash *blob, struct err
 
 /* Calls `tick` several times a second while waiting for an answer. NULL stops that. */
 void session_on_wait(struct session *session, void (*tick)(void *), void *context);
+
+/* ` --lab KEYFILE` or ` --state DIR` as it was given, or "". The caller frees it. */
+char *session_place_flag(const struct invocation *invocation);
 
 /* What to type to reach the job again: `culprit VERB JOB --state DIR`. The caller frees it. */
 char *session_command_for(const struct session *session, const char *verb, int64_t job);

@@ -247,6 +247,9 @@ static void put_away(struct job *job)
 static void summarize(struct doc *head, const struct doc *report)
 {
     doc_update_only(head, report, (const char *const[]){"status", "verdict", NULL});
+    if (!doc_get(report, "verdict") && doc_get(report, "error")) {
+        doc_set(head, "verdict", doc_get(doc_get(report, "error"), "message"));
+    }
     doc_remove(head, "progress");
     doc_remove(head, "paused");
     struct doc *culprits = doc_set_list(head, "culprits");

@@ -108,7 +108,8 @@ static void refuse_role(struct call *call, const struct route *route)
     } else if (route->roles == FOR_AGENTS) {
         call_refuse(call, ERROR_REFUSED, "the key of %s is a user's; an agent needs its own", name);
     } else {
-        call_refuse(call, ERROR_DENIED, "only an admin may %s, and %s is none", route->type, name);
+        call_refuse(call, ERROR_DENIED, "only an admin may %s, and %s is not one", route->type,
+                    name);
     }
 }
 

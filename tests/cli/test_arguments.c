@@ -71,6 +71,9 @@ static const struct {
 } MISTAKES[] = {
     {"bisetc a b", "did you mean 'bisect'?"},
     {"queue", "did you mean 'lab queue'?"},
+    {"status", "did you mean 'jobs'?"},
+    {"log 7", "did you mean 'logs'?"},
+    {"bisect a b -- ./bench", "goes in --bench 'COMMAND'"},
     {"lab enrol x", "did you mean 'lab enroll'?"},
     {"bisect a b --bulid make", "did you mean --build?"},
     {"bisect a b --min_effect 2%", "did you mean --min-effect?"},

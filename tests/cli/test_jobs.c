@@ -108,3 +108,20 @@ TEST(the_recipe_in_the_folder_is_used_and_edits_get_a_warning)
     assert_blames(outcome, commit);
     ASSERT_CONTAINS(outcome.err, "warning: uncommitted edits");
 }
+
+TEST(a_failure_is_listed_with_its_cause_and_its_advice_names_the_place)
+{
+    plant();
+    struct outcome outcome = shell_run(BISECT "--build 'echo no compiler; false' --bench true");
+    ck_assert_int_eq(outcome.code, 4);
+    ASSERT_CONTAINS(outcome.err, "Add --state state to the commands above.");
+    ASSERT_CONTAINS(shell_must("culprit jobs --state state"), "does not build");
+    ASSERT_CONTAINS(shell_must("culprit logs 1 --state state"), "no compiler");
+}
+
+TEST(a_pool_without_a_lab_gets_a_warning)
+{
+    plant();
+    ASSERT_CONTAINS(shell_run(BISECT REPOSITORY_RECIPE " --pool arm64 --check").err,
+                    "without --lab");
+}

@@ -68,6 +68,7 @@ static const struct {
     {"culprit lab revoke lab nobody", "nobody is enrolled"},
     {"culprit lab backup lab lab/inner", "inside the lab"},
     {"culprit lab backup lab .", "is not empty"},
+    {"culprit lab agents", "add --lab KEYFILE"},
     {"culprit jobs --lab lab", "--lab takes a key file"},
     {"echo 'bench: a' >lab/projects/p.yaml; culprit lab check lab", "p.yaml: `repo:` is missing"},
     {"echo 'alerts: [{project: p}]' >>lab/lab.yaml; culprit lab check lab", "no projects/p.yaml"},
