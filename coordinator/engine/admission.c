@@ -3,13 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
+#include "coordinator/engine/job.h"
 #include "coordinator/engine/limits.h"
 #include "coordinator/engine/request.h"
-#include "coordinator/engine/task.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/store/accounts.h"
 #include "coordinator/store/evidence.h"
@@ -144,9 +145,7 @@ bool admission_cancel(struct engine *engine, const struct member *caller, int64_
     doc_free(head);
     if (job) {
         doc_remove(job->head, "paused");
-        while (job->task_count > 0) {
-            task_remove(job->tasks[job->task_count - 1]);
-        }
+        job_drop_tasks(job);
         job->stopping = true;
         job->informed = false;
         job_advance(job);
@@ -205,7 +204,7 @@ static bool reopen(struct engine *engine, struct doc *head, const struct doc *re
         return false;
     }
     if (doc_text_is(head, "status", "failed")) {
-        store_withdraw_failures(engine->store, id);
+        store_withdraw_facts(engine->store, id, true);
     }
     for (size_t at = 0; at < COUNT_OF(ENDING); at++) {
         doc_remove(head, ENDING[at]);

@@ -246,7 +246,7 @@ void engine_stop(struct engine *engine)
         }
     }
     turns->observer_count = 0;
-    job_unload_all(engine);
+    job_visit_all(engine, job_unload);
     agents_clear(engine);
     workers_free(engine->workers);
     engine->workers = NULL;

@@ -136,9 +136,16 @@ static void visit_jobs(struct engine *engine, struct doc *numbers, void (*visit)
     doc_free(numbers);
 }
 
-void job_unload_all(struct engine *engine)
+void job_visit_all(struct engine *engine, void (*visit)(struct job *job))
 {
-    visit_jobs(engine, list_jobs(&engine->jobs, NULL), job_unload);
+    visit_jobs(engine, list_jobs(&engine->jobs, NULL), visit);
+}
+
+void job_drop_tasks(struct job *job)
+{
+    while (job->task_count > 0) {
+        task_remove(job->tasks[job->task_count - 1]);
+    }
 }
 
 void job_advance_waiting(struct engine *engine, const char *pool)
@@ -233,9 +240,7 @@ void job_log_take(struct job *job, struct doc *entry)
 static void put_away(struct job *job)
 {
     struct engine *engine = job->engine;
-    while (job->task_count > 0) {
-        task_remove(job->tasks[job->task_count - 1]);
-    }
+    job_drop_tasks(job);
     job->unsaved = true;
     count_change(job);
     struct doc *head = doc_share(job->head);

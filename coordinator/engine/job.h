@@ -30,6 +30,7 @@ struct job {
     bool stopping; /* Cancelled, and about to report what it knows. */
     bool unloaded; /* Only the worker still holds it. */
     bool informed; /* Its plan has thought about all that there is. */
+    bool stranded; /* At the last look; see stranded.h. */
     bool unsaved;
 };
 
@@ -40,7 +41,11 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
 
 /* Frees the job, and leaves what is stored as it is. */
 void job_unload(struct job *job);
-void job_unload_all(struct engine *engine);
+
+/* The visitor may free or reload the job. */
+void job_visit_all(struct engine *engine, void (*visit)(struct job *job));
+
+void job_drop_tasks(struct job *job);
 
 /* For a worker's `done`. False, with the job freed, if it was unloaded meanwhile. */
 bool job_reclaim(struct job *job);

@@ -97,7 +97,8 @@ static struct doc *describe_situation(const struct job *job)
     doc_set_integer(situation, "width", width);
     doc_set_integer(situation, "machines", machines > 0 ? machines : 1);
     doc_set_number(situation, "spent_seconds",
-                   doc_number(doc_get(job->head, "cost"), "machine_seconds", 0));
+                   doc_number(doc_get(job->head, "cost"), "machine_seconds", 0) -
+                       doc_number(job->spec, "written_off_seconds", 0));
     doc_update_only(situation, job->spec, (const char *const[]){"budget_seconds", NULL});
     doc_set_flag(situation, "stop", job->stopping);
     return situation;

@@ -6,6 +6,7 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/engine/leases.h"
+#include "coordinator/engine/stranded.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
@@ -14,6 +15,7 @@
 
 enum {
     SAVE_USAGE_EVERY_MS = 5000,
+    RESCUE_EVERY_LEASES = 4,
     PRUNE_EVERY_LEASES = 10,
     PRUNE_AFTER_PARTS = 20, /* Also when a twentieth of the cache is new. */
 };
@@ -122,6 +124,11 @@ void upkeep_tick(struct engine *engine)
     int64_t now_ms = engine_now_ms(engine);
     if (now_ms - engine->upkeep.usage_saved_ms >= SAVE_USAGE_EVERY_MS) {
         upkeep_save_usage(engine);
+    }
+    if (!engine->local &&
+        now_ms - engine->upkeep.rescued_ms >= RESCUE_EVERY_LEASES * leases_length_ms(engine)) {
+        engine->upkeep.rescued_ms = now_ms;
+        stranded_rescue(engine);
     }
     int64_t limit_bytes = doc_integer(engine->settings, "cache_size", INT64_MAX);
     bool due = now_ms - engine->upkeep.pruned_ms >= PRUNE_EVERY_LEASES * leases_length_ms(engine) ||

@@ -9,7 +9,7 @@ struct service {
     struct engine *engine;
     struct watches *watches;
     struct table errands; /* See errand.h. */
-    struct site *site; /* NULL unless pages.h has started one. */
+    struct site *site;    /* NULL unless pages.h has started one. */
 
     /* Set by a local coordinator: a command has ended. Gives whether it leaves for that reason. */
     bool (*release)(void *context);

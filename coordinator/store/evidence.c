@@ -33,10 +33,10 @@ bool store_has_result(struct store *store, int64_t task, int64_t attempt)
     return has;
 }
 
-void store_withdraw_failures(struct store *store, int64_t job)
+void store_withdraw_facts(struct store *store, int64_t job, bool only_failures)
 {
-    sql_write(store, "UPDATE facts SET withdrawn = 1 WHERE job = ? AND failure",
-              SQL_VALUES(SQL_INTEGER(job)));
+    sql_write(store, "UPDATE facts SET withdrawn = 1 WHERE job = ? AND failure >= ?",
+              SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(only_failures)));
 }
 
 void store_save_build(struct store *store, const char *key, const char *family,

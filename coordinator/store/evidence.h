@@ -16,8 +16,8 @@ void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
                     struct fact_origin origin);
 struct doc *store_facts(struct store *store, int64_t job); /* [{fact, build_key}], in order. */
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
-/* Keeps a job's failures on record but out of store_facts, so that they are tried again. */
-void store_withdraw_failures(struct store *store, int64_t job);
+/* Keeps facts on record but out of store_facts, so that they are found out again. */
+void store_withdraw_facts(struct store *store, int64_t job, bool only_failures);
 
 /* `artifact` is NULL for a commit that does not build. */
 void store_save_build(struct store *store, const char *key, const char *family,

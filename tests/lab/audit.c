@@ -32,7 +32,8 @@ void audit_jobs(const struct repository *repository, int culprit)
         ck_assert_msg(outcome.code == 0, "job %d: %.900s %.900s", job, outcome.out, outcome.err);
         const struct doc *culprits = doc_get(outcome.json, "culprits");
         ck_assert_uint_eq(doc_count(culprits), 1);
-        ck_assert_str_eq(doc_text(doc_at(culprits, 0), "commit"), repository_id(repository, culprit));
+        ck_assert_str_eq(doc_text(doc_at(culprits, 0), "commit"),
+                         repository_id(repository, culprit));
         ck_assert_uint_eq(doc_count(doc_get(outcome.json, "unbuildable")), 0);
         runs += doc_integer(doc_get(outcome.json, "cost"), "runs", 0);
     }

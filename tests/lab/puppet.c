@@ -21,7 +21,8 @@ int puppet_submit(const char *user)
 {
     const struct doc *answer = lab_ask(
         lab_link(user), "submit",
-        json_of("{'kind': 'bisect', 'baseline': 'base', 'compare': 'tip', 'options': {'width': 1}}"));
+        json_of(
+            "{'kind': 'bisect', 'baseline': 'base', 'compare': 'tip', 'options': {'width': 1}}"));
     return (int)doc_integer(answer, "job", 0);
 }
 

@@ -18,8 +18,8 @@ enum {
 
 static struct child start_agent(size_t number)
 {
-    return shell_start("exec culprit-agent a%zu.key --work work-%zu --host h%zu 2>> a%zu.log", number,
-                       number, number, number);
+    return shell_start("exec culprit-agent a%zu.key --work work-%zu --host h%zu 2>> a%zu.log",
+                       number, number, number, number);
 }
 
 TEST(a_hundred_kills_lose_no_launch_and_change_no_verdict)

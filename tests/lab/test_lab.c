@@ -49,7 +49,8 @@ TEST(a_remote_job_finds_the_commit_and_a_second_builds_nothing)
     struct outcome again = shell_run(BISECT "--width 1");
     assert_blames(again, repository);
     ck_assert_int_eq(builds_of(again), 0);
-    ck_assert_uint_eq(doc_count(doc_get(doc_at(doc_get(again.json, "culprits"), 0), "elsewhere")), 1);
+    ck_assert_uint_eq(doc_count(doc_get(doc_at(doc_get(again.json, "culprits"), 0), "elsewhere")),
+                      1);
 
     ck_assert_int_eq(shell_stop(agents[0], SIGTERM).code, 0);
     struct outcome stopped = shell_stop(lab->coordinator, SIGTERM);
@@ -91,7 +92,8 @@ TEST(builders_and_bench_machines_can_be_separate)
     lab_start_agent("maker", "");
     assert_blames(shell_run(BISECT), repository);
     ck_assert_int_eq(lab_count("SELECT count(*) FROM launches WHERE agent <> 'runner'"), 0);
-    ck_assert_int_eq(lab_count("SELECT count(*) FROM logs WHERE kind = 'build' AND agent <> 'maker'"), 0);
+    ck_assert_int_eq(
+        lab_count("SELECT count(*) FROM logs WHERE kind = 'build' AND agent <> 'maker'"), 0);
 }
 
 TEST(a_pool_whose_agents_lack_what_it_requires_says_so_at_once)

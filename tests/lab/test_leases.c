@@ -117,9 +117,26 @@ TEST(cancelling_makes_the_lease_stale)
     ck_assert_int_eq(lab_refusal(link, "renew", puppet_about(task, "")).kind, ERROR_STALE);
     ck_assert_str_eq(doc_text(job_one(), "status"), "cancelled");
 
+    shell_must("culprit resume 1 --detach --lab admin.key");
+    ck_assert_int_gt(doc_integer(puppet_take_task(link, "a1"), "task", 0),
+                     doc_integer(task, "task", 0));
+}
+
+TEST(a_job_whose_toolchain_is_gone_begins_again_and_mixes_no_builds)
+{
+    struct lab *lab = puppet_lab("");
+    puppet_submit("admin");
+    struct link *link = lab_link("a1");
+    lab_ask(link, "done", puppet_build(link, puppet_take_task(link, "a1")));
+    shell_must("culprit lab revoke lab a1 && echo 'lease: 1s' >> lab/lab.yaml");
+    kill(lab->coordinator.id, SIGHUP);
     lab_start_agent("a2", "");
-    shell_must("culprit lab revoke lab a1");
-    ck_assert_int_eq(shell_run("culprit resume 1 --lab admin.key").code, 0);
+    shell_until("grep -q job-restarted %s", lab->coordinator.err_path);
+    shell_must("sed -i '$d' lab/lab.yaml");
+    kill(lab->coordinator.id, SIGHUP);
+    ck_assert_int_eq(shell_run("culprit watch 1 --lab admin.key").code, 0);
+    ck_assert_int_eq(lab_count("SELECT count(*) FROM facts WHERE withdrawn"), 1);
+    ASSERT_CONTAINS(shell_must("culprit logs 1 --lab admin.key"), "begins again");
 }
 
 TEST(an_upload_goes_on_from_where_it_broke_off_and_a_damaged_one_is_dropped)
@@ -129,7 +146,8 @@ TEST(an_upload_goes_on_from_where_it_broke_off_and_a_damaged_one_is_dropped)
     struct link *link = lab_link("admin");
     struct doc *put = json_of("{'size': 6, 'offset': 0}");
     doc_set_text(put, "hash", hash_bytes("abcdef", 6).hex);
-    ASSERT_OK(scratch_keep(link_call(link, "blob-put", put, &(struct buffer){"abc", 3, 0}, &error)));
+    ASSERT_OK(
+        scratch_keep(link_call(link, "blob-put", put, &(struct buffer){"abc", 3, 0}, &error)));
     shell_stop(lab->coordinator, SIGKILL);
     lab_serve(lab);
     ck_assert_int_eq(doc_integer(lab_ask(link, "blob-put", put), "have", 0), 3);
@@ -140,6 +158,7 @@ TEST(an_upload_goes_on_from_where_it_broke_off_and_a_damaged_one_is_dropped)
     ck_assert(answer && !doc_flag(answer, "complete") && doc_integer(answer, "have", 1) == 0);
 
     doc_set_integer(put, "offset", 0);
-    answer = scratch_keep(link_call(link, "blob-put", put, &(struct buffer){"abcdef", 6, 0}, &error));
+    answer =
+        scratch_keep(link_call(link, "blob-put", put, &(struct buffer){"abcdef", 6, 0}, &error));
     ck_assert(doc_flag(answer, "complete"));
 }

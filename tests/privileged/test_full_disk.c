@@ -85,5 +85,6 @@ TEST(a_local_job_names_a_full_disk_and_can_be_resumed)
     ck_assert_msg(strstr(stopped.err, "space") || strstr(stopped.err, "full"), "%s", stopped.err);
 
     shell_must("rm state/filler");
-    ASSERT_CONTAINS(shell_must("culprit resume 1 --state state"), repository_id(repository, CULPRIT));
+    ASSERT_CONTAINS(shell_must("culprit resume 1 --state state"),
+                    repository_id(repository, CULPRIT));
 }

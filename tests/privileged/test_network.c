@@ -42,17 +42,19 @@ static struct stage set_stage(const char *lease, const char *more_build)
 
 static struct child start_far_agent(const struct stage *stage)
 {
-    return shell_start("exec nsenter -t %d -n culprit-agent far.key --work far --host far 2>>far.log",
-                       stage->far_side.id);
+    return shell_start(
+        "exec nsenter -t %d -n culprit-agent far.key --work far --host far 2>>far.log",
+        stage->far_side.id);
 }
 
 /* Packets vanish, and neither side is told. */
 static void cut(const struct stage *stage, bool severed)
 {
-    shell_must(severed ? "nsenter -t %d -n nft 'add table inet cut; "
-                         "add chain inet cut in { type filter hook input priority 0; policy drop; };"
-                         "add chain inet cut out { type filter hook output priority 0; policy drop; }'"
-                       : "nsenter -t %d -n nft delete table inet cut",
+    shell_must(severed
+                   ? "nsenter -t %d -n nft 'add table inet cut; "
+                     "add chain inet cut in { type filter hook input priority 0; policy drop; };"
+                     "add chain inet cut out { type filter hook output priority 0; policy drop; }'"
+                   : "nsenter -t %d -n nft delete table inet cut",
                stage->far_side.id);
 }
 
@@ -64,7 +66,8 @@ TEST(a_partition_loses_nothing)
     for (int round = 1; round <= 2; round++) {
         shell_until("culprit show 1 --lab admin.key --json | grep -q '\"kind\": \"build\"'");
         cut(&stage, true);
-        shell_until("test $(grep -c agent-offline %s) -ge %d", stage.lab->coordinator.err_path, round);
+        shell_until("test $(grep -c agent-offline %s) -ge %d", stage.lab->coordinator.err_path,
+                    round);
         cut(&stage, false);
     }
     audit_jobs(stage.repository, CULPRIT);

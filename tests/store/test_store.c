@@ -71,8 +71,9 @@ TEST(a_newer_store_is_refused_and_left_as_it_was)
 TEST(a_file_that_is_no_database_is_refused_and_left_as_it_was)
 {
     struct error error;
-    scratch_write("lab/culprit.db", "These are somebody's notes, and far more than a header's worth "
-                                    "of them, so that SQLite takes a look at the file.\n");
+    scratch_write("lab/culprit.db",
+                  "These are somebody's notes, and far more than a header's worth "
+                  "of them, so that SQLite takes a look at the file.\n");
     ck_assert_ptr_null(store_open(scratch_path("lab"), &error));
     ASSERT_CONTAINS(error.message, "culprit.db");
     ASSERT_CONTAINS(shell_must("cat lab/culprit.db"), "somebody's notes");

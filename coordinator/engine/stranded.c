@@ -1,0 +1,74 @@
+#include "coordinator/engine/stranded.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "coordinator/engine/task.h"
+#include "coordinator/scheduler/advice.h"
+#include "coordinator/store/evidence.h"
+#include "coordinator/store/jobs.h"
+
+static bool lacks_only_its_kind(const struct task *task)
+{
+    const struct scheduler *scheduler = task->job->engine->scheduler;
+    struct scheduler_task bound = task_needs(
+        task->job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    struct scheduler_task unbound = {.kind = bound.kind, .pool = bound.pool};
+    return !advice_can_serve(scheduler, &bound, &(struct error){0}) &&
+           advice_machines(scheduler, &unbound) > 0;
+}
+
+static bool is_stranded(const struct job *job)
+{
+    const struct task *queued = NULL;
+    for (size_t at = 0; at < job->task_count; at++) {
+        if (job->tasks[at]->agent) {
+            return false;
+        }
+        queued = job->tasks[at]->parked ? queued : job->tasks[at];
+    }
+    return queued && !job->busy && lacks_only_its_kind(queued);
+}
+
+static void begin_again(struct job *job)
+{
+    static const char WHY[] = "no agent has the job's toolchain and platform any more, so it "
+                              "begins again on those there are";
+    struct engine *engine = job->engine;
+    int64_t id = job->id;
+    log_warning("job-restarted", "job=%" PRId64 " %s", id, WHY);
+    struct doc *entry = doc_new_map();
+    doc_set_text(entry, "kind", "job");
+    doc_set_text(entry, "outcome", "restarted");
+    doc_set_text(entry, "text", WHY);
+    job_log_take(job, entry);
+
+    job_drop_tasks(job);
+    store_withdraw_facts(engine->store, id, false);
+    struct doc *spec = doc_copy_shallow(job->spec);
+    doc_remove(spec, "lanes");
+    doc_remove(spec, "recipes");
+    doc_set(spec, "written_off_seconds", doc_get(doc_get(job->head, "cost"), "machine_seconds"));
+    store_save_spec(engine->store, id, spec);
+    doc_free(spec);
+    store_save_head(engine->store, job->head);
+    job_unload(job);
+    job = job_load(engine, id, NULL);
+    if (job) {
+        job_advance(job);
+    }
+}
+
+static void check_job(struct job *job)
+{
+    bool was_stranded = job->stranded;
+    job->stranded = is_stranded(job);
+    if (job->stranded && was_stranded) {
+        begin_again(job);
+    }
+}
+
+void stranded_rescue(struct engine *engine)
+{
+    job_visit_all(engine, check_job);
+}
