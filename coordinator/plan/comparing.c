@@ -113,7 +113,7 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
     ends_advise(turn, notebook);
 }
 
-static char *state_tally(const struct tally *tally)
+static char *state_tally(const struct turn *turn, const struct tally *tally)
 {
     static const char *const WORDS[] = {
         [COMPARE_REGRESSION] = "worse",
@@ -123,7 +123,7 @@ static char *state_tally(const struct tally *tally)
         [COMPARE_MISSING] = "missing on one side",
     };
     if (tally->rows == 0) {
-        return text_copy("The job ended before anything was measured.");
+        return text_format("%s before anything was measured.", ending_cause(turn));
     }
     struct buffer text = {0};
     for (size_t change = 0; change < COUNT_OF(WORDS); change++) {
@@ -150,14 +150,17 @@ static void conclude(const struct comparing *comparing, struct turn *turn, bool 
     for (size_t i = 0; i < comparing->count; i++) {
         report_pool(comparing->duels[i], turn, &turn->pools[i], &tally);
     }
-    char *verdict = state_tally(&tally);
+    char *verdict = state_tally(turn, &tally);
     doc_set_text(report, "verdict", verdict);
     free(verdict);
     doc_free(tally.stem);
-    if (out_of_budget && (!measured || tally.changes[COMPARE_UNCLEAR] > 0)) {
+    bool undecided = tally.changes[COMPARE_UNCLEAR] > 0;
+    if (out_of_budget && undecided) {
         turn_advise(turn, "The budget was spent with rows undecided. With --min-effect, small "
                           "changes count as none, which is decided sooner.");
-        ending_advise_more_budget(turn);
+    }
+    if (turn->stop || (out_of_budget && (undecided || !measured))) {
+        ending_advise_to_go_on(turn);
     }
 }
 

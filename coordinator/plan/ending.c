@@ -7,6 +7,13 @@
 #include "common/text.h"
 #include "coordinator/plan/verdict.h"
 
+enum {
+    MINUTE_SECONDS = 60,
+    HOUR_SECONDS = 3600
+};
+
+static const double MOST_OF_IT = 0.75;
+
 static bool seeks_improvements(const struct turn *turn)
 {
     return doc_flag(turn->options, "improvements");
@@ -17,26 +24,38 @@ static const char *thing_sought(const struct turn *turn)
     return seeks_improvements(turn) ? "improvement" : "regression";
 }
 
-void ending_advise_more_budget(struct turn *turn)
+static void advise_more_budget(struct turn *turn)
 {
-    double seconds = ceil(2 * fmax(turn->spent_seconds, turn->budget_seconds));
+    double seconds = 2 * fmax(turn->spent_seconds, turn->budget_seconds);
+    double unit = seconds > 2 * HOUR_SECONDS ? HOUR_SECONDS
+                  : seconds > MINUTE_SECONDS ? MINUTE_SECONDS
+                                             : 1;
     turn_advise(turn, "`culprit resume %s --budget %s` goes on from here; nothing is done twice.",
-                turn_job(turn).text, quantity_duration(fmax(seconds, 1)).text);
+                turn_job(turn).text, quantity_duration(unit * (floor(seconds / unit) + 1)).text);
 }
 
-static void advise_to_go_on(struct turn *turn)
+const char *ending_cause(const struct turn *turn)
+{
+    return turn->stop ? "The job was cancelled" : "The budget was spent";
+}
+
+void ending_advise_to_go_on(struct turn *turn)
 {
     if (turn->stop) {
         turn_advise(turn, "`culprit resume %s` goes on from here.", turn_job(turn).text);
     } else {
-        ending_advise_more_budget(turn);
+        advise_more_budget(turn);
     }
 }
 
 static void advise_on_offsets(struct turn *turn)
 {
-    turn_advise(turn, "Code alignment makes builds differ so. Try `--format instructions`, or "
-                      "build with fixed alignment (for GCC and Clang, -falign-functions=64).");
+    turn_advise(turn, "If the plot climbs steadily, many small steps add up: to have each named, "
+                      "give their size with --min-effect.");
+    if (!doc_text_is(turn->pools->recipe, "format", "instructions")) {
+        turn_advise(turn, "If it scatters, suspect code alignment. Try `--format instructions`, or "
+                          "fix the alignment (for GCC and Clang, -falign-functions=64).");
+    }
 }
 
 /* One culprit */
@@ -62,11 +81,10 @@ static void explain_range(struct turn *turn, const struct search_verdict *verdic
         advise_on_offsets(turn);
     } else {
         doc_set_text(entry, "reason", turn->stop ? "cancelled" : "budget");
-        doc_set_format(entry, "explanation", "%s before %s.",
-                       turn->stop ? "The job was cancelled" : "The budget was spent",
+        doc_set_format(entry, "explanation", "%s before %s.", ending_cause(turn),
                        culprit->candidate_count > 1 ? "they could be told apart"
                                                     : "it could be confirmed");
-        advise_to_go_on(turn);
+        ending_advise_to_go_on(turn);
     }
 }
 
@@ -107,7 +125,12 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 
 /* The whole */
 
-/* "parse 23% worse", "parse and 3 more up to 23% worse". The caller frees it. */
+static const char *name_of(const struct catalog *catalog, size_t series)
+{
+    return catalog->metered ? "the benchmark" : catalog->series[series].name;
+}
+
+/* "parse and 3 more worse: time +23.0%". The caller frees it. */
 static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
 {
     if (culprit->timeouts || culprit->effect_count == 0) {
@@ -117,13 +140,16 @@ static char *describe_effects(const struct turn *turn, const struct search_culpr
     const struct catalog *catalog = &turn->pools->catalog;
     const struct series *series = &catalog->series[largest->series];
     struct buffer text = {0};
-    buffer_add_text(&text, catalog->metered ? "the benchmark" : series->name);
+    buffer_add_text(&text, name_of(catalog, largest->series));
     if (culprit->effect_count > 1) {
         buffer_format(&text, " and %zu more", culprit->effect_count - 1);
     }
     buffer_add_text(&text, seeks_improvements(turn) ? " better" : " worse");
     if (!isnan(largest->ratio)) {
         buffer_format(&text, ": %s %s", series->metric, format_change(largest->ratio).text);
+    } else if (!isnan(largest->before) && !isnan(largest->after)) {
+        buffer_format(&text, ": from %s to %s", format_value(largest->before, series->unit).text,
+                      format_value(largest->after, series->unit).text);
     }
     return buffer_release(&text);
 }
@@ -160,6 +186,31 @@ static void state_culprits(struct turn *turn, const struct search_verdict *verdi
                        commit.text, effects);
     }
     free(effects);
+}
+
+/* Says so if the steps leave much of the largest effect's whole change unexplained. */
+static void advise_on_remainder(struct turn *turn, const struct search_verdict *verdict)
+{
+    if (verdict->culprits[0].effect_count == 0) {
+        return;
+    }
+    size_t series = verdict->culprits[0].effects[0].series;
+    double steps = 0;
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        for (size_t k = 0; k < verdict->culprits[i].effect_count; k++) {
+            const struct search_effect *effect = &verdict->culprits[i].effects[k];
+            steps += effect->series == series ? log(effect->ratio) : 0;
+        }
+    }
+    const struct search_effect *whole = &verdict->benchmarks[series];
+    double least = log(whole->ratio > 1 ? whole->ratio_low : whole->ratio_high);
+    if (least * log(whole->ratio) > 0 && steps / least < MOST_OF_IT) {
+        turn_advise(turn,
+                    "Over the whole range %s changed by %s, and what is listed makes up %s. To "
+                    "look for the rest, lower --min-effect.",
+                    name_of(&turn->pools->catalog, series), format_change(whole->ratio).text,
+                    format_change(exp(steps)).text);
+    }
 }
 
 static size_t count_changes(const struct search_verdict *verdict, enum search_change change)
@@ -201,9 +252,8 @@ static void state_not_reproduced(struct turn *turn, const struct search_verdict 
 static void state_undecided(struct turn *turn)
 {
     doc_set_format(turn->report, "verdict", "%s before the %s was either shown or ruled out.",
-                   turn->stop ? "The job was cancelled" : "The budget was spent",
-                   thing_sought(turn));
-    advise_to_go_on(turn);
+                   ending_cause(turn), thing_sought(turn));
+    ending_advise_to_go_on(turn);
     if (!turn->stop && turn->pools->compare->measured) {
         turn_advise(turn, "A quieter machine, a longer benchmark or `--format instructions` would "
                           "need fewer launches.");
@@ -214,6 +264,7 @@ void ending_explain(struct turn *turn, const struct search_verdict *verdict)
 {
     if (verdict->culprit_count > 0 && verdict->culprits[0].sought) {
         state_culprits(turn, verdict);
+        advise_on_remainder(turn, verdict);
     } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         state_not_reproduced(turn, verdict);
     } else if (verdict->status == SEARCH_STATUS_NO_LASTING_STEP) {
@@ -222,7 +273,6 @@ void ending_explain(struct turn *turn, const struct search_verdict *verdict)
                        "by about %s.",
                        format_percent(verdict->build_spread).text);
         advise_on_offsets(turn);
-        turn_advise(turn, "If many small steps may have added up, lower --min-effect.");
     } else {
         state_undecided(turn);
     }

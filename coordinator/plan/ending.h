@@ -12,7 +12,8 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 /* Sets the `verdict` of a report that is otherwise whole, and advises. */
 void ending_explain(struct turn *turn, const struct search_verdict *verdict);
 
-/* Says how to go on with twice the machine time. */
-void ending_advise_more_budget(struct turn *turn);
+/* For a job of any kind that ends early: why, as the start of a sentence; and how to go on. */
+const char *ending_cause(const struct turn *turn);
+void ending_advise_to_go_on(struct turn *turn);
 
 #endif

@@ -16,9 +16,7 @@ static const struct {
                         "Builds start from a clean checkout, without untracked files; pass those "
                         "with --with. If this commit really is broken, choose another end."},
     [TROUBLE_SKIPPED] = {"is skipped by the benchmark", "Choose an end that it can measure."},
-    [TROUBLE_FAILS] = {"does not run",
-                       "A launch sees only the artifacts and the --with files. Try a mended "
-                       "recipe with --check; the builds are kept."},
+    [TROUBLE_FAILS] = {"does not run", "Try a mended recipe with --check; the builds are kept."},
     [TROUBLE_TIMES_OUT] = {"times out", "Raise --bench-timeout, or narrow it with --benchmark."},
     [TROUBLE_UNREADABLE] = {"gave results that cannot be read",
                             "`culprit read FILE --format FORMAT` shows what is understood of a "
@@ -34,12 +32,18 @@ static void fail_at(struct turn *turn, const struct notebook *notebook, const st
     char *place = turn->pool_count > 1 ? text_format(" on %s", notebook->pool) : text_copy("");
     struct doc *error =
         turn_fail(turn, end->trouble == TROUBLE_WRONG_FORMAT ? ERROR_INPUT : ERROR_FAILED,
-                  "the %s, %s, %s%s%s%s", end == notebook->baseline ? "older end" : "newer end",
+                  "the %s revision, %s, %s%s%s%s", end == notebook->baseline ? "first" : "second",
                   format_commit(end->commit.hex).text, TROUBLES[end->trouble].what, place,
                   end->reason ? ": " : "", end->reason ? end->reason : "");
     free(place);
     doc_set_text(error, "commit", end->commit.hex);
     doc_set_text(error, "log", end->log);
+    bool filtered = !notebook->catalog.metered && notebook->catalog.asked.count > 0;
+    if (filtered && (end->trouble == TROUBLE_UNREADABLE || end->trouble == TROUBLE_FAILS)) {
+        turn_advise(turn, "A harness may do this when no benchmark matches: --check without "
+                          "--benchmark lists those of each end. To run a new benchmark on old "
+                          "commits, pass its files with --with.");
+    }
     if (TROUBLES[end->trouble].advice) {
         turn_advise(turn, "%s", TROUBLES[end->trouble].advice);
     }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/text.h"
+
 bool turn_is_over_budget(const struct turn *turn)
 {
     return turn->budget_seconds > 0 && turn->spent_seconds >= turn->budget_seconds;
@@ -40,7 +42,8 @@ struct doc *turn_conclude(struct turn *turn, const char *status)
 {
     doc_free(turn->report);
     turn->report = doc_new_map();
-    doc_set_text(turn->report, "status", turn->stop ? "cancelled" : status);
+    bool cancelled = turn->stop && !text_equal(status, "found");
+    doc_set_text(turn->report, "status", cancelled ? "cancelled" : status);
     return turn->report;
 }
 

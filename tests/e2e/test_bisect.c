@@ -83,6 +83,15 @@ TEST(each_ending_has_its_exit_code)
     ASSERT_CONTAINS(broken.out, "no 42 here");
 }
 
+TEST(a_filter_that_leaves_no_output_is_named_as_a_cause)
+{
+    repository_with_step("repo", 3, 2);
+    struct outcome outcome = shell_run(BISECT "--format lines --benchmark wrok --bench "
+                                              "'grep \"$CULPRIT_BENCHMARKS\" cost; true'");
+    ck_assert_int_eq(outcome.code, 4);
+    ASSERT_CONTAINS(outcome.out, "no benchmark matches");
+}
+
 TEST(a_check_shows_what_was_read_and_leaves_its_builds)
 {
     repository_with_step("repo", 30, 11);

@@ -83,6 +83,18 @@ TEST(a_metric_that_did_not_change_is_not_reproduced)
     ck_assert_double_le(doc_number(doc_at(doc_get(report, "benchmarks"), 0), "ruled_out", 1), 0.1);
 }
 
+static void add_a_smaller_step(struct rehearsed_launch *launch)
+{
+    launch->values[0] *= launch->commit >= 30 ? 1.25 : 1;
+}
+
+TEST(a_change_that_the_culprits_leave_unexplained_is_pointed_out)
+{
+    const struct doc *report = assert_finds_the_culprit(
+        &(struct rehearsal){.launch = add_a_smaller_step, .options = "{'min_effect': 0.4}"});
+    ASSERT_CONTAINS(json_text(doc_get(report, "advice")), "changed by +87.5%");
+}
+
 static void fail_now_and_then(struct rehearsed_launch *launch)
 {
     launch->status = launch->count % 4 == 1 ? "failed" : "ok";
