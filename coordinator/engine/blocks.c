@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/results/results.h"
-#include "coordinator/scheduler/advice.h"
 
 enum {
     MAX_DIAGNOSIS_BYTES = 1 << 20
@@ -148,17 +147,16 @@ bool blocks_judge_agent(const struct task *task, const struct doc *block)
                 position_of(doc_get(task->wish, "builds"), launch), log(value)};
         }
     }
-    struct scheduler_task needs = task_needs(task->job, task_pool(task), SCHEDULER_MEASURE);
     char *subject =
         text_format("%" PRId64 " %s %s", task->job->id, doc_text_or(series, "benchmark", ""),
                     doc_text_or(series, "metric", ""));
     struct health_block noise = {
         .agent = task->agent->member.name,
-        .pool = needs.pool,
+        .pool = task->agent->member.pool,
         .subject = subject,
         .launches = readings,
         .launch_count = count,
-        .ready_agents = advice_machines(engine->scheduler, &needs),
+        .ready_agents = task_machines(task),
     };
     bool set_aside = count > 0 && health_note_block(engine->health, &noise, engine_now_ms(engine));
     free(subject);

@@ -175,9 +175,12 @@ static bool count_fault(struct task *task, const char *agent)
     }
     doc_set_flag(task->faulted_on, agent, true);
     task->faults++;
-    return task->job->engine->local
-               ? task->faults >= LOCAL_FAULTS
-               : task->faults >= LAB_FAULTS && doc_count(task->faulted_on) >= LAB_FAULTY_AGENTS;
+    if (task->job->engine->local) {
+        return task->faults >= LOCAL_FAULTS;
+    }
+    size_t tried = doc_count(task->faulted_on);
+    return task->faults >= LAB_FAULTS &&
+           (tried >= LAB_FAULTY_AGENTS || tried >= (size_t)task_machines(task));
 }
 
 void leases_fault(struct engine *engine, struct agent *agent, const char *reason)

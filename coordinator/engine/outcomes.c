@@ -9,7 +9,6 @@
 #include "coordinator/engine/builds.h"
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/thinking.h"
-#include "coordinator/scheduler/advice.h"
 #include "coordinator/store/evidence.h"
 
 enum {
@@ -68,10 +67,9 @@ static void log_build(const struct task *task, const struct doc *result, const s
 static bool deserves_doubt(const struct task *task)
 {
     const struct job *job = task->job;
-    struct scheduler_task needs = task_needs(job, task_pool(task), SCHEDULER_BUILD);
     return !job->engine->local && !task->doubted &&
            !doc_has_text(job->builders, task->agent->member.name) &&
-           advice_machines(job->engine->scheduler, &needs) > 1;
+           task_machines(task) > 1;
 }
 
 static void take_build(struct task *task, const struct doc *result, const struct buffer *log,
@@ -146,10 +144,8 @@ static void report_harness(struct task *task, const char *reason, const struct b
 static void doubt_harness(struct task *task, const char *reason, const struct buffer *log)
 {
     struct job *job = task->job;
-    struct scheduler_task needs =
-        task_needs(job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
     if (!job->engine->local && !task->doubted &&
-        advice_machines(job->engine->scheduler, &needs) > 1) {
+        task_machines(task) > 1) {
         task->doubted = true;
         leases_fault(job->engine, task->agent, reason);
     } else {

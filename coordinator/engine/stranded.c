@@ -11,8 +11,7 @@
 static bool lacks_only_its_kind(const struct task *task)
 {
     const struct scheduler *scheduler = task->job->engine->scheduler;
-    struct scheduler_task bound = task_needs(
-        task->job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    struct scheduler_task bound = task_own_needs(task);
     struct scheduler_task unbound = {.kind = bound.kind, .pool = bound.pool};
     return !advice_can_serve(scheduler, &bound, &(struct error){0}) &&
            advice_machines(scheduler, &unbound) > 0;

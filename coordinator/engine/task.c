@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/builds.h"
+#include "coordinator/scheduler/advice.h"
 #include "coordinator/store/tasks.h"
 
 struct task *task_find(const struct engine *engine, int64_t id)
@@ -37,14 +38,25 @@ struct scheduler_task task_needs(const struct job *job, const char *pool, enum s
     };
 }
 
+struct scheduler_task task_own_needs(const struct task *task)
+{
+    return task_needs(task->job, task_pool(task),
+                      task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+}
+
+int task_machines(const struct task *task)
+{
+    struct scheduler_task needs = task_own_needs(task);
+    return advice_machines(task->job->engine->scheduler, &needs);
+}
+
 void task_enqueue(struct task *task)
 {
     const struct job *job = task->job;
     const struct doc *builds = doc_get(task->wish, "builds");
     struct hash *keys = memory_array(doc_count(builds) + 1, sizeof *keys);
     const char **names = memory_array(doc_count(builds) + 1, sizeof *names);
-    struct scheduler_task description =
-        task_needs(job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    struct scheduler_task description = task_own_needs(task);
     description.id = task->id;
     description.attempt = task->attempt;
     description.seconds = doc_number(task->wish, "seconds", 0);

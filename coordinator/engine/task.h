@@ -43,6 +43,9 @@ bool task_builds(const struct task *task);
 const char *task_pool(const struct task *task); /* The job's pool that it serves. */
 struct scheduler_task task_needs(const struct job *job, const char *pool, enum scheduler_kind kind);
 
+struct scheduler_task task_own_needs(const struct task *task);
+int task_machines(const struct task *task); /* How many ready machines could run it. */
+
 /* Forgets its agent, and bills the time to the job's team. */
 void task_end_lease(struct task *task);
 void task_save_lease(const struct task *task);
