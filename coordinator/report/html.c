@@ -71,7 +71,8 @@ static void prepare_comparison(struct doc *comparison)
 
 static const char *diff_kind(const char *line)
 {
-    if (text_starts(line, "@@")) {
+    if (text_starts(line, "@@") || text_equal(line, "--- before") ||
+        text_equal(line, "+++ after")) {
         return "place";
     }
     return *line == '+' ? "added" : *line == '-' ? "removed" : "kept";
@@ -98,6 +99,7 @@ static void prepare_culprit(struct doc *culprit)
 {
     const struct doc *source = doc_get(culprit, "source");
     prepare_table(doc_get(culprit, "table"));
+    doc_set_take(culprit, "revert", wording_prose(doc_text(culprit, "revert")));
     struct doc *plots = doc_set_list(culprit, "samples");
     DOC_EACH (effect, doc_get(source, "effects")) {
         struct doc *plot = doc_count(plots) < SAMPLE_PLOTS_SHOWN ? plot_samples(effect) : NULL;
@@ -110,17 +112,29 @@ static void prepare_culprit(struct doc *culprit)
     }
 }
 
+/* Notes the plot's steps, by their place along the range. */
+static bool has_new_step(const struct doc *plot, struct doc *seen)
+{
+    size_t count = doc_count(seen);
+    DOC_EACH (step, doc_get(plot, "steps")) {
+        doc_set_flag(seen, format_number(doc_number(step, "x", 0)).text, true);
+    }
+    return doc_count(seen) > count;
+}
+
+/* Every culprit's step is in view; plots that would only repeat one are folded away. */
 static void set_levels(struct doc *view, const struct doc *job)
 {
-    struct doc *others = doc_set_list(view, "other_levels");
+    struct doc *open = doc_set_list(view, "levels");
+    struct doc *folded = doc_set_list(view, "other_levels");
+    struct doc *seen = doc_new_map();
     DOC_EACH (series, doc_get(job, "levels")) {
         struct doc *plot = series_index < LEVEL_PLOTS_SHOWN ? plot_levels(series, job) : NULL;
-        if (plot && doc_get(view, "levels")) {
-            doc_add_take(others, plot);
-        } else if (plot) {
-            doc_set_take(view, "levels", plot);
+        if (plot) {
+            doc_add_take(has_new_step(plot, seen) || doc_count(open) == 0 ? open : folded, plot);
         }
     }
+    doc_free(seen);
 }
 
 static void set_times(struct doc *view, const struct doc *job)
@@ -135,6 +149,10 @@ struct doc *html_view(const struct doc *job)
 {
     struct doc *view = wording_job(job);
     set_times(view, job);
+    struct doc *advice = doc_set_list(view, "advice");
+    DOC_EACH (sentence, doc_get(job, "advice")) {
+        doc_add_take(advice, wording_prose(doc_as_text(sentence)));
+    }
     set_levels(view, job);
     shorten_log(doc_get(view, "error"), LOG_LINES_SHOWN);
     DOC_EACH (task, doc_get(view, "activity")) {

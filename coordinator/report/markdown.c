@@ -13,6 +13,8 @@ enum {
     LOG_LINES_SHOWN = 30,
     DIFF_LINES_SHOWN = 200,
     COMMANDS_SHOWN = 10,
+    UNFOLDED_COMMAND_BYTES = 500,
+    COMMAND_BYTES_PER_ROW = 100,
     /* No row is shorter, which bounds how many could fit. */
     ROW_MIN_BYTES = 8,
 };
@@ -38,6 +40,23 @@ static void add_member(struct buffer *out, const char *before, const struct doc 
         markup_text(doc_text(map, key), out);
         buffer_add_text(out, after);
     }
+}
+
+static void add_prose(struct buffer *out, const char *before, const char *text)
+{
+    struct doc *parts = wording_prose(text);
+    DOC_EACH (part, parts) {
+        const char *words = doc_text(part, "text");
+        buffer_add_text(out, part_index == 0 ? before : *words == ' ' ? " " : "");
+        markup_text(words, out);
+        if (doc_text(part, "code")) {
+            /* Two spans that touched would read as one with a longer run of backticks. */
+            buffer_add_text(out, part_index > 0 && !*words ? " " : "");
+            markup_name(doc_text(part, "code"), out);
+        }
+    }
+    buffer_add_text(out, doc_count(parts) ? "\n\n" : "");
+    doc_free(parts);
 }
 
 static void add_commit(struct buffer *out, const struct doc *commit)
@@ -143,7 +162,9 @@ static void write_elsewhere(const struct sheet *sheet, const struct doc *others)
         buffer_format(sheet->out, "%s- job %" PRId64, at ? "" : "It was also blamed in:\n\n",
                       doc_integer(other, "job", 0));
         add_member(sheet->out, " on ", other, "pool", "");
-        add_member(sheet->out, ": ", other, "benchmarks", "");
+        buffer_add_text(sheet->out, ": ");
+        markup_name(doc_text(other, "benchmark"), sheet->out);
+        buffer_add_text(sheet->out, doc_text(other, "more"));
         buffer_add_text(sheet->out, at + 1 < count ? "\n" : "\n\n");
     }
 }
@@ -174,8 +195,9 @@ static void write_culprit(const struct sheet *sheet, const struct doc *culprit)
         write_candidates(sheet, culprit);
     }
     write_origin(out, culprit);
+    add_prose(out, "", doc_get(culprit, "commit") ? doc_text(culprit, "explanation") : NULL);
     markdown_table(doc_get(culprit, "table"), sheet->detail, out);
-    add_member(out, "", culprit, "revert", "\n\n");
+    add_prose(out, "", doc_text(culprit, "revert"));
     write_elsewhere(sheet, doc_get(culprit, "elsewhere"));
     write_diagnosis(sheet, doc_get(doc_get(culprit, "source"), "diagnosis"));
 }
@@ -199,15 +221,17 @@ static void write_closing(const struct sheet *sheet, const struct doc *view)
     struct buffer *out = sheet->out;
     add_member(out, "", view, "estimate", "\n\n");
     DOC_EACH (advice, sheet->detail ? doc_get(view, "advice") : NULL) {
-        buffer_add_text(out, "> ");
-        markup_text(doc_as_text(advice), out);
-        buffer_add_text(out, "\n\n");
+        add_prose(out, "> ", doc_as_text(advice));
     }
     struct buffer command = {0};
     text_add_printable(&command, doc_text(view, "command"), false);
-    if (command.size && sheet->detail) {
-        buffer_add_text(out, "To repeat it:\n\n");
+    /* One that names a thousand benchmarks must not crowd out their rows. */
+    if (command.size && command.size / COMMAND_BYTES_PER_ROW < sheet->detail) {
+        bool folded = command.size > UNFOLDED_COMMAND_BYTES;
+        buffer_add_text(out, folded ? "<details><summary>To repeat it</summary>\n\n"
+                                    : "To repeat it:\n\n");
         markup_block("sh", command.bytes, out);
+        buffer_add_text(out, folded ? "</details>\n\n" : "");
     }
     buffer_clear(&command);
     buffer_format(out, "<sub>Job %" PRId64, doc_integer(view, "job", 0));

@@ -8,7 +8,8 @@
 
 struct style {
     bool color;
-    size_t columns; /* 0, as for a pipe: no line is broken or shortened. */
+    size_t columns;    /* 0, as for a pipe: no line is broken or shortened. */
+    const char *reach; /* The flags, if any, that a suggested command needs: "--lab me.key". */
 };
 
 enum tint {

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,7 +13,9 @@
 #include "coordinator/report/wording.h"
 
 enum {
-    ROWS_SHOWN = 20,
+    WHOLE_TABLE_ROWS = 20,
+    ROWS_SHOWN = 8, /* Of a longer one. */
+    SCREEN_LINES = 45,
     COMMANDS_SHOWN = 10,
     LOG_LINES_SHOWN = 20,
     DIFF_LINES_SHOWN = 20,
@@ -25,6 +28,27 @@ struct screen {
     int64_t job;
 };
 
+/* Completes each `culprit VERB JOB`, which alone would mean a job of the default state folder. */
+static char *with_reach(const struct screen *screen, const char *text)
+{
+    static const char PROGRAM[] = "culprit ";
+    struct buffer whole = {0};
+    for (const char *at; screen->style.reach && (at = strstr(text, PROGRAM)); text = at) {
+        at += strlen(PROGRAM);
+        at += strspn(at, "abcdefghijklmnopqrstuvwxyz");
+        char *end = NULL;
+        bool names_job =
+            strtoll(at, &end, 10) == screen->job && end > at && !isalpha((unsigned char)*end);
+        at = names_job ? end : at;
+        buffer_add(&whole, text, (size_t)(at - text));
+        if (names_job) {
+            buffer_format(&whole, " %s", screen->style.reach);
+        }
+    }
+    buffer_add_text(&whole, text);
+    return buffer_release(&whole);
+}
+
 PRINTF_LIKE(4)
 static void say(struct screen *screen, enum tint tint, const char *lead, const char *format, ...)
 {
@@ -33,7 +57,9 @@ static void say(struct screen *screen, enum tint tint, const char *lead, const c
     va_start(arguments, format);
     buffer_format_list(&text, format, arguments);
     va_end(arguments);
-    style_paragraph(screen->style, tint, lead, buffer_text(&text), screen->out);
+    char *whole = with_reach(screen, buffer_text(&text));
+    style_paragraph(screen->style, tint, lead, whole, screen->out);
+    free(whole);
     buffer_clear(&text);
 }
 
@@ -137,8 +163,9 @@ static void write_error(struct screen *screen, const struct doc *error)
 
 static void write_table(struct screen *screen, const struct doc *table)
 {
-    size_t limit = doc_text_is(screen->view, "kind", "check") ? SIZE_MAX : ROWS_SHOWN;
-    size_t more = terminal_table(table, limit, screen->style, screen->out);
+    bool whole = doc_text_is(screen->view, "kind", "check") ||
+                 doc_count(doc_get(table, "rows")) <= WHOLE_TABLE_ROWS;
+    size_t more = terminal_table(table, whole ? SIZE_MAX : ROWS_SHOWN, screen->style, screen->out);
     say_more(screen, more, "more row", "csv");
 }
 
@@ -159,6 +186,10 @@ static void write_candidates(struct screen *screen, const struct doc *culprit)
         say(screen, TINT_FAINT, "    ", "… and %" PRId64 " more: culprit show %" PRId64 " --json",
             more, screen->job);
     }
+}
+
+static void write_explanation(struct screen *screen, const struct doc *culprit)
+{
     const char *explanation = doc_text_or(culprit, "explanation", "");
     if (!strstr(doc_text_or(screen->view, "verdict", ""), explanation)) {
         say_member(screen, "  why     ", culprit, "explanation");
@@ -214,11 +245,16 @@ static void write_culprit(struct screen *screen, const struct doc *culprit)
 {
     skip_line(screen);
     (doc_get(culprit, "commit") ? write_commit : write_candidates)(screen, culprit);
+    if (doc_flag(doc_get(culprit, "source"), "merge")) {
+        say(screen, TINT_NONE, "  kind    ", "a merge");
+    }
     write_origin(screen, culprit);
+    write_explanation(screen, culprit);
     say_member(screen, "  revert  ", culprit, "revert");
     DOC_EACH (other, doc_get(culprit, "elsewhere")) {
-        say(screen, TINT_NONE, "  also    ", "job %" PRId64 " on %s: %s",
-            doc_integer(other, "job", 0), doc_text(other, "pool"), doc_text(other, "benchmarks"));
+        say(screen, TINT_NONE, "  also    ", "job %" PRId64 " on %s: %s%s",
+            doc_integer(other, "job", 0), doc_text(other, "pool"), doc_text(other, "benchmark"),
+            doc_text(other, "more"));
     }
     skip_line(screen);
     write_table(screen, doc_get(culprit, "table"));
@@ -260,7 +296,9 @@ static void write_closing(struct screen *screen)
     skip_line(screen);
     say_member(screen, "", view, "estimate");
     DOC_EACH (advice, doc_get(view, "advice")) {
-        style_paragraph(screen->style, TINT_NONE, "Note: ", doc_as_text(advice), screen->out);
+        if (doc_as_text(advice)) {
+            say(screen, TINT_NONE, "Note: ", "%s", doc_as_text(advice));
+        }
     }
     size_t broken = doc_count(doc_get(view, "unbuildable"));
     if (broken > 0 && !doc_get(view, "error")) {
@@ -273,10 +311,20 @@ static void write_closing(struct screen *screen)
     }
 }
 
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++) {
+        count += *text == '\n';
+    }
+    return count;
+}
+
 void report_terminal(const struct doc *job, struct style style, struct buffer *out)
 {
     struct doc *view = wording_job(job);
     struct screen screen = {style, out, view, doc_integer(job, "job", 0)};
+    size_t start = out->size;
     write_heading(&screen);
     if (doc_get(view, "comparison")) {
         write_comparison(&screen, doc_get(view, "comparison"));
@@ -294,6 +342,11 @@ void report_terminal(const struct doc *job, struct style style, struct buffer *o
         write_table(&screen, doc_get(section, "table"));
     }
     sketch_levels(job, style, out);
+    /* The first one has left the screen. */
+    if (!doc_get(view, "comparison") && count_lines(out->bytes + start) > SCREEN_LINES) {
+        skip_line(&screen);
+        write_verdict(&screen);
+    }
     write_closing(&screen);
     doc_free(view);
 }

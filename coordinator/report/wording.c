@@ -1,5 +1,6 @@
 #include "coordinator/report/wording.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static bool is_web_address(const char *url)
 {
     static const char PLAIN[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:/?=&%+;#";
-    return (text_starts(url, "https://") || text_starts(url, "http://")) &&
+    return url && (text_starts(url, "https://") || text_starts(url, "http://")) &&
            !url[strspn(url, PLAIN)];
 }
 
@@ -131,10 +132,10 @@ static void set_elsewhere(struct doc *view, const struct doc *others)
         doc_set_text(entry, "pool", doc_text_or(other, "pool", ""));
         const struct doc *names = doc_get(other, "benchmarks");
         const char *first = doc_as_text(doc_at(names, 0));
-        if (first && doc_count(names) > 1) {
-            doc_set_format(entry, "benchmarks", "%s and %zu more", first, doc_count(names) - 1);
-        } else {
-            doc_set_text(entry, "benchmarks", first ? first : "");
+        doc_set_text(entry, "benchmark", first ? first : "");
+        doc_set_text(entry, "more", "");
+        if (doc_count(names) > 1) {
+            doc_set_format(entry, "more", " and %zu more", doc_count(names) - 1);
         }
     }
 }
@@ -229,10 +230,14 @@ static void add_section(struct doc *sections, const char *heading, const struct 
 
 static void set_sections(struct doc *view, const struct doc *job)
 {
-    static const char *const HEADINGS[] = {
+    const struct doc *options = doc_get(job, "options");
+    bool reported = doc_get(options, "claims") || doc_get(options, "expect") ||
+                    doc_get(doc_at(doc_get(job, "benchmarks"), 0), "alert_ratio");
+    const char *steady = doc_flag(options, "improvements") ? "No better" : "No worse";
+    const char *const headings[] = {
         [SECTION_NET] = "Net change over the whole range",
         [SECTION_UNTRACED] = "Not traced to a commit",
-        [SECTION_STEADY] = "Not reproduced",
+        [SECTION_STEADY] = reported ? "Not reproduced" : steady,
     };
     struct doc *sections = doc_set_list(view, "sections");
     const struct doc *benchmarks = doc_get(job, "benchmarks");
@@ -252,7 +257,7 @@ static void set_sections(struct doc *view, const struct doc *job)
                 doc_add(effects, effect);
             }
         }
-        add_section(sections, HEADINGS[section], effects);
+        add_section(sections, headings[section], effects);
         doc_free(effects);
     }
     table_clear(&steps, NULL);
@@ -274,7 +279,7 @@ static char *progress_text(const struct doc *progress)
     struct doc *parts = doc_new_list();
     doc_add(parts, doc_get(progress, "stage"));
     char *part = NULL;
-    if (doc_get(progress, "candidates_left") && doc_get(progress, "candidates")) {
+    if (doc_number(progress, "candidates_left", INFINITY) < doc_number(progress, "candidates", 0)) {
         part = text_format("%s of %s left",
                            format_number(doc_number(progress, "candidates_left", 0)).text,
                            format_count(doc_integer(progress, "candidates", 0), "commit").text);
@@ -318,7 +323,8 @@ static void set_status(struct doc *view, const struct doc *job)
     doc_set_text(view, "tone", wanted && text_equal(status.name, "found") ? "good" : status.tone);
     doc_set_flag(view, "live", status.live);
     if (status.live) {
-        set_text_take(view, "progress", progress_text(doc_get(job, "progress")));
+        bool begun = !text_equal(status.name, "queued");
+        set_text_take(view, "progress", progress_text(begun ? doc_get(job, "progress") : NULL));
         doc_set_text(view, "waiting", doc_text(job, "waiting"));
     }
 }
@@ -333,6 +339,43 @@ static void set_alert(struct doc *view, const struct doc *given)
     }
 }
 
+struct doc *wording_prose(const char *text)
+{
+    struct doc *parts = doc_new_list();
+    while (text && *text) {
+        const char *open = strchr(text, '`');
+        const char *close = open ? strchr(open + 1, '`') : NULL;
+        struct doc *part = doc_add_map(parts);
+        doc_set_take(part, "text",
+                     doc_new_text_part(text, close ? (size_t)(open - text) : strlen(text)));
+        if (close) {
+            doc_set_take(part, "code", doc_new_text_part(open + 1, (size_t)(close - open - 1)));
+        }
+        text = close ? close + 1 : NULL;
+    }
+    return parts;
+}
+
+char *wording_sentence(const char *message)
+{
+    char *sentence = text_format("%s%s", message, !*message || text_ends(message, ".") ? "" : ".");
+    /* Only a plain word: an id, a path or a key keeps its spelling. */
+    if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ') {
+        sentence[0] = (char)toupper((unsigned char)sentence[0]);
+    }
+    return sentence;
+}
+
+static void set_verdict(struct doc *view, const struct doc *job)
+{
+    const char *verdict = doc_text_or(job, "verdict", doc_text(doc_get(job, "error"), "message"));
+    if (verdict && doc_text_is(job, "status", "failed")) {
+        set_text_take(view, "verdict", wording_sentence(verdict));
+    } else {
+        doc_set_text(view, "verdict", verdict);
+    }
+}
+
 struct doc *wording_heading(const struct doc *job)
 {
     struct doc *view = doc_new_map();
@@ -340,8 +383,7 @@ struct doc *wording_heading(const struct doc *job)
                     (const char *[]){"job", "kind", "status", "project", "team", "user", NULL});
     set_status(view, job);
     set_alert(view, doc_get(job, "alert"));
-    const char *failure = doc_text(doc_get(job, "error"), "message");
-    doc_set_text(view, "verdict", doc_text_or(job, "verdict", failure));
+    set_verdict(view, job);
     const char *commit_url = doc_text(job, "commit_url");
     doc_set_take(view, "baseline", wording_commit(doc_text(job, "baseline"), commit_url));
     doc_set_take(view, "compare", wording_commit(doc_text(job, "compare"), commit_url));
@@ -356,7 +398,7 @@ static void set_error(struct doc *view, const struct doc *job)
     struct doc *error = doc_set_map(view, "error");
     const char *message = doc_text_or(failure, "message", "");
     doc_set_text(error, "message",
-                 strstr(doc_text_or(view, "verdict", ""), message) ? "" : message);
+                 strcasestr(doc_text_or(view, "verdict", ""), message) ? "" : message);
     doc_set_take(error, "commit",
                  wording_commit(doc_text(failure, "commit"), doc_text(job, "commit_url")));
     doc_set_text(error, "log", doc_text_or(failure, "log", ""));

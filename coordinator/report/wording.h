@@ -10,7 +10,7 @@
  *   culprits   [{commit, or one_of, candidates (commits with a title) and more_candidates;
  *                explanation,
  *                improvement, title, author, date, submodule, via (commits), pull_request
- *                {number, url}, table, revert, elsewhere [{job, pool, benchmarks}], source}]
+ *                {number, url}, table, revert, elsewhere [{job, pool, benchmark, more}], source}]
  *   sections   [{heading, table}]: the benchmarks that the culprits' tables leave untold
  *   comparison as in rows.h
  * where `source` is the part of the job that a view was made from. */
@@ -25,5 +25,11 @@ struct doc *wording_heading(const struct doc *job); /* Only from `job` to `cost`
 struct doc *wording_culprit(const struct doc *culprit, const char *commit_url);
 struct doc *wording_commit(const char *revision, const char *commit_url); /* NULL gives NULL. */
 struct doc *wording_statuses(void); /* The names that a job's `status` may have. */
+
+/* An error's message with a capital and a full stop. */
+char *wording_sentence(const char *message);
+
+/* Our own sentences put commands in backticks. This parts them: [{text, code}]. */
+struct doc *wording_prose(const char *text);
 
 #endif

@@ -9,6 +9,7 @@
 
 enum {
     BENCHMARKS_SHOWN = 3,
+    SOON_SECONDS = 10,
     DAY_SECONDS = 24 * 60 * 60,
 };
 
@@ -102,7 +103,12 @@ static void show_queue(struct visit *visit)
         struct doc *row = add_row(group_named(pools, doc_text_or(job, "pool", "")), job);
         doc_set_text(row, "tasks", format_count(doc_integer(job, "running", 0), "machine").text);
         set_duration(row, "waited_seconds");
-        set_duration(row, "start_seconds");
+        double start = doc_number(job, "start_seconds", NAN);
+        if (start >= SOON_SECONDS) {
+            doc_set_format(row, "start", "in ~%s", format_duration(start).text);
+        } else if (start >= 0) {
+            doc_set_text(row, "start", "soon");
+        }
     }
     visit_show(visit, 200, "page_queue.html");
 }

@@ -15,6 +15,12 @@ void parts_add_job(struct doc *list, const struct doc *head)
     double submitted = doc_number(head, "submitted", NAN);
     doc_set_text(line, "age", format_age((double)clock_unix_ms() / 1000 - submitted).text);
     doc_set_text(line, "submitted", format_time(submitted).text);
+    struct doc *titles = doc_set_list(line, "titles");
+    DOC_EACH (culprit, doc_get(head, "culprits")) {
+        if (doc_text(culprit, "title")) {
+            doc_add(titles, doc_get(culprit, "title"));
+        }
+    }
     doc_add_take(list, line);
 }
 
@@ -55,7 +61,9 @@ void parts_show_form(struct visit *visit, const struct doc *fields, const char *
     const struct doc *me = doc_get(data, "me");
     bool failed = visit->error.kind != ERROR_NONE;
     doc_set(data, "fields", fields);
-    doc_set_text(data, "problem", failed ? visit->error.message : NULL);
+    if (failed) {
+        visit_set_problem(visit);
+    }
     /* The same id is the same job, so a double click or a reload starts only one. */
     doc_set_text(data, "id", hash_random().hex);
     if (doc_count(doc_get(me, "projects")) > 0) {

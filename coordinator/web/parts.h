@@ -4,7 +4,8 @@
 
 #include "coordinator/web/visit.h"
 
-/* A stored job's head as a line of a list: wording_heading, with `age` and `submitted`. */
+/* A stored job's head as a line of a list: wording_heading, with `age`, `submitted` and
+ * its culprits' `titles`. */
 void parts_add_job(struct doc *list, const struct doc *head);
 
 /* Sets `pager` ({first, next}) for an answer whose `next` goes into the parameter `key`, and

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/template.h"
+#include "coordinator/report/wording.h"
 
 static const char POLICY[] =
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -126,6 +127,13 @@ static const char *title_of(enum error_kind kind)
     }
 }
 
+void visit_set_problem(struct visit *visit)
+{
+    char *sentence = wording_sentence(visit->error.message);
+    doc_set_take(visit->data, "problem", wording_prose(sentence));
+    free(sentence);
+}
+
 void visit_fail(struct visit *visit)
 {
     const struct error *error = &visit->error;
@@ -142,7 +150,7 @@ void visit_fail(struct visit *visit)
         return;
     }
     doc_set_text(visit->data, "title", title_of(error->kind));
-    doc_set_text(visit->data, "problem", error->message);
+    visit_set_problem(visit);
     visit_show(visit, http_status_of(error),
                error->kind == ERROR_REFUSED ? "page_sign_in.html" : "page_problem.html");
 }

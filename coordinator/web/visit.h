@@ -40,6 +40,9 @@ void visit_send(struct visit *visit, int status, const char *content_type, const
 /* `path` starts from the site's root, without a slash. */
 PRINTF_LIKE(2) void visit_redirect(struct visit *visit, const char *format, ...);
 
+/* Puts `error` into the data, as `problem`. */
+void visit_set_problem(struct visit *visit);
+
 /* Tells of `error`: as JSON in the API, else as a page. */
 void visit_fail(struct visit *visit);
 #define VISIT_REFUSE(visit, ...) (error_fill(&(visit)->error, __VA_ARGS__), visit_fail(visit))

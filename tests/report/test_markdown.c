@@ -59,9 +59,9 @@ TEST(the_verdict_comes_first_and_the_alert_stands_beside_our_figure)
 }
 
 static const char *const ATTEMPTS[] = {
-    JOBS_HOSTILE, "# title",  "- item",          "1. item",       "> quote",   "a | b \\| c",
-    "```\n<b>",   "~~gone~~", "www.example.org", "a@example.org", "`a` ``b``", "---",
-    "[a]: b",     "\\",       "</details><b>",   "    code",
+    (JOBS_HOSTILE), "# title",  "- item",          "1. item",       "> quote",   "a | b \\| c",
+    "```\n<b>",     "~~gone~~", "www.example.org", "a@example.org", "`a` ``b``", "---",
+    "[a]: b",       "\\",       "</details><b>",   "    code",      "`a``<b>`",  "` `<b>` `",
 };
 
 TEST_ROUNDS(users_text_adds_no_markup, COUNT_OF(ATTEMPTS))
@@ -117,4 +117,20 @@ TEST(a_long_comparison_puts_regressions_first_and_folds_what_stayed)
     const char *fold = strstr(text, "<details>");
     ck_assert(last_regression && last_regression < missing && missing < improvement);
     ck_assert(improvement < fold && fold < strstr(text, "(Size: 1)"));
+}
+
+TEST(a_command_longer_than_the_limit_goes_before_the_rows_do)
+{
+    struct doc *job = jobs_make("found", 16);
+    doc_set_format(job, "command", "culprit %070000d", 0);
+    const char *text = markdown_take(job, 60000);
+    ASSERT_CONTAINS(text, "(Size: 15)");
+    ck_assert(!strstr(text, "To repeat it"));
+}
+
+TEST(commands_in_advice_are_code)
+{
+    struct doc *job = jobs_make("cancelled", 1);
+    doc_add_text(doc_set_list(job, "advice"), "Run `culprit resume 7` to go on.");
+    ASSERT_CONTAINS(rendered(markdown_take(job, 0)), "Run <code>culprit resume 7</code> to go on.");
 }

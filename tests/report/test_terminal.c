@@ -46,7 +46,24 @@ TEST(a_failure_shows_the_end_of_its_log_without_colour_codes)
 
 TEST(a_long_table_says_where_the_rest_is)
 {
-    ASSERT_CONTAINS(shown("found", 200), "… and 130 more rows: culprit report 7 --as csv");
+    const char *text = shown("found", 200);
+    ASSERT_CONTAINS(text, "… and 142 more rows: culprit report 7 --as csv");
+    ASSERT_CONTAINS(strstr(text, "along the range"), "made parse 23% slower.");
+}
+
+TEST(suggested_commands_reach_the_jobs_own_lab)
+{
+    struct doc *job = jobs_make("failed", 1);
+    doc_update(job, json_of("{'advice':['Try `culprit resume 7`, not `culprit compare 7ab c`.']}"));
+    const char *text = shown_take(job, (struct style){.reach = "--lab me.key"});
+    ASSERT_CONTAINS(text, "culprit logs 7 --lab me.key\n");
+    ASSERT_CONTAINS(text, "`culprit resume 7 --lab me.key`, not `culprit compare 7ab c`.");
+}
+
+TEST(an_error_reads_as_one_sentence)
+{
+    struct doc *job = doc_copy(json_of("{'status':'failed','error':{'message':'the end fails'}}"));
+    ck_assert_str_eq(shown_take(job, (struct style){0}), "Failed · job 0\nThe end fails.\n\n");
 }
 
 TEST(a_comparison_has_every_row_and_a_column_for_each_pool)

@@ -24,11 +24,13 @@ static const char *recipe(void)
 static const char *make_repository(void)
 {
     struct repository *repository = repository_new("repo");
-    repository_add(repository, (struct change){.files = {{"cost", "work " MARKUP ": 100 ns\n"}}});
+    repository_add(repository, (struct change){.files = {{.path = "cost",
+                                                          .text = "work " MARKUP ": 100 ns\n"}}});
     repository_add_notes(repository, 4);
-    int culprit = repository_add(repository,
-                                 (struct change){.title = "Slow it down " MARKUP,
-                                                 .files = {{"cost", "work " MARKUP ": 150 ns\n"}}});
+    int culprit = repository_add(
+        repository,
+        (struct change){.title = "Slow it down " MARKUP,
+                        .files = {{.path = "cost", .text = "work " MARKUP ": 150 ns\n"}}});
     repository_add_notes(repository, 3);
     repository_finish(repository);
     scratch_write("culprit-id", repository_id(repository, culprit));

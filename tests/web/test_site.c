@@ -249,6 +249,17 @@ TEST(the_api_names_what_is_wrong_and_takes_no_code)
     expect_failure(fetch(one, "/api/v1/jobs/99999999999999999999"), 404, "nothing answers");
 }
 
+TEST(the_list_says_why_a_job_failed)
+{
+    start_lab("");
+    lab_add_project("demo", scratch_path("repo"), "build: exit 1\n" LAB_COST_RECIPE);
+    shell_stop(lab->coordinator, SIGTERM);
+    lab_serve(lab);
+    lab_start_agent("a1", "");
+    ck_assert_int_eq(shell_run("culprit bisect base tip --lab one.key").code, 4);
+    ASSERT_CONTAINS(fetch(script_of("one"), "/jobs").text, "does not build");
+}
+
 TEST(login_says_what_to_do_where_there_are_no_pages)
 {
     lab = lab_new("");

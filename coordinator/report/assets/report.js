@@ -1,7 +1,14 @@
 // Sorting, filtering and copying. Every page reads as well without them.
 "use strict";
 
+// Browsers break a long name anywhere; these are better places.
+function allowBreaks(name) {
+  const parts = name.textContent.split(/(?<=[.(/:])(?=[A-Za-z_])/);
+  name.replaceChildren(...parts.flatMap((part) => [part, document.createElement("wbr")]));
+}
+
 function enhance(root) {
+  root.querySelectorAll("td > .name, h2 > .name").forEach(allowBreaks);
   for (const control of root.querySelectorAll("[data-needs-script]")) {
     control.hidden = control.matches(".copy") && !navigator.clipboard;
   }
