@@ -52,7 +52,7 @@ static void add_prose(struct buffer *out, const char *before, const char *text)
         if (doc_text(part, "code")) {
             /* Two spans that touched would read as one with a longer run of backticks. */
             buffer_add_text(out, part_index > 0 && !*words ? " " : "");
-            markup_name(doc_text(part, "code"), out);
+            markup_code(doc_text(part, "code"), out);
         }
     }
     buffer_add_text(out, doc_count(parts) ? "\n\n" : "");
@@ -63,7 +63,7 @@ static void add_commit(struct buffer *out, const struct doc *commit)
 {
     const char *url = doc_text_or(commit, "url", "");
     buffer_add_text(out, *url ? "[" : "");
-    markup_name(doc_text(commit, "short"), out);
+    markup_code(doc_text(commit, "short"), out);
     if (*url) {
         buffer_format(out, "](%s)", url);
     }
@@ -163,7 +163,7 @@ static void write_elsewhere(const struct sheet *sheet, const struct doc *others)
                       doc_integer(other, "job", 0));
         add_member(sheet->out, " on ", other, "pool", "");
         buffer_add_text(sheet->out, ": ");
-        markup_name(doc_text(other, "benchmark"), sheet->out);
+        markup_code(doc_text(other, "benchmark"), sheet->out);
         buffer_add_text(sheet->out, doc_text(other, "more"));
         buffer_add_text(sheet->out, at + 1 < count ? "\n" : "\n\n");
     }

@@ -73,25 +73,35 @@ enum {
     FENCE_MAX_BACKTICKS = 255,
 };
 
-void markup_name(const char *text, struct buffer *out)
+static void add_span(const char *text, bool in_table, struct buffer *out)
 {
     struct buffer printable = {0};
     text_add_printable(&printable, text, false);
     text = buffer_text(&printable);
     size_t inner = most_backticks(text);
-    if (!*text || inner >= SPAN_MAX_BACKTICKS || strstr(text, "\\|")) {
+    if (!*text || inner >= SPAN_MAX_BACKTICKS || (in_table && strstr(text, "\\|"))) {
         markup_text(text, out);
     } else {
         add_backticks(inner + 1, out);
         buffer_add_text(out, inner ? " " : "");
         for (const char *at = text; *at; at++) {
-            buffer_add_text(out, *at == '|' ? "\\" : "");
+            buffer_add_text(out, in_table && *at == '|' ? "\\" : "");
             buffer_add_char(out, *at);
         }
         buffer_add_text(out, inner ? " " : "");
         add_backticks(inner + 1, out);
     }
     buffer_clear(&printable);
+}
+
+void markup_code(const char *text, struct buffer *out)
+{
+    add_span(text, false, out);
+}
+
+void markup_name(const char *text, struct buffer *out)
+{
+    add_span(text, true, out);
 }
 
 void markup_block(const char *language, const char *text, struct buffer *out)

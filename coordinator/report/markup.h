@@ -7,7 +7,8 @@
 /* Prose, on one line. It may start a paragraph or stand in a table. NULL is empty. */
 void markup_text(const char *text, struct buffer *out);
 
-/* A name, spelt exactly, in a cell of a table. */
+/* A name, spelt exactly: in prose, or in a cell of a table. */
+void markup_code(const char *text, struct buffer *out);
 void markup_name(const char *text, struct buffer *out);
 
 /* A block of printable lines, and an empty line after it. */

@@ -66,9 +66,16 @@ static const char *const ATTEMPTS[] = {
 
 TEST_ROUNDS(users_text_adds_no_markup, COUNT_OF(ATTEMPTS))
 {
+    const char *harmless = scratch_keep(text_format("%0*d", (int)strlen(ATTEMPTS[_i]), 0));
     for (size_t at = 0; at < JOBS_ENDING_COUNT; at++) {
-        ck_assert_str_eq(outline(JOBS_ENDINGS[at], ATTEMPTS[_i]),
-                         outline(JOBS_ENDINGS[at], "word"));
+        const char *plain = outline(JOBS_ENDINGS[at], harmless);
+        const char *tried = outline(JOBS_ENDINGS[at], ATTEMPTS[_i]);
+        while (*plain && *plain == *tried) {
+            plain++;
+            tried++;
+        }
+        ck_assert_msg(*plain == *tried, "%s: %.200s in place of %.200s", JOBS_ENDINGS[at], tried,
+                      plain);
     }
 }
 
@@ -131,6 +138,7 @@ TEST(a_command_longer_than_the_limit_goes_before_the_rows_do)
 TEST(commands_in_advice_are_code)
 {
     struct doc *job = jobs_make("cancelled", 1);
-    doc_add_text(doc_set_list(job, "advice"), "Run `culprit resume 7` to go on.");
-    ASSERT_CONTAINS(rendered(markdown_take(job, 0)), "Run <code>culprit resume 7</code> to go on.");
+    doc_add_text(doc_set_list(job, "advice"), "Run `culprit logs 7 | less` to see.");
+    ASSERT_CONTAINS(rendered(markdown_take(job, 0)),
+                    "Run <code>culprit logs 7 | less</code> to see.");
 }
