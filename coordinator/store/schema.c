@@ -8,10 +8,11 @@ static const char VERSION_1[] =
     /* `head` is small and changes often; the columns before it repeat parts of it, for queries. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, request_key TEXT UNIQUE,"
     "  team TEXT, user TEXT, project TEXT, status TEXT, ended INTEGER, head JSON TEXT);"
-    "CREATE INDEX jobs_by_team ON jobs (team);"
-    "CREATE INDEX jobs_by_user ON jobs (user);"
-    "CREATE INDEX jobs_by_project ON jobs (project);"
-    "CREATE INDEX jobs_by_status ON jobs (status);"
+    /* Each holds the other filters too, so that a list reads only the heads that it shows. */
+    "CREATE INDEX jobs_by_team ON jobs (team, id, user, project, status);"
+    "CREATE INDEX jobs_by_user ON jobs (user, id, team, project, status);"
+    "CREATE INDEX jobs_by_project ON jobs (project, id, team, user, status);"
+    "CREATE INDEX jobs_by_status ON jobs (status, id, team, user, project);"
     "CREATE TABLE specs (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
     "  spec JSON TEXT);"
     "CREATE TABLE reports (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"

@@ -1,7 +1,9 @@
 /* How long the pages of a lab with many stored jobs take, over HTTP on loopback. */
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "common/hash.h"
 #include "common/memory.h"
@@ -97,6 +99,16 @@ static double median_ms(const struct doc *pass, const char *path)
     return sample_median(times, ROUNDS);
 }
 
+static double processor_ms(pid_t process)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(process, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    return 1000 * (double)used.tv_sec + (double)used.tv_nsec / 1e6;
+}
+
 static const char *const PAGES[] = {
     "jobs",
     "jobs?before=5000",
@@ -123,10 +135,14 @@ int main(void)
     }
     lab_serve(lab);
     const struct doc *pass = lab_ask(lab_link("admin"), "login", json_of("{'token':true}"));
+    double most_work_ms = 0;
     for (size_t at = 0; at < COUNT_OF(PAGES); at++) {
+        double before_ms = processor_ms(lab->coordinator.id);
         char *name = scratch_keep(text_format("/%s, of 100,000 jobs", PAGES[at]));
         figure_at_most(name, median_ms(pass, PAGES[at]), TARGET_MS, "ms");
+        most_work_ms = fmax(most_work_ms, (processor_ms(lab->coordinator.id) - before_ms) / ROUNDS);
     }
+    figure_note("coordinator's processor time for the costliest of these", most_work_ms, "ms");
     shell_stop(lab->coordinator, SIGTERM);
     return figure_exit_code();
 }
