@@ -1,11 +1,9 @@
 #include "coordinator/compare/compare.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/memory.h"
 #include "common/random.h"
-#include "common/table.h"
 #include "common/text.h"
 #include "coordinator/compare/row.h"
 #include "coordinator/results/units.h"
@@ -34,9 +32,7 @@ struct comparison {
     struct row *rows;
     size_t row_count, row_capacity;
     size_t benchmark_count;
-    struct table metrics_by_name;
-    bool *metric_varies;
-    size_t metric_capacity;
+    bool kind_varies[2]; /* By `counted`. */
     size_t differing_rows;
     struct quantile_cache *cache;
 
@@ -69,8 +65,6 @@ void compare_free(struct comparison *comparison)
         free(comparison->rows[at].pairs);
     }
     free(comparison->rows);
-    table_clear(&comparison->metrics_by_name, NULL);
-    free(comparison->metric_varies);
     free(comparison->cache);
     free(comparison->wanted);
     free(comparison);
@@ -78,18 +72,11 @@ void compare_free(struct comparison *comparison)
 
 size_t compare_add_row(struct comparison *comparison, const struct compare_row *row)
 {
-    size_t metric = comparison->metrics_by_name.count;
-    if (!table_get_index(&comparison->metrics_by_name, row->metric, &metric)) {
-        table_put_index(&comparison->metrics_by_name, row->metric, metric);
-        comparison->metric_varies = memory_reserve(
-            comparison->metric_varies, &comparison->metric_capacity, metric + 1, sizeof(bool));
-    }
     /* Peak memory moves by whole pages, so it repeats by chance as a coarse clock does. */
     bool counted =
         !unit_is_time(row->unit) && !unit_is_rate(row->unit) && !text_equal(row->metric, "memory");
     *MEMORY_APPEND(comparison->rows, comparison->row_count, comparison->row_capacity) =
         (struct row){.benchmark = row->benchmark,
-                     .metric = metric,
                      .higher_is_better = row->higher_is_better,
                      .counted = counted,
                      .change = COMPARE_UNCLEAR};
@@ -105,7 +92,7 @@ static struct standards standards_of(const struct comparison *comparison, const 
     size_t rows = comparison->differing_rows ? comparison->differing_rows : 1;
     return (struct standards){.min_effect = comparison->options.min_effect,
                               .rivals = rows * pools,
-                              .metric_varies = comparison->metric_varies[row->metric],
+                              .kind_varies = comparison->kind_varies[row->counted],
                               .cache = comparison->cache};
 }
 
@@ -177,7 +164,7 @@ void compare_add_block(struct comparison *comparison, const struct compare_launc
         if (row->pair_count > pairs_before && is_open(row)) {
             comparison->idle_blocks = 0;
         }
-        comparison->metric_varies[row->metric] |= row->varies;
+        comparison->kind_varies[row->counted] |= row->varies;
         comparison->differing_rows += row_differs(row);
     }
     for (size_t at = 0; at < comparison->row_count; at++) {

@@ -61,7 +61,7 @@ size_t row_pairs_due(const struct row *row)
  * 2 / 4^n. That looks just like a change without noise, so no test can be trusted sooner. */
 static size_t pairs_for_a_change(const struct row *row, const struct standards *standards)
 {
-    if (!standards->metric_varies) {
+    if (!standards->kind_varies) {
         return row->counted ? EXACT_PAIRS : NOISY_PAIRS;
     }
     return (size_t)ceil(log(2 * (double)standards->rivals / COINCIDENCE) / log(4));
@@ -77,7 +77,7 @@ static struct estimate estimate_of(const struct row *row, const struct standards
 static bool is_same(const struct row *row, const struct estimate *estimate,
                     const struct standards *standards, bool last)
 {
-    bool exact = row->counted && !row->varies && (!row_differs(row) || !standards->metric_varies);
+    bool exact = row->counted && !row->varies && (!row_differs(row) || !standards->kind_varies);
     if (row->pair_count < (exact ? EXACT_PAIRS : NOISY_PAIRS)) {
         return false;
     }

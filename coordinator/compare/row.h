@@ -7,7 +7,6 @@
 
 struct row {
     size_t benchmark;
-    size_t metric;
     bool higher_is_better;
     bool counted; /* Neither a time nor a rate: it may well be exact. */
 
@@ -26,8 +25,8 @@ struct row {
 /* What a row's verdict depends on beside its own values. */
 struct standards {
     double min_effect;
-    size_t rivals;      /* Rows that could be called changed by chance, in all pools. */
-    bool metric_varies; /* In any row. */
+    size_t rivals;    /* Rows that could be called changed by chance, in all pools. */
+    bool kind_varies; /* Any count, if the row is one; else any row that is not. */
     struct quantile_cache *cache;
 };
 

@@ -15,7 +15,8 @@
 #define METERED_BENCHMARK "bench"
 
 enum {
-    EXCERPT_BYTES = 2000
+    EXCERPT_BYTES = 2000,
+    EXCERPT_LINES = 15
 };
 
 struct block {
@@ -75,10 +76,15 @@ static bool load(struct block *block, const struct doc *output, struct part *par
 
 static void keep_excerpt(struct verdict *verdict, const struct part *part)
 {
-    if (verdict->excerpt.size == 0) {
-        buffer_add(&verdict->excerpt, part->bytes,
-                   part->size < EXCERPT_BYTES ? part->size : EXCERPT_BYTES);
+    if (verdict->excerpt.size > 0) {
+        return;
     }
+    size_t size = 0;
+    for (int lines = 0; size < part->size && size < EXCERPT_BYTES && lines < EXCERPT_LINES;
+         size++) {
+        lines += part->bytes[size] == '\n';
+    }
+    buffer_add(&verdict->excerpt, part->bytes, size);
 }
 
 static bool add_value(struct block *block, const struct reading *reading, double **values,

@@ -1,5 +1,7 @@
 /* Results that lie on this machine: a file, a folder or the standard input. */
 
+#include <stdlib.h>
+
 #include "common/files.h"
 #include "common/text.h"
 #include "coordinator/results/limits.h"
@@ -62,27 +64,31 @@ static bool read_any(struct walk *walk, const char *path, struct error *error)
     return files_each(path, visit, walk, error);
 }
 
+static char *list_harnesses(void)
+{
+    struct buffer list = {0};
+    for (size_t at = 0; format_at(at); at++) {
+        buffer_format(&list, "%s%s", at ? ", " : "", format_at(at)->name);
+    }
+    return buffer_release(&list);
+}
+
 static void refuse_format(const char *name, struct error *error)
 {
-    if (name && results_format_is_meter(name)) {
-        error_fill(error, ERROR_INPUT,
-                   "%s is measured around a launch, and has no results to read; name the format of "
-                   "a harness",
-                   name);
-        return;
-    }
     size_t count = 0;
     const char *const *names = results_format_names(&count);
-    const char *meant = name ? text_suggest(name, names, count) : NULL;
-    struct buffer choices = {0};
-    for (size_t at = 0; at < count; at++) {
-        if (meant ? names[at] == meant : !results_format_is_meter(names[at])) {
-            buffer_format(&choices, "%s%s", choices.size ? ", " : "", names[at]);
-        }
+    const char *meant = text_suggest(name, names, count);
+    char *choices = list_harnesses();
+    if (results_format_is_meter(name)) {
+        error_fill(error, ERROR_INPUT,
+                   "%s is measured around a launch, and has no results to read; use one of %s",
+                   name, choices);
+    } else if (meant) {
+        error_fill(error, ERROR_INPUT, "there is no format '%.60s'; did you mean %s?", name, meant);
+    } else {
+        error_fill(error, ERROR_INPUT, "there is no format '%.60s'; use one of %s", name, choices);
     }
-    error_fill(error, ERROR_INPUT, "there is no format '%.60s'; %s %s%s", name ? name : "",
-               meant ? "did you mean" : "use one of", buffer_text(&choices), meant ? "?" : "");
-    buffer_clear(&choices);
+    free(choices);
 }
 
 static struct doc *describe(const struct readings *readings, size_t row_count)
@@ -101,18 +107,44 @@ static struct doc *describe(const struct readings *readings, size_t row_count)
     return answer;
 }
 
-struct doc *results_read_path(const char *path, const char *format, const char *better,
-                              struct error *error)
+static struct doc *read_as(const char *path, const struct format *format, const char *better,
+                           struct error *error)
 {
-    if (!format_named(format)) {
-        refuse_format(format, error);
-        return NULL;
-    }
-    struct walk walk = {
-        .output = {.format = format_named(format), .readings = readings_new(better)}};
+    struct walk walk = {.output = {.format = format, .readings = readings_new(better)}};
     size_t row_count = 0;
     bool read = read_any(&walk, path, error) && output_finish(&walk.output, &row_count, error);
     struct doc *answer = read ? describe(walk.output.readings, row_count) : NULL;
     readings_free(walk.output.readings);
     return answer;
+}
+
+static void ask_for_format(const char *path, struct error *error)
+{
+    /* A pipe can be read only once. */
+    enum file_kind kind = files_status(path).kind;
+    const struct format *likely = NULL;
+    for (size_t at = 0; (kind == FILE_REGULAR || kind == FILE_FOLDER) && !likely && format_at(at);
+         at++) {
+        struct doc *answer = read_as(path, format_at(at), NULL, error);
+        likely = answer ? format_at(at) : NULL;
+        doc_free(answer);
+    }
+    char *choices = list_harnesses();
+    error_fill(error, ERROR_INPUT, "--format is needed; %s %s",
+               likely ? "this looks like --format" : "use one of", likely ? likely->name : choices);
+    free(choices);
+}
+
+struct doc *results_read_path(const char *path, const char *format, const char *better,
+                              struct error *error)
+{
+    if (format_named(format)) {
+        return read_as(path, format_named(format), better, error);
+    }
+    if (format) {
+        refuse_format(format, error);
+    } else {
+        ask_for_format(path, error);
+    }
+    return NULL;
 }

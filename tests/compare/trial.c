@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/random.h"
+#include "common/text.h"
 
 struct machine {
     const struct trial_world *world;
@@ -76,10 +77,12 @@ struct trial trial_run(const struct trial_world *world, uint64_t seed)
     struct comparison *comparison =
         compare_new(&(struct compare_options){.seed = seed, .min_effect = world->min_effect});
     for (size_t row = 0; row < world->rows; row++) {
+        char *metric = text_format("cost-%zu", row);
         compare_add_row(comparison,
                         &(struct compare_row){.benchmark = row,
-                                              .metric = "cost",
+                                              .metric = metric,
                                               .unit = world->unit ? world->unit : "ns"});
+        free(metric);
     }
     struct machine machine = {.world = world, .random = {~seed}};
     machine.random.state = random_next(&machine.random);

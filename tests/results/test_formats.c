@@ -149,6 +149,12 @@ TEST_ROUNDS(the_wrong_format_names_the_right_one, COUNT_OF(SAMPLES))
     }
 }
 
+TEST_ROUNDS(without_a_format_the_likely_one_is_named, COUNT_OF(SAMPLES))
+{
+    ck_assert(text_ends(reading_of_path(path_of(&SAMPLES[_i]), NULL, NULL), SAMPLES[_i].format));
+    ASSERT_CONTAINS(reading_of_path(path_of(&SAMPLES[_i]), NULL, NULL), "looks like --format");
+}
+
 TEST_ROUNDS(json_that_is_cut_short_is_refused, COUNT_OF(SAMPLES))
 {
     const struct sample *sample = &SAMPLES[_i];
