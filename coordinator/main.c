@@ -1,10 +1,10 @@
 #include "common/text.h"
 #include "common/version.h"
-#include "coordinator/cli/arguments.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/help.h"
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/cli/outcome.h"
+#include "coordinator/flags/arguments.h"
 
 static bool has_word(const char *const *words, const char *wanted)
 {

@@ -1,7 +1,7 @@
 /* The commands that start a job on two revisions. */
 #include "coordinator/cli/follow.h"
 #include "coordinator/cli/request.h"
-#include "coordinator/cli/revisions.h"
+#include "coordinator/flags/arguments.h"
 
 static bool add_request(struct session *session, const struct invocation *invocation,
                         const struct doc *pool, struct doc *requests, struct error *error)
@@ -11,7 +11,7 @@ static bool add_request(struct session *session, const struct invocation *invoca
     if (pool) {
         doc_add(doc_set_list(request, "pools"), pool);
     }
-    bool ok = revisions_from_operands(invocation->operands, request, error) &&
+    bool ok = arguments_read_range(invocation->operands, request, error) &&
               request_complete(session, invocation, request, error);
     if (doc_flag(invocation->flags, "check")) {
         doc_set_text(request, "kind", "check");

@@ -13,6 +13,7 @@
 #include "coordinator/local/local.h"
 #include "coordinator/members/members.h"
 #include "coordinator/report/format.h"
+#include "coordinator/schema/checks.h"
 #include "coordinator/settings/settings.h"
 #include "coordinator/settings/starter.h"
 #include "coordinator/store/store.h"
@@ -77,7 +78,7 @@ static bool describe_member(const struct invocation *invocation, struct member *
     snprintf(member->name, sizeof member->name, "%s", name);
     snprintf(member->team, sizeof member->team, "%s", doc_text_or(flags, "team", ""));
     snprintf(member->pool, sizeof member->pool, "%s", doc_text_or(flags, "pool", ""));
-    return settings_check_name(name, error);
+    return schema_check_name(name, error);
 }
 
 /* The shell made the file, readable by all as like as not, and it is about to hold a secret. */
@@ -221,12 +222,12 @@ static const struct flag_group ENROLL_FLAGS = {
         {"pool",
          "POOL",
          "an agent's pool: machines whose measurements stand for each other's",
-         {.check = settings_check_name}},
+         {.check = schema_check_name}},
         {"role",
          "ROLE",
          "what an agent does (default: both)",
          {.type = FIELD_CHOICE, .choices = (const char *const[]){"build", "bench", "both", NULL}}},
-        {"team", "TEAM", "a user's team", {.check = settings_check_name}},
+        {"team", "TEAM", "a user's team", {.check = schema_check_name}},
         {"admin", NULL, "let a user drain agents, and cancel or raise any job", {0}},
         {"address",
          "ADDRESS",

@@ -1,4 +1,30 @@
 #include "coordinator/cli/command.h"
+#include "coordinator/local/local.h"
+
+const struct flag_group RUN_FLAGS = {
+    .title = "Options",
+    .incidental = true,
+    .flags = (const struct flag[]){
+        {"agents",
+         "N",
+         "agents to start on this machine, without --lab (default: 1)",
+         {.type = FIELD_COUNT, .least = 1, .most = LOCAL_MAX_AGENTS}},
+        {"detach", NULL, "print the job's number and return; the job goes on", {0}},
+        {0},
+    }};
+
+const struct flag_group VERDICT_FLAGS = {
+    .title = "Options",
+    .incidental = true,
+    .flags = (const struct flag[]){
+        {"as",
+         "FORM",
+         "how to print the result",
+         {.type = FIELD_CHOICE,
+          .choices = (const char *const[]){"text", "markdown", "csv", "html", "json", NULL}}},
+        {"quiet", NULL, "show no progress", {0}},
+        {0},
+    }};
 
 /* In the order of `culprit --help`. */
 const struct command *const COMMANDS[] = {

@@ -1,7 +1,5 @@
 #include "coordinator/cli/outcome.h"
 
-#include <string.h>
-
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/console.h"
@@ -63,7 +61,7 @@ bool outcome_wants_json(const struct invocation *invocation)
     return doc_flag(invocation->flags, "json") || doc_text_is(invocation->flags, "as", "json");
 }
 
-static void render(const char *form, const struct doc *jobs, struct buffer *out)
+static void render(const char *form, const struct doc *jobs, struct style style, struct buffer *out)
 {
     if (text_equal(form, "markdown")) {
         report_markdown(jobs, 0, out);
@@ -76,23 +74,9 @@ static void render(const char *form, const struct doc *jobs, struct buffer *out)
             report_html(job, out);
         } else {
             buffer_add_text(out, job_index ? "\n" : "");
-            report_terminal(job, console_style(stdout), out);
+            report_terminal(job, style, out);
         }
     }
-}
-
-/* Without the flag, a command that the verdict suggests would find another job of that number. */
-static void remind_of_place(const struct invocation *invocation, const char *text)
-{
-    static const char *const SUGGESTIONS[] = {"  culprit ", ": culprit ", "`culprit"};
-    char *place = session_place_flag(invocation);
-    for (size_t at = 0; *place && at < COUNT_OF(SUGGESTIONS); at++) {
-        if (strstr(text, SUGGESTIONS[at])) {
-            console_note("Add%s to the commands above.", place);
-            break;
-        }
-    }
-    free(place);
 }
 
 void outcome_print(const struct invocation *invocation, const char *usual, const struct doc *jobs,
@@ -106,11 +90,11 @@ void outcome_print(const struct invocation *invocation, const char *usual, const
         return;
     }
     struct buffer out = {0};
-    const char *form = doc_text_or(invocation->flags, "as", usual);
-    render(form, jobs, &out);
+    char *place = session_place_flag(invocation);
+    struct style style = console_style(stdout);
+    style.reach = place;
+    render(doc_text_or(invocation->flags, "as", usual), jobs, style, &out);
+    free(place);
     console_print(&out);
-    if (text_equal(form, "text")) {
-        remind_of_place(invocation, buffer_text(&out));
-    }
     buffer_clear(&out);
 }

@@ -4,9 +4,6 @@
 
 #include "coordinator/cli/session.h"
 
-/* From `A B`, `A..B` or `A...B`. As in git, a side that is left out is HEAD. */
-bool revisions_from_operands(const struct doc *operands, struct doc *request, struct error *error);
-
 /* Checks the range in the repository around `folder`, and turns both ends into ids.
  * *root becomes the repository's absolute path, which the caller frees. */
 bool revisions_pin_here(struct doc *request, const char *folder, char **root, struct error *error);

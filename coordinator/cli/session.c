@@ -264,12 +264,12 @@ char *session_place_flag(const struct invocation *invocation)
 {
     const char *name = doc_get(invocation->flags, "lab") ? "lab" : "state";
     if (!doc_get(invocation->flags, name)) {
-        return text_copy("");
+        return NULL;
     }
     struct doc *words = doc_new_list();
     doc_add(words, doc_get(invocation->flags, name));
     char *quoted = format_command(words);
-    char *flag = text_format(" --%s %s", name, quoted);
+    char *flag = text_format("--%s %s", name, quoted);
     free(quoted);
     doc_free(words);
     return flag;
@@ -278,7 +278,8 @@ char *session_place_flag(const struct invocation *invocation)
 char *session_command_for(const struct session *session, const char *verb, int64_t job)
 {
     char *place = session_place_flag(session->invocation);
-    char *command = text_format("culprit %s %" PRId64 "%s", verb, job, place);
+    char *command =
+        text_format("culprit %s %" PRId64 "%s%s", verb, job, place ? " " : "", place ? place : "");
     free(place);
     return command;
 }

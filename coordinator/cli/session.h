@@ -39,7 +39,7 @@ bool session_upload_draft(struct session *session, struct hash *blob, struct err
 /* Calls `tick` several times a second while waiting for an answer. NULL stops that. */
 void session_on_wait(struct session *session, void (*tick)(void *), void *context);
 
-/* ` --lab KEYFILE` or ` --state DIR` as it was given, or "". The caller frees it. */
+/* `--lab KEYFILE` or `--state DIR` as it was given, or NULL. The caller frees it. */
 char *session_place_flag(const struct invocation *invocation);
 
 /* What to type to reach the job again: `culprit VERB JOB --state DIR`. The caller frees it. */

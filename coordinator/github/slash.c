@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/cli/arguments.h"
-#include "coordinator/cli/revisions.h"
+#include "coordinator/flags/arguments.h"
+#include "coordinator/flags/groups.h"
 
 static const char PREFIX[] = "/culprit";
 
@@ -90,7 +90,7 @@ static bool read_words(const struct doc *words, struct doc *command, struct erro
               check_no_flags(invocation.operands, error) &&
               check_no_flags(doc_get(invocation.options, "benchmarks"), error) &&
               (doc_count(invocation.operands) == 0 ||
-               revisions_from_operands(invocation.operands, command, error));
+               arguments_read_range(invocation.operands, command, error));
     if (ok) {
         doc_update(command, invocation.flags);
         doc_set(command, "options", invocation.options);

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/results/results.h"
-#include "coordinator/settings/settings.h"
+#include "coordinator/schema/checks.h"
 
 enum {
     MAX_WARMUP = 1000
@@ -63,15 +63,15 @@ static const struct field PART[] = {
     {.key = "bench_env", .type = FIELD_TEXT_MAP, .check = check_variable},
     {.key = "build_timeout", .type = FIELD_DURATION, .fallback = "4h", .least = 0.001},
     {.key = "bench_timeout", .type = FIELD_DURATION, .fallback = "1h", .least = 0.001},
-    {.key = "build_pool", .check = settings_check_name},
+    {.key = "build_pool", .check = schema_check_name},
     {.key = "refs", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "submodule_urls", .type = FIELD_TEXTS, .check = check_filled},
-    {.key = "commit_url", .check = settings_check_url},
+    {.key = "commit_url", .check = schema_check_url},
     {0},
 };
 
 const struct field RECIPE_FIELDS[] = {
-    {.key = "pools", .type = FIELD_NAMED, .fields = PART, .check = settings_check_name},
+    {.key = "pools", .type = FIELD_NAMED, .fields = PART, .check = schema_check_name},
     {.key = "linux", .type = FIELD_RECORD, .fields = PART},
     {.key = "windows", .type = FIELD_RECORD, .fields = PART},
     {.fields = PART},

@@ -5,7 +5,7 @@
 #define COORDINATOR_RECIPE_RECIPE_H
 
 #include "common/doc.h"
-#include "coordinator/settings/schema.h"
+#include "coordinator/schema/schema.h"
 
 extern const struct field RECIPE_FIELDS[];
 

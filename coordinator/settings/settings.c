@@ -1,6 +1,5 @@
 #include "coordinator/settings/settings.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,9 +9,9 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/recipe/recipe.h"
+#include "coordinator/schema/checks.h"
 
 enum {
-    MAX_NAME_BYTES = 64,
     MAX_ADDRESS_BYTES = 200,
     MAX_PORT = 65535,
     MANY = 1000000
@@ -36,7 +35,7 @@ static const struct field TEAM[] = {
     {.key = "own_code", .type = FIELD_FLAG, .fallback = "false"},
     {.key = "max_jobs", .type = FIELD_COUNT, .least = 1, .most = MANY},
     {.key = "max_machines", .type = FIELD_COUNT, .least = 1, .most = MANY},
-    {.key = "pools", .type = FIELD_TEXTS, .check = settings_check_name},
+    {.key = "pools", .type = FIELD_TEXTS, .check = schema_check_name},
     {0},
 };
 
@@ -79,9 +78,9 @@ static const struct field MATCH[] = {
 
 static const struct field ROUTE[] = {
     {.key = "match", .type = FIELD_RECORD, .fields = MATCH},
-    {.key = "project", .required = true, .check = settings_check_name},
-    {.key = "pool", .check = settings_check_name},
-    {.key = "team", .check = settings_check_name},
+    {.key = "project", .required = true, .check = schema_check_name},
+    {.key = "pool", .check = schema_check_name},
+    {.key = "team", .check = schema_check_name},
     {0},
 };
 
@@ -92,7 +91,7 @@ static const struct field POLL[] = {
 };
 
 static const struct field GITHUB[] = {
-    {.key = "api", .fallback = "https://api.github.com", .check = settings_check_url},
+    {.key = "api", .fallback = "https://api.github.com", .check = schema_check_url},
     {.key = "token_file"},
     {.key = "secret_file"},
     {.key = "senders", .type = FIELD_TEXTS},
@@ -110,14 +109,14 @@ static const struct field GITHUB[] = {
 };
 
 static const struct field WEBHOOK[] = {
-    {.key = "url", .required = true, .check = settings_check_url},
+    {.key = "url", .required = true, .check = schema_check_url},
     {.key = "secret_file"},
-    {.key = "teams", .type = FIELD_TEXTS, .check = settings_check_name},
+    {.key = "teams", .type = FIELD_TEXTS, .check = schema_check_name},
     {0},
 };
 
 static const struct field WEB[] = {
-    {.key = "url", .check = settings_check_url},
+    {.key = "url", .check = schema_check_url},
     {.key = "public", .type = FIELD_FLAG, .fallback = "false"},
     {0},
 };
@@ -130,8 +129,8 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "half_life", .type = FIELD_DURATION, .fallback = "1d", .least = 1},
     {.key = "cache_size", .type = FIELD_SIZE, .fallback = "20GiB"},
     {.key = "retention", .type = FIELD_DURATION, .least = 1},
-    {.key = "teams", .type = FIELD_NAMED, .fields = TEAM, .check = settings_check_name},
-    {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = settings_check_name},
+    {.key = "teams", .type = FIELD_NAMED, .fields = TEAM, .check = schema_check_name},
+    {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = schema_check_name},
     {.key = "alerts", .type = FIELD_RECORDS, .fields = ROUTE},
     {.key = "alert_token_file"},
     {.key = "github", .type = FIELD_RECORD, .fields = GITHUB},
@@ -139,18 +138,6 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "web", .type = FIELD_RECORD, .fields = WEB},
     {0},
 };
-
-bool settings_check_name(const char *name, struct error *error)
-{
-    bool valid = isalnum((unsigned char)name[0]) && strlen(name) <= MAX_NAME_BYTES;
-    for (const char *at = name; valid && *at; at++) {
-        valid = isalnum((unsigned char)*at) || strchr("._-@", *at);
-    }
-    return valid || error_set(error, ERROR_INPUT,
-                              "'%.80s' cannot be a name; use up to %d letters, digits and . _ - @"
-                              ", beginning with a letter or digit",
-                              name, MAX_NAME_BYTES);
-}
 
 static bool is_host_and_port(const char *text)
 {
@@ -176,12 +163,6 @@ bool settings_check_http(const char *address, struct error *error)
                      address);
 }
 
-bool settings_check_url(const char *url, struct error *error)
-{
-    return text_starts(url, "https://") || text_starts(url, "http://") ||
-           error_set(error, ERROR_INPUT, "'%.200s' does not begin with https:// or http://", url);
-}
-
 static bool read_project(const char *path, const char *file_name, void *projects,
                          struct error *error)
 {
@@ -190,7 +171,7 @@ static bool read_project(const char *path, const char *file_name, void *projects
         return true;
     }
     char *name = text_copy_part(file_name, (size_t)(strrchr(file_name, '.') - file_name));
-    bool ok = settings_check_name(name, error) || error_wrap(error, "%s", path);
+    bool ok = schema_check_name(name, error) || error_wrap(error, "%s", path);
     if (ok && doc_get(projects, name)) {
         ok = error_set(error, ERROR_INPUT, "%s: %s.yaml describes this project too", path, name);
     }

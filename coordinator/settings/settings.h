@@ -4,7 +4,7 @@
 #define COORDINATOR_SETTINGS_SETTINGS_H
 
 #include "common/doc.h"
-#include "coordinator/settings/schema.h"
+#include "coordinator/schema/schema.h"
 
 extern const struct field SETTINGS_FIELDS[];
 
@@ -22,10 +22,7 @@ bool settings_check_whole(const struct doc *settings, struct error *error);
 /* What a new key file should dial; the caller frees it. NULL on failure. */
 char *settings_address(const struct doc *settings, struct error *error);
 
-/* Names of teams, pools, projects, users and agents are safe in a path, a URL and a log line. */
-bool settings_check_name(const char *name, struct error *error);
 bool settings_check_address(const char *address, struct error *error); /* tcp://HOST:PORT */
 bool settings_check_http(const char *address, struct error *error);    /* HOST:PORT */
-bool settings_check_url(const char *url, struct error *error);         /* http:// or https:// */
 
 #endif

@@ -114,7 +114,7 @@ TEST(a_failure_is_listed_with_its_cause_and_its_advice_names_the_place)
     plant();
     struct outcome outcome = shell_run(BISECT "--build 'echo no compiler; false' --bench true");
     ck_assert_int_eq(outcome.code, 4);
-    ASSERT_CONTAINS(outcome.err, "Add --state state to the commands above.");
+    ASSERT_CONTAINS(outcome.out, "culprit logs 1 --state state");
     ASSERT_CONTAINS(shell_must("culprit jobs --state state"), "does not build");
     ASSERT_CONTAINS(shell_must("culprit logs 1 --state state"), "no compiler");
 }

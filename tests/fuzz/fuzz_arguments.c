@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "coordinator/cli/arguments.h"
-#include "coordinator/cli/revisions.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/flags/arguments.h"
 
 enum {
     MAX_WORDS = 64
@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size)
     struct invocation invocation;
     if (arguments_parse(COMMANDS, words, count, &invocation, &error) && !invocation.wants_help &&
         invocation.command == &BISECT_COMMAND) {
-        revisions_from_operands(invocation.operands, invocation.options, &error);
+        arguments_read_range(invocation.operands, invocation.options, &error);
     }
     invocation_clear(&invocation);
     free(text);

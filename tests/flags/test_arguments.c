@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/cli/arguments.h"
-#include "coordinator/cli/revisions.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/flags/arguments.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
@@ -140,7 +140,7 @@ static const struct {
 TEST_ROUNDS(a_range_reads_as_in_git, COUNT_OF(RANGES))
 {
     struct doc *request = doc_new_map();
-    ASSERT_OK(revisions_from_operands(json_of("%s", RANGES[_i].operands), request, &error));
+    ASSERT_OK(arguments_read_range(json_of("%s", RANGES[_i].operands), request, &error));
     assert_is(request, RANGES[_i].request);
     doc_free(request);
 }

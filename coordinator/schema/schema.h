@@ -1,6 +1,6 @@
 /* Tables that say which keys a document may have, and turn typed text into typed values. */
-#ifndef COORDINATOR_SETTINGS_SCHEMA_H
-#define COORDINATOR_SETTINGS_SCHEMA_H
+#ifndef COORDINATOR_SCHEMA_SCHEMA_H
+#define COORDINATOR_SCHEMA_SCHEMA_H
 
 #include "common/doc.h"
 

@@ -1,7 +1,7 @@
 /* YAML as a document. Every scalar but a null stays text, so that `no`, `1.10` and `0123` arrive as
  * they were typed; schema.h gives them their types. */
-#ifndef COORDINATOR_SETTINGS_YAML_H
-#define COORDINATOR_SETTINGS_YAML_H
+#ifndef COORDINATOR_SCHEMA_YAML_H
+#define COORDINATOR_SCHEMA_YAML_H
 
 #include "common/doc.h"
 #include "common/table.h"

@@ -1,4 +1,4 @@
-#include "coordinator/settings/schema.h"
+#include "coordinator/schema/schema.h"
 
 #include <string.h>
 #include <strings.h>
@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "coordinator/settings/yaml.h"
+#include "coordinator/schema/yaml.h"
 
 enum {
     MAX_TEXT_BYTES = 100 << 10, /* Linux passes no argument or variable above 128 KiB. */

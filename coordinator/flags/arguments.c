@@ -1,9 +1,10 @@
-#include "coordinator/cli/arguments.h"
+#include "coordinator/flags/arguments.h"
 
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/flags/groups.h"
 
 enum {
     MAX_CHOICES = 128
@@ -19,11 +20,6 @@ struct match {
     const struct flag_group *group;
     const struct flag *flag;
 };
-
-const char *invocation_operand(const struct invocation *invocation, size_t index)
-{
-    return doc_as_text(doc_at(invocation->operands, index));
-}
 
 void invocation_clear(struct invocation *invocation)
 {
@@ -321,4 +317,37 @@ bool arguments_parse(const struct command *const *commands, const char *const *w
         ok = take_flag(&leading, invocation, error);
     }
     return ok && (!invocation->command || take_rest(&rest, invocation, error));
+}
+
+bool arguments_read_range(const struct doc *operands, struct doc *request, struct error *error)
+{
+    const char *first = doc_as_text(doc_at(operands, 0));
+    const char *second = doc_as_text(doc_at(operands, 1));
+    if (!*first || (second && !*second)) {
+        return error_set(error, ERROR_INPUT, "a revision is empty; is a variable unset?");
+    }
+    if (second) {
+        doc_set_text(request, "baseline", first);
+        doc_set_text(request, "compare", second);
+        return true;
+    }
+    const char *dots = strstr(first, "..");
+    if (text_equal(first, "start") || text_equal(first, "good") || text_equal(first, "bad")) {
+        return error_set(error, ERROR_INPUT,
+                         "there are no steps, as in git bisect; one command does it all: culprit "
+                         "bisect GOOD BAD --bench 'COMMAND'");
+    }
+    if (!dots) {
+        return error_set(error, ERROR_INPUT,
+                         "two revisions are needed, the older first: try `%.100s HEAD`", first);
+    }
+    const char *after = dots + (dots[2] == '.' ? 3 : 2);
+    doc_set_take(request, "baseline",
+                 dots == first ? doc_new_text("HEAD")
+                               : doc_new_text_part(first, (size_t)(dots - first)));
+    doc_set_text(request, "compare", *after ? after : "HEAD");
+    if (dots[2] == '.') {
+        doc_set_flag(request, "merge_base", true);
+    }
+    return true;
 }

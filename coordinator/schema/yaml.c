@@ -1,4 +1,4 @@
-#include "coordinator/settings/yaml.h"
+#include "coordinator/schema/yaml.h"
 
 #include <string.h>
 #include <yaml.h>

@@ -1,12 +1,6 @@
-/* The flags that several commands share. */
-#include <stdlib.h>
-#include <string.h>
+#include "coordinator/flags/groups.h"
 
-#include "common/text.h"
-#include "coordinator/cli/command.h"
-#include "coordinator/local/local.h"
-#include "coordinator/recipe/recipe.h"
-#include "coordinator/settings/settings.h"
+#include "coordinator/schema/checks.h"
 
 enum {
     MAX_WIDTH = 64
@@ -110,7 +104,7 @@ const struct flag_group SOURCE_FLAGS = {
         {"project",
          "NAME",
          "one of the lab's projects, which brings its recipe",
-         {.check = settings_check_name}},
+         {.check = schema_check_name}},
         {0},
     }};
 
@@ -121,19 +115,7 @@ const struct flag_group POOL_FLAGS = {
         {"pool",
          "POOL",
          "the lab's machines to measure on; repeats",
-         {.key = "pools", .type = FIELD_TEXTS, .check = settings_check_name}},
-        {0},
-    }};
-
-const struct flag_group RUN_FLAGS = {
-    .title = "Options",
-    .incidental = true,
-    .flags = (const struct flag[]){
-        {"agents",
-         "N",
-         "agents to start on this machine, without --lab (default: 1)",
-         {.type = FIELD_COUNT, .least = 1, .most = LOCAL_MAX_AGENTS}},
-        {"detach", NULL, "print the job's number and return; the job goes on", {0}},
+         {.key = "pools", .type = FIELD_TEXTS, .check = schema_check_name}},
         {0},
     }};
 
@@ -149,46 +131,9 @@ const struct flag_group PLACE_FLAGS = {
         {0},
     }};
 
-const struct flag_group VERDICT_FLAGS = {
-    .title = "Options",
-    .incidental = true,
-    .flags = (const struct flag[]){
-        {"as",
-         "FORM",
-         "how to print the result",
-         {.type = FIELD_CHOICE,
-          .choices = (const char *const[]){"text", "markdown", "csv", "html", "json", NULL}}},
-        {"quiet", NULL, "show no progress", {0}},
-        {0},
-    }};
-
 const struct flag_group JSON_FLAGS = {.title = "Options",
                                       .incidental = true,
                                       .flags = (const struct flag[]){
                                           {"json", NULL, "print one JSON document", {0}},
                                           {0},
                                       }};
-
-char *flag_key(const struct flag *flag)
-{
-    char *key = text_copy(flag->as.key ? flag->as.key : flag->name);
-    for (char *dash = key; (dash = strchr(dash, '-'));) {
-        *dash = '_';
-    }
-    return key;
-}
-
-const struct field *flag_field(const struct flag_group *group, const struct flag *flag)
-{
-    static const struct field SWITCH = {.type = FIELD_FLAG};
-    if (group->target != FLAGS_OVERRIDES) {
-        return flag->value ? &flag->as : &SWITCH;
-    }
-    char *key = flag_key(flag);
-    const struct field *field =
-        text_starts(key, "harness.")
-            ? schema_find(schema_find(RECIPE_FIELDS, "harness")->fields, strchr(key, '.') + 1)
-            : schema_find(RECIPE_FIELDS, key);
-    free(key);
-    return field;
-}

@@ -1,0 +1,68 @@
+/* Tables that describe a command and its flags, and what a typed line becomes. */
+#ifndef COORDINATOR_FLAGS_SYNTAX_H
+#define COORDINATOR_FLAGS_SYNTAX_H
+
+#include "common/doc.h"
+#include "coordinator/schema/schema.h"
+
+/* A table of flags ends with {0}. */
+struct flag {
+    const char *name; /* Without its dashes. */
+    const char
+        *value; /* What help calls it (FILE, DIR and PATH complete as such); NULL: a switch. */
+    const char *help;
+    /* `as.key` is where the value goes; by default the name, with underscores. FIELD_TEXTS and
+     * FIELD_TEXT_MAP repeat. */
+    struct field as;
+};
+
+enum flag_target {
+    FLAGS_PLAIN,
+    FLAGS_OPTIONS,
+    FLAGS_OVERRIDES, /* Their types come from the recipe's schema. */
+};
+
+struct flag_group {
+    const char *title;
+    const struct flag *flags;
+    enum flag_target target;
+    bool incidental; /* Left out of the command line that would repeat the job. */
+};
+
+struct invocation {
+    const struct command *command;
+    struct doc *operands;  /* A list of texts. */
+    struct doc *flags;     /* Typed values by key: doc_flag(flags, "json"). */
+    struct doc *options;   /* A request's `options`. */
+    struct doc *overrides; /* A request's `overrides`. */
+    struct doc *repeat;    /* The flags that shape a job, as words. */
+    bool wants_help;
+};
+
+enum {
+    COMMAND_MAX_GROUPS = 15,
+    COMMAND_MAX_EXAMPLES = 4
+};
+
+struct command {
+    const char *name;     /* "bisect", "lab init" */
+    const char *operands; /* "BASELINE COMPARE" */
+    size_t least_operands;
+    size_t most_operands;
+    const char *summary; /* Lower case, no full stop. NULL hides the command. */
+    const char *details; /* Paragraphs, with a newline between them. */
+    const char *examples[COMMAND_MAX_EXAMPLES];
+    const struct flag_group *groups[COMMAND_MAX_GROUPS + 1];              /* Ends with NULL. */
+    int (*run)(const struct invocation *invocation, struct error *error); /* Its exit code. */
+};
+
+/* The operand at a position, or NULL. */
+const char *invocation_operand(const struct invocation *invocation, size_t index);
+
+/* Where a flag's value goes; a dot leads into a map. The caller frees it. */
+char *flag_key(const struct flag *flag);
+
+/* The field that types a flag's value. */
+const struct field *flag_field(const struct flag_group *group, const struct flag *flag);
+
+#endif
