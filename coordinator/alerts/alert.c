@@ -6,6 +6,10 @@
 #include "common/text.h"
 #include "coordinator/alerts/parsers.h"
 
+#define FENCE "```"
+
+static const char SPACE[] = " \t\r\n";
+
 static void (*const MARKDOWN_PARSERS[])(const struct markdown *, struct collector *) = {
     dotnet_parse,
     action_parse,
@@ -23,10 +27,26 @@ static bool read_markdown(const char *text, enum markdown_cells cells, struct co
     return ok;
 }
 
+/* Where the JSON starts, be it bare or in a code block, as in an issue; or NULL. */
+static const char *json_in(const char *text)
+{
+    text += strspn(text, SPACE);
+    if (text_starts(text, FENCE)) {
+        text += strcspn(text, "\r\n");
+        text += strspn(text, SPACE);
+    }
+    return *text == '{' ? text : NULL;
+}
+
 static bool read_text(const char *text, struct collector *collector, struct error *error)
 {
-    if (text[strspn(text, " \t\r\n")] == '{') {
-        return own_parse(text, collector, error);
+    const char *json = json_in(text);
+    if (json) {
+        const char *end = strstr(json, "\n" FENCE);
+        return own_parse(json, end ? (size_t)(end - json) : strlen(json), collector, error);
+    }
+    if (!text[strspn(text, SPACE)]) {
+        return error_set(error, ERROR_NOT_FOUND, "no alert found: the text is empty");
     }
     /* A saved page repeats its tables with tabs, so those count only where they stand alone. */
     return read_markdown(text, MARKDOWN_PIPES, collector, error) &&
@@ -50,6 +70,10 @@ struct doc *alert_parse(const char *bytes, size_t size, struct error *error)
     struct doc *alert = read_text(buffer_text(&text), &collector, error)
                             ? collector_result(&collector, error)
                             : NULL;
+    if (!alert && error->kind == ERROR_NOT_FOUND && strstr(buffer_text(&text), "\033[")) {
+        error_fill(error, ERROR_NOT_FOUND,
+                   "no alert found: the text has a terminal's colour codes; save it without them");
+    }
     collector_clear(&collector);
     buffer_clear(&text);
     return alert;

@@ -111,7 +111,7 @@ static bool read_run(struct doc *run, const struct doc *request, struct error *e
             doc_set_text(configs, config.key, doc_as_flag(config.value) ? "true" : "false");
         } else if (doc_kind(config.value) == DOC_REAL) {
             doc_set_format(configs, config.key, "%.15g", doc_as_number(config.value, 0));
-        } else {
+        } else if (doc_kind(config.value) != DOC_NULL) {
             return error_set(error, ERROR_INPUT, "the config `%.60s` must be text", config.key);
         }
     }
@@ -135,10 +135,13 @@ static bool read_request(struct collector *collector, const struct doc *request,
     return ok;
 }
 
-bool own_parse(const char *json, struct collector *collector, struct error *error)
+bool own_parse(const char *json, size_t size, struct collector *collector, struct error *error)
 {
-    struct doc *alert = doc_parse_json(json, strlen(json), true, error);
+    struct doc *alert = doc_parse_json(json, size, true, error);
     if (!alert) {
+        /* People paste all kinds of things into an issue, and those are no broken alerts. */
+        error->kind =
+            strstr(json, "baseline") || strstr(json, "requests") ? ERROR_INPUT : ERROR_NOT_FOUND;
         return error_wrap(error, "the alert starts like JSON");
     }
     const struct doc *requests = doc_get(alert, "requests");

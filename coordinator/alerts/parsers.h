@@ -7,6 +7,6 @@
 
 void dotnet_parse(const struct markdown *markdown, struct collector *collector);
 void action_parse(const struct markdown *markdown, struct collector *collector);
-bool own_parse(const char *json, struct collector *collector, struct error *error);
+bool own_parse(const char *json, size_t size, struct collector *collector, struct error *error);
 
 #endif

@@ -268,10 +268,19 @@ TEST(json_needs_little_and_says_what_is_wrong)
     ASSERT_CONTAINS(refusal("{\"requests\": [", ERROR_INPUT), "JSON");
 }
 
+TEST(json_may_stand_in_a_code_block)
+{
+#define BARE "{\"baseline\": \"1111111\", \"compare\": \"2222222\", \"configs\": {\"a\": null}}"
+    ck_assert(doc_equal(parse("```json\r\n" BARE "\r\n```\r\nFiled by a script."), parse(BARE)));
+}
+
 TEST(what_is_no_usable_alert_is_refused_with_the_cause)
 {
     ASSERT_CONTAINS(refusal("Thanks! a | b\n", ERROR_NOT_FOUND), "no alert found");
-    ASSERT_CONTAINS(refusal("", ERROR_NOT_FOUND), "no alert found");
+    ASSERT_CONTAINS(refusal("", ERROR_NOT_FOUND), "is empty");
+    ASSERT_CONTAINS(refusal("\033[1mBenchmark | Baseline | Test\n", ERROR_NOT_FOUND),
+                    "colour codes");
+    ASSERT_CONTAINS(refusal("{ return 1; } is slow", ERROR_NOT_FOUND), "not JSON");
     ASSERT_CONTAINS(refusal(TABLE("Regressions in A") "B | " SLOWER, ERROR_INPUT),
                     "line 5: its baseline and compare commits are not given");
     ASSERT_CONTAINS(refusal(RUN("x64", OLD) TABLE("Regressions in A") "B | " SLOWER, ERROR_INPUT),
