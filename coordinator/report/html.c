@@ -170,6 +170,18 @@ struct doc *html_view(const struct doc *job)
     return view;
 }
 
+struct doc *html_verdict(const struct doc *job)
+{
+    static const char *const EVIDENCE[] = {"culprits", "benchmarks", "effects", "levels"};
+    struct doc *bare = doc_copy_shallow(job);
+    for (size_t at = 0; at < COUNT_OF(EVIDENCE); at++) {
+        doc_remove(bare, EVIDENCE[at]);
+    }
+    struct doc *view = html_view(bare);
+    doc_free(bare);
+    return view;
+}
+
 void report_html(const struct doc *job, struct buffer *out)
 {
     struct doc *page = doc_new_map();

@@ -4,7 +4,8 @@
 
 #include "common/doc.h"
 
-/* The caller frees it. */
+/* The caller frees these. */
 struct doc *html_view(const struct doc *job);
+struct doc *html_verdict(const struct doc *job); /* Enough for verdict.html, and quicker. */
 
 #endif

@@ -49,10 +49,18 @@ static void save(void *context, const struct doc *passes)
     store_set_value(service->engine->store, PASSES, passes);
 }
 
+static void set_aside(void *context, struct web_chore chore)
+{
+    const struct service *service = context;
+    workers_add(service->engine->workers,
+                (struct work){WORK_QUICK, chore.run, chore.done, chore.context});
+}
+
 void pages_start(struct service *service, struct http_server *server)
 {
     struct doc *passes = store_value(service->engine->store, PASSES);
-    struct web_host host = {ask, settings_of, save, service, "culprit login --lab YOUR.key"};
+    struct web_host host = {ask,       settings_of, save,
+                            set_aside, service,     "culprit login --lab YOUR.key"};
     service->site = web_new(server, host, passes);
     doc_free(passes);
 }

@@ -17,12 +17,21 @@ struct web_question {
     void *asker;
 };
 
+struct web_chore {
+    void (*run)(void *context); /* On any thread. */
+    void (*done)(void *context,
+                 bool live); /* On the loop. Unless `live`, `run` may not have run. */
+    void *context;
+};
+
 struct web_host {
     void (*ask)(void *context, const struct web_question *question);
     /* Optional. The `web` part of lab.yaml as it is now, borrowed. */
     const struct doc *(*settings)(void *context);
     /* Optional. Keeps the passes over a restart. */
     void (*save)(void *context, const struct doc *passes);
+    /* Optional. Keeps slow work off the loop. */
+    void (*set_aside)(void *context, struct web_chore chore);
     void *context;
     const char *sign_in_command; /* What a visitor is told to run. */
 };

@@ -8,6 +8,7 @@
 #include "coordinator/report/format.h"
 #include "coordinator/report/html.h"
 #include "coordinator/report/report.h"
+#include "coordinator/report/template.h"
 #include "coordinator/report/wording.h"
 #include "coordinator/web/address.h"
 #include "coordinator/web/pages.h"
@@ -59,10 +60,15 @@ static void set_job_take(struct visit *visit, struct doc *view)
     doc_set_take(visit->data, "job", view);
 }
 
-static void show_job(struct visit *visit)
+static void write_job(struct visit *visit)
 {
     set_job_take(visit, html_view(visit->answer));
-    visit_show(visit, 200, "page_job.html");
+    template_render("page_job.html", visit->data, &visit->text);
+}
+
+static void show_job(struct visit *visit)
+{
+    visit_compose(visit, VISIT_HTML, write_job);
 }
 
 static void add_log(struct doc *logs, const struct doc *log, const char *commit_url)
@@ -90,31 +96,40 @@ static void show_logs(struct visit *visit)
 
 static void ask_for_logs(struct visit *visit)
 {
-    set_job_take(visit, html_view(visit->answer));
+    set_job_take(visit, html_verdict(visit->answer));
     doc_set(visit->data, "commit_url", doc_get(visit->answer, "commit_url"));
     doc_set_flag(visit->data, "on_logs", true);
     visit_ask(visit, "logs", visit->question, show_logs);
 }
 
+static void write_html(struct visit *visit)
+{
+    report_html(visit->answer, &visit->text);
+}
+
+static void write_markdown(struct visit *visit)
+{
+    report_markdown(visit->answer, 0, &visit->text);
+}
+
+static void write_csv(struct visit *visit)
+{
+    report_csv(visit->answer, &visit->text);
+}
+
 static void send_report(struct visit *visit)
 {
     const char *ending = strrchr(http_path(visit->request), '.');
-    const char *type = "text/html; charset=utf-8";
-    struct buffer report = {0};
-    if (text_equal(ending, ".md")) {
-        type = "text/markdown; charset=utf-8";
-        report_markdown(visit->answer, 0, &report);
-    } else if (text_equal(ending, ".csv")) {
-        type = "text/csv; charset=utf-8";
-        report_csv(visit->answer, &report);
-    } else {
-        report_html(visit->answer, &report);
-    }
     char *file = text_format("attachment; filename=\"job-%" PRId64 "%s\"", job_of(visit), ending);
     http_add_header(visit->request, "Content-Disposition", file);
     free(file);
-    visit_send(visit, 200, type, buffer_text(&report));
-    buffer_clear(&report);
+    if (text_equal(ending, ".md")) {
+        visit_compose(visit, "text/markdown; charset=utf-8", write_markdown);
+    } else if (text_equal(ending, ".csv")) {
+        visit_compose(visit, "text/csv; charset=utf-8", write_csv);
+    } else {
+        visit_compose(visit, VISIT_HTML, write_html);
+    }
 }
 
 static void go_to_job(struct visit *visit)

@@ -43,6 +43,7 @@ static void visit_free(struct visit *visit)
     doc_free(visit->question);
     doc_free(visit->data);
     doc_free(visit->answer);
+    buffer_clear(&visit->text);
     free(visit);
 }
 
@@ -90,8 +91,37 @@ void visit_show(struct visit *visit, int status, const char *template)
 {
     struct buffer page = {0};
     template_render(template, visit->data, &page);
-    visit_send(visit, status, "text/html; charset=utf-8", buffer_text(&page));
+    visit_send(visit, status, VISIT_HTML, buffer_text(&page));
     buffer_clear(&page);
+}
+
+static void write_text(void *context)
+{
+    struct visit *visit = context;
+    visit->next(visit);
+}
+
+static void send_text(void *context, bool live)
+{
+    struct visit *visit = context;
+    if (live) {
+        visit_send(visit, 200, visit->content_type, buffer_text(&visit->text));
+    } else {
+        VISIT_REFUSE(visit, ERROR_UNREACHABLE, "the lab is stopping");
+    }
+}
+
+void visit_compose(struct visit *visit, const char *content_type, visit_step *write)
+{
+    const struct web_host *host = &visit->site->host;
+    visit->content_type = content_type;
+    visit->next = write;
+    if (host->set_aside) {
+        host->set_aside(host->context, (struct web_chore){write_text, send_text, visit});
+    } else {
+        write_text(visit);
+        send_text(visit, true);
+    }
 }
 
 void visit_send_json(struct visit *visit, int status, const struct doc *body)

@@ -7,6 +7,8 @@
 #include "coordinator/http/server.h"
 #include "coordinator/web/site.h"
 
+#define VISIT_HTML "text/html; charset=utf-8"
+
 struct visit;
 struct page;
 
@@ -24,6 +26,8 @@ struct visit {
     visit_step *next;
     size_t step; /* For a page that asks once for each item of a list. */
     bool handles_failure;
+    const char *content_type; /* These two are for visit_compose. */
+    struct buffer text;
 };
 
 struct visit *visit_new(struct site *site, struct http_request *request);
@@ -36,6 +40,9 @@ void visit_try(struct visit *visit, const char *type, const struct doc *body, vi
 void visit_show(struct visit *visit, int status, const char *template);
 void visit_send_json(struct visit *visit, int status, const struct doc *body);
 void visit_send(struct visit *visit, int status, const char *content_type, const char *text);
+
+/* For a reply that may take long to write: `write` fills `text`, perhaps on another thread. */
+void visit_compose(struct visit *visit, const char *content_type, visit_step *write);
 
 /* `path` starts from the site's root, without a slash. */
 PRINTF_LIKE(2) void visit_redirect(struct visit *visit, const char *format, ...);

@@ -16,6 +16,8 @@ enum {
     MAX_BODY_BYTES = 1 << 20,
     /* A form may spell each byte with three. */
     MAX_ALERT_BODY_BYTES = 3 * ALERT_MAX_BYTES + MAX_BODY_BYTES,
+    /* Behind a proxy all visitors share an address, and a live page asks every second. */
+    REQUESTS_PER_MINUTE = 30000,
     MAX_STRANGER_BODY_BYTES = 4096,
 };
 
@@ -124,7 +126,12 @@ struct site *web_new(struct http_server *server, struct web_host host, const str
     site->port = http_server_port(server);
     snprintf(site->cookie, sizeof(site->cookie), "culprit-%hu", (unsigned short)site->port);
 
-    struct http_route route = {"GET", "/", .prefix = true, .handle = handle, .context = site};
+    struct http_route route = {"GET",
+                               "/",
+                               .prefix = true,
+                               .requests_per_minute = REQUESTS_PER_MINUTE,
+                               .handle = handle,
+                               .context = site};
     http_server_add(server, route);
     route.method = "POST";
     route.screen = screen;

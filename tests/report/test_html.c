@@ -22,16 +22,18 @@ static const char *const TEMPLATES[][2] = {
     {"{{?list}}{{number}}{{/list}}{{^list}}no{{/list}}", "1.5"},
     {"{{#map}}{{inner}}{{number}}{{/map}}", "in"},
     {"{{^none}}{{^zero}}empty{{/zero}}{{/none}}", "empty"},
+    {"{{lines}}", "a\n\nb\n"},
     {"{{braces}}", "{{number}}"},
 };
 
 TEST_ROUNDS(templates_escape_repeat_and_branch, COUNT_OF(TEMPLATES))
 {
     struct buffer out = {0};
-    template_render_text(TEMPLATES[_i][0],
-                         json_of("{'text':'<\\'&','number':1.5,'map':{'inner':'in'},'none':[],"
-                                 "'list':['a','b'],'zero':0,'braces':'{{number}}'}"),
-                         &out);
+    template_render_text(
+        TEMPLATES[_i][0],
+        json_of("{'text':'<\\'&','number':1.5,'map':{'inner':'in'},'none':[],"
+                "'list':['a','b'],'zero':0,'lines':'a\\r\\n\\r\\nb\\r\\n','braces':'{{number}}'}"),
+        &out);
     ck_assert_str_eq(scratch_keep(buffer_release(&out)), TEMPLATES[_i][1]);
 }
 

@@ -210,6 +210,29 @@ TEST(a_form_sent_twice_is_one_job_and_a_mistake_keeps_what_was_typed)
     ASSERT_CONTAINS(fetch(form, "/new").text, "Location: ./jobs/1\r");
 }
 
+TEST(an_alert_for_a_chosen_project_needs_no_route_and_is_one_job)
+{
+    start_lab("");
+    const char *alert =
+        TEXT("{\"requests\":[{\"baseline\":\"%s\",\"compare\":\"%s\"}]}",
+             shell_must("git -C repo rev-parse base"), shell_must("git -C repo rev-parse tip"));
+    const char *form = TEXT("%s --data-urlencode 'text=%s'", with_proof(browser_of("one")), alert);
+    ASSERT_CONTAINS(fetch(form, "/new/alert").text, "no route");
+    ASSERT_CONTAINS(fetch(TEXT("%s -d project=gone", form), "/new/alert").text, "no project");
+    for (int round = 0; round < 2; round++) {
+        struct page page = fetch(TEXT("%s -d project=demo -d id=%d", form, round), "/new/alert");
+        ASSERT_CONTAINS(page.text, "Location: ../jobs/1\r");
+    }
+}
+
+TEST(a_strangers_large_body_is_refused_and_a_members_is_bounded)
+{
+    start_lab("");
+    shell_must("head -c 2000000 /dev/zero | tr '\\0' x > large");
+    ck_assert_int_eq(fetch("-d @large", "/new/alert").status, 401);
+    ck_assert_int_eq(fetch(TEXT("%s -d @large", script_of("one")), "/api/v1/jobs").status, 413);
+}
+
 TEST(the_api_pages_and_filters)
 {
     start_lab("");

@@ -111,7 +111,7 @@ def alert_in_a_lab(page):
 
     row = {"benchmark": f"work {MARKUP}", "unit": "ns", "before": 100, "after": 140}
     request = {"baseline": commit_of("base"), "compare": commit_of("tip"), "benchmarks": [row]}
-    paste(page, json.dumps({"requests": [request]}), "#preview")
+    paste(page, json.dumps({"requests": [request]}, indent=2), "#preview")
     page.wait_for_text("goes to demo on main", "#understood")
     check_page(page)
     page.click("#start")
