@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "common/clock.h"
+#include "common/dialer.h"
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/random.h"
@@ -32,6 +33,7 @@ enum {
     WARM_UP_MS = 5000,
     WINDOW_MS = 20000,
     PROBE_GAP_MS = 250,
+    START_GAP_MS = 2,
     STACK_BYTES = 512 << 10,
 };
 
@@ -41,26 +43,42 @@ static const double NOISE = 0.03;
 struct agent {
     struct key_file key;
     struct random random;
-    struct link *link;
+    struct dialer *dialer;
+    uint64_t requests;
     pthread_t thread;
 };
 
 static struct table commit_numbers;
-static atomic_bool stopping;
+static atomic_int connected;
 static atomic_llong builds;
 static atomic_llong measurements;
 
-static bool is_stopping(void *context)
+/* A link would wake twenty times a second, and a thousand of them would fill the machine. Gives the
+ * answer, or NULL for an error. */
+static struct doc *ask(struct agent *agent, const char *type, const struct doc *body,
+                       const struct buffer *data)
 {
-    (void)context;
-    return stopping;
+    struct buffer bytes = {0};
+    wire_encode(type, ++agent->requests, body, data, &bytes);
+    struct message reply = {0};
+    while (reply.id != agent->requests) {
+        message_clear(&reply);
+        dialer_send(agent->dialer, &bytes);
+        enum dialer_event event = dialer_wait(agent->dialer, 2 * WIRE_HOLD_MS, &reply);
+        if (event != DIALER_MESSAGE && event != DIALER_QUIET) {
+            pthread_exit(NULL);
+        }
+    }
+    struct doc *answer = text_equal(reply.type, "ok") ? doc_share(reply.body) : NULL;
+    message_clear(&reply);
+    buffer_clear(&bytes);
+    return answer;
 }
 
-/* Gives whether the request succeeded. */
 static bool call(struct agent *agent, const char *type, const struct doc *body,
                  const struct buffer *data)
 {
-    struct doc *answer = link_call(agent->link, type, body, data, &(struct error){0});
+    struct doc *answer = ask(agent, type, body, data);
     doc_free(answer);
     return answer != NULL;
 }
@@ -114,7 +132,11 @@ static void pretend_to_measure(struct agent *agent, const struct doc *task, stru
 static void *serve(void *context)
 {
     struct agent *agent = context;
-    agent->link = link_new(&agent->key, (struct link_options){.interrupted = is_stopping});
+    agent->dialer = dialer_new(&agent->key, &(struct error){0});
+    for (enum dialer_event event = DIALER_QUIET; event != DIALER_CONNECTED;) {
+        event = dialer_wait(agent->dialer, WIRE_HOLD_MS, &(struct message){0});
+    }
+    connected++;
     struct doc *greeting = doc_new_map();
     doc_set_text(greeting, "session", agent->key.name);
     struct doc *traits = doc_set_map(greeting, "traits");
@@ -122,8 +144,8 @@ static void *serve(void *context)
     doc_set_text(traits, "arch", "x64");
     doc_set_text(traits, "toolchain", "simulated");
     doc_set_text(traits, "host", agent->key.name);
-    while (!stopping) {
-        struct doc *answer = link_call(agent->link, "next", greeting, NULL, &(struct error){0});
+    for (;;) {
+        struct doc *answer = ask(agent, "next", greeting, NULL);
         const struct doc *task = doc_get(answer, "task");
         if (task) {
             clock_sleep_ms(TASK_MS / 2 + (int64_t)random_below(&agent->random, TASK_MS));
@@ -135,8 +157,6 @@ static void *serve(void *context)
         }
         doc_free(answer);
     }
-    doc_free(greeting);
-    link_free(agent->link);
     return NULL;
 }
 
@@ -155,18 +175,15 @@ static void enroll(struct agent *agents, const struct lab *lab)
     }
 }
 
-/* Each has a range of its own, and a recipe that only one in a hundred of the others shares. */
+/* There are a hundred recipes, so that a build is shared by twenty jobs at most. */
 static void submit_jobs(const struct repository *repository)
 {
     struct link *link = lab_link("admin");
-    struct random random = {1};
     for (int i = 0; i < JOBS; i++) {
-        int baseline = 1 + (int)random_below(&random, CULPRIT - 1);
-        int compare = CULPRIT + (int)random_below(&random, COMMITS - CULPRIT + 1);
         lab_ask(link, "submit",
                 json_of("{'id': '%d', 'kind': 'bisect', 'project': 'demo', 'pools': ['main'],"
                         " 'baseline': '%s', 'compare': '%s', 'overrides': {'env': {'N': '%d'}}}",
-                        i, repository_id(repository, baseline), repository_id(repository, compare),
+                        i, repository_id(repository, 1), repository_id(repository, COMMITS),
                         i % 100));
     }
     shell_until("sleep 1; ! culprit lab queue --json --lab admin.key | grep -q planning");
@@ -186,6 +203,7 @@ static void start_agents(struct agent *agents)
             perror("pthread_create");
             exit(1);
         }
+        clock_sleep_ms(START_GAP_MS);
     }
     pthread_attr_destroy(&attributes);
 }
@@ -216,8 +234,7 @@ static void watch_window(pid_t coordinator)
     double seconds = clock_steady_seconds() - began;
     double tasks = (double)(builds + measurements - tasks_before);
     sample_sort(probes_ms, probes);
-    figure_at_least("tasks acknowledged, with 1,000 simulated agents and 2,000 jobs",
-                    tasks / seconds, 500, "a second");
+    figure_at_least("  tasks acknowledged, for 2,000 jobs", tasks / seconds, 500, "a second");
     figure_note("  of which builds", (double)(builds - builds_before) / seconds, "a second");
     figure_note("  the coordinator's processor time for each",
                 (processor_seconds(coordinator) - processor_before) / tasks * 1000, "ms");
@@ -241,16 +258,12 @@ int main(void)
     lab_serve(lab);
     submit_jobs(repository);
     start_agents(agents);
-    shell_until("sleep 1; ! culprit lab agents --json --lab admin.key | grep -q offline");
     clock_sleep_ms(WARM_UP_MS);
+    figure_at_least("simulated agents connected", connected, AGENTS, "agents");
     watch_window(lab->coordinator.id);
     figure_at_most("  jobs that failed",
                    (double)lab_count("SELECT count(*) FROM jobs WHERE status = 'failed'"), 0,
                    "jobs");
-    stopping = true;
-    for (int i = 0; i < AGENTS; i++) {
-        pthread_join(agents[i].thread, NULL);
-    }
     shell_stop(lab->coordinator, SIGTERM);
     return figure_exit_code();
 }

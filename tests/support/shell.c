@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,6 +59,7 @@ static struct child start(const char *command)
         give_up(command, "cannot fork");
     }
     if (child.id == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM); /* A benchmark that gives up leaves no server behind. */
         redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
         redirect(STDOUT_FILENO, child.out_path, O_WRONLY | O_CREAT | O_TRUNC);
         redirect(STDERR_FILENO, child.err_path, O_WRONLY | O_CREAT | O_TRUNC);
