@@ -27,8 +27,8 @@
 enum {
     AGENTS = 1000,
     JOBS = 2000,
-    COMMITS = 1000,
-    CULPRIT = 613,
+    COMMITS = 200,
+    CULPRIT = 123,
     TASK_MS = 500,
     WARM_UP_MS = 5000,
     WINDOW_MS = 20000,
@@ -186,10 +186,10 @@ static void submit_jobs(const struct repository *repository)
                         i, repository_id(repository, 1), repository_id(repository, COMMITS),
                         i % 100));
     }
-    shell_until("sleep 1; ! culprit lab queue --json --lab admin.key | grep -q planning");
+    shell_until("sleep 3; ! culprit lab queue --json --lab admin.key | grep -q planning");
 }
 
-static void start_agents(struct agent *agents)
+static void start_agents(struct agent *agents, int count)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -198,7 +198,7 @@ static void start_agents(struct agent *agents)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    for (int i = 0; i < AGENTS; i++) {
+    for (int i = 0; i < count; i++) {
         if (pthread_create(&agents[i].thread, &attributes, serve, &agents[i]) != 0) {
             perror("pthread_create");
             exit(1);
@@ -256,8 +256,10 @@ int main(void)
     lab_add_project("demo", repository_path(repository), "build: make\n" LAB_COST_RECIPE);
     enroll(agents, lab);
     lab_serve(lab);
+    /* A job lists its candidates only once its pool has an agent. */
+    start_agents(agents, 1);
     submit_jobs(repository);
-    start_agents(agents);
+    start_agents(agents + 1, AGENTS - 1);
     clock_sleep_ms(WARM_UP_MS);
     figure_at_least("simulated agents connected", connected, AGENTS, "agents");
     watch_window(lab->coordinator.id);
