@@ -30,6 +30,7 @@ enum {
     COMMITS = 200,
     CULPRIT = 123,
     TASK_MS = 500,
+    CONNECT_MS = 120000,
     WARM_UP_MS = 5000,
     WINDOW_MS = 20000,
     PROBE_GAP_MS = 250,
@@ -260,6 +261,10 @@ int main(void)
     start_agents(agents, 1);
     submit_jobs(repository);
     start_agents(agents + 1, AGENTS - 1);
+    for (int waited_ms = 0; connected < AGENTS && waited_ms < CONNECT_MS;
+         waited_ms += PROBE_GAP_MS) {
+        clock_sleep_ms(PROBE_GAP_MS);
+    }
     clock_sleep_ms(WARM_UP_MS);
     figure_at_least("simulated agents connected", connected, AGENTS, "agents");
     watch_window(lab->coordinator.id);
