@@ -30,8 +30,8 @@ enum {
     COMMITS = 200,
     CULPRIT = 123,
     TASK_MS = 500,
-    CONNECT_MS = 120000,
-    WARM_UP_MS = 5000,
+    WARM_UP_TASKS = 5000,
+    WARM_UP_MS = 180000, /* At most. */
     WINDOW_MS = 20000,
     PROBE_GAP_MS = 250,
     START_GAP_MS = 2,
@@ -261,11 +261,11 @@ int main(void)
     start_agents(agents, 1);
     submit_jobs(repository);
     start_agents(agents + 1, AGENTS - 1);
-    for (int waited_ms = 0; connected < AGENTS && waited_ms < CONNECT_MS;
-         waited_ms += PROBE_GAP_MS) {
+    int64_t deadline_ms = clock_steady_ms() + WARM_UP_MS;
+    while ((connected < AGENTS || builds + measurements < WARM_UP_TASKS) &&
+           clock_steady_ms() < deadline_ms) {
         clock_sleep_ms(PROBE_GAP_MS);
     }
-    clock_sleep_ms(WARM_UP_MS);
     figure_at_least("simulated agents connected", connected, AGENTS, "agents");
     watch_window(lab->coordinator.id);
     figure_at_most("  jobs that failed",
