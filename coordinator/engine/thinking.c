@@ -39,12 +39,25 @@ static bool bisects(const struct job *job)
     return doc_text_is(job->head, "kind", "bisect");
 }
 
+/* Each suspect makes a search start over from its facts, so none is passed on twice. */
+static bool is_news(const struct job *job, const char *commit)
+{
+    struct doc *others =
+        commit ? store_blamed_elsewhere(job->engine->store, commit, job->id) : NULL;
+    bool first = commit && doc_count(others) == 0;
+    doc_free(others);
+    return first;
+}
+
 void thinking_spread_suspicion(const struct job *job, const struct doc *report)
 {
     DOC_EACH (culprit, doc_get(report, "culprits")) {
+        if (!is_news(job, doc_text(culprit, "commit"))) {
+            continue;
+        }
         TABLE_EACH (entry, &job->engine->jobs) {
             struct job *other = entry->value;
-            if (other != job && other->plan && bisects(other) && doc_text(culprit, "commit") &&
+            if (other != job && other->plan && bisects(other) &&
                 text_equal(job_repository(other), job_repository(job))) {
                 suspect(other, doc_text(culprit, "commit"));
             }

@@ -26,10 +26,11 @@
 
 enum {
     AGENTS = 1000,
-    JOBS = 2000,
+    JOBS = 1500,
+    PROJECTS = 300,
     COMMITS = 200,
     CULPRIT = 123,
-    TASK_MS = 500,
+    TASK_MS = 1500, /* So the agents ask for up to 667 tasks a second. */
     WARM_UP_TASKS = 5000,
     WARM_UP_MS = 180000, /* At most. */
     WINDOW_MS = 20000,
@@ -176,16 +177,26 @@ static void enroll(struct agent *agents, const struct lab *lab)
     }
 }
 
-/* There are a hundred recipes, so that a build is shared by twenty jobs at most. */
+/* Jobs of one project share builds and suspects. To the lab, each path is another repository. */
+static void add_projects(const struct repository *repository)
+{
+    shell_must("for n in $(seq %d); do ln -s '%s' repository$n; done", PROJECTS,
+               repository_path(repository));
+    for (int number = 1; number <= PROJECTS; number++) {
+        lab_add_project(scratch_keep(text_format("p%d", number)),
+                        scratch_path("repository%d", number), "build: make\n" LAB_COST_RECIPE);
+    }
+}
+
 static void submit_jobs(const struct repository *repository)
 {
     struct link *link = lab_link("admin");
     for (int i = 0; i < JOBS; i++) {
         lab_ask(link, "submit",
-                json_of("{'id': '%d', 'kind': 'bisect', 'project': 'demo', 'pools': ['main'],"
-                        " 'baseline': '%s', 'compare': '%s', 'overrides': {'env': {'N': '%d'}}}",
-                        i, repository_id(repository, 1), repository_id(repository, COMMITS),
-                        i % 100));
+                json_of("{'id': '%d', 'kind': 'bisect', 'project': 'p%d', 'pools': ['main'],"
+                        " 'baseline': '%s', 'compare': '%s'}",
+                        i, 1 + i % PROJECTS, repository_id(repository, 1),
+                        repository_id(repository, COMMITS)));
     }
     shell_until("sleep 3; ! culprit lab queue --json --lab admin.key | grep -q planning");
 }
@@ -235,7 +246,7 @@ static void watch_window(pid_t coordinator)
     double seconds = clock_steady_seconds() - began;
     double tasks = (double)(builds + measurements - tasks_before);
     sample_sort(probes_ms, probes);
-    figure_at_least("  tasks acknowledged, for 2,000 jobs", tasks / seconds, 500, "a second");
+    figure_at_least("  tasks acknowledged, for 1,500 jobs", tasks / seconds, 500, "a second");
     figure_note("  of which builds", (double)(builds - builds_before) / seconds, "a second");
     figure_note("  the coordinator's processor time for each",
                 (processor_seconds(coordinator) - processor_before) / tasks * 1000, "ms");
@@ -253,8 +264,8 @@ int main(void)
     for (int number = 1; number <= COMMITS; number++) {
         table_put_index(&commit_numbers, repository_id(repository, number), (size_t)number);
     }
-    struct lab *lab = lab_new("teams: {ops: {own_code: true}}\n");
-    lab_add_project("demo", repository_path(repository), "build: make\n" LAB_COST_RECIPE);
+    struct lab *lab = lab_new("");
+    add_projects(repository);
     enroll(agents, lab);
     lab_serve(lab);
     /* A job lists its candidates only once its pool has an agent. */
