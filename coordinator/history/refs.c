@@ -53,39 +53,45 @@ bool refs_check_revision(const char *revision, struct error *error)
                            revision);
 }
 
-static bool is_allowed(const char *name, const struct doc *globs)
-{
-    DOC_EACH (glob, globs) {
-        if (text_glob(doc_as_text(glob), name)) {
-            return !text_starts(name, MIRROR_OWN_REFS);
-        }
-    }
-    return false;
-}
+struct tips {
+    git_oid *commits;
+    size_t count, capacity;
+};
 
-bool refs_reach(git_repository *repository, const struct doc *globs, const git_oid *commit)
+/* Stops, and gives true, at a ref that is `wanted` itself. */
+static bool add_tips(git_repository *repository, const char *glob, const git_oid *wanted,
+                     struct tips *tips)
 {
+    /* libgit2's globs have more syntax than ours, so it is given only the plain start. */
+    char *start = text_format("%.*s*", (int)strcspn(glob, "*?[\\"), glob);
     git_reference_iterator *refs = NULL;
-    if (git_reference_iterator_new(&refs, repository) != 0) {
-        return false;
-    }
-    git_oid *tips = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    bool is_tip = false;
-    for (git_reference *ref = NULL; !is_tip && git_reference_next(&ref, refs) == 0;) {
+    bool listed = git_reference_iterator_glob_new(&refs, repository, start) == 0;
+    bool found = false;
+    for (git_reference *ref = NULL; listed && !found && git_reference_next(&ref, refs) == 0;) {
+        const char *name = git_reference_name(ref);
         git_object *tip = NULL;
-        if (is_allowed(git_reference_name(ref), globs) &&
+        if (text_glob(glob, name) && !text_starts(name, MIRROR_OWN_REFS) &&
             git_reference_peel(&tip, ref, GIT_OBJECT_COMMIT) == 0) {
-            *MEMORY_APPEND(tips, count, capacity) = *git_object_id(tip);
-            is_tip = git_oid_equal(git_object_id(tip), commit);
+            *MEMORY_APPEND(tips->commits, tips->count, tips->capacity) = *git_object_id(tip);
+            found = git_oid_equal(git_object_id(tip), wanted);
         }
         git_object_free(tip);
         git_reference_free(ref);
     }
     git_reference_iterator_free(refs);
-    bool reached =
-        is_tip || (count > 0 && git_graph_reachable_from_any(repository, commit, tips, count) == 1);
-    free(tips);
+    free(start);
+    return found;
+}
+
+bool refs_reach(git_repository *repository, const struct doc *globs, const git_oid *commit)
+{
+    struct tips tips = {0};
+    bool reached = false;
+    DOC_EACH (glob, globs) {
+        reached = reached || add_tips(repository, doc_as_text(glob), commit, &tips);
+    }
+    reached = reached || (tips.count > 0 && git_graph_reachable_from_any(
+                                                repository, commit, tips.commits, tips.count) == 1);
+    free(tips.commits);
     return reached;
 }

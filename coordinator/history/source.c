@@ -118,12 +118,12 @@ struct lookup {
     struct doc *globs;
 };
 
-static bool is_settled(const struct lookup *lookup, const char *revision)
+/* Whether the revision is a full id that is here and allowed, so that no fetch could change it. */
+static bool is_settled(const struct lookup *lookup, const char *revision, git_oid *commit)
 {
     git_repository *repository = lookup->mirror->repository;
-    git_oid commit;
-    return repo_parse_id(revision, &commit) && repo_has_commit(repository, &commit) &&
-           (lookup->source->local || refs_reach(repository, lookup->globs, &commit));
+    return repo_parse_id(revision, commit) && repo_has_commit(repository, commit) &&
+           (lookup->source->local || refs_reach(repository, lookup->globs, commit));
 }
 
 static bool refuse_revision(const struct lookup *lookup, const char *revision, struct error *error)
@@ -175,13 +175,14 @@ static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct
                                  refs_check_revision(range.compare, error))) &&
               mirror_open_for(mirror, mirrors, source->repo, error) &&
               remember(mirror, source, source->repo, NULL, error);
-    if (ok && !(is_settled(&lookup, range.baseline) && is_settled(&lookup, range.compare))) {
+    if (ok && !(is_settled(&lookup, range.baseline, &ends->baseline) &&
+                is_settled(&lookup, range.compare, &ends->compare))) {
         ok = mirror_fetch(mirror, source->repo, lookup.globs, head, error) &&
-             (!source->pack || pack_file_import(mirror->repository, source->pack, error));
+             (!source->pack || pack_file_import(mirror->repository, source->pack, error)) &&
+             resolve_fetched(&lookup, range.baseline, &ends->baseline, error) &&
+             resolve_fetched(&lookup, range.compare, &ends->compare, error);
     }
-    ok = ok && resolve_fetched(&lookup, range.baseline, &ends->baseline, error) &&
-         resolve_fetched(&lookup, range.compare, &ends->compare, error) &&
-         (!range.merge_base || ancestry_start_at_merge_base(mirror->repository, ends, error));
+    ok = ok && (!range.merge_base || ancestry_start_at_merge_base(mirror->repository, ends, error));
     doc_free(lookup.globs);
     return ok;
 }

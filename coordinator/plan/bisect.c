@@ -242,15 +242,24 @@ static void conclude(struct bisect *bisect, struct turn *turn)
     ends_advise(turn, turn->pools);
 }
 
+/* A new search walks the range again and replays the notebook, so suspects wait until they could
+ * choose a build. */
+static bool is_outdated(const struct bisect *bisect, const struct turn *turn)
+{
+    return !bisect->search || bisect->budget_seconds != turn->budget_seconds ||
+           (bisect->has_new_suspects && bisect->stage < SEARCH_STAGE_CONFIRMING &&
+            turn->pools->baseline->launched && doc_count(turn->pending) == 0);
+}
+
 void bisect_think(struct bisect *bisect, struct turn *turn)
 {
-    bool current = bisect->search && bisect->budget_seconds == turn->budget_seconds;
-    if ((!current && !start(bisect, turn)) ||
+    if ((is_outdated(bisect, turn) && !start(bisect, turn)) ||
         !ends_are_usable(turn, turn->pools, TROUBLE_TIMES_OUT)) {
         return;
     }
     take_notes(bisect, turn->pools);
     const struct search_decision *decision = decide(bisect, turn);
+    bisect->stage = decision->progress.stage;
     show_progress(bisect, turn, decision->progress);
     /* The search does not count warm-ups or transfers, so it may think that some budget is left. */
     if (decision->progress.stage == SEARCH_STAGE_FINISHED || turn->stop ||
@@ -260,5 +269,9 @@ void bisect_think(struct bisect *bisect, struct turn *turn)
     }
     for (size_t i = 0; i < decision->wish_count; i++) {
         pass_on(turn, &decision->wishes[i]);
+    }
+    /* Thousands of jobs may be waiting for their first machine. */
+    if (turn->spent_seconds == 0 && doc_count(turn->wishes) > 0) {
+        bisect_clear(bisect);
     }
 }

@@ -8,6 +8,8 @@
 struct bisect {
     struct search *search;
     double budget_seconds; /* That the search was made with. */
+    bool has_new_suspects; /* Than when the search was made. */
+    enum search_stage stage;
     size_t candidates;
     size_t notes_taken, series_taken;
     struct history *history;
@@ -15,7 +17,6 @@ struct bisect {
     struct table reverts;
 };
 
-/* Also to start over, as when the history's marks change: the next turn replays the notebook. */
 void bisect_clear(struct bisect *bisect);
 
 void bisect_think(struct bisect *bisect, struct turn *turn);

@@ -154,6 +154,11 @@ struct doc *catalog_wanted(const struct catalog *catalog, const size_t *benchmar
     return names;
 }
 
+const char *catalog_name(const struct catalog *catalog, const struct series *series)
+{
+    return catalog->metered ? "the benchmark" : series->name;
+}
+
 static bool has_matched(const struct catalog *catalog, const char *pattern)
 {
     size_t number = 0;
@@ -168,11 +173,25 @@ static bool has_matched(const struct catalog *catalog, const char *pattern)
     return false;
 }
 
+/* An alert that does not know whether a benchmark has parameters asks for both NAME and NAME(*.
+ * One of the two is enough, and only the first is reported. */
+static bool is_accounted_for(const struct catalog *catalog, const char *pattern)
+{
+    static const char ANY_PARAMETERS[] = "(*";
+    bool second = text_ends(pattern, ANY_PARAMETERS);
+    char *twin = second ? text_copy_part(pattern, strlen(pattern) - strlen(ANY_PARAMETERS))
+                        : text_format("%s%s", pattern, ANY_PARAMETERS);
+    bool by_twin = table_get(&catalog->asked, twin) && (second || has_matched(catalog, twin));
+    free(twin);
+    return by_twin || has_matched(catalog, pattern);
+}
+
 struct doc *catalog_unmatched(const struct catalog *catalog)
 {
     struct doc *unmatched = doc_new_list();
     DOC_EACH (item, doc_get(catalog->options, "benchmarks")) {
-        if (!catalog->metered && doc_as_text(item) && !has_matched(catalog, doc_as_text(item))) {
+        if (!catalog->metered && doc_as_text(item) &&
+            !is_accounted_for(catalog, doc_as_text(item))) {
             doc_add(unmatched, item);
         }
     }

@@ -43,6 +43,9 @@ bool catalog_find(struct catalog *catalog, const struct doc *entry, bool may_add
 struct doc *catalog_wanted(const struct catalog *catalog, const size_t *benchmarks, size_t count,
                            bool settled);
 
+/* A series' benchmark, as a sentence would call it. */
+const char *catalog_name(const struct catalog *catalog, const struct series *series);
+
 /* The options' names and globs that have selected nothing. The caller frees the list. */
 struct doc *catalog_unmatched(const struct catalog *catalog);
 

@@ -40,6 +40,8 @@ static void start(struct comparing *comparing, struct turn *turn)
 struct tally {
     size_t changes[COMPARE_MISSING + 1];
     size_t rows;
+    char *worst; /* "parse is 23.0% slower" */
+    double worst_size;
     struct doc *stem;
     bool stem_sought;
 };
@@ -62,6 +64,19 @@ static void add_chase(struct doc *effect, struct turn *turn, const struct notebo
         char *command = chase_command(tally->stem, turn, notebook, series);
         doc_set_text(effect, "bisect", command);
         free(command);
+    }
+}
+
+static void note_regression(struct tally *tally, const struct catalog *catalog,
+                            const struct series *series, double ratio)
+{
+    double size = ratio > 0 ? fabs(log(ratio)) : INFINITY;
+    if (size > tally->worst_size) {
+        char *phrase = effect_phrase(series, ratio, true);
+        free(tally->worst);
+        tally->worst = text_format("%s is %s", catalog_name(catalog, series), phrase);
+        tally->worst_size = size;
+        free(phrase);
     }
 }
 
@@ -95,6 +110,7 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
         struct doc *effect = effect_new(series, numbers);
         name_pool(effect, turn, notebook);
         if (numbers.change == COMPARE_REGRESSION) {
+            note_regression(tally, &notebook->catalog, series, numbers.ratio);
             add_chase(effect, turn, notebook, series, tally);
         }
         doc_add_take(doc_get(turn->report, "effects"), effect);
@@ -113,24 +129,38 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
     ends_advise(turn, notebook);
 }
 
+/* "Of 9 results, 2 got worse and 7 stayed the same: at worst, parse is 23.0% slower." */
 static char *state_tally(const struct turn *turn, const struct tally *tally)
 {
     static const char *const WORDS[] = {
-        [COMPARE_REGRESSION] = "worse",
-        [COMPARE_IMPROVEMENT] = "better",
-        [COMPARE_SAME] = "the same",
-        [COMPARE_UNCLEAR] = "unclear",
-        [COMPARE_MISSING] = "missing on one side",
+        [COMPARE_REGRESSION] = "got worse",
+        [COMPARE_IMPROVEMENT] = "got better",
+        [COMPARE_SAME] = "stayed the same",
+        [COMPARE_UNCLEAR] = "remained unclear",
+        [COMPARE_MISSING] = "had a value on one side only",
     };
     if (tally->rows == 0) {
         return text_format("%s before anything was measured.", ending_cause(turn));
     }
     struct buffer text = {0};
+    size_t told = 0;
     for (size_t change = 0; change < COUNT_OF(WORDS); change++) {
-        if (tally->changes[change] > 0) {
-            buffer_format(&text, "%s%zu %s", text.size ? ", " : "", tally->changes[change],
+        size_t count = tally->changes[change];
+        told += count;
+        if (count == 1 && tally->rows == 1) {
+            buffer_format(&text, "The result %s", WORDS[change]);
+        } else if (count == tally->rows) {
+            buffer_format(&text, "All %zu results %s", count, WORDS[change]);
+        } else if (count > 0 && text.size == 0) {
+            buffer_format(&text, "Of %zu results, %zu %s", tally->rows, count, WORDS[change]);
+        } else if (count > 0) {
+            buffer_format(&text, "%s %zu %s", told < tally->rows ? "," : " and", count,
                           WORDS[change]);
         }
+    }
+    if (tally->worst) {
+        bool several = tally->changes[COMPARE_REGRESSION] > 1;
+        buffer_format(&text, ": %s%s", several ? "at worst, " : "", tally->worst);
     }
     buffer_add_char(&text, '.');
     return buffer_release(&text);
@@ -153,6 +183,7 @@ static void conclude(const struct comparing *comparing, struct turn *turn, bool 
     char *verdict = state_tally(turn, &tally);
     doc_set_text(report, "verdict", verdict);
     free(verdict);
+    free(tally.worst);
     doc_free(tally.stem);
     bool undecided = tally.changes[COMPARE_UNCLEAR] > 0;
     if (out_of_budget && undecided) {

@@ -1,5 +1,10 @@
 #include "coordinator/plan/effect.h"
 
+#include <string.h>
+
+#include "common/text.h"
+#include "coordinator/report/format.h"
+
 struct doc *effect_new_heading(const struct series *series)
 {
     struct doc *effect = doc_new_map();
@@ -42,4 +47,15 @@ struct doc *effect_new_searched(const struct catalog *catalog, const struct sear
         .launches = effect->before_count + effect->after_count,
     };
     return effect_new(&catalog->series[effect->series], numbers);
+}
+
+char *effect_phrase(const struct series *series, double ratio, bool worse)
+{
+    struct label change = format_change(ratio);
+    const char *size = change.text + strspn(change.text, "+-");
+    const char *gap = *size ? " " : "";
+    if (text_equal(series->metric, "time")) {
+        return text_format("%s%s%s", size, gap, worse ? "slower" : "faster");
+    }
+    return text_format("%s%s%s in %s", size, gap, worse ? "worse" : "better", series->metric);
 }

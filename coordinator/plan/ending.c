@@ -5,6 +5,7 @@
 
 #include "common/quantity.h"
 #include "common/text.h"
+#include "coordinator/plan/effect.h"
 #include "coordinator/plan/verdict.h"
 
 enum {
@@ -125,33 +126,33 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 
 /* The whole */
 
-static const char *name_of(const struct catalog *catalog, size_t series)
-{
-    return catalog->metered ? "the benchmark" : catalog->series[series].name;
-}
-
-/* "parse and 3 more worse: time +23.0%". The caller frees it. */
+/* "parse 23.0% slower", "4 benchmarks up to 27.1% slower". The caller frees it. */
 static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
 {
     if (culprit->timeouts || culprit->effect_count == 0) {
         return text_copy("the benchmark time out");
     }
-    const struct search_effect *largest = &culprit->effects[0];
     const struct catalog *catalog = &turn->pools->catalog;
+    bool worse = !seeks_improvements(turn);
+    const struct search_effect *largest = NULL;
+    struct table benchmarks = {0};
+    for (size_t i = culprit->effect_count; i-- > 0;) {
+        const struct search_effect *effect = &culprit->effects[i];
+        if (effect->change == (worse ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT)) {
+            table_put_index(&benchmarks, catalog->series[effect->series].name, i);
+            largest = effect;
+        }
+    }
+    largest = largest ? largest : &culprit->effects[0];
     const struct series *series = &catalog->series[largest->series];
-    struct buffer text = {0};
-    buffer_add_text(&text, name_of(catalog, largest->series));
-    if (culprit->effect_count > 1) {
-        buffer_format(&text, " and %zu more", culprit->effect_count - 1);
-    }
-    buffer_add_text(&text, seeks_improvements(turn) ? " better" : " worse");
-    if (!isnan(largest->ratio)) {
-        buffer_format(&text, ": %s %s", series->metric, format_change(largest->ratio).text);
-    } else if (!isnan(largest->before) && !isnan(largest->after)) {
-        buffer_format(&text, ": from %s to %s", format_value(largest->before, series->unit).text,
-                      format_value(largest->after, series->unit).text);
-    }
-    return buffer_release(&text);
+    char *phrase = effect_phrase(series, largest->ratio, worse);
+    char *text = benchmarks.count > 1
+                     ? text_format("%zu benchmarks %s%s", benchmarks.count,
+                                   isfinite(largest->ratio) ? "up to " : "", phrase)
+                     : text_format("%s %s", catalog_name(catalog, series), phrase);
+    free(phrase);
+    table_clear(&benchmarks, NULL);
+    return text;
 }
 
 static void state_culprits(struct turn *turn, const struct search_verdict *verdict)
@@ -203,13 +204,14 @@ static void advise_on_remainder(struct turn *turn, const struct search_verdict *
         }
     }
     const struct search_effect *whole = &verdict->benchmarks[series];
+    const struct catalog *catalog = &turn->pools->catalog;
     double least = log(whole->ratio > 1 ? whole->ratio_low : whole->ratio_high);
     if (least * log(whole->ratio) > 0 && steps / least < MOST_OF_IT) {
         turn_advise(turn,
                     "Over the whole range %s changed by %s, and what is listed makes up %s. To "
                     "look for the rest, lower --min-effect.",
-                    name_of(&turn->pools->catalog, series), format_change(whole->ratio).text,
-                    format_change(exp(steps)).text);
+                    catalog_name(catalog, &catalog->series[series]),
+                    format_change(whole->ratio).text, format_change(exp(steps)).text);
     }
 }
 

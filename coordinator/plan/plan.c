@@ -54,7 +54,7 @@ void plan_learn(struct plan *plan, const struct doc *fact)
 {
     if (doc_text_is(fact, "kind", "suspect")) {
         history_add_suspect(plan->history, doc_text(fact, "commit"));
-        bisect_clear(&plan->bisect);
+        plan->bisect.has_new_suspects = true;
     } else if (doc_text_is(fact, "kind", "fatal") && !plan->fatal) {
         plan->fatal = doc_share(fact);
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/text.h"
 #include "coordinator/plan/effect.h"
@@ -13,53 +14,47 @@ enum {
     EFFECTS_WITH_SAMPLES = 4,
 };
 
-/* An alert's rows by name. Those whose names are cut short are also listed apart. */
-struct claims {
-    struct table named;
-    struct doc *partial;
-};
-
-static char *claim_key(const char *benchmark, const char *metric)
+static char *claim_key(const char *metric, const char *benchmark, size_t benchmark_size)
 {
-    return text_format("%s\n%s", metric, benchmark);
+    return text_format("%s\n%.*s", metric, (int)benchmark_size, benchmark);
 }
 
-static struct claims index_claims(const struct doc *options)
+/* An alert's rows, by metric and name. */
+static struct table index_claims(const struct doc *options)
 {
-    struct claims claims = {.partial = doc_new_list()};
+    struct table claims = {0};
     DOC_EACH (claim, doc_get(options, "claims")) {
-        char *key =
-            claim_key(doc_text_or(claim, "benchmark", ""), doc_text_or(claim, "metric", ""));
-        table_put(&claims.named, key, claim);
+        const char *name = doc_text_or(claim, "benchmark", "");
+        char *key = claim_key(doc_text_or(claim, "metric", ""), name, strlen(name));
+        table_put(&claims, key, claim);
         free(key);
-        if (doc_flag(claim, "partial")) {
-            doc_add(claims.partial, claim);
-        }
     }
     return claims;
 }
 
-static const struct doc *find_claim(const struct claims *claims, const struct series *series)
+/* A claim that names no metric is about the main one. */
+static const struct doc *claim_named(const struct table *claims, const struct series *series,
+                                     size_t name_size)
 {
-    char *own = claim_key(series->name, series->metric);
-    char *main = claim_key(series->name, "");
-    const struct doc *found = table_get(&claims->named, own);
-    found = found || !series->main ? found : table_get(&claims->named, main);
-    free(main);
+    char *own = claim_key(series->metric, series->name, name_size);
+    char *any = claim_key("", series->name, name_size);
+    const struct doc *found = table_get(claims, own);
+    found = found || !series->main ? found : table_get(claims, any);
+    free(any);
     free(own);
-    for (size_t i = 0; !found && i < doc_count(claims->partial); i++) {
-        const struct doc *claim = doc_at(claims->partial, i);
-        const char *metric = doc_text(claim, "metric");
-        if (text_starts(series->name, doc_text_or(claim, "benchmark", "")) &&
-            (metric ? text_equal(metric, series->metric) : series->main)) {
-            found = claim;
-        }
-    }
     return found;
 }
 
+/* A partial claim names its benchmark without the parameters. */
+static const struct doc *find_claim(const struct table *claims, const struct series *series)
+{
+    const struct doc *whole = claim_named(claims, series, strlen(series->name));
+    const struct doc *bare = claim_named(claims, series, strcspn(series->name, "("));
+    return whole ? whole : doc_flag(bare, "partial") ? bare : NULL;
+}
+
 static struct doc *add_effect(struct doc *effects, const struct catalog *catalog,
-                              const struct claims *claims, const struct search_effect *found)
+                              const struct table *claims, const struct search_effect *found)
 {
     struct doc *effect = effect_new_searched(catalog, found);
     const struct doc *claim = find_claim(claims, &catalog->series[found->series]);
@@ -79,7 +74,7 @@ static void set_numbers(struct doc *map, const char *key, const double *numbers,
 }
 
 static void set_effects(struct doc *entry, const struct catalog *catalog,
-                        const struct claims *claims, const struct search_culprit *culprit)
+                        const struct table *claims, const struct search_culprit *culprit)
 {
     struct doc *effects = doc_set_list(entry, "effects");
     for (size_t i = 0; i < culprit->effect_count; i++) {
@@ -149,7 +144,7 @@ static struct doc *new_culprit(struct history *history, const struct search_culp
 }
 
 static void set_benchmarks(struct doc *report, const struct catalog *catalog,
-                           const struct claims *claims, const struct search_verdict *verdict)
+                           const struct table *claims, const struct search_verdict *verdict)
 {
     struct doc *effects = doc_set_list(report, "benchmarks");
     for (size_t i = 0; i < verdict->benchmark_count; i++) {
@@ -171,7 +166,7 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
                             : verdict->status == SEARCH_STATUS_NOT_REPRODUCED ? "not-reproduced"
                                                                               : "inconclusive");
     doc_set_text(report, "verdict", NULL);
-    struct claims claims = index_claims(turn->options);
+    struct table claims = index_claims(turn->options);
     struct doc *culprits = doc_set_list(report, "culprits");
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
@@ -184,6 +179,5 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
     set_commits(report, "unbuildable", turn->history, verdict->unusable, verdict->unusable_count);
     doc_set_take(report, "levels", levels_new(turn, verdict, candidates));
     ending_explain(turn, verdict);
-    table_clear(&claims.named, NULL);
-    doc_free(claims.partial);
+    table_clear(&claims, NULL);
 }

@@ -24,7 +24,7 @@ TEST(a_step_is_named_with_its_commit_effect_and_plot)
     ck_assert_double_eq_tol(doc_number(effect, "ratio", 0), 1.5, 0.1);
     ck_assert_double_eq(doc_number(effect, "alert_ratio", 0), 1.4);
     ck_assert_uint_eq(doc_count(doc_get(report, "benchmarks")), 2);
-    ASSERT_CONTAINS(doc_text(report, "verdict"), "made parse worse");
+    ASSERT_CONTAINS(doc_text(report, "verdict"), "% slower.");
     const struct doc *points = doc_get(doc_at(doc_get(report, "levels"), 0), "points");
     const struct doc *last = doc_at(points, doc_count(points) - 1);
     ck_assert_double_eq(doc_number(last, "position", 0), 1);
@@ -63,6 +63,13 @@ TEST(only_the_selected_benchmarks_are_asked_for)
                      "[{\"glob\":\"pa*\"},\"gone\"]");
     const struct doc *last = doc_at(rehearsal.wishes, doc_count(rehearsal.wishes) - 1);
     ck_assert_str_eq(json_text(doc_get(last, "benchmarks")), "[\"parse\"]");
+}
+
+TEST(a_name_with_or_without_parameters_is_one_request)
+{
+    const struct doc *report = assert_finds_the_culprit(
+        &(struct rehearsal){.options = "{'benchmarks': ['parse', 'parse(*', 'gone', 'gone(*']}"});
+    ASSERT_CONTAINS(json_text(doc_get(report, "advice")), "matches: 'gone'.");
 }
 
 TEST(a_name_that_matches_nothing_gets_a_suggestion)

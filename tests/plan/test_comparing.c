@@ -23,7 +23,9 @@ TEST_ROUNDS(each_pool_has_its_own_rows_and_summary, 2)
     const struct doc *report = rehearse(&(struct rehearsal){
         .kind = "compare", .pools = "['x64', 'arm']", .launch = differ_by_pool, .restarts = _i});
     assert_status(report, "compared");
-    ck_assert_str_eq(doc_text(report, "verdict"), "1 worse, 4 the same, 1 missing on one side.");
+    ck_assert_str_eq(doc_text(report, "verdict"),
+                     "Of 6 results, 1 got worse, 4 stayed the same and 1 had a value on one side "
+                     "only: parse is 50.0% slower.");
     ck_assert_str_eq(change_of(report, 0), "regression");
     ck_assert_str_eq(change_of(report, 3), "same");
     ck_assert_str_eq(change_of(report, 5), "missing");
@@ -43,7 +45,7 @@ TEST(a_commit_can_be_compared_with_itself)
 {
     struct rehearsal rehearsal = {
         .kind = "compare", .same_ends = true, .noise = 0.01, .options = "{'min_effect': 0.05}"};
-    ck_assert_str_eq(doc_text(rehearse(&rehearsal), "verdict"), "3 the same.");
+    ck_assert_str_eq(doc_text(rehearse(&rehearsal), "verdict"), "All 3 results stayed the same.");
     ck_assert_uint_eq(rehearsal_count_builds(&rehearsal), 1);
 }
 
