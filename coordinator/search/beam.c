@@ -9,7 +9,7 @@
 #include "coordinator/stats/sample.h"
 
 /* Prior odds of a first step against none, of a second, and of each one after that. */
-#define FIRST_STEP_ODDS 2.0
+#define FIRST_STEP_ODDS 0.3
 #define SECOND_STEP_ODDS 0.12
 #define FURTHER_STEP_ODDS 0.3
 
@@ -108,6 +108,14 @@ void beam_sizes(const struct beam_model *model, const struct beam_set *set, size
 {
     factor_sizes(model, set, &model->offsets->settings[setting], sizes);
     matrix_solve_upper(sizes->factor, set->count, sizes->mean);
+}
+
+double beam_error(const struct beam_sizes *sizes, size_t count, size_t step)
+{
+    double unit[BEAM_MAX_STEPS] = {0};
+    unit[step] = 1;
+    matrix_solve_lower(sizes->factor, count, unit);
+    return sqrt(matrix_dot(unit, unit, count));
 }
 
 /* Gives the stem's own score, and scores each set with one gap more by a rank-one update. */

@@ -40,6 +40,9 @@ void beam_init(struct beam *beam, struct arena *arena, const struct beam_model *
 void beam_sizes(const struct beam_model *model, const struct beam_set *set, size_t setting,
                 struct beam_sizes *sizes);
 
+/* The standard error of one of `count` sizes. */
+double beam_error(const struct beam_sizes *sizes, size_t count, size_t step);
+
 /* Whether the set has any gap from `first` to `last`. */
 bool beam_set_meets(const struct beam_set *set, size_t first, size_t last);
 

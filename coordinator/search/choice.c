@@ -7,7 +7,7 @@
 
 /* The fit is cubic in the number of nodes. */
 #define MAX_NODES 200
-#define READINGS_PER_EXTRA_ROUND 40
+#define LAUNCHES_PER_EXTRA_ROUND 8
 #define LAUNCHES_PER_BUILD_PER_EXTRA_ROUND 60
 #define MAX_ROUNDS 32
 #define UNLIKELY_GAP 1e-4
@@ -26,10 +26,10 @@ struct chooser {
     size_t rounds;
 };
 
-size_t choice_rounds(const struct survey *survey, const struct choice_costs *costs)
+size_t choice_rounds(size_t launches, const struct choice_costs *costs)
 {
     double cheapness = costs->build_seconds / costs->launch_seconds;
-    double rounds = 1 + (double)survey->reading_count / READINGS_PER_EXTRA_ROUND +
+    double rounds = 1 + (double)launches / LAUNCHES_PER_EXTRA_ROUND +
                     fmin(3, cheapness / LAUNCHES_PER_BUILD_PER_EXTRA_ROUND);
     return (size_t)fmin(rounds, MAX_ROUNDS);
 }
@@ -72,7 +72,7 @@ static struct launches best_launches(const struct chooser *chooser)
         }
         held = best.second;
     }
-    bool alone = chooser->survey->knows_steadiness && chooser->rounds <= 2;
+    bool alone = chooser->survey->knows_steadiness;
     for (size_t node = 0; alone && node < count; node++) {
         try_launches(chooser, node, node, &best);
     }
@@ -81,7 +81,7 @@ static struct launches best_launches(const struct chooser *chooser)
 
 static bool can_launch_alone(const struct chooser *chooser)
 {
-    return chooser->survey->knows_steadiness && chooser->rounds <= 2 &&
+    return chooser->survey->knows_steadiness &&
            chooser->fit->machine_variance < 1.5 * chooser->fit->launch_variance;
 }
 
@@ -200,15 +200,13 @@ static struct need build_widely(const struct chooser *chooser, struct arena *are
     return need;
 }
 
-static struct need measure_new(const struct chooser *chooser, const struct split *split)
+static struct need measure_new(const struct chooser *chooser, size_t position)
 {
     const struct survey *survey = chooser->survey;
     struct need need = {.rounds = chooser->rounds};
-    add_commit(&need, survey->map.line->commits[split->probe.position]);
+    add_commit(&need, survey->map.line->commits[position]);
     if (!can_launch_alone(chooser)) {
-        size_t gap = split->gap;
-        size_t side = gap + (survey->nodes[gap + 1].launches > survey->nodes[gap].launches);
-        add_commit(&need, survey->nodes[1 ? chooser->forecast.anchor : side].commit);
+        add_commit(&need, survey->nodes[fit_best_node(chooser->fit)].commit);
     }
     return need;
 }
@@ -216,18 +214,20 @@ static struct need measure_new(const struct chooser *chooser, const struct split
 struct choice choice_make(struct arena *arena, const struct survey *survey, const struct fit *fit,
                           const struct steps *steps, const struct choice_costs *costs)
 {
-    struct chooser chooser = {survey, fit, steps, costs, .rounds = choice_rounds(survey, costs)};
+    struct chooser chooser = {survey, fit, steps, costs, .rounds = choice_rounds(0, costs)};
     forecast_init(&chooser.forecast, arena, fit, steps);
     struct launches launches = best_launches(&chooser);
     struct split split = best_split(&chooser);
 
     struct choice choice = {.nats_per_second = fmax(launches.rate, split.rate)};
     if (launches.rate >= split.rate) {
-        choice.need.rounds = chooser.rounds;
+        size_t first = survey->nodes[launches.first].launches;
+        size_t second = survey->nodes[launches.second].launches;
+        choice.need.rounds = choice_rounds(first < second ? first : second, costs);
         add_commit(&choice.need, survey->nodes[launches.first].commit);
         add_commit(&choice.need, survey->nodes[launches.second].commit);
     } else if (split.probe.built) {
-        choice.need = measure_new(&chooser, &split);
+        choice.need = measure_new(&chooser, split.probe.position);
     } else {
         choice.need = build_widely(&chooser, arena, split.gap);
     }

@@ -18,7 +18,8 @@ struct choice {
 struct choice choice_make(struct arena *arena, const struct survey *survey, const struct fit *fit,
                           const struct steps *steps, const struct choice_costs *costs);
 
-/* How many rounds a block should have, so that the cost of asking stays small beside the rest. */
-size_t choice_rounds(const struct survey *survey, const struct choice_costs *costs);
+/* How many rounds to add to a build that has had `launches`, so that the cost of asking stays small
+ * beside the rest. */
+size_t choice_rounds(size_t launches, const struct choice_costs *costs);
 
 #endif

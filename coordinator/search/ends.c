@@ -2,13 +2,17 @@
 
 #include <math.h>
 
+#include "common/memory.h"
+
 #define FALSE_START_RISK 0.005
 #define DISMISSAL_RISK 0.005
+#define SMALLNESS_RISK 0.002
 /* Fewer launches may all have fallen into one mode of two. */
 #define PAIRS_TO_DISMISS 5
-/* Reports exaggerate, so this share of the reported change is what must be ruled out. A change
- * that is plainly there is hunted down to the second share. */
-#define EXPECTED_SHARE_TO_RULE_OUT 0.75
+/* Reports are rough: the true change is taken to be one of these shares of the reported one. It is
+ * dismissed at these odds against no change, and hunted if it is plainly above the last share. */
+static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
+#define DISMISSAL_ODDS 0.007
 #define EXPECTED_SHARE_TO_HUNT 0.5
 /* With nothing reported: the size to rule out, the least to hunt, and the pairs to spend. */
 #define USUAL_SIZE_TO_RULE_OUT 0.02
@@ -26,10 +30,23 @@ static double size_to_hunt(const struct ends_question *question)
                                   : USUAL_SIZE_TO_HUNT;
 }
 
+static double odds_of_reported(const struct effect *effect, const struct ends_question *question)
+{
+    double spread = effect->freedom * effect->error * effect->error;
+    double odds = 0;
+    for (size_t i = 0; i < COUNT_OF(EXPECTED_SHARES); i++) {
+        double miss = effect->size - question->direction * EXPECTED_SHARES[i] * question->expected;
+        double ratio = (spread + effect->size * effect->size) / (spread + miss * miss);
+        odds += pow(ratio, (effect->freedom + 1) / 2) / COUNT_OF(EXPECTED_SHARES);
+    }
+    return odds;
+}
+
 static bool is_ruled_out(const struct ends *ends, const struct ends_question *question)
 {
     if (question->expected > 0) {
-        return ends->ruled_out < EXPECTED_SHARE_TO_RULE_OUT * question->expected;
+        return ends->ruled_out < question->expected &&
+               odds_of_reported(&ends->effect, question) < DISMISSAL_ODDS;
     }
     if (question->min_effect > 0) {
         return false;
@@ -55,10 +72,12 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     ends.clarity = change / sqrt(fit->launch_variance);
 
     bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->series_count);
-    bool small = ends.ruled_out < size_to_hunt(question);
+    bool small = change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
     /* What the fit set aside as slow launches may be the very change that is sought. */
-    bool hidden = !differ && question->direction * fit->plain_score > SUGGESTIVE_SCORE &&
-                  ends.effect.pairs < USUAL_PAIRS;
+    double plain = question->direction * fit->plain_change;
+    bool hidden = !differ && fit->slow_share > 0 && ends.effect.pairs < USUAL_PAIRS &&
+                  (question->expected > 0 ? plain + 1 * fit->plain_error > 0.7 * question->expected
+                                          : plain > SUGGESTIVE_SCORE * fit->plain_error);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : PAIRS_TO_DISMISS) && !hidden;
     if (enough && (small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;

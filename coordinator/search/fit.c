@@ -47,7 +47,8 @@ struct fitter {
     struct levels levels;
     struct modes modes;
     struct fit_prior prior;
-    double floor; /* Of the variance. */
+    double floor;             /* Of the variance. */
+    struct modes_shape shape; /* Zeroed if there are no slow launches. */
 };
 
 static double squares_of(const struct fitter *fitter)
@@ -92,7 +93,11 @@ static double learn_drift(struct fitter *fitter)
         chances[i] = log(DRIFT_PRIOR[i]) + evidence_of(fitter);
     }
     sample_normalize_logs(chances, COUNT_OF(DRIFTS));
-    return matrix_dot(chances, DRIFTS, COUNT_OF(DRIFTS));
+    double root = 0;
+    for (size_t i = 0; i < COUNT_OF(DRIFTS); i++) {
+        root += chances[i] * pow(DRIFTS[i], 0.5);
+    }
+    return pow(root, 1 / 0.5);
 }
 
 static double usual_slow_variance(const struct family *family, const struct modes_shape *shape)
@@ -199,7 +204,7 @@ static void tame_outliers(struct fitter *fitter, double variance)
     }
 }
 
-static double plain_score(const struct fitter *fitter)
+static void find_plain_change(struct fit *fit, const struct fitter *fitter)
 {
     size_t last = fitter->survey->node_count - 1;
     size_t size = fitter->survey->point_count;
@@ -208,8 +213,8 @@ static double plain_score(const struct fitter *fitter)
     contrast[last] += 1;
     contrast[0] -= 1;
     matrix_solve_lower(fitter->levels.factor, size, contrast);
-    double error = sqrt(variance_of(fitter) * matrix_dot(contrast, contrast, size));
-    return last ? (fitter->levels.level[last] - fitter->levels.level[0]) / error : 0;
+    fit->plain_error = sqrt(variance_of(fitter) * matrix_dot(contrast, contrast, size));
+    fit->plain_change = fitter->levels.level[last] - fitter->levels.level[0];
 }
 
 static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *arena)
@@ -220,7 +225,7 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
     if (levels->squares > KINSHIP_VARIANCE_RATIO * fitter->prior.variance * levels->freedom) {
         fitter->prior = (struct fit_prior){0};
     }
-    fit->plain_score = plain_score(fitter);
+    find_plain_change(fit, fitter);
     fit->variance = fit->launch_variance = variance_of(fitter);
     fit->freedom = freedom_of(fitter);
     if (levels->freedom < FREEDOM_TO_LEARN_SHAPE) {
@@ -239,6 +244,8 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
         fit->variance = shape.variance = fmax(fit->variance, fitter->floor);
         shape.slow_variance = fmax(shape.slow_variance, shape.variance);
         fit->launch_variance = fit->variance / (1 - shape.share * 0.8);
+        fit->slow_share = shape.share;
+        fitter->shape = shape;
         modes_apply_with_doubt(&fitter->modes, &shape);
     } else {
         trust_all_alike(fitter->survey);
@@ -315,6 +322,28 @@ static void find_covariance(struct fit *fit, struct arena *arena)
     }
 }
 
+/* A normal belief has too thin a tail for a node that may only have had slow launches. */
+static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
+{
+    size_t count = fit->count;
+    double rival = fmin(fit->level[0], fit->level[count - 1]);
+    double *row = fitter->levels.contrast;
+    levels_remove_machines(&fitter->levels, fitter->modes.values);
+    for (size_t node = 0; node < count; node++) {
+        memcpy(row, &fit->precision[node * count], count * sizeof(double));
+        double variance = 1 / fmax(row[node], LEVELS_RIDGE);
+        if (fit->level[node] - rival < 2 * sqrt(variance)) {
+            continue;
+        }
+        double extra =
+            modes_tail_variance(&fitter->modes, &fitter->shape, node, fit->level[node], rival) -
+            variance;
+        for (size_t i = 0; extra > 0 && i < count * count; i++) {
+            fit->precision[i] -= row[i / count] * row[i % count] / (row[node] + 1 / extra);
+        }
+    }
+}
+
 void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struct fit_prior prior)
 {
     *fit = (struct fit){.count = survey->node_count, .exact = never_differs(survey, arena)};
@@ -331,6 +360,20 @@ void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struc
     }
     keep_nodes(fit, arena, &fitter.levels);
     find_covariance(fit, arena);
+    if (fit->slow_share > 0) {
+        doubt_slow_nodes(fit, &fitter);
+    }
+}
+
+size_t fit_best_node(const struct fit *fit)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < fit->count; i++) {
+        if (fit->precision[i * (fit->count + 1)] > fit->precision[best * (fit->count + 1)]) {
+            best = i;
+        }
+    }
+    return best;
 }
 
 double fit_error(const struct fit *fit, size_t first, size_t second)

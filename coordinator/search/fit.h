@@ -19,18 +19,22 @@ struct fit {
     double variance;        /* Of a reading of weight 1. */
     double launch_variance; /* What one more launch can be expected to be worth. */
     double freedom;         /* Behind these two. */
+    double slow_share;      /* Of launches that are spikes or in a second mode. */
     bool exact;             /* No build ever gave two different values. */
 
     /* A launch on the next machine compares its build with `lean` . levels, give or take. */
     double *lean;
     double machine_variance;
 
-    /* The change from the first node to the last, in standard errors, if slow launches count. */
-    double plain_score;
+    /* The change from the first node to the last, if slow launches count like any other. */
+    double plain_change, plain_error;
 };
 
 /* Needs at least one node. Also sets the readings' working values and weights. */
 void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struct fit_prior prior);
+
+/* The node whose level is known best. */
+size_t fit_best_node(const struct fit *fit);
 
 /* The standard error of the difference between two nodes' levels. */
 double fit_error(const struct fit *fit, size_t first, size_t second);

@@ -126,12 +126,7 @@ void forecast_init(struct forecast *forecast, struct arena *arena, const struct 
                    const struct steps *steps)
 {
     size_t count = fit->count;
-    *forecast = (struct forecast){.fit = fit};
-    for (size_t i = 1; i < count; i++) {
-        if (fit->precision[i * (count + 1)] > fit->precision[forecast->anchor * (count + 1)]) {
-            forecast->anchor = i;
-        }
-    }
+    *forecast = (struct forecast){.fit = fit, .anchor = fit_best_node(fit)};
     double *work = ARENA_ARRAY(arena, double, count *(BEAM_MAX_STEPS + 1));
     while (forecast->count < FORECAST_ANSWERS && forecast->count < steps->answer_count) {
         struct forecast_view *view = &forecast->views[forecast->count];

@@ -73,16 +73,17 @@ static enum search_reason reason_for_range(const struct leg *leg, size_t first, 
     return troubling ? SEARCH_REASON_OFFSETS : SEARCH_REASON_BUDGET;
 }
 
-static void add_range(const struct leg *leg, size_t gap, double size, struct findings *findings)
+static void add_range(const struct leg *leg, size_t index, struct findings *findings)
 {
     /* While the hunt goes on, the range is where the step lies if there is one at all. */
-    bool hopeful = leg->state == LEG_NARROWING && leg->steps.answers[0]->set.count == 1;
-    double wanted = STEPS_SURE * (hopeful ? 1 - leg->steps.chance_of_none : 1);
-    size_t first = gap;
-    size_t last = gap;
-    if (steps_span(&leg->steps, wanted, &first, &last)) {
-        struct findings_step step = step_over(leg, first, last, size, findings);
-        step.reason = reason_for_range(leg, first, last, size);
+    const struct steps_answer *best = leg->steps.answers[0];
+    bool hopeful = leg->state == LEG_NARROWING && best->set.count == 1;
+    double wanted = STEPS_LIKELY * (hopeful ? 1 - leg->steps.chance_of_none : 1);
+    struct steps_span span;
+    if (steps_span(&leg->steps, &leg->survey, index, wanted, &span)) {
+        double size = best->sizes[index];
+        struct findings_step step = step_over(leg, span.first, span.last, size, findings);
+        step.reason = reason_for_range(leg, span.first, span.last, size);
         findings_add_step(findings, &step);
     }
 }
@@ -167,10 +168,12 @@ static bool search_side(const struct leg *leg, size_t gap, double size, struct l
     return explains;
 }
 
-static void follow_step(const struct leg *leg, size_t gap, double size, struct findings *findings)
+static void follow_step(const struct leg *leg, size_t index, struct findings *findings)
 {
+    size_t gap = leg->steps.answers[0]->set.gaps[index];
+    double size = leg->steps.answers[0]->sizes[index];
     if (!is_one_commit(leg, gap) || leg->steps.in_gap[gap] < STEPS_SURE) {
-        add_range(leg, gap, size, findings);
+        add_range(leg, index, findings);
         return;
     }
     const struct line_inside *inside = inside_of(leg, gap);
@@ -214,7 +217,7 @@ static void walk(struct leg *leg, struct findings *findings)
     if (leg->state >= LEG_NARROWING) {
         const struct steps_answer *best = leg->steps.answers[0];
         for (size_t i = 0; i < best->set.count; i++) {
-            follow_step(leg, best->set.gaps[i], best->sizes[i], findings);
+            follow_step(leg, i, findings);
         }
     }
 }

@@ -16,7 +16,7 @@
 /* A leg has stalled when this much more work would not remove this share of its doubt. */
 #define HORIZON_BUILDS 20
 #define HORIZON_LAUNCHES 400
-#define STALL_SHARE 0.25
+#define STALL_SHARE 0.5
 
 void leg_clear(struct leg *leg)
 {
@@ -57,7 +57,7 @@ static bool is_settled(const struct leg *leg)
                (leg->survey.node_count >= NODES_TO_DENY_STEP || leg->prior.min_effect > 0);
     }
     for (size_t i = 0; i < best->count; i++) {
-        if (steps->in_gap[best->gaps[i]] < STEPS_SURE ||
+        if (steps->in_gap[best->gaps[i]] < 0.997 ||
             survey_gap_is_open(&leg->survey, best->gaps[i])) {
             return false;
         }
@@ -105,7 +105,7 @@ void leg_study(struct leg *leg)
     bool under_way = survey->pursued && leg->ends.clarity > 0 &&
                      fabs(leg->ends.effect.size) > 1.5 * leg->ends.effect.error;
     if (leg->ends.finding == ENDS_UNCLEAR && !under_way) {
-        ask_for_ends(leg, choice_rounds(survey, &hunt->costs));
+        ask_for_ends(leg, choice_rounds(leg->ends.effect.pairs, &hunt->costs));
         return;
     }
     if (!leg->via && leg->line->count <= FACE_VALUE_COMMITS) {
@@ -133,16 +133,35 @@ static double doubt_of(const struct leg *leg)
     return nats;
 }
 
+/* Whether each step of the best answer has a range in which no gap can be split any more. */
+static bool is_tight(const struct leg *leg)
+{
+    const struct beam_set *best = &leg->steps.answers[0]->set;
+    for (size_t i = 0; i < best->count; i++) {
+        struct steps_span span;
+        if (!steps_span(&leg->steps, &leg->survey, i, STEPS_LIKELY, &span)) {
+            return false;
+        }
+        for (size_t gap = span.first; gap <= span.last; gap++) {
+            if (survey_gap_is_open(&leg->survey, gap)) {
+                return false;
+            }
+        }
+    }
+    return best->count > 0;
+}
+
 void leg_choose(struct leg *leg)
 {
     const struct hunt *hunt = leg->hunt;
     struct choice choice =
         choice_make(&leg->arena, &leg->survey, &leg->fit, &leg->steps, &hunt->costs);
-    double launches = fmax(HORIZON_LAUNCHES, 100 / pow(leg->ends.clarity, 2) * 8);
+    double launches = fmax(HORIZON_LAUNCHES, 1600 / pow(leg->ends.clarity, 2));
     double horizon =
         HORIZON_BUILDS * hunt->costs.build_seconds + launches * hunt->costs.launch_seconds;
     horizon = fmax(horizon, hunt->options->budget_seconds);
-    if (choice.need.count && choice.nats_per_second * horizon > STALL_SHARE * doubt_of(leg)) {
+    double share = is_tight(leg) ? STALL_SHARE : leg->steps.answers[0]->set.count ? 0.05 : 0.25;
+    if (choice.need.count && choice.nats_per_second * horizon > share * doubt_of(leg)) {
         leg->need = choice.need;
     } else {
         leg->state = LEG_STALLED;

@@ -207,3 +207,24 @@ void modes_apply_with_doubt(struct modes *modes, const struct modes_shape *shape
         doubt_point(modes, shape, point);
     }
 }
+
+static double log_density(const struct modes_shape *shape, double residual)
+{
+    double late = residual - shape->lag;
+    double parts[] = {
+        log1p(-shape->share) - (log(shape->variance) + residual * residual / shape->variance) / 2,
+        log(shape->share) - (log(shape->slow_variance) + late * late / shape->slow_variance) / 2,
+    };
+    return sample_normalize_logs(parts, 2);
+}
+
+double modes_tail_variance(const struct modes *modes, const struct modes_shape *shape, size_t point,
+                           double level, double rival)
+{
+    double log_odds = 0;
+    for (size_t i = modes->starts[point]; i < modes->starts[point + 1]; i++) {
+        double value = modes->values[modes->order[i]];
+        log_odds += log_density(shape, value - level) - log_density(shape, value - rival);
+    }
+    return (level - rival) * (level - rival) / (2 * fmax(log_odds, 1));
+}

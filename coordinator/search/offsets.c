@@ -22,7 +22,7 @@ struct offsets_belief offsets_usual(double largest)
 {
     struct offsets_belief belief = {{USUAL[0]}};
     for (size_t i = 1; i < OFFSETS_SIZES && SIZES[i] <= largest; i++) {
-        belief.chance[i] = USUAL[i] * (i >= 6 ? 1 : i >= 4 ? 1 : 1);
+        belief.chance[i] = USUAL[i] * (i >= 6 ? 1.5 : i >= 4 ? 0.7 : 1);
     }
     return belief;
 }

@@ -67,7 +67,8 @@ void search_add_block(struct search *search, const struct search_block *block)
     struct ledger *ledger = &search->inquiry.ledger;
     ledger_add_block(ledger, block);
     /* This is how a replay learns that incremental builds had been given up. */
-    if (block->clean && block->purpose == SEARCH_PURPOSE_SEARCH) {
+    if (search->inquiry.options.incremental && block->clean &&
+        block->purpose == SEARCH_PURPOSE_SEARCH) {
         ledger_use_clean_only(ledger);
     }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define MATERIAL_SHARE 0.2
+#define MAX_DOUBT_SHARE 0.35
 
 static double step_variance(const struct fit *fit, const struct steps_prior *prior)
 {
@@ -60,7 +61,10 @@ static struct steps_answer *answer_for(struct steps *steps, struct arena *arena,
     double least = material_size(sizes.mean, hypothesis->set.count, prior);
     struct steps_answer answer = {0};
     for (size_t i = 0; i < hypothesis->set.count; i++) {
-        if (fabs(sizes.mean[i]) >= least) {
+        /* A step that may well be large enough has the benefit of the doubt. */
+        double doubt =
+            fmin(2 * beam_error(&sizes, hypothesis->set.count, i), MAX_DOUBT_SHARE * least);
+        if (fabs(sizes.mean[i]) + doubt >= least) {
             answer.sizes[answer.set.count] = sizes.mean[i];
             answer.set.gaps[answer.set.count++] = hypothesis->set.gaps[i];
         }
@@ -129,40 +133,39 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
     gather_answers(steps, arena, prior);
 }
 
-static double chance_within(const struct steps *steps, size_t first, size_t last)
+/* Adds the answers that have a step in `gap` and had none in the span so far. */
+static double take_in(const struct steps *steps, size_t first, size_t gap)
 {
     double chance = 0;
-    for (size_t i = 0; i < steps->answer_count; i++) {
-        const struct steps_answer *answer = steps->answers[i];
-        chance += beam_set_meets(&answer->set, first, last) ? answer->chance : 0;
+    for (size_t i = 0; steps->in_gap[gap] > 0 && i < steps->answer_count; i++) {
+        const struct beam_set *set = &steps->answers[i]->set;
+        bool had = gap > first && beam_set_meets(set, first, gap - 1);
+        chance += !had && beam_set_meets(set, gap, gap) ? steps->answers[i]->chance : 0;
     }
     return chance;
 }
 
-/* How much is to be gained by widening from `gap` in one direction; -1 if there is no room. */
-static double attraction(const struct steps *steps, size_t gap, int direction)
+bool steps_span(const struct steps *steps, const struct survey *survey, size_t step, double wanted,
+                struct steps_span *span)
 {
-    double best = -1;
-    size_t distance = 1;
-    for (gap += direction; gap < steps->model.gap_count; gap += direction) {
-        if (beam_set_meets(&steps->answers[0]->set, gap, gap)) {
-            break;
+    const struct beam_set *best = &steps->answers[0]->set;
+    size_t gap = best->gaps[step];
+    size_t begin = step ? best->gaps[step - 1] + 1U : 0;
+    size_t end = step + 1 < best->count ? best->gaps[step + 1] : steps->model.gap_count;
+    size_t fewest = SIZE_MAX;
+    for (size_t first = gap + 1; first-- > begin;) {
+        double chance = 0;
+        for (size_t last = first; last < end; last++) {
+            size_t commits = survey_gap_high(survey, last) - survey_gap_low(survey, first);
+            if (commits >= fewest) {
+                break;
+            }
+            chance += take_in(steps, first, last);
+            if (last >= gap && chance >= (commits > 1 ? wanted : fmax(wanted, STEPS_SURE))) {
+                *span = (struct steps_span){first, last};
+                fewest = commits;
+            }
         }
-        best = fmax(best, steps->in_gap[gap] / distance++);
     }
-    return best;
-}
-
-bool steps_span(const struct steps *steps, double wanted, size_t *first, size_t *last)
-{
-    while (chance_within(steps, *first, *last) < wanted) {
-        double left = attraction(steps, *first, -1);
-        double right = attraction(steps, *last, 1);
-        if (left < 0 && right < 0) {
-            return false;
-        }
-        *first -= left > right;
-        *last += left <= right;
-    }
-    return true;
+    return fewest != SIZE_MAX;
 }

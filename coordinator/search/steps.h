@@ -5,7 +5,8 @@
 
 #include "coordinator/search/beam.h"
 
-/* A commit is named, or a range given, only at this chance of holding a step. */
+/* A range is given, and a commit named, only at these chances of holding a step. */
+#define STEPS_LIKELY 0.985
 #define STEPS_SURE 0.995
 
 /* Sizes are on the model's scale, and positive. */
@@ -39,8 +40,13 @@ struct steps {
 void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
                 const struct fit *fit, const struct steps_prior *prior);
 
-/* Widens *first and *last, which start at a step of the best answer, to the fewest gaps that hold
- * a step with the chance `wanted`. False if none do without taking in another of its steps. */
-bool steps_span(const struct steps *steps, double wanted, size_t *first, size_t *last);
+struct steps_span {
+    size_t first, last; /* Gaps. */
+};
+
+/* The fewest commits around a step of the best answer that hold a step with the chance `wanted`; a
+ * single commit must be sure. False if none do without taking in another of its steps. */
+bool steps_span(const struct steps *steps, const struct survey *survey, size_t step, double wanted,
+                struct steps_span *span);
 
 #endif

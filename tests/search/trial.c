@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "common/memory.h"
 
@@ -71,9 +72,9 @@ static void record_build(struct trial *trial, size_t index, bool clean, bool cac
     size_t artifact = commit->artifact;
     const char *hash = world->history[artifact].id;
     if (!clean && commit->stale != 0) {
-        hash =
-            arena_copy(&trial->arena,
-                       (char[]){'s', (char)('0' + index % 64), (char)('0' + index / 64), 0}, 4, 1);
+        char text[32];
+        int length = snprintf(text, sizeof(text), "stale %zu", index);
+        hash = arena_copy(&trial->arena, text, length + 1, 1);
     }
     struct search_build build = {world->history[index].id, commit->broken ? NULL : hash,
                                  world->scenario.build_cost, clean, cached};
