@@ -8,8 +8,7 @@
 #include "coordinator/stats/matrix.h"
 #include "coordinator/stats/sample.h"
 
-/* Prior odds of a first step against none, of a second, and of each one after that. */
-#define FIRST_STEP_ODDS 0.3
+/* Prior odds of a second step, and of each one after that. */
 #define SECOND_STEP_ODDS 0.12
 #define FURTHER_STEP_ODDS 0.3
 
@@ -78,10 +77,10 @@ static struct beam_set without_step(struct beam_set set, size_t step)
 }
 
 /* The prior odds that the step of this number, counted from 1, brings. */
-static double step_odds(size_t number)
+static double step_odds(const struct beam_model *model, size_t number)
 {
     if (number == 1) {
-        return FIRST_STEP_ODDS;
+        return model->first_step_odds;
     }
     return number * (number == 2 ? SECOND_STEP_ODDS : FURTHER_STEP_ODDS);
 }
@@ -127,9 +126,10 @@ static double score_setting(struct explorer *explorer, const struct beam_set *st
     double score = setting->log_evidence - factor_sizes(model, stem, setting, &sizes) / 2;
     score += matrix_dot(sizes.mean, sizes.mean, stem->count) / 2;
     for (size_t i = 0; i < stem->count; i++) {
-        score += log(step_odds(i + 1) * model->masses[stem->gaps[i]] / sqrt(model->step_variance));
+        score += log(step_odds(model, i + 1) * model->masses[stem->gaps[i]] /
+                     sqrt(model->step_variance));
     }
-    double odds = step_odds(stem->count + 1);
+    double odds = step_odds(model, stem->count + 1);
     for (size_t gap = 0; gap < model->gap_count; gap++) {
         const double *row = &setting->gram[gap * model->gap_count];
         double shared[BEAM_MAX_STEPS];
@@ -270,7 +270,7 @@ void beam_init(struct beam *beam, struct arena *arena, const struct beam_model *
     while (expand_leaders(&explorer)) {
     }
 
-    *beam = (struct beam){ARENA_ARRAY(arena, struct beam_hypothesis, explorer.count), 0};
+    *beam = (struct beam){ARENA_ARRAY(arena, struct beam_hypothesis, explorer.count), .count = 0};
     double total = 0;
     for (size_t i = 0; i < explorer.count; i++) {
         struct beam_hypothesis hypothesis = explorer.found[i];
@@ -283,6 +283,7 @@ void beam_init(struct beam *beam, struct arena *arena, const struct beam_model *
     for (size_t i = 0; i < beam->count; i++) {
         beam->hypotheses[i].chance /= total;
     }
+    beam->log_evidence = explorer.best + log(total);
     qsort(beam->hypotheses, beam->count, sizeof(*beam->hypotheses), likeliest_first);
     free(explorer.found);
     free(explorer.keys);

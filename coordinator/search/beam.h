@@ -23,11 +23,13 @@ struct beam_model {
     size_t gap_count;
     const double *masses; /* Each gap's prior share of a step. */
     double step_variance;
+    double first_step_odds; /* Against no step at all. */
 };
 
 struct beam {
     struct beam_hypothesis *hypotheses; /* Likeliest first. */
     size_t count;
+    double log_evidence; /* Of them all together. */
 };
 
 /* The sizes of a set's steps under one setting. */

@@ -12,6 +12,7 @@
 #define BUILD_SHARE_FOR_INTERVAL 0.25
 #define MAX_PAIRS_FOR_INTERVAL 16
 #define PASSING_RISK 0.025
+#define SLIVER_SHARE 0.4
 /* It has failed after this many times the planned launches. */
 #define MAX_ROUNDS 6
 
@@ -72,8 +73,9 @@ struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
     double shown = size > 0 ? effect->size : -effect->size;
     double margin = effect->pairs ? effect_margin(effect, PASSING_RISK) : INFINITY;
     size_t planned = planned_pairs(leg, size);
-    /* Clean builds that show only a sliver of the step leave the rest to a stale build. */
-    bool sliver = wants_clean_builds(leg->hunt) && shown + margin < fabs(size) / 2;
+    /* A commit that shows only a sliver of the step leaves the rest to others, or to a stale build.
+     */
+    bool sliver = shown + 2 * margin < SLIVER_SHARE * fabs(size);
     if (effect->pairs >= MIN_PAIRS && shown > margin && !sliver) {
         confirm.state = CONFIRM_PASSED;
     } else if (effect->pairs >= MAX_ROUNDS * planned || (effect->pairs >= planned && sliver)) {

@@ -72,16 +72,17 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     ends.clarity = change / sqrt(fit->launch_variance);
 
     bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->series_count);
-    bool small = change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
+    ends.looks_small =
+        change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
     /* What the fit set aside as slow launches may be the very change that is sought. */
     double plain = question->direction * fit->plain_change;
     bool hidden = !differ && fit->slow_share > 0 && ends.effect.pairs < USUAL_PAIRS &&
                   (question->expected > 0 ? plain + 1 * fit->plain_error > 0.7 * question->expected
                                           : plain > SUGGESTIVE_SCORE * fit->plain_error);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : PAIRS_TO_DISMISS) && !hidden;
-    if (enough && (small || (!differ && is_ruled_out(&ends, question)))) {
+    if (enough && (ends.looks_small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;
-    } else if (differ && !small && ends.effect.pairs >= 2) {
+    } else if (differ && !ends.looks_small && ends.effect.pairs >= 2) {
         ends.finding = ENDS_DIFFER;
     }
     return ends;

@@ -20,6 +20,7 @@ enum ends_finding {
 
 struct ends {
     enum ends_finding finding;
+    bool looks_small; /* Too small to hunt, though perhaps on too few launches to say so. */
     struct effect effect;
     double ruled_out; /* The change in the direction sought is surely less than this. */
     double clarity;   /* The change in that direction, in deviations of one launch. */

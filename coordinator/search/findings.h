@@ -40,6 +40,7 @@ struct findings {
     bool distrusts_incremental; /* Clean builds did not bear a step out. */
 
     enum findings_outcome outcome;
+    bool creeps;
     struct findings_step *steps;
     size_t step_count, step_capacity;
     struct search_level *levels;

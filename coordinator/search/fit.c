@@ -15,8 +15,6 @@
 #define EXACT_FREEDOM 200
 /* Rounding counts as this many squared quanta among the residuals. */
 #define ROUNDING_SQUARES 0.5
-/* A series this much noisier than the others is not like them. */
-#define KINSHIP_VARIANCE_RATIO 6
 
 #define FREEDOM_TO_LEARN_SHAPE 5
 #define SHAPE_ROUNDS 5
@@ -46,7 +44,6 @@ struct fitter {
     struct survey *survey;
     struct levels levels;
     struct modes modes;
-    struct fit_prior prior;
     double floor;             /* Of the variance. */
     struct modes_shape shape; /* Zeroed if there are no slow launches. */
 };
@@ -54,13 +51,12 @@ struct fitter {
 static double squares_of(const struct fitter *fitter)
 {
     double quantum = fitter->survey->quantum;
-    return fitter->levels.squares + ROUNDING_SQUARES * quantum * quantum +
-           fitter->prior.variance * fitter->prior.freedom;
+    return fitter->levels.squares + ROUNDING_SQUARES * quantum * quantum;
 }
 
 static double freedom_of(const struct fitter *fitter)
 {
-    return fmax(1, fitter->levels.freedom + fitter->prior.freedom);
+    return fmax(1, fitter->levels.freedom);
 }
 
 static double variance_of(const struct fitter *fitter)
@@ -222,9 +218,6 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
     struct levels *levels = &fitter->levels;
     double drift = learn_drift(fitter);
     levels_fit(levels, drift);
-    if (levels->squares > KINSHIP_VARIANCE_RATIO * fitter->prior.variance * levels->freedom) {
-        fitter->prior = (struct fit_prior){0};
-    }
     find_plain_change(fit, fitter);
     fit->variance = fit->launch_variance = variance_of(fitter);
     fit->freedom = freedom_of(fitter);
@@ -344,7 +337,7 @@ static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
     }
 }
 
-void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struct fit_prior prior)
+void fit_init(struct fit *fit, struct arena *arena, struct survey *survey)
 {
     *fit = (struct fit){.count = survey->node_count, .exact = never_differs(survey, arena)};
     struct fitter fitter = {.survey = survey, .floor = noise_floor(survey)};
@@ -355,7 +348,6 @@ void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struc
         fit->variance = fit->launch_variance = variance_of(&fitter);
         fit->freedom = EXACT_FREEDOM;
     } else {
-        fitter.prior = prior;
         fit_noise(fit, &fitter, arena);
     }
     keep_nodes(fit, arena, &fitter.levels);

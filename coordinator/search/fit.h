@@ -5,11 +5,6 @@
 
 #include "coordinator/search/survey.h"
 
-/* What other series say of this one's noise, worth `freedom` launches. Zeroed, it says nothing. */
-struct fit_prior {
-    double variance, freedom;
-};
-
 struct fit {
     size_t count; /* Of nodes. */
     double *level;
@@ -31,7 +26,7 @@ struct fit {
 };
 
 /* Needs at least one node. Also sets the readings' working values and weights. */
-void fit_init(struct fit *fit, struct arena *arena, struct survey *survey, struct fit_prior prior);
+void fit_init(struct fit *fit, struct arena *arena, struct survey *survey);
 
 /* The node whose level is known best. */
 size_t fit_best_node(const struct fit *fit);

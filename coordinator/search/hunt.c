@@ -160,7 +160,7 @@ static bool search_side(const struct leg *leg, size_t gap, double size, struct l
         add_whole_side(&side, merge, busy ? SEARCH_REASON_UNFINISHED : SEARCH_REASON_UNUSABLE,
                        findings);
         explains = true;
-    } else if (!explains && side.state > LEG_NARROWING) {
+    } else if (!explains && side.state >= LEG_CREEPING) {
         add_whole_side(&side, merge, SEARCH_REASON_OFFSETS, findings);
         explains = true;
     }
@@ -256,6 +256,7 @@ void hunt_run(const struct hunt *hunt, struct findings *findings)
         findings->ruled_out = leg.ends.ruled_out;
         findings->clarity = leg.ends.clarity;
     }
+    findings->creeps = leg.state == LEG_CREEPING;
     if (leg.state >= LEG_NARROWING) {
         findings->build_spread = offsets_typical(&leg.steps.learned);
     }

@@ -12,7 +12,6 @@ struct hunt {
     const struct search_options *options;
     size_t series;
     struct choice_costs costs;
-    struct fit_prior noise;
 };
 
 /* The findings must be empty. */

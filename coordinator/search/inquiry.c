@@ -9,6 +9,9 @@
 #define LEAST_SECONDS 1e-4
 #define UNTIMED_BUILD_LAUNCHES 20
 
+#define LARGE_SUITE 32
+#define FLOODED_SHARE 0.9
+
 void inquiry_init(struct inquiry *inquiry, const struct search_history *history,
                   const struct search_options *options)
 {
@@ -121,7 +124,7 @@ void inquiry_refresh(struct inquiry *inquiry)
     } while (revision != inquiry->ledger.revision);
 }
 
-/* The series of the last block carries on while it is narrowing, without a look at the others. */
+/* The series that the last block was for, if it is still narrowing. Otherwise SIZE_MAX. */
 static size_t carry_on(struct inquiry *inquiry)
 {
     const struct ledger *ledger = &inquiry->ledger;
@@ -129,13 +132,26 @@ static size_t carry_on(struct inquiry *inquiry)
         return SIZE_MAX;
     }
     size_t series = (size_t)ledger->launches[ledger->launch_count - 1].tag - 1;
-    if (series >= ledger->series_count) {
+    if (series >= inquiry->count) {
         return SIZE_MAX;
     }
-    make_room(inquiry, ledger->series_count);
     refresh_series(inquiry, series);
     const struct need *need = &inquiry->findings[series].need;
     return need->count && need->stage == SEARCH_STAGE_NARROWING ? series : SIZE_MAX;
+}
+
+/* Whether a large suite gave values for all its series at the last launch, as it does if it cannot
+ * be filtered. Then they are not all worth a fresh look before every block. */
+static bool is_flooded(const struct inquiry *inquiry)
+{
+    const struct ledger *ledger = &inquiry->ledger;
+    size_t fed = 0;
+    for (size_t i = 0; i < inquiry->count && i < ledger->series_count; i++) {
+        const struct ledger_series *series = &ledger->series[i];
+        fed += series->sample_count &&
+               series->samples[series->sample_count - 1].launch + 1 == ledger->launch_count;
+    }
+    return fed >= LARGE_SUITE && fed > inquiry->count * FLOODED_SHARE;
 }
 
 /* What is confirmed becomes a suspect for the rest, so confirming goes first. */
@@ -146,11 +162,13 @@ static bool goes_before(const struct findings *a, const struct findings *b)
 
 size_t inquiry_lead(struct inquiry *inquiry)
 {
+    if (!is_flooded(inquiry) || carry_on(inquiry) == SIZE_MAX) {
+        inquiry_refresh(inquiry);
+    }
     size_t lead = carry_on(inquiry);
     if (lead != SIZE_MAX) {
         return lead;
     }
-    inquiry_refresh(inquiry);
     for (size_t i = 0; i < inquiry->count; i++) {
         const struct findings *findings = &inquiry->findings[i];
         if (findings->need.count &&

@@ -6,13 +6,16 @@
 #include "coordinator/stats/sample.h"
 
 #define FIRST_ROUNDS 2
-/* Too few commits to learn offsets from. They are then taken to be small beside the change. */
-#define FACE_VALUE_COMMITS 8
+/* Too few distinct builds to learn offsets from. They are then taken to be small beside the change.
+ */
+#define FACE_VALUE_NODES 8
 #define FACE_VALUE_OFFSET_SHARE 0.125
 /* The chances at which a further step is looked for, and at which there is taken to be none. */
 #define FURTHER_STEP_CHANCE 0.1
 #define NO_STEP_CHANCE 0.97
 #define NODES_TO_DENY_STEP 6
+/* On fewer, several steps look like creep too. */
+#define NODES_TO_SEE_CREEP 18
 /* A leg has stalled when this much more work would not remove this share of its doubt. */
 #define HORIZON_BUILDS 20
 #define HORIZON_LAUNCHES 400
@@ -75,9 +78,20 @@ static void judge_ends(struct leg *leg)
         .series_count = leg->via ? 1 : hunt->ledger->series_count,
         .launches_per_build = hunt->costs.build_seconds / hunt->costs.launch_seconds,
     };
-    fit_init(&leg->fit, &leg->arena, &leg->survey, hunt->noise);
+    fit_init(&leg->fit, &leg->arena, &leg->survey);
     leg->ends = ends_judge(&leg->survey, &leg->fit, &question);
     leg->fitted = true;
+}
+
+static size_t possible_nodes(const struct survey *survey)
+{
+    size_t count = survey->node_count;
+    for (size_t gap = 0; gap + 1 < survey->node_count; gap++) {
+        if (survey_gap_is_open(survey, gap)) {
+            count += survey_gap_high(survey, gap) - survey_gap_low(survey, gap) - 1;
+        }
+    }
+    return count;
 }
 
 void leg_study(struct leg *leg)
@@ -102,18 +116,21 @@ void leg_study(struct leg *leg)
         return;
     }
     /* Once the hunt is on, the builds between the ends speak for the change too. */
-    bool under_way = survey->pursued && leg->ends.clarity > 0 &&
+    bool under_way = survey->pursued && leg->ends.clarity > 0 && !leg->ends.looks_small &&
                      fabs(leg->ends.effect.size) > 1.5 * leg->ends.effect.error;
     if (leg->ends.finding == ENDS_UNCLEAR && !under_way) {
         ask_for_ends(leg, choice_rounds(leg->ends.effect.pairs, &hunt->costs));
         return;
     }
-    if (!leg->via && leg->line->count <= FACE_VALUE_COMMITS) {
+    if (!leg->via && possible_nodes(survey) <= FACE_VALUE_NODES) {
         leg->face_value = true;
         leg->prior.offsets = offsets_usual(FACE_VALUE_OFFSET_SHARE * fabs(leg->ends.effect.size));
     }
     steps_init(&leg->steps, &leg->arena, survey, &leg->fit, &leg->prior);
     leg->state = is_settled(leg) ? LEG_SETTLED : LEG_NARROWING;
+    if (survey->node_count >= NODES_TO_SEE_CREEP && leg->steps.chance_of_creep > STEPS_SURE) {
+        leg->state = LEG_CREEPING;
+    }
 }
 
 /* The entropy of the answer, down to the commit. */

@@ -9,6 +9,7 @@ enum leg_state {
     LEG_UNUSABLE,  /* Fewer than two of its commits can be measured. */
     LEG_UNDECIDED, /* Its ends are still being built or compared. */
     LEG_ALIKE,     /* Its ends do not differ. */
+    LEG_CREEPING,  /* They differ, by a little at every commit. */
     LEG_NARROWING,
     LEG_SETTLED, /* The best answer is sure, and its gaps cannot be split further. */
     LEG_STALLED, /* It is not sure, and more work would hardly help. */

@@ -89,8 +89,8 @@ static void add_mean(struct levels *levels, const struct survey_stretch *stretch
         for (size_t row = 0; row < size; row++) {
             double scaled = contrast[row] / variance;
             levels->level[row] += scaled * surprise;
-            for (size_t column = 0; scaled != 0 && column <= row; column++) {
-                levels->precision[row * size + column] += scaled * contrast[column];
+            if (scaled != 0) {
+                matrix_add_scaled(&levels->precision[row * size], contrast, scaled, row + 1);
             }
         }
     } else {
@@ -102,7 +102,7 @@ static void add_mean(struct levels *levels, const struct survey_stretch *stretch
     for (size_t point = 0; point < size; point++) {
         double lean = machine->lean[point] + gain * contrast[point];
         /* Left to fade, it would reach the denormal numbers, which are very slow. */
-        machine->lean[point] = fabs(lean) < 1e-30 ? 0 : lean;
+        machine->lean[point] = fabs(lean) < 1e-14 ? 0 : lean;
     }
 }
 

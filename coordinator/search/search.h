@@ -242,6 +242,7 @@ struct search_verdict {
     double build_spread; /* How far builds differ for reasons of their own (0.03 is 3 %). */
     double spent_seconds, budget_seconds;
     bool out_of_budget;
+    bool creeps; /* Some series has no step because it changes a little at every commit. */
 };
 
 /* The verdict on the facts so far, at any time. Borrowed until the next call on the search. */

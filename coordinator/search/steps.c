@@ -4,6 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "coordinator/stats/matrix.h"
+#include "coordinator/stats/sample.h"
+
+/* Prior odds against no step. Ranges are searched because their ends differ, as those of many an
+ * innocent range do by chance. A side line is searched because its merge surely holds a step. */
+#define FIRST_STEP_ODDS 0.3
+#define SIDE_STEP_ODDS 20.0
+#define CREEP_ODDS 0.02
+/* Offsets above this share of the whole change make it a staircase rather than creep. */
+#define CREEP_ROUGHNESS 0.025
+
 #define MATERIAL_SHARE 0.2
 #define MAX_DOUBT_SHARE 0.35
 
@@ -109,6 +120,31 @@ static void gather_answers(struct steps *steps, struct arena *arena,
     steps->learned = offsets_learned(&steps->offsets, settings);
 }
 
+/* Creep is a change spread evenly over all commits. It is weighed against the best that steps do.
+ */
+static double chance_of_creep(const struct steps *steps)
+{
+    const struct beam_model *model = &steps->model;
+    size_t gaps = model->gap_count;
+    double scores[OFFSETS_MAX_SETTINGS + 1] = {steps->beam.log_evidence};
+    for (size_t at = 0; at < steps->offsets.count; at++) {
+        const struct offsets_setting *setting = &steps->offsets.settings[at];
+        double pull = matrix_dot(setting->pull, model->masses, gaps);
+        double gram = 0;
+        for (size_t gap = 0; gap < gaps; gap++) {
+            gram +=
+                model->masses[gap] * matrix_dot(&setting->gram[gap * gaps], model->masses, gaps);
+        }
+        double widening = 1 + model->step_variance * fmax(0, gram);
+        bool smooth = setting->first_size == 0 ||
+                      setting->variance < model->step_variance * CREEP_ROUGHNESS * CREEP_ROUGHNESS;
+        scores[at + 1] = setting->log_evidence + (smooth ? log(CREEP_ODDS) : -INFINITY) +
+                         (model->step_variance * pull * pull / widening - log(widening)) / 2;
+    }
+    sample_normalize_logs(scores, steps->offsets.count + 1);
+    return 1 - scores[0];
+}
+
 void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
                 const struct fit *fit, const struct steps_prior *prior)
 {
@@ -125,12 +161,14 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
         masses[gap] /= total;
     }
     *steps = (struct steps){
-        .model = {&steps->offsets, gaps, masses, step_variance(fit, prior)},
+        .model = {&steps->offsets, gaps, masses, step_variance(fit, prior),
+                  prior->whole_change > 0 ? SIDE_STEP_ODDS : FIRST_STEP_ODDS},
         .in_gap = ARENA_ARRAY(arena, double, gaps),
     };
     offsets_init(&steps->offsets, arena, fit, &prior->offsets);
     beam_init(&steps->beam, arena, &steps->model);
     gather_answers(steps, arena, prior);
+    steps->chance_of_creep = chance_of_creep(steps);
 }
 
 /* Adds the answers that have a step in `gap` and had none in the span so far. */

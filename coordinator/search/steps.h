@@ -33,6 +33,7 @@ struct steps {
 
     double *in_gap; /* The chance of a step that matters, by gap. */
     double chance_of_none;
+    double chance_of_creep; /* Apart from all the other chances, which assume that there is none. */
     struct offsets_belief learned;
 };
 

@@ -187,6 +187,7 @@ void verdict_gather(struct search_verdict *verdict, struct arena *arena,
         benchmarks[i] = timeouts ? verdict->culprits[0].effects[i] : findings[i].overall;
     }
     for (size_t i = 0; i < count; i++) {
+        verdict->creeps |= findings[i].creeps;
         ruled_out = fmax(ruled_out, findings[i].ruled_out);
         verdict->build_spread = fmax(verdict->build_spread, findings[i].build_spread);
     }

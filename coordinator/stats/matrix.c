@@ -5,17 +5,31 @@
 
 #define SMALLEST_PIVOT_SHARE 1e-15
 
+/* These two loops are unrolled so that compilers use vector instructions at -O2. */
+
 double matrix_dot(const double *left, const double *right, size_t size)
 {
-    /* Two sums, so that one addition need not wait for the other. */
-    double even = 0;
-    double odd = 0;
-    size_t i = 0;
-    for (; i + 1 < size; i += 2) {
-        even += left[i] * right[i];
-        odd += left[i + 1] * right[i + 1];
+    double sums[2] = {0, 0};
+    for (size_t i = 0; i + 1 < size; i += 2) {
+        sums[0] += left[i] * right[i];
+        sums[1] += left[i + 1] * right[i + 1];
     }
-    return even + odd + (i < size ? left[i] * right[i] : 0);
+    return sums[0] + sums[1] + (size % 2 ? left[size - 1] * right[size - 1] : 0);
+}
+
+void matrix_add_scaled(double *restrict sum, const double *restrict added, double scale,
+                       size_t size)
+{
+    size_t i = 0;
+    for (; i + 3 < size; i += 4) {
+        sum[i] += scale * added[i];
+        sum[i + 1] += scale * added[i + 1];
+        sum[i + 2] += scale * added[i + 2];
+        sum[i + 3] += scale * added[i + 3];
+    }
+    for (; i < size; i++) {
+        sum[i] += scale * added[i];
+    }
 }
 
 double matrix_factor(double *matrix, size_t size)

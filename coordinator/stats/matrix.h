@@ -6,6 +6,10 @@
 
 double matrix_dot(const double *left, const double *right, size_t size);
 
+/* Adds `scale` times `added` to `sum`. The two must not overlap. */
+void matrix_add_scaled(double *restrict sum, const double *restrict added, double scale,
+                       size_t size);
+
 /* Replaces the lower triangle, which is all it reads, by the Cholesky factor L. Gives the log of
  * the determinant. A pivot that rounding has made too small is raised, so it always succeeds. */
 double matrix_factor(double *matrix, size_t size);

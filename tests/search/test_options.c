@@ -243,3 +243,19 @@ TEST(ends_that_differ_only_as_any_builds_do_have_no_lasting_step)
     ck_assert_double_eq_tol(verdict->build_spread, 0.05, 0.025);
     trial_clear(&trial);
 }
+
+TEST_ROUNDS(a_steady_creep_is_no_step, 2)
+{
+    struct trial trial;
+    trial_init(&trial,
+               &(struct scenario){.sigma = 0.01 * _i, .commits = _i ? 200 : 24, .unreported = true},
+               1);
+    for (size_t i = 1; i <= trial.world.scenario.commits; i++) {
+        world_slow(&trial.world, i, trial.world.scenario.commits,
+                   0.24 / trial.world.scenario.commits);
+    }
+    const struct search_verdict *verdict = trial_finish(&trial);
+    ck_assert_int_eq(verdict->status, SEARCH_STATUS_NO_LASTING_STEP);
+    ck_assert(verdict->creeps);
+    trial_clear(&trial);
+}
