@@ -68,8 +68,7 @@ static bool deserves_doubt(const struct task *task)
 {
     const struct job *job = task->job;
     return !job->engine->local && !task->doubted &&
-           !doc_has_text(job->builders, task->agent->member.name) &&
-           task_machines(task) > 1;
+           !doc_has_text(job->builders, task->agent->member.name) && task_machines(task) > 1;
 }
 
 static void take_build(struct task *task, const struct doc *result, const struct buffer *log,
@@ -144,8 +143,7 @@ static void report_harness(struct task *task, const char *reason, const struct b
 static void doubt_harness(struct task *task, const char *reason, const struct buffer *log)
 {
     struct job *job = task->job;
-    if (!job->engine->local && !task->doubted &&
-        task_machines(task) > 1) {
+    if (!job->engine->local && !task->doubted && task_machines(task) > 1) {
         task->doubted = true;
         leases_fault(job->engine, task->agent, reason);
     } else {

@@ -10,8 +10,10 @@
 #include "coordinator/engine/task.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
+#include "coordinator/store/tasks.h"
 
 #define USAGE_NAME "usage"
+#define CHARGE_LIFE_MS (INT64_C(35) * 24 * 3600 * 1000)
 
 enum {
     SAVE_USAGE_EVERY_MS = 5000,
@@ -80,16 +82,19 @@ static void start_pruning(struct engine *engine, int64_t limit_bytes)
 }
 
 /* Gives whether there may be more to forget. */
-static bool forget_old_jobs(struct engine *engine)
+static bool forget_the_past(struct engine *engine)
 {
+    int64_t now_ms = engine_now_ms(engine);
     int64_t retention_seconds = (int64_t)doc_number(engine->settings, "retention", 0);
+    store_forget_charges(engine->store, now_ms - CHARGE_LIFE_MS);
     if (retention_seconds == 0) {
         return false;
     }
-    size_t count =
-        store_forget_jobs(engine->store, engine_now_ms(engine) / 1000 - retention_seconds);
+    size_t count = store_forget_jobs(engine->store, now_ms / 1000 - retention_seconds);
     if (count > 0) {
         log_info("jobs-forgotten", "count=%zu", count);
+    } else {
+        store_forget_builds(engine->store, now_ms / 1000 - retention_seconds);
     }
     return count > 0;
 }
@@ -133,7 +138,7 @@ void upkeep_tick(struct engine *engine)
     int64_t limit_bytes = doc_integer(engine->settings, "cache_size", INT64_MAX);
     bool due = now_ms - engine->upkeep.pruned_ms >= PRUNE_EVERY_LEASES * leases_length_ms(engine) ||
                engine->upkeep.new_blob_bytes > limit_bytes / PRUNE_AFTER_PARTS;
-    if (due && !engine->upkeep.pruning && !forget_old_jobs(engine)) {
+    if (due && !engine->upkeep.pruning && !forget_the_past(engine)) {
         start_pruning(engine, limit_bytes);
     }
 }

@@ -60,6 +60,15 @@ struct doc *store_family(struct store *store, const char *family)
                     SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS)));
 }
 
+void store_forget_builds(struct store *store, int64_t before_seconds)
+{
+    sql_write(store,
+              "DELETE FROM builds WHERE json_extract(fact, '$.time') < ? AND key NOT IN ("
+              "  SELECT build_key FROM jobs CROSS JOIN facts ON facts.job = jobs.id"
+              "  WHERE status IN ('queued', 'running') AND build_key IS NOT NULL)",
+              SQL_VALUES(SQL_INTEGER(before_seconds)));
+}
+
 struct doc *store_needed_blobs(struct store *store)
 {
     return sql_column(store,

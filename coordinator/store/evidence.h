@@ -24,6 +24,8 @@ void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *fact);
 struct doc *store_build(struct store *store, const char *key);     /* {artifact, fact}, or NULL. */
 struct doc *store_family(struct store *store, const char *family); /* The latest; [{key, ...}]. */
+/* Those from before then that no open job has used. */
+void store_forget_builds(struct store *store, int64_t before_seconds);
 /* The artifacts and pinned files of jobs that have not ended, paused ones too. */
 struct doc *store_needed_blobs(struct store *store);
 

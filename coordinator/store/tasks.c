@@ -53,3 +53,8 @@ void store_add_charge(struct store *store, const struct doc *head, const char *p
               SQL_VALUES(SQL_INTEGER(ended_ms), SQL_TEXT(doc_text(head, "team")),
                          SQL_TEXT(doc_text(head, "user")), SQL_TEXT(pool), SQL_REAL(seconds)));
 }
+
+void store_forget_charges(struct store *store, int64_t before_ms)
+{
+    sql_write(store, "DELETE FROM charges WHERE ended_ms < ?", SQL_VALUES(SQL_INTEGER(before_ms)));
+}

@@ -26,5 +26,7 @@ void store_forget_agent(struct store *store, const char *name);
 /* Bills the team and user of a job's head. */
 void store_add_charge(struct store *store, const struct doc *head, const char *pool,
                       int64_t ended_ms, double seconds);
+/* Their sums by the hour stay. */
+void store_forget_charges(struct store *store, int64_t before_ms);
 
 #endif
