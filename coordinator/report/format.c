@@ -132,12 +132,15 @@ struct label format_count(int64_t count, const char *thing)
     return label_of("%s %s%s", format_number((double)count).text, thing, count == 1 ? "" : plural);
 }
 
+/* From here on, a factor reads better than a percentage. */
+static const double LEAST_FACTOR = 3;
+
 struct label format_change(double ratio)
 {
     if (!isfinite(ratio)) {
         return (struct label){0};
     }
-    if (ratio >= 3) {
+    if (ratio >= LEAST_FACTOR) {
         return label_of("%s×", rounded(ratio).text);
     }
     double percent = 100 * (ratio - 1);
@@ -157,6 +160,9 @@ struct label format_interval(double low, double high)
     }
     if (low == high) {
         return label_of("exact");
+    }
+    if (high >= LEAST_FACTOR) {
+        return label_of("%s× to %s×", rounded(low).text, rounded(high).text);
     }
     return label_of("%s to %s", format_change(low).text, format_change(high).text);
 }

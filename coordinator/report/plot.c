@@ -45,7 +45,7 @@ static struct scale scale_of(const struct doc *points)
     return scale;
 }
 
-static void add_tick(struct doc *ticks, struct scale scale, double ratio)
+static void add_tick(struct doc *ticks, struct scale scale, double ratio, bool as_factor)
 {
     if (ratio < scale.low || ratio > scale.high) {
         return;
@@ -53,7 +53,7 @@ static void add_tick(struct doc *ticks, struct scale scale, double ratio)
     struct doc *tick = doc_add_map(ticks);
     set_place(tick, "y", height_of(scale, ratio));
     doc_set_flag(tick, "zero", ratio == 1);
-    if (ratio > 2 || ratio < 0.25) {
+    if (as_factor) {
         doc_set_format(tick, "label", "%.3g×", ratio);
     } else {
         doc_set_format(tick, "label", ratio == 1 ? "%.0f%%" : "%+.0f%%", 100 * (ratio - 1));
@@ -69,10 +69,10 @@ static void set_ticks(struct doc *plot, struct scale scale)
     while (at < COUNT_OF(STEPS) && scale.high - scale.low > STEPS[at] * MAX_TICKS) {
         at++;
     }
-    bool even = at < COUNT_OF(STEPS) && scale.high < 4 * scale.low;
+    bool even = at < COUNT_OF(STEPS) && scale.high < 3 * scale.low;
     double doublings = ceil((log2(scale.high) - log2(scale.low)) / MAX_TICKS);
     for (int count = -MAX_TICKS; count <= MAX_TICKS; count++) {
-        add_tick(ticks, scale, even ? 1 + count * STEPS[at] : exp2(count * doublings));
+        add_tick(ticks, scale, even ? 1 + count * STEPS[at] : exp2(count * doublings), !even);
     }
 }
 
