@@ -43,6 +43,7 @@ struct engine {
         int64_t new_blob_bytes; /* Since the last pruning. */
         int64_t pruned_ms;
         bool pruning;
+        int64_t retried_ms;
         int64_t rescued_ms;
         int64_t usage_saved_ms;
         bool usage_changed;

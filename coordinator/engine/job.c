@@ -92,6 +92,7 @@ static void free_job(struct job *job)
     doc_free(job->local);
     doc_free(job->spec);
     doc_free(job->head);
+    free(job->setback);
     free(job->waiting_pool);
     free(job->tasks);
     free(job);
@@ -178,7 +179,7 @@ void job_advance(struct job *job)
     struct error error;
     if (job->stopping && !doc_get(job->spec, "lanes")) {
         end_unstarted(job);
-    } else if (job->busy) {
+    } else if (job->busy || (job->setback && !job->stopping)) {
         return;
     } else if (!doc_get(job->spec, "pins")) {
         prepare_start(job);

@@ -16,6 +16,8 @@ struct job {
     struct doc *local; /* The request's `local`. It holds secrets, so it is never stored. */
 
     char *waiting_pool; /* The pool that it cannot be bound to until an agent connects. */
+    char *setback;      /* Why it waits to try again; see setback.h. */
+    int64_t setback_ms; /* Since when it has made no headway. */
     struct plan *plan;
     struct doc *news;      /* Facts that the plan has not been given. */
     struct table known;    /* The keys of the builds that it has a stored fact for. */

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/lanes.h"
+#include "coordinator/engine/setback.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/recipe/recipe.h"
 #include "coordinator/store/jobs.h"
@@ -150,7 +151,7 @@ static void after_preparing(void *context, bool live)
     if (job_reclaim(job) && live) {
         if (preparation->found) {
             adopt(job, preparation->found);
-        } else {
+        } else if (!setback_postpone(job, preparation->error.kind, preparation->error.message)) {
             job_fail(job, &preparation->error);
         }
     }

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/builds.h"
+#include "coordinator/engine/setback.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/evidence.h"
@@ -152,6 +153,12 @@ static void conclude(struct job *job, const struct doc *report, bool stopped)
 static void act_on(struct job *job, const struct thought *thought)
 {
     const struct doc *report = doc_get(thought->outcome, "report");
+    const struct doc *failure = doc_get(report, "error");
+    if (failure && setback_postpone(job, error_kind_named(doc_text(failure, "kind")),
+                                    doc_text_or(failure, "message", ""))) {
+        return;
+    }
+    job->setback_ms = 0;
     if (report) {
         conclude(job, report, doc_flag(thought->situation, "stop"));
         return;

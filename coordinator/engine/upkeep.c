@@ -6,6 +6,7 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/engine/leases.h"
+#include "coordinator/engine/setback.h"
 #include "coordinator/engine/stranded.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/store/evidence.h"
@@ -124,19 +125,28 @@ void upkeep_save_usage(struct engine *engine)
     engine->upkeep.usage_saved_ms = now_ms;
 }
 
+/* Chores are timed in leases, so that one setting gives a lab its pace. */
+static bool is_due(const struct engine *engine, int64_t last_ms, int leases)
+{
+    return engine_now_ms(engine) - last_ms >= leases * leases_length_ms(engine);
+}
+
 void upkeep_tick(struct engine *engine)
 {
     int64_t now_ms = engine_now_ms(engine);
     if (now_ms - engine->upkeep.usage_saved_ms >= SAVE_USAGE_EVERY_MS) {
         upkeep_save_usage(engine);
     }
-    if (!engine->local &&
-        now_ms - engine->upkeep.rescued_ms >= RESCUE_EVERY_LEASES * leases_length_ms(engine)) {
+    if (is_due(engine, engine->upkeep.retried_ms, 1)) {
+        engine->upkeep.retried_ms = now_ms;
+        setback_retry_all(engine);
+    }
+    if (!engine->local && is_due(engine, engine->upkeep.rescued_ms, RESCUE_EVERY_LEASES)) {
         engine->upkeep.rescued_ms = now_ms;
         stranded_rescue(engine);
     }
     int64_t limit_bytes = doc_integer(engine->settings, "cache_size", INT64_MAX);
-    bool due = now_ms - engine->upkeep.pruned_ms >= PRUNE_EVERY_LEASES * leases_length_ms(engine) ||
+    bool due = is_due(engine, engine->upkeep.pruned_ms, PRUNE_EVERY_LEASES) ||
                engine->upkeep.new_blob_bytes > limit_bytes / PRUNE_AFTER_PARTS;
     if (due && !engine->upkeep.pruning && !forget_the_past(engine)) {
         start_pruning(engine, limit_bytes);

@@ -43,7 +43,9 @@ static void add_waiting(struct doc *view, const struct job *job)
     if (engine->local && (job->waiting_pool || engine->jobs.count == 1)) {
         return;
     }
-    if (!doc_get(job->spec, "pins")) {
+    if (job->setback) {
+        doc_set_format(view, "waiting", "to try again, after: %s", job->setback);
+    } else if (!doc_get(job->spec, "pins")) {
         doc_set_text(view, "waiting", "fetching the repository");
     } else if (job->waiting_pool) {
         doc_set_format(view, "waiting", "no suitable agent of pool %s has connected yet",

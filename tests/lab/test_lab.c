@@ -208,6 +208,17 @@ TEST(jobs_past_their_retention_are_forgotten)
     ck_assert_int_eq(lab_count("SELECT id FROM jobs"), 2);
 }
 
+TEST(a_job_outwaits_trouble_on_the_coordinators_disk)
+{
+    struct repository *repository = stepped();
+    struct lab *lab =
+        lab_with_agents("lease: 5s\n", repository_path(repository), LAB_COST_RECIPE, 1, NULL);
+    shell_must("touch lab/mirrors && " BISECT "--detach");
+    shell_until("culprit show 1 --lab admin.key --json | grep -q 'to try again'");
+    shell_must("rm lab/mirrors && grep -q job-postponed %s", lab->coordinator.err_path);
+    assert_blames(shell_run("culprit watch 1 --lab admin.key --json"), repository);
+}
+
 TEST(a_second_coordinator_on_one_folder_is_refused)
 {
     lab_serve(lab_new(""));
