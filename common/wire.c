@@ -194,7 +194,10 @@ static bool read_envelope(const msgpack_object *envelope, struct message *messag
         .id = parts[PART_ID].via.u64,
         .body = unpacked(&parts[PART_BODY]),
     };
-    memcpy(message->type, parts[PART_TYPE].via.str.ptr, parts[PART_TYPE].via.str.size);
+    /* msgpack-c gives NULL for an empty string. */
+    if (parts[PART_TYPE].via.str.size > 0) {
+        memcpy(message->type, parts[PART_TYPE].via.str.ptr, parts[PART_TYPE].via.str.size);
+    }
     buffer_add(&message->data, parts[PART_DATA].via.bin.ptr, parts[PART_DATA].via.bin.size);
     return true;
 }
