@@ -54,6 +54,8 @@ static bool pack(struct task *task, const char *folder, const char *draft, struc
     file_close(&file);
     if (ok) {
         doc_set_text(task->result, "content", content.hex);
+    } else if (error->kind == ERROR_INPUT) {
+        error_prefix(error, "the build ended well, but its artifacts cannot be collected");
     }
     return ok;
 }

@@ -55,7 +55,7 @@ static bool collect(struct task *task, const struct launch *launch, const struct
                          "results to a file, and name that in `results`",
                          OUTPUTS_MAX_LAUNCH_BYTES >> 20);
     }
-    return outputs_add(outputs, "", &command->out, error);
+    return outputs_add_stdout(outputs, &command->out, error);
 }
 
 static bool run_batch(struct task *task, const struct launch *launch, const struct doc *batch,
@@ -98,6 +98,7 @@ bool launch_perform(struct task *task, const struct launch *launch, struct error
         .pattern = launch->meter->kind == METER_NONE ? doc_text(task->order, "results") : NULL,
         .list = doc_set_list(launch->record, "outputs"),
         .data = &task->data,
+        .data_offset = launch->spilled_bytes,
     };
     doc_set_text(launch->record, "status", "ok");
     size_t at = 0;

@@ -8,8 +8,9 @@ struct launch {
     const char *folder;
     const char *commit;
     const struct meter *meter;
-    bool first;         /* Of its task. */
-    struct doc *record; /* Filled as docs/protocol.md says; outputs go to the task's data. */
+    bool first;           /* Of its task. */
+    size_t spilled_bytes; /* Of outputs that have left the task's data for its bundle. */
+    struct doc *record;   /* Filled as docs/protocol.md says; outputs go to the task's data. */
 };
 
 bool launch_perform(struct task *task, const struct launch *launch, struct error *error);

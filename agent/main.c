@@ -2,8 +2,22 @@
 
 #include "agent/doctor.h"
 #include "agent/serve.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "common/version.h"
+
+/* A service has no stderr, so the last words go to the log too. */
+static bool serve_with_log(const struct options *options, struct error *error)
+{
+    if (!log_to_file(options->log_path, error)) {
+        return false;
+    }
+    bool ok = serve(options, error);
+    if (!ok) {
+        log_error("agent-failed", "reason=%s", error->message);
+    }
+    return ok;
+}
 
 static bool act(const struct options *options, struct error *error)
 {
@@ -20,8 +34,7 @@ static bool act(const struct options *options, struct error *error)
         doctor_workload();
         return true;
     default:
-        return (!options->log_path || platform_log_to(options->log_path, error)) &&
-               serve(options, error);
+        return options->log_path ? serve_with_log(options, error) : serve(options, error);
     }
 }
 

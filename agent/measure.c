@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-/* Outputs wait in memory, so a task ends early once it has this much. */
 enum {
-    ENOUGH_OUTPUT_BYTES = 512 << 20
+    SPILL_BYTES = 8 << 20, /* Less stays in memory, since writing would disturb the next launch. */
+    ENOUGH_OUTPUT_BYTES = 1 << 30, /* The task ends early, with the launches that it has. */
 };
 
 /* A build's run folder. It is kept for one command only, so that it is warm if it is there, and
@@ -26,6 +26,8 @@ struct block {
     struct run *runs;
     struct doc *launches;
     bool stopped;
+    struct file bundle; /* A draft, opened once the outputs outgrow memory. */
+    size_t spilled_bytes;
 };
 
 static bool fill_run(struct task *task, const struct doc *build, const char *folder,
@@ -58,6 +60,19 @@ static bool open_run(struct block *block, size_t index, struct error *error)
     return run->warm || fill_run(task, build, run->folder, error);
 }
 
+static bool spill(struct block *block, struct error *error)
+{
+    struct buffer *data = &block->task->data;
+    char *draft = blobs_draft(cache_shelf(block->task->cache, SHELF_BLOBS), "bundle", error);
+    bool ok = draft &&
+              (block->bundle.path || file_open(&block->bundle, draft, FILE_CREATE, error)) &&
+              file_write(&block->bundle, -1, data->bytes, data->size, error);
+    block->spilled_bytes += data->size;
+    buffer_clear(data);
+    free(draft);
+    return ok;
+}
+
 static bool launch(struct block *block, size_t index, bool warmup, struct error *error)
 {
     struct run *run = &block->runs[index];
@@ -66,14 +81,15 @@ static bool launch(struct block *block, size_t index, bool warmup, struct error 
         .commit = doc_text_or(doc_at(doc_get(block->task->order, "builds"), index), "commit", ""),
         .meter = &block->meter,
         .first = doc_count(block->launches) == 0,
+        .spilled_bytes = block->spilled_bytes,
         .record = doc_add_map(block->launches),
     };
     doc_set_integer(one.record, "build", (int64_t)index);
     doc_set_flag(one.record, "warmup", warmup);
     bool ok = launch_perform(block->task, &one, error);
     run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
-    block->stopped = run->spoiled || block->task->data.size > ENOUGH_OUTPUT_BYTES;
-    return ok;
+    block->stopped = run->spoiled || block->spilled_bytes > ENOUGH_OUTPUT_BYTES;
+    return ok && (block->task->data.size < SPILL_BYTES || spill(block, error));
 }
 
 static bool warm_up(struct block *block, size_t index, struct error *error)
@@ -107,15 +123,15 @@ static bool launch_all(struct block *block, size_t count, struct error *error)
     return ok;
 }
 
-static bool send_as_bundle(struct task *task, struct error *error)
+static bool send_bundle(struct block *block, struct error *error)
 {
-    char *draft = blobs_draft(cache_shelf(task->cache, SHELF_BLOBS), "bundle", error);
-    struct file file = {0};
-    bool ok = draft && file_open(&file, draft, FILE_CREATE, error) &&
-              file_write(&file, -1, task->data.bytes, task->data.size, error);
-    file_close(&file);
-    buffer_clear(&task->data);
-    ok = ok && task_deliver(task, draft, "bundle", error);
+    struct task *task = block->task;
+    if (!spill(block, error)) {
+        return false;
+    }
+    char *draft = text_copy(block->bundle.path);
+    file_close(&block->bundle);
+    bool ok = task_deliver(task, draft, "bundle", error);
     if (ok) {
         files_remove(cache_slot(task->cache, SHELF_BLOBS, doc_text(task->result, "bundle")), error);
     }
@@ -132,7 +148,9 @@ bool measure_perform(struct task *task, struct error *error)
         .launches = doc_set_list(task->result, "launches"),
     };
     bool ok = meter_init(&block.meter, task, error) && launch_all(&block, count, error) &&
-              (task->data.size <= WIRE_MAX_INLINE_BYTES || send_as_bundle(task, error));
+              (block.spilled_bytes + task->data.size <= WIRE_MAX_INLINE_BYTES ||
+               send_bundle(&block, error));
+    file_close(&block.bundle);
     for (size_t index = 0; index < count; index++) {
         const struct run *run = &block.runs[index];
         if (run->spoiled) {

@@ -8,10 +8,12 @@
 #include "common/system.h"
 #include "common/text.h"
 
-bool outputs_add(struct outputs *outputs, const char *name, const struct buffer *bytes,
-                 struct error *error)
+/* Lists what was added to the data since `start`. */
+static bool list_output(struct outputs *outputs, const char *name, size_t start,
+                        struct error *error)
 {
-    outputs->size_bytes += bytes->size;
+    size_t size = outputs->data->size - start;
+    outputs->size_bytes += size;
     if (outputs->size_bytes > OUTPUTS_MAX_LAUNCH_BYTES ||
         doc_count(outputs->list) >= OUTPUTS_MAX_FILES) {
         return error_set(error, ERROR_INPUT,
@@ -21,10 +23,16 @@ bool outputs_add(struct outputs *outputs, const char *name, const struct buffer 
     }
     struct doc *output = doc_add_map(outputs->list);
     doc_set_text(output, "name", name);
-    doc_set_integer(output, "offset", (int64_t)outputs->data->size);
-    doc_set_integer(output, "size", (int64_t)bytes->size);
-    buffer_add(outputs->data, buffer_text(bytes), bytes->size);
+    doc_set_integer(output, "offset", (int64_t)(outputs->data_offset + start));
+    doc_set_integer(output, "size", (int64_t)size);
     return true;
+}
+
+bool outputs_add_stdout(struct outputs *outputs, const struct buffer *bytes, struct error *error)
+{
+    size_t start = outputs->data->size;
+    buffer_add(outputs->data, buffer_text(bytes), bytes->size);
+    return list_output(outputs, "", start, error);
 }
 
 /* The agent may read what the command may not, so a link must not lead it out of the folder. */
@@ -69,11 +77,10 @@ static bool take_entry(const char *path, const char *name, void *context, struct
                                         before->size_bytes == status.size_bytes)) {
         return true;
     }
-    struct buffer bytes = {0};
+    size_t start = outputs->data->size;
     bool ok = is_picture(path) ||
-              (files_read(path, OUTPUTS_MAX_LAUNCH_BYTES, &bytes, error) &&
-               outputs_add(outputs, path + strlen(outputs->folder) + 1, &bytes, error));
-    buffer_clear(&bytes);
+              (files_read(path, OUTPUTS_MAX_LAUNCH_BYTES, outputs->data, error) &&
+               list_output(outputs, path + strlen(outputs->folder) + 1, start, error));
     return ok && platform_remove(path, error);
 }
 

@@ -16,13 +16,13 @@ struct outputs {
     const char *pattern; /* A file, glob or folder; NULL for stdout. */
     struct doc *list;    /* Gets {name, offset, size} of each part of `data`. */
     struct buffer *data;
+    size_t data_offset; /* Where `data` starts within the whole. */
 
     size_t size_bytes;
     struct table before; /* From path to struct file_status. */
 };
 
-bool outputs_add(struct outputs *outputs, const char *name, const struct buffer *bytes,
-                 struct error *error);
+bool outputs_add_stdout(struct outputs *outputs, const struct buffer *bytes, struct error *error);
 
 /* Before the command: notes what is there, so that an old file is never taken for a result. */
 bool outputs_survey(struct outputs *outputs, struct error *error);

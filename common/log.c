@@ -1,10 +1,21 @@
 #include "common/log.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "common/buffer.h"
 #include "common/text.h"
+
+static FILE *chosen_file;
+
+bool log_to_file(const char *path, struct error *error)
+{
+    chosen_file = fopen(path, "a");
+    return chosen_file ||
+           error_set(error, ERROR_INPUT, "cannot open the log %s: %s", path, strerror(errno));
+}
 
 void log_line(const char *level, const char *event, const char *format, ...)
 {
@@ -23,8 +34,9 @@ void log_line(const char *level, const char *event, const char *format, ...)
     buffer_format(&line, "%s %s %s ", stamp, level, event);
     text_add_printable(&line, buffer_text(&details), false);
     buffer_add_char(&line, '\n');
-    fwrite(line.bytes, 1, line.size, stderr);
-    fflush(stderr);
+    FILE *file = chosen_file ? chosen_file : stderr;
+    fwrite(line.bytes, 1, line.size, file);
+    fflush(file);
     buffer_clear(&line);
     buffer_clear(&details);
 }

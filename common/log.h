@@ -7,6 +7,9 @@
 
 PRINTF_LIKE(3) void log_line(const char *level, const char *event, const char *format, ...);
 
+/* From now on, lines go to the end of this file instead. Call it before any thread exists. */
+bool log_to_file(const char *path, struct error *error);
+
 #define log_info(...) log_line("info", __VA_ARGS__)
 #define log_warning(...) log_line("warning", __VA_ARGS__)
 #define log_error(...) log_line("error", __VA_ARGS__)

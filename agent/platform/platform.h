@@ -28,9 +28,6 @@ struct platform_settings {
 /* Calls `run` with UTF-8 arguments and gives its exit code; as a service, if started as one. */
 int platform_main(int count, char **arguments, int (*run)(int count, char **arguments));
 
-/* From now on, stderr is the end of this file. */
-bool platform_log_to(const char *path, struct error *error);
-
 /* Once, before any thread exists. Fails if a setting cannot be had on this machine. */
 bool platform_start(const struct platform_settings *settings, struct error *error);
 void platform_finish(void);

@@ -37,13 +37,6 @@ int platform_main(int count, char **arguments, int (*run)(int count, char **argu
     return run(count, arguments);
 }
 
-bool platform_log_to(const char *path, struct error *error)
-{
-    int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    return (log >= 0 && dup2(log, STDERR_FILENO) >= 0 && close(log) == 0) ||
-           error_set(error, ERROR_INPUT, "cannot open the log %s: %s", path, strerror(errno));
-}
-
 static void note_signal(int number)
 {
     (void)number;

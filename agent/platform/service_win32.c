@@ -1,10 +1,6 @@
 /* How the agent starts and is stopped on Windows: from a console, or as a service. */
-#include <fcntl.h>
-#include <io.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <windows.h>
 
 #include <shellapi.h>
@@ -115,15 +111,4 @@ int platform_main(int count, char **arguments, int (*run)(int count, char **argu
         return EXIT_USAGE;
     }
     return service.code;
-}
-
-bool platform_log_to(const char *path, struct error *error)
-{
-    wchar_t *wide = wide_from_path(path);
-    /* Not dup2: a service starts with no descriptor behind stderr. */
-    int probe = _wopen(wide, _O_WRONLY | _O_CREAT | _O_APPEND, _S_IREAD | _S_IWRITE);
-    bool ok = (probe >= 0 && _close(probe) == 0 && _wfreopen(wide, L"a", stderr)) ||
-              error_set(error, ERROR_INPUT, "cannot open the log %s: %s", path, strerror(errno));
-    free(wide);
-    return ok;
 }

@@ -31,8 +31,8 @@ copy /y "%HERE%culprit-agent.exe" "%PROGRAM%\culprit-agent.exe" >nul
 if errorlevel 1 goto failed
 
 set LINE=\"%PROGRAM%\culprit-agent.exe\" --service %DATA%\agent.key --work %DATA%\work --log %DATA%\agent.log%OPTIONS%
-sc delete %SERVICE% >nul 2>&1
 sc create %SERVICE% binPath= "%LINE%" start= auto obj= "%ACCOUNT%" DisplayName= "Culprit agent" >nul
+if errorlevel 1 sc config %SERVICE% binPath= "%LINE%" >nul
 if errorlevel 1 goto failed
 sc failure %SERVICE% reset= 86400 actions= restart/5000/restart/5000/restart/60000 >nul
 

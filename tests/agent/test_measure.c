@@ -138,12 +138,13 @@ TEST(only_the_files_that_a_launch_wrote_are_its_results)
     ck_assert_ptr_null(strstr(stage_output(result, 1, 0), stage_output(result, 0, 0)));
 }
 
-TEST(large_outputs_travel_as_a_bundle)
+TEST_ROUNDS(large_outputs_travel_as_a_bundle, 2)
 {
     build_plain();
-    struct stage_result result = measure("seq 100000; cat name", NULL);
+    struct stage_result result =
+        measure(_i ? "seq 100000; cat name" : "seq 1500000; cat name", NULL);
     ck_assert_ptr_nonnull(doc_text(result.body, "bundle"));
-    ck_assert(text_ends(stage_output(result, 0, 0), "\n100000\nold\n"));
+    ck_assert(text_ends(stage_output(result, 0, 0), "00000\nold\n"));
     ck_assert(text_starts(stage_output(result, 1, 0), "1\n2\n"));
 }
 

@@ -116,6 +116,13 @@ TEST_ROUNDS(an_agent_leaves_when_its_time_is_up, 2)
                     _i ? "agent-stopping reason=idle" : "agent-stopping reason=lifetime");
 }
 
+TEST(a_log_file_is_added_to_and_gets_the_last_words)
+{
+    scratch_write("agent.log", "earlier\n");
+    ck_assert_int_eq(shell_run("culprit-agent absent.key --work w --log agent.log").code, 2);
+    shell_must("grep earlier agent.log && grep 'error agent-failed .*absent.key' agent.log");
+}
+
 TEST(an_agent_leaves_with_its_parent)
 {
     struct child parent = shell_start("exec sleep 600");
