@@ -52,6 +52,7 @@ static bool start(struct bisect *bisect, struct turn *turn)
     bisect->history = turn->history;
     bisect->unopened = doc_new_map();
     bisect->budget_seconds = turn->budget_seconds;
+    bisect->retractions = turn->pools->retractions;
     bisect->candidates = history.range.count - 1;
     bisect->search = search_new(&history, &options);
     return true;
@@ -124,7 +125,10 @@ static void take_notes(struct bisect *bisect, const struct notebook *notebook)
         if (note->kind == NOTE_BUILD) {
             struct search_build build = {standing->commit.hex, note->content, note->seconds,
                                          note->clean, note->cached};
-            search_add_build(bisect->search, &build);
+            bool retracted = !note->content && !note->clean && standing->built_clean;
+            if (!retracted) {
+                search_add_build(bisect->search, &build);
+            }
         } else if (note->kind == NOTE_UNUSABLE) {
             search_add_unusable(bisect->search, standing->commit.hex,
                                 standing->trouble == TROUBLE_TIMES_OUT, note->seconds);
@@ -225,9 +229,28 @@ static void show_progress(const struct bisect *bisect, struct turn *turn,
     doc_set_number(turn->progress, "fraction", progress.fraction_done);
 }
 
+/* A range is put down to broken commits only once each has failed a clean build. */
+static bool doubts_a_failure(struct turn *turn, const struct search_verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        const struct search_culprit *culprit = &verdict->culprits[i];
+        for (size_t k = 0; culprit->sought && k < culprit->candidate_count; k++) {
+            if (notebook_standing(turn->pools, culprit->candidates[k])->believed_broken) {
+                wish_build(turn, turn->pools, culprit->candidates[k], true);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static void conclude(struct bisect *bisect, struct turn *turn)
 {
     const struct search_verdict *verdict = search_verdict(bisect->search);
+    bool may_build = !turn->stop && !turn_is_over_budget(turn) && !verdict->out_of_budget;
+    if (may_build && doubts_a_failure(turn, verdict)) {
+        return;
+    }
     bool waits = !diagnosis_is_done(turn, verdict);
     waits |= !reverts_are_done(&bisect->reverts, turn, verdict);
     if (waits) {
@@ -247,6 +270,7 @@ static void conclude(struct bisect *bisect, struct turn *turn)
 static bool is_outdated(const struct bisect *bisect, const struct turn *turn)
 {
     return !bisect->search || bisect->budget_seconds != turn->budget_seconds ||
+           bisect->retractions != turn->pools->retractions ||
            (bisect->has_new_suspects && bisect->stage < SEARCH_STAGE_CONFIRMING &&
             turn->pools->baseline->launched && doc_count(turn->pending) == 0);
 }

@@ -7,8 +7,9 @@
 /* Start from {0}. */
 struct bisect {
     struct search *search;
-    double budget_seconds; /* That the search was made with. */
-    bool has_new_suspects; /* Than when the search was made. */
+    double budget_seconds; /* These two as they were when the search was made. */
+    size_t retractions;
+    bool has_new_suspects;
     enum search_stage stage;
     size_t candidates;
     size_t notes_taken, series_taken;

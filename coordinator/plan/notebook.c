@@ -16,6 +16,8 @@ enum {
     /* Failures end blocks early, so a commit that fails too often may never yield a pair. */
     MANY_FAILURES = 12,
     SUCCESSES_FOR_EACH_FAILURE = 2,
+    /* Broken commits come in stretches, and a clean build of each would be dear. */
+    FAILURES_BELIEVED = 4,
 };
 
 static const char *const PURPOSES[] = {
@@ -117,7 +119,31 @@ static void add_to_mean(double *mean, size_t *count, double seconds)
     *mean += (seconds - *mean) / (double)++*count;
 }
 
+static bool is_end(const struct notebook *notebook, const struct standing *standing)
+{
+    return standing == notebook->baseline || standing == notebook->compare;
+}
+
 /* Builds */
+
+/* Stale outputs can fail an incremental build, so it is made again clean, unless a clean build has
+ * just borne out such a failure. Tells whether the outcome stands. */
+static bool weigh_build(struct notebook *notebook, struct standing *standing, bool clean,
+                        bool built)
+{
+    if (clean && standing->needs_clean) {
+        notebook->failures_to_believe = built ? 0 : FAILURES_BELIEVED;
+        notebook->retractions += built && standing->believed_broken;
+        standing->believed_broken = false;
+    }
+    if (clean || built) {
+        return true;
+    }
+    standing->needs_clean = true;
+    standing->believed_broken = notebook->failures_to_believe > 0 && !is_end(notebook, standing);
+    notebook->failures_to_believe -= standing->believed_broken;
+    return standing->believed_broken;
+}
 
 static void learn_build(struct notebook *notebook, const struct doc *fact)
 {
@@ -130,26 +156,22 @@ static void learn_build(struct notebook *notebook, const struct doc *fact)
         .cached = doc_flag(fact, "cached"),
     };
     notebook->spent_seconds += build.cached ? 0 : build.seconds;
-    if (doc_text_is(fact, "outcome", "built")) {
+    bool built = doc_text_is(fact, "outcome", "built");
+    if (!weigh_build(notebook, standing, build.clean, built)) {
+        return;
+    }
+    if (built) {
         *(build.clean ? &standing->built_clean : &standing->built_incrementally) = true;
         build.content = text_copy(doc_text_or(fact, "content", standing->commit.hex));
         replace_text(&standing->content, build.content);
         add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
     } else if (build.clean) {
         set_trouble(standing, TROUBLE_BROKEN, fact);
-    } else {
-        standing->needs_clean = true;
-        return;
     }
     add_note(notebook, build);
 }
 
 /* Launches */
-
-static bool is_end(const struct notebook *notebook, const struct standing *standing)
-{
-    return standing == notebook->baseline || standing == notebook->compare;
-}
 
 static bool counts(const struct doc *launch)
 {

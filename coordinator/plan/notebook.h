@@ -20,10 +20,11 @@ enum trouble {
 struct standing {
     struct commit_id commit;
     bool built_clean, built_incrementally;
-    bool needs_clean; /* Its incremental build failed, which stale outputs may have caused. */
-    char *content;    /* The hash of its latest artifacts. */
-    bool launched;    /* A launch that counts has ended well. */
-    bool measured;    /* And gave a value. */
+    bool needs_clean;     /* Its incremental build failed, which stale outputs may have caused. */
+    bool believed_broken; /* For that alone, with no clean build tried. */
+    char *content;        /* The hash of its latest artifacts. */
+    bool launched;        /* A launch that counts has ended well. */
+    bool measured;        /* And gave a value. */
     size_t successes, failures, failures_in_a_row;
     enum trouble trouble; /* Set when it is given up, */
     char *reason, *log;   /* with the agent's words. */
@@ -83,6 +84,8 @@ struct notebook {
     size_t count, capacity;
     double spent_seconds;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
+    size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */
+    size_t retractions;         /* Commits that were believed broken, and then built. */
     size_t builds_timed, launches_timed, launches_failed;
 };
 

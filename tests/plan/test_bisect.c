@@ -188,6 +188,24 @@ TEST(a_failed_incremental_build_is_made_again_clean)
     ck_assert_uint_eq(doc_count(doc_get(report, "unbuildable")), 0);
 }
 
+static bool breaks_in_a_stretch_and_on_stale_outputs(int commit, bool clean)
+{
+    return (commit >= 19 && commit <= 30) ||
+           (commit >= REHEARSAL_CULPRIT - 1 && commit < 19 && !clean);
+}
+
+TEST(incremental_failures_are_believed_in_a_broken_stretch_but_not_at_the_step)
+{
+    struct rehearsal rehearsal = {.recipe = "{'incremental': true}",
+                                  .breaks = breaks_in_a_stretch_and_on_stale_outputs};
+    assert_finds_the_culprit(&rehearsal);
+    size_t failures[2] = {0};
+    DOC_EACH (fact, rehearsal.facts) {
+        failures[doc_flag(fact, "clean")] += doc_text_is(fact, "outcome", "broken");
+    }
+    ck_assert_uint_le(2 * failures[true], failures[false]);
+}
+
 TEST(a_spent_budget_leaves_a_range_and_a_larger_one_goes_on)
 {
     struct rehearsal rehearsal = {.options = "{'budget_seconds': 90}"};
