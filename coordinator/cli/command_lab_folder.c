@@ -163,15 +163,17 @@ static int run_check(const struct invocation *invocation, struct error *error)
     const char *folder = invocation_operand(invocation, 0);
     char *keys = text_format("%s/keys", folder);
     int64_t key_count = 0;
+    bool quick = doc_flag(invocation->flags, "quick");
     struct doc *settings = settings_read(folder, error);
     bool ok = settings && settings_check_whole(settings, error) &&
               members_lab_secret(folder, &(struct key){0}, error) &&
-              files_each(keys, check_key, &key_count, error) && store_check(folder, error);
+              files_each(keys, check_key, &key_count, error) &&
+              (quick || store_check(folder, error));
     if (ok) {
         console_print_line(
-            "%s is in order: its settings, %s, %s and its store.", folder,
+            "%s is in order: its settings, %s, %s%s.", folder,
             format_count((int64_t)doc_count(doc_get(settings, "projects")), "project").text,
-            format_count(key_count, "key").text);
+            format_count(key_count, "key").text, quick ? "" : " and its store");
     }
     doc_free(settings);
     free(keys);
@@ -283,6 +285,13 @@ const struct command LAB_BACKUP_COMMAND = {
     .run = run_backup,
 };
 
+static const struct flag_group CHECK_FLAGS = {
+    .title = "Options",
+    .flags = (const struct flag[]){
+        {"quick", NULL, "leave out the store, all of which is read otherwise", {0}},
+        {0},
+    }};
+
 const struct command LAB_CHECK_COMMAND = {
     .name = "lab check",
     ONE_FOLDER,
@@ -290,6 +299,7 @@ const struct command LAB_CHECK_COMMAND = {
     .details =
         "Changes nothing, and is safe beside a running lab. Run it after an edit, before SIGHUP.",
     .examples = {"culprit lab check lab"},
+    .groups = {&CHECK_FLAGS},
     .run = run_check,
 };
 

@@ -53,6 +53,13 @@ TEST(a_backup_is_a_private_whole_lab)
     ck_assert_str_eq(shell_must("cd copies && stat -c '%%n %%a' *"), "first 700");
 }
 
+TEST(a_quick_check_does_not_read_the_store)
+{
+    shell_must(INIT " && yes | head -c 8192 >lab/culprit.db");
+    ASSERT_CONTAINS(shell_run("culprit lab check lab").err, "culprit.db");
+    ASSERT_CONTAINS(shell_must("culprit lab check lab --quick"), "in order");
+}
+
 static const struct {
     const char *command;
     const char *message;
