@@ -17,11 +17,11 @@ AGENT_PACKAGES = libzmq $(MSGPACK) libsodium libgit2 libuv libarchive jansson
 PACKAGES = $(AGENT_PACKAGES) sqlite3 yaml-0.1 libcmark-gfm libmicrohttpd libcurl
 
 # Asked when first used, which is after the packages have been installed.
-once = $(eval $1 := $$(shell pkg-config $2))$($1)
-PACKAGE_FLAGS = $(call once,PACKAGE_FLAGS,--cflags $(PACKAGES) check)
-AGENT_LIBS = $(call once,AGENT_LIBS,--libs $(AGENT_PACKAGES)) -lm -pthread
-LIBS = -lcmark-gfm-extensions $(call once,LIBS,--libs $(PACKAGES)) -lm -pthread
-CHECK_LIBS = $(call once,CHECK_LIBS,--libs check)
+once = $(if $($1),,$(eval $1 := $$(shell pkg-config $2)))$($1)
+PACKAGE_FLAGS = $(call once,FOUND_FLAGS,--cflags $(PACKAGES) check)
+AGENT_LIBS = $(call once,FOUND_AGENT_LIBS,--libs $(AGENT_PACKAGES)) -lm -pthread
+LIBS = -lcmark-gfm-extensions $(call once,FOUND_LIBS,--libs $(PACKAGES)) -lm -pthread
+CHECK_LIBS = $(call once,FOUND_CHECK_LIBS,--libs check)
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
     -Wstrict-prototypes -Wmissing-prototypes
