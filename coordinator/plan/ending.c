@@ -251,6 +251,24 @@ static void state_not_reproduced(struct turn *turn, const struct search_verdict 
     }
 }
 
+static void state_no_step(struct turn *turn, const struct search_verdict *verdict)
+{
+    if (verdict->creeps) {
+        doc_set_format(turn->report, "verdict",
+                       "No commit stands out: the %s is spread over many small steps.",
+                       thing_sought(turn));
+        turn_advise(
+            turn,
+            "To have each step named, give their size with --min-effect, or take a shorter range.");
+        return;
+    }
+    doc_set_format(turn->report, "verdict",
+                   "The ends differ, but no commit makes a lasting step: any two builds differ "
+                   "by about %s.",
+                   format_percent(verdict->build_spread).text);
+    advise_on_offsets(turn);
+}
+
 static void state_undecided(struct turn *turn)
 {
     doc_set_format(turn->report, "verdict", "%s before the %s was either shown or ruled out.",
@@ -270,11 +288,7 @@ void ending_explain(struct turn *turn, const struct search_verdict *verdict)
     } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         state_not_reproduced(turn, verdict);
     } else if (verdict->status == SEARCH_STATUS_NO_LASTING_STEP) {
-        doc_set_format(turn->report, "verdict",
-                       "The ends differ, but no commit makes a lasting step: any two builds differ "
-                       "by about %s.",
-                       format_percent(verdict->build_spread).text);
-        advise_on_offsets(turn);
+        state_no_step(turn, verdict);
     } else {
         state_undecided(turn);
     }

@@ -102,6 +102,19 @@ TEST(a_change_that_the_culprits_leave_unexplained_is_pointed_out)
     ASSERT_CONTAINS(json_text(doc_get(report, "advice")), "changed by +87.5%");
 }
 
+static void creep(struct rehearsed_launch *launch)
+{
+    launch->values[0] = 100 + launch->commit;
+}
+
+TEST(a_creeping_change_blames_nobody)
+{
+    const struct doc *report = rehearse(&(struct rehearsal){.launch = creep});
+    assert_status(report, "inconclusive");
+    ck_assert_uint_eq(doc_count(doc_get(report, "culprits")), 0);
+    ASSERT_CONTAINS(doc_text(report, "verdict"), "many small steps");
+}
+
 static void fail_now_and_then(struct rehearsed_launch *launch)
 {
     launch->status = launch->count % 4 == 1 ? "failed" : "ok";
