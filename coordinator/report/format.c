@@ -135,14 +135,8 @@ struct label format_count(int64_t count, const char *thing)
 /* From here on, a factor reads better than a percentage. */
 static const double LEAST_FACTOR = 3;
 
-struct label format_change(double ratio)
+static struct label as_percent(double ratio)
 {
-    if (!isfinite(ratio)) {
-        return (struct label){0};
-    }
-    if (ratio >= LEAST_FACTOR) {
-        return label_of("%s×", rounded(ratio).text);
-    }
     double percent = 100 * (ratio - 1);
     if (fabs(percent) < 1e-7) {
         return label_of("0%%");
@@ -153,6 +147,14 @@ struct label format_change(double ratio)
     return label_of("%+.*f%%", fabs(percent) < 1 ? 2 : 1, percent);
 }
 
+struct label format_change(double ratio)
+{
+    if (!isfinite(ratio)) {
+        return (struct label){0};
+    }
+    return ratio >= LEAST_FACTOR ? label_of("%s×", rounded(ratio).text) : as_percent(ratio);
+}
+
 struct label format_interval(double low, double high)
 {
     if (!isfinite(low) || !isfinite(high)) {
@@ -161,10 +163,11 @@ struct label format_interval(double low, double high)
     if (low == high) {
         return label_of("exact");
     }
-    if (high >= LEAST_FACTOR) {
+    /* In the form of the ratio at its middle, which stands beside it. */
+    if (low * high >= LEAST_FACTOR * LEAST_FACTOR) {
         return label_of("%s× to %s×", rounded(low).text, rounded(high).text);
     }
-    return label_of("%s to %s", format_change(low).text, format_change(high).text);
+    return label_of("%s to %s", as_percent(low).text, as_percent(high).text);
 }
 
 struct label format_percent(double fraction)

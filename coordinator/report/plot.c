@@ -26,11 +26,6 @@ static double height_of(struct scale scale, double ratio)
     return 92 - 86 * scale_place(scale, ratio);
 }
 
-static double across(const struct doc *point)
-{
-    return 1.5 + 97 * scale_position(point);
-}
-
 static struct scale scale_of(const struct doc *points)
 {
     struct scale scale = scale_new();
@@ -76,12 +71,13 @@ static void set_ticks(struct doc *plot, struct scale scale)
     }
 }
 
-static struct doc *add_mark(struct doc *marks, const struct doc *point, const struct doc *job)
+static struct doc *add_mark(struct doc *marks, const struct doc *point, double position,
+                            const struct doc *job)
 {
     struct doc *mark =
         wording_commit(doc_text_or(point, "commit", ""), doc_text(job, "commit_url"));
     doc_set_text(mark, "title", doc_text(point, "title"));
-    set_place(mark, "x", across(point));
+    set_place(mark, "x", 1.5 + 97 * position);
     doc_add_take(marks, mark);
     return mark;
 }
@@ -171,10 +167,11 @@ struct doc *plot_levels(const struct doc *series, const struct doc *job)
     struct doc *marks = doc_set_list(plot, "points");
     struct doc *broken = doc_set_list(plot, "broken");
     DOC_EACH (point, doc_get(series, "points")) {
+        double position = scale_position(doc_get(series, "points"), point_index);
         if (scale_can_draw(point)) {
-            set_level(add_mark(marks, point, job), point, scale);
+            set_level(add_mark(marks, point, position, job), point, scale);
         } else if (doc_flag(point, "broken")) {
-            add_mark(broken, point, job);
+            add_mark(broken, point, position, job);
         }
     }
     if (doc_count(marks) < 2) {

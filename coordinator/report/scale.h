@@ -23,7 +23,8 @@ double scale_place(struct scale scale, double ratio);
 /* Whether a point of a job's levels has a ratio that can be drawn. */
 bool scale_can_draw(const struct doc *point);
 
-/* Where such a point lies along the range, from 0 to 1. */
-double scale_position(const struct doc *point);
+/* Where to draw one of the points along the range, from 0 to 1. A search crowds its commits
+ * around the culprit, so part of the width is shared out evenly to keep them apart. */
+double scale_position(const struct doc *points, size_t index);
 
 #endif

@@ -65,9 +65,9 @@ static size_t row_of(struct scale scale, double ratio)
     return 1 + (size_t)lround(scale_place(scale, ratio) * (ROWS - 1));
 }
 
-static void put(struct sketch *sketch, size_t row, const struct doc *point, enum mark mark)
+static void put(struct sketch *sketch, size_t row, double position, enum mark mark)
 {
-    size_t column = (size_t)lround(scale_position(point) * (double)(sketch->columns - 1));
+    size_t column = (size_t)lround(position * (double)(sketch->columns - 1));
     if (mark > sketch->marks[row][column]) {
         sketch->marks[row][column] = mark;
     }
@@ -81,12 +81,13 @@ static void plot(struct sketch *sketch, const struct doc *job, const struct doc 
         scale_include(&scale, scale_can_draw(point) ? doc_number(point, "ratio", 0) : 0);
     }
     DOC_EACH (point, points) {
+        double position = scale_position(points, point_index);
         if (scale_can_draw(point)) {
             double ratio = doc_number(point, "ratio", 0);
-            put(sketch, row_of(scale, ratio), point, mark_of(job, doc_text(point, "commit")));
+            put(sketch, row_of(scale, ratio), position, mark_of(job, doc_text(point, "commit")));
             sketch->point_count++;
         } else if (doc_flag(point, "broken")) {
-            put(sketch, 0, point, MARK_BROKEN);
+            put(sketch, 0, position, MARK_BROKEN);
         }
     }
     sketch->levels[1] = scale.low;

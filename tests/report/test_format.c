@@ -31,6 +31,7 @@ TEST(both_ends_of_an_interval_are_in_one_form)
 {
     expect(format_interval(1.21, 1.259), "+21.0% to +25.9%");
     expect(format_interval(2.5, 4.62), "2.50× to 4.62×");
+    expect(format_interval(1.5, 4), "+50.0% to +300.0%");
     expect(format_interval(1.2, 1.2), "exact");
 }
 
