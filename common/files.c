@@ -220,9 +220,10 @@ bool files_each(const char *folder, files_visitor *visit, void *context, struct 
 {
     uv_fs_t request;
     bool ok = succeeded(uv_fs_scandir(NULL, &request, folder, 0, NULL), "list", folder, error);
-    for (uv_dirent_t entry; ok && uv_fs_scandir_next(&request, &entry) == 0;) {
+    /* To the end even after a failure: libuv 1.44 leaks an entry of a listing that is left. */
+    for (uv_dirent_t entry; uv_fs_scandir_next(&request, &entry) == 0;) {
         char *path = text_format("%s/%s", folder, entry.name);
-        ok = visit(path, entry.name, context, error);
+        ok = ok && visit(path, entry.name, context, error);
         free(path);
     }
     uv_fs_req_cleanup(&request);
