@@ -33,7 +33,7 @@ bool scale_can_draw(const struct doc *point)
 double scale_position(const struct doc *points, size_t index)
 {
     static const double EVEN_PART = 0.3;
-    double position = fmin(fmax(doc_number(doc_at(points, index), "position", 0), 0), 1);
+    double position = within_unit(doc_number(doc_at(points, index), "position", 0));
     double rank = (double)index / fmax((double)doc_count(points) - 1, 1);
     return (1 - EVEN_PART) * position + EVEN_PART * rank;
 }
