@@ -19,10 +19,10 @@ enum {
     POLL_MS = 50
 };
 
-#define FORMATTED(text, format)                \
-    va_list arguments;                         \
-    va_start(arguments, format);               \
-    char *text = formatted(format, arguments); \
+#define FORMATTED(text, format)                  \
+    va_list arguments;                           \
+    va_start(arguments, format);                 \
+    char *(text) = formatted(format, arguments); \
     va_end(arguments)
 
 static char *formatted(const char *format, va_list arguments)
