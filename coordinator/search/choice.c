@@ -11,7 +11,14 @@
 #define LAUNCHES_PER_BUILD_PER_EXTRA_ROUND 60
 #define MAX_ROUNDS 32
 #define UNLIKELY_GAP 1e-4
-#define BUILT_BONUS 20
+/* A new build's level is a difference from others, which adds to its variance and to its cost. */
+#define COMPARISON_OVERHEAD 1.5
+/* A build that was paid for is measured in preference, since it will be needed sooner or later. */
+#define BUILT_PREFERENCE 2
+/* A new build runs alone if the machine's speed is known to this many launches' variance. */
+#define STEADY_MACHINE_VARIANCE 1.5
+/* A spare builder is left idle rather than cut a gap into shares smaller than this. */
+#define SMALLEST_SHARE_TO_BUILD 0.02
 
 /* Some acts tell little at first and much when repeated, so each is also judged in bulk. */
 static const double BULKS[] = {1, 6};
@@ -82,7 +89,7 @@ static struct launches best_launches(const struct chooser *chooser)
 static bool can_launch_alone(const struct chooser *chooser)
 {
     return chooser->survey->knows_steadiness &&
-           chooser->fit->machine_variance < 1.5 * chooser->fit->launch_variance;
+           chooser->fit->machine_variance < STEADY_MACHINE_VARIANCE * chooser->fit->launch_variance;
 }
 
 struct split {
@@ -102,11 +109,12 @@ static double rate_of_probe(const struct chooser *chooser, size_t gap, struct pr
     double rate = 0;
     for (size_t i = 0; i < COUNT_OF(NEW_BUILD_LAUNCHES); i++) {
         double launches = NEW_BUILD_LAUNCHES[i] * chooser->rounds;
-        double variance = 1.5 * chooser->fit->launch_variance / launches;
-        double seconds = build_seconds + 1.5 * launches * chooser->costs->launch_seconds;
+        double variance = COMPARISON_OVERHEAD * chooser->fit->launch_variance / launches;
+        double seconds =
+            build_seconds + COMPARISON_OVERHEAD * launches * chooser->costs->launch_seconds;
         rate = fmax(rate, forecast_build(&chooser->forecast, gap, share, variance) / seconds);
     }
-    return rate * (probe.built ? 2 : 1);
+    return rate * (probe.built ? BUILT_PREFERENCE : 1);
 }
 
 static void try_probe(const struct chooser *chooser, size_t gap, struct probe probe,
@@ -135,7 +143,7 @@ static struct split best_split(const struct chooser *chooser)
         }
         size_t low = survey_gap_low(survey, gap);
         size_t high = survey_gap_high(survey, gap);
-        struct probe probe = probe_split(&survey->map, low, high, 0.5, BUILT_BONUS);
+        struct probe probe = probe_split(&survey->map, low, high, 0.5, PROBE_BUILT_BONUS);
         try_probe(chooser, gap, probe, &best);
         if (probe.built) {
             try_probe(chooser, gap, probe_split(&survey->map, low, high, 0.5, 0), &best);
@@ -180,7 +188,7 @@ static struct need build_widely(const struct chooser *chooser, struct arena *are
     builds[first] = 1;
     for (size_t dealt = 1; dealt < chooser->costs->width && dealt < NEED_MAX_COMMITS; dealt++) {
         size_t best = SIZE_MAX;
-        double best_share = 0.02;
+        double best_share = SMALLEST_SHARE_TO_BUILD;
         for (size_t gap = 0; gap < gaps; gap++) {
             double share = chooser->steps->in_gap[gap] / (builds[gap] + 1);
             size_t room = survey_gap_high(survey, gap) - survey_gap_low(survey, gap) - 1;

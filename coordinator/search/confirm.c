@@ -11,10 +11,19 @@
 /* Where launches are cheap, this share of one build's time buys a tighter interval. */
 #define BUILD_SHARE_FOR_INTERVAL 0.25
 #define MAX_PAIRS_FOR_INTERVAL 16
-#define PASSING_RISK 0.025
+#define ALL_SLOW_RISK 0.01
+/* About one standard error of the share of comparisons won, for a single pair. */
+#define PLAIN_LEAD 0.4
 #define SLIVER_SHARE 0.4
 /* It has failed after this many times the planned launches. */
 #define MAX_ROUNDS 6
+
+/* Enough that one side is unlikely to have had slow launches only. */
+static size_t fewest_pairs(const struct fit *fit)
+{
+    double pairs = fit->slow_share > 0 ? ceil(log(ALL_SLOW_RISK) / log(fit->slow_share)) : 0;
+    return (size_t)fmin(fmax(pairs, MIN_PAIRS), MAX_PAIRS_FOR_INTERVAL);
+}
 
 static size_t planned_pairs(const struct leg *leg, double size)
 {
@@ -25,7 +34,7 @@ static size_t planned_pairs(const struct leg *leg, double size)
     double needed = 2 * PLANNED_SCORE * PLANNED_SCORE * leg->fit.launch_variance / (size * size);
     double cheap = BUILD_SHARE_FOR_INTERVAL * costs->build_seconds / (2 * costs->launch_seconds);
     double pairs = fmax(ceil(needed), floor(fmin(cheap, MAX_PAIRS_FOR_INTERVAL)));
-    return (size_t)fmin(fmax(pairs, MIN_PAIRS), 10 * MAX_PAIRS_IN_BLOCK);
+    return (size_t)fmin(fmax(pairs, fewest_pairs(&leg->fit)), 10 * MAX_PAIRS_IN_BLOCK);
 }
 
 static bool wants_clean_builds(const struct hunt *hunt)
@@ -63,7 +72,7 @@ struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
     const struct survey_node *nodes = &leg->survey.nodes[gap];
     struct confirm confirm = {
         .need = {{nodes[0].commit, nodes[1].commit}, .stage = SEARCH_STAGE_CONFIRMING},
-        .effect = {nodes[0].artifact, nodes[1].artifact},
+        .effect = {.before = nodes[0].artifact, .after = nodes[1].artifact},
     };
     if (wants_clean_builds(leg->hunt) && !find_clean_builds(leg, gap, &confirm)) {
         return confirm;
@@ -71,12 +80,15 @@ struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
     struct effect *effect = &confirm.effect;
     *effect = effect_confirmed(&leg->survey, &leg->fit, effect->before, effect->after);
     double shown = size > 0 ? effect->size : -effect->size;
-    double margin = effect->pairs ? effect_margin(effect, PASSING_RISK) : INFINITY;
+    double margin = effect->pairs ? effect_margin(effect, EFFECT_INTERVAL_RISK) : INFINITY;
     size_t planned = planned_pairs(leg, size);
     /* A commit that shows only a sliver of the step leaves the rest to others, or to a stale build.
      */
     bool sliver = shown + 2 * margin < SLIVER_SHARE * fabs(size);
-    if (effect->pairs >= MIN_PAIRS && shown > margin && !sliver) {
+    /* The fit may have taken the wrong launches for slow ones, so the bare values must agree. */
+    double won = size > 0 ? effect->won : 1 - effect->won;
+    bool plain = (won - 0.5) * sqrt(effect->pairs) > PLAIN_LEAD;
+    if (effect->pairs >= fewest_pairs(&leg->fit) && shown > margin && plain && !sliver) {
         confirm.state = CONFIRM_PASSED;
     } else if (effect->pairs >= MAX_ROUNDS * planned || (effect->pairs >= planned && sliver)) {
         confirm.state = CONFIRM_FAILED;

@@ -5,7 +5,6 @@
 #include "coordinator/stats/sample.h"
 #include "coordinator/stats/student.h"
 
-#define INTERVAL_RISK 0.025
 /* A change whose interval spans nothing and lies within this is called the same. */
 #define SAME_WITHIN 0.05
 
@@ -45,6 +44,22 @@ static struct side side_of(const struct survey *survey, const struct survey_stre
     return side;
 }
 
+/* Adds to the number of comparisons and to those won, where a tie is half. */
+static void compare_plainly(const struct survey *survey, const struct survey_stretch *stretch,
+                            struct effect *effect, double *comparisons)
+{
+    const struct survey_reading *readings = survey->readings;
+    for (size_t i = stretch->begin; i < stretch->end; i++) {
+        for (size_t j = stretch->begin; j < stretch->end; j++) {
+            if (readings[i].artifact == effect->before && readings[j].artifact == effect->after) {
+                *comparisons += 1;
+                effect->won += (readings[j].value > readings[i].value) +
+                               0.5 * (readings[j].value == readings[i].value);
+            }
+        }
+    }
+}
+
 /* Only launches of one stretch are compared, so no drift of the machine can pass for an effect. */
 struct effect effect_confirmed(const struct survey *survey, const struct fit *fit, size_t before,
                                size_t after)
@@ -53,6 +68,7 @@ struct effect effect_confirmed(const struct survey *survey, const struct fit *fi
     double weight = 0;
     double squares = 0;
     double freedom = -1;
+    double comparisons = 0;
     for (size_t i = 0; i < survey->stretch_count; i++) {
         struct side low = side_of(survey, &survey->stretches[i], before);
         struct side high = side_of(survey, &survey->stretches[i], after);
@@ -60,6 +76,7 @@ struct effect effect_confirmed(const struct survey *survey, const struct fit *fi
             double precision = 1 / (1 / low.weight + 1 / high.weight);
             double sum = low.sum + high.sum;
             weight += precision;
+            compare_plainly(survey, &survey->stretches[i], &effect, &comparisons);
             effect.size += precision * (high.sum / high.weight - low.sum / low.weight);
             effect.pairs += low.count < high.count ? low.count : high.count;
             squares += low.squares + high.squares - sum * sum / (low.weight + high.weight);
@@ -68,6 +85,7 @@ struct effect effect_confirmed(const struct survey *survey, const struct fit *fi
     }
     if (effect.pairs) {
         effect.size /= weight;
+        effect.won /= comparisons;
         /* The machine may have been noisier just then than during the search. */
         double own = (squares - weight * effect.size * effect.size) / fmax(1, freedom);
         effect.error = sqrt(fmax(fit->variance, own) / weight);
@@ -128,7 +146,7 @@ struct search_effect effect_report(const struct effect *effect, struct arena *ar
     report.before = sample_median(report.before_samples, report.before_count);
     report.after = fit->exact ? sample_median(report.after_samples, report.after_count)
                               : effect_apply(survey, report.before, effect->size);
-    double margin = fit->exact ? 0 : effect_margin(effect, INTERVAL_RISK);
+    double margin = fit->exact ? 0 : effect_margin(effect, EFFECT_INTERVAL_RISK);
     report.change = report.after == report.before && fit->exact ? SEARCH_CHANGE_SAME
                                                                 : change_of(effect->size, margin);
     if (report.before > 0) {

@@ -4,11 +4,15 @@
 
 #include "coordinator/search/fit.h"
 
+/* On each side of a 95 % interval. */
+#define EFFECT_INTERVAL_RISK 0.025
+
 /* On the model's scale, where worse is higher. */
 struct effect {
     size_t before, after; /* Artifacts. */
     double size, error, freedom;
     bool fresh;   /* From confirming launches alone. */
+    double won;   /* Of the fresh: how often a launch after was worse than one before, beside it. */
     size_t pairs; /* The fewer of the two sides' launches. */
 };
 

@@ -9,6 +9,8 @@
 #define SMALLNESS_RISK 0.002
 /* Fewer launches may all have fallen into one mode of two. */
 #define PAIRS_TO_DISMISS 5
+#define PAIRS_TO_SEE_BOTH_MODES 12
+#define HIDDEN_SHARE 0.7
 /* Reports are rough: the true change is taken to be one of these shares of the reported one. It is
  * dismissed at these odds against no change, and hunted if it is plainly above the last share. */
 static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
@@ -58,6 +60,18 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
            ends->effect.pairs >= patience * (suggestive ? 3 : 1);
 }
 
+/* Slow launches can hide a change: the fit may have set the change itself aside as such, or the
+ * better end may have had hardly any others. */
+static bool may_be_hidden(const struct fit *fit, const struct ends_question *question, size_t pairs)
+{
+    double size = question->expected > 0 ? HIDDEN_SHARE * question->expected
+                                         : (SUGGESTIVE_SCORE + 1) * fit->plain_error;
+    bool set_aside =
+        fit->slow_share > 0 && question->direction * fit->plain_change + fit->plain_error > size;
+    bool outrun = question->direction * fit->best_change > size;
+    return (set_aside && pairs < USUAL_PAIRS) || (outrun && pairs < PAIRS_TO_SEE_BOTH_MODES);
+}
+
 struct ends ends_judge(const struct survey *survey, const struct fit *fit,
                        const struct ends_question *question)
 {
@@ -74,11 +88,7 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->series_count);
     ends.looks_small =
         change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
-    /* What the fit set aside as slow launches may be the very change that is sought. */
-    double plain = question->direction * fit->plain_change;
-    bool hidden = !differ && fit->slow_share > 0 && ends.effect.pairs < USUAL_PAIRS &&
-                  (question->expected > 0 ? plain + 1 * fit->plain_error > 0.7 * question->expected
-                                          : plain > SUGGESTIVE_SCORE * fit->plain_error);
+    bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : PAIRS_TO_DISMISS) && !hidden;
     if (enough && (ends.looks_small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;

@@ -21,10 +21,14 @@
 /* Hard splits trim the ordinary launches' tail, and so flatter their variance. */
 #define TRIMMED_VARIANCE_DOUBT 1.15
 #define OUTLIER_DEVIATIONS 3.0
+/* Closer than this to the lower end, a level is doubted enough as it is. */
+#define RIVAL_ERRORS 2
 
 /* Variance gained over a build, in multiples of a launch's own, and how common each is. */
 static const double DRIFTS[] = {0, 0.15, 0.6, 3, 15, 100};
 static const double DRIFT_PRIOR[] = {0.4, 0.15, 0.15, 0.15, 0.1, 0.05};
+/* Once a drift is this far behind a smaller one, larger ones are not tried. */
+#define HOPELESS_LOG_ODDS 10
 
 /* A kind of slow launch: how common it is beside plain noise, a beta prior on its share, and where
  * to start looking for it, in deviations of the plain fit. */
@@ -78,22 +82,25 @@ static void trust_all_alike(struct survey *survey)
     }
 }
 
-/* The posterior mean, which stays high until large drifts have been ruled out. */
+/* The square of the posterior mean deviation, which stays high until large drifts are ruled out. */
 static double learn_drift(struct fitter *fitter)
 {
     double chances[COUNT_OF(DRIFTS)];
-    for (size_t i = 0; i < COUNT_OF(DRIFTS); i++) {
-        if (i == 0 || fitter->survey->stretch_count > 1) {
-            levels_fit(&fitter->levels, DRIFTS[i]);
+    double best = -INFINITY;
+    size_t count = 0;
+    while (count < COUNT_OF(DRIFTS) && (!count || chances[count - 1] > best - HOPELESS_LOG_ODDS)) {
+        if (count == 0 || fitter->survey->stretch_count > 1) {
+            levels_fit(&fitter->levels, DRIFTS[count]);
         }
-        chances[i] = log(DRIFT_PRIOR[i]) + evidence_of(fitter);
+        chances[count] = log(DRIFT_PRIOR[count]) + evidence_of(fitter);
+        best = fmax(best, chances[count++]);
     }
-    sample_normalize_logs(chances, COUNT_OF(DRIFTS));
-    double root = 0;
-    for (size_t i = 0; i < COUNT_OF(DRIFTS); i++) {
-        root += chances[i] * pow(DRIFTS[i], 0.5);
+    sample_normalize_logs(chances, count);
+    double deviation = 0;
+    for (size_t i = 0; i < count; i++) {
+        deviation += chances[i] * sqrt(DRIFTS[i]);
     }
-    return pow(root, 1 / 0.5);
+    return deviation * deviation;
 }
 
 static double usual_slow_variance(const struct family *family, const struct modes_shape *shape)
@@ -213,12 +220,28 @@ static void find_plain_change(struct fit *fit, const struct fitter *fitter)
     fit->plain_change = fitter->levels.level[last] - fitter->levels.level[0];
 }
 
+static double best_change(struct levels *levels, struct arena *arena)
+{
+    const struct survey *survey = levels->survey;
+    double *values = ARENA_ARRAY(arena, double, survey->reading_count);
+    levels_remove_machines(levels, values);
+    double first = INFINITY;
+    double last = INFINITY;
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        size_t point = survey->readings[i].point;
+        first = point == 0 ? fmin(first, values[i]) : first;
+        last = point + 1 == survey->node_count ? fmin(last, values[i]) : last;
+    }
+    return last - first;
+}
+
 static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *arena)
 {
     struct levels *levels = &fitter->levels;
     double drift = learn_drift(fitter);
     levels_fit(levels, drift);
     find_plain_change(fit, fitter);
+    fit->best_change = best_change(levels, arena);
     fit->variance = fit->launch_variance = variance_of(fitter);
     fit->freedom = freedom_of(fitter);
     if (levels->freedom < FREEDOM_TO_LEARN_SHAPE) {
@@ -325,7 +348,7 @@ static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
     for (size_t node = 0; node < count; node++) {
         memcpy(row, &fit->precision[node * count], count * sizeof(double));
         double variance = 1 / fmax(row[node], LEVELS_RIDGE);
-        if (fit->level[node] - rival < 2 * sqrt(variance)) {
+        if (fit->level[node] - rival < RIVAL_ERRORS * sqrt(variance)) {
             continue;
         }
         double extra =

@@ -23,6 +23,7 @@ struct fit {
 
     /* The change from the first node to the last, if slow launches count like any other. */
     double plain_change, plain_error;
+    double best_change; /* Between the best launches of those two. */
 };
 
 /* Needs at least one node. Also sets the readings' working values and weights. */

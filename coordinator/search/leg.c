@@ -4,8 +4,11 @@
 
 #include "common/memory.h"
 #include "coordinator/stats/sample.h"
+#include "coordinator/stats/student.h"
 
-#define FIRST_ROUNDS 2
+/* A little above what naming a commit takes, which is then rarely lost again while confirming. */
+#define SETTLED_CHANCE 0.997
+#define SCORE_TO_CARRY_ON 1.5
 /* Too few distinct builds to learn offsets from. They are then taken to be small beside the change.
  */
 #define FACE_VALUE_NODES 8
@@ -19,7 +22,13 @@
 /* A leg has stalled when this much more work would not remove this share of its doubt. */
 #define HORIZON_BUILDS 20
 #define HORIZON_LAUNCHES 400
+#define HORIZON_LAUNCHES_AT_CLARITY_1 1600
 #define STALL_SHARE 0.5
+#define STALL_SHARE_WITHOUT_STEP 0.25
+#define LEAST_STALL_SHARE 0.05
+/* A wide gap is no reason to give up on the next halving of it. */
+#define MAX_NATS_IN_GAP 2
+#define HANDY_RANGE 4.0
 
 void leg_clear(struct leg *leg)
 {
@@ -60,7 +69,7 @@ static bool is_settled(const struct leg *leg)
                (leg->survey.node_count >= NODES_TO_DENY_STEP || leg->prior.min_effect > 0);
     }
     for (size_t i = 0; i < best->count; i++) {
-        if (steps->in_gap[best->gaps[i]] < 0.997 ||
+        if (steps->in_gap[best->gaps[i]] < SETTLED_CHANCE ||
             survey_gap_is_open(&leg->survey, best->gaps[i])) {
             return false;
         }
@@ -106,7 +115,7 @@ void leg_study(struct leg *leg)
         return;
     }
     if (!survey_has_measured_ends(survey)) {
-        ask_for_ends(leg, FIRST_ROUNDS);
+        ask_for_ends(leg, NEED_FIRST_ROUNDS);
         return;
     }
 
@@ -117,7 +126,7 @@ void leg_study(struct leg *leg)
     }
     /* Once the hunt is on, the builds between the ends speak for the change too. */
     bool under_way = survey->pursued && leg->ends.clarity > 0 && !leg->ends.looks_small &&
-                     fabs(leg->ends.effect.size) > 1.5 * leg->ends.effect.error;
+                     fabs(leg->ends.effect.size) > SCORE_TO_CARRY_ON * leg->ends.effect.error;
     if (leg->ends.finding == ENDS_UNCLEAR && !under_way) {
         ask_for_ends(leg, choice_rounds(leg->ends.effect.pairs, &hunt->costs));
         return;
@@ -144,28 +153,28 @@ static double doubt_of(const struct leg *leg)
     for (size_t gap = 0; gap + 1 < survey->node_count; gap++) {
         if (survey_gap_is_open(survey, gap)) {
             size_t commits = survey_gap_high(survey, gap) - survey_gap_low(survey, gap);
-            nats += leg->steps.in_gap[gap] * fmin(log(commits), 2);
+            nats += leg->steps.in_gap[gap] * fmin(log(commits), MAX_NATS_IN_GAP);
         }
     }
     return nats;
 }
 
-/* Whether each step of the best answer has a range in which no gap can be split any more. */
-static bool is_tight(const struct leg *leg)
+/* The less the ranges so far would help their reader, the longer it is worth going on. */
+static double stall_share(const struct leg *leg)
 {
+    const struct survey *survey = &leg->survey;
     const struct beam_set *best = &leg->steps.answers[0]->set;
+    double share = best->count ? STALL_SHARE : STALL_SHARE_WITHOUT_STEP;
     for (size_t i = 0; i < best->count; i++) {
         struct steps_span span;
-        if (!steps_span(&leg->steps, &leg->survey, i, STEPS_LIKELY, &span)) {
-            return false;
+        if (!steps_span(&leg->steps, survey, i, STEPS_LIKELY, &span)) {
+            return LEAST_STALL_SHARE;
         }
-        for (size_t gap = span.first; gap <= span.last; gap++) {
-            if (survey_gap_is_open(&leg->survey, gap)) {
-                return false;
-            }
-        }
+        double commits =
+            (double)(survey_gap_high(survey, span.last) - survey_gap_low(survey, span.first));
+        share = fmin(share, STALL_SHARE * pow(HANDY_RANGE / commits, 4));
     }
-    return best->count > 0;
+    return fmax(share, LEAST_STALL_SHARE);
 }
 
 void leg_choose(struct leg *leg)
@@ -173,12 +182,12 @@ void leg_choose(struct leg *leg)
     const struct hunt *hunt = leg->hunt;
     struct choice choice =
         choice_make(&leg->arena, &leg->survey, &leg->fit, &leg->steps, &hunt->costs);
-    double launches = fmax(HORIZON_LAUNCHES, 1600 / pow(leg->ends.clarity, 2));
+    double launches =
+        fmax(HORIZON_LAUNCHES, HORIZON_LAUNCHES_AT_CLARITY_1 / pow(leg->ends.clarity, 2));
     double horizon =
         HORIZON_BUILDS * hunt->costs.build_seconds + launches * hunt->costs.launch_seconds;
     horizon = fmax(horizon, hunt->options->budget_seconds);
-    double share = is_tight(leg) ? STALL_SHARE : leg->steps.answers[0]->set.count ? 0.05 : 0.25;
-    if (choice.need.count && choice.nats_per_second * horizon > share * doubt_of(leg)) {
+    if (choice.need.count && choice.nats_per_second * horizon > stall_share(leg) * doubt_of(leg)) {
         leg->need = choice.need;
     } else {
         leg->state = LEG_STALLED;
@@ -202,7 +211,7 @@ void leg_plot(const struct leg *leg, struct findings *findings)
     const struct survey *survey = &leg->survey;
     const struct fit *fit = &leg->fit;
     double base = typical_value(leg, &findings->arena);
-    double errors = effect_margin(&(struct effect){.error = 1, .freedom = fit->freedom}, 0.025);
+    double errors = student_quantile(1 - EFFECT_INTERVAL_RISK, fit->freedom);
     for (size_t i = 0; i < survey->map.mark_count; i++) {
         size_t position = survey->map.marks[i].position;
         size_t node = survey_node_at(survey, position);

@@ -5,6 +5,8 @@
 #include "coordinator/search/ledger.h"
 
 #define NEED_MAX_COMMITS 64
+/* The fewest rounds that say anything about the noise. */
+#define NEED_FIRST_ROUNDS 2
 
 struct need {
     const struct ledger_commit *commits[NEED_MAX_COMMITS];

@@ -5,10 +5,10 @@
 #include "common/memory.h"
 #include "coordinator/stats/matrix.h"
 
-static const double SIZES[OFFSETS_SIZES] = {2e-6,  5e-5, 0.0006, 0.003, 0.007,
-                                            0.012, 0.02, 0.032,  0.05,  0.08};
-static const double USUAL[OFFSETS_SIZES] = {0.2,  0.15, 0.27,  0.16,  0.08,
-                                            0.05, 0.04, 0.035, 0.012, 0.003};
+static const double SIZES[OFFSETS_SIZES] = {2e-6,  5e-5,  0.0006, 0.003, 0.007, 0.012,
+                                            0.019, 0.027, 0.037,  0.053, 0.08};
+static const double USUAL[OFFSETS_SIZES] = {0.2,  0.15,  0.27,  0.15,  0.055, 0.04,
+                                            0.05, 0.045, 0.025, 0.011, 0.004};
 
 /* Guesses at the logarithm of the noise's variance, in standard errors of its estimate. */
 static const double NOISE_GUESSES[] = {-1.0, 0.3, 1.6, 2.9};
@@ -22,7 +22,7 @@ struct offsets_belief offsets_usual(double largest)
 {
     struct offsets_belief belief = {{USUAL[0]}};
     for (size_t i = 1; i < OFFSETS_SIZES && SIZES[i] <= largest; i++) {
-        belief.chance[i] = USUAL[i] * (i >= 6 ? 1.5 : i >= 4 ? 0.7 : 1);
+        belief.chance[i] = USUAL[i];
     }
     return belief;
 }

@@ -5,7 +5,7 @@
 
 #include "coordinator/search/fit.h"
 
-#define OFFSETS_SIZES 10
+#define OFFSETS_SIZES 11
 #define OFFSETS_MAX_SETTINGS (OFFSETS_SIZES * 4)
 
 /* The chance of each size of offset. */

@@ -4,6 +4,9 @@
 
 #include "coordinator/search/line.h"
 
+/* Worth this much more than a new one, a build is reused even far from the middle of a gap. */
+#define PROBE_BUILT_BONUS 20
+
 /* A position on a line whose build has been tried. */
 struct probe_mark {
     size_t position;

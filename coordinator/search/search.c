@@ -11,7 +11,6 @@
 /* What one clear step takes: launches for the ends and the confirmation, and for each halving. */
 #define USUAL_FIXED_LAUNCHES 14
 #define USUAL_LAUNCHES_PER_HALVING 3
-#define FIRST_ROUNDS 2
 
 /* The default budget, in builds and launches of the measured cost. */
 #define BUDGET_BISECTIONS 10
@@ -121,7 +120,8 @@ static struct need opening_need(const struct inquiry *inquiry)
         }
     }
     if (!need.count && !(ends[0]->launched && ends[1]->launched)) {
-        need = (struct need){{ends[0], ends[1]}, 2, FIRST_ROUNDS, .stage = SEARCH_STAGE_ENDPOINTS};
+        need = (struct need){
+            {ends[0], ends[1]}, 2, NEED_FIRST_ROUNDS, .stage = SEARCH_STAGE_ENDPOINTS};
     }
     return need;
 }

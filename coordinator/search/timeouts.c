@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define BUILT_BONUS 20
-
 static bool cannot_run(const struct ledger *ledger, const struct ledger_commit *commit)
 {
     const struct ledger_build *build = ledger_build_of(ledger, commit);
@@ -48,7 +46,7 @@ static struct findings_step narrow(const struct ledger *ledger, struct line *lin
         .sought = true,
         .timeouts = true,
     };
-    struct probe probe = probe_split(&map, low, high, 0.5, BUILT_BONUS);
+    struct probe probe = probe_split(&map, low, high, 0.5, PROBE_BUILT_BONUS);
     if (try_commit(ledger, line->commits[low], findings) ||
         (probe.exists && try_commit(ledger, line->commits[probe.position], findings))) {
         step.reason = SEARCH_REASON_UNFINISHED;
