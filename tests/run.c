@@ -59,6 +59,7 @@ int main(int argc, char **argv)
     int run = srunner_ntests_run(runner);
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
+    int reports = scratch_show_sanitizer_reports();
     printf("%d passed, %d failed\n", run - failed, failed);
-    return failed == 0 && run > 0 ? 0 : 1;
+    return failed == 0 && reports == 0 && run > 0 ? 0 : 1;
 }

@@ -138,7 +138,7 @@ static bool refuse_range(git_repository *repository, const struct range_ends *en
             baseline, compare, compare, baseline);
     }
     git_oid fork;
-    if (git_merge_base(&fork, repository, &ends->baseline, &ends->compare) != 0) {
+    if (cut_off || git_merge_base(&fork, repository, &ends->baseline, &ends->compare) != 0) {
         return refuse_unjoined(repository, ends, cut_off, error);
     }
     return error_set(error, ERROR_INPUT,

@@ -12,6 +12,14 @@ enum {
     MAPPED_BYTES = 96 << 20
 };
 
+/* For LeakSanitizer. libgit2 1.5 leaks whenever a pattern fails to match, as in `:/text`, or on
+ * opening a repository with extensions. A lab's mirrors meet neither. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpcre2-8.so\n";
+}
+
 static void start_once(void)
 {
     git_libgit2_init();
@@ -57,6 +65,21 @@ struct commit_id repo_id(const git_oid *oid)
 bool repo_parse_id(const char *hex, git_oid *oid)
 {
     return hex && text_is_hex(hex, COMMIT_ID_DIGITS) && git_oid_fromstr(oid, hex) == 0;
+}
+
+/* Not git_remote_lookup: libgit2 1.5 leaks 20 KiB for each setting that a pattern fails to match.
+ */
+char *repo_remote_url(git_repository *repository, const char *name)
+{
+    git_config *config = NULL;
+    char *key = text_format("remote.%s.url", name);
+    const char *value = NULL;
+    bool found = git_repository_config_snapshot(&config, repository) == 0 &&
+                 git_config_get_string(&value, config, key) == 0;
+    char *url = found ? text_copy(value) : NULL;
+    git_config_free(config);
+    free(key);
+    return url;
 }
 
 bool repo_has_commit(git_repository *repository, const git_oid *commit)

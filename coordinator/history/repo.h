@@ -17,6 +17,9 @@ const char *repo_last_error(void);
 struct commit_id repo_id(const git_oid *oid);
 bool repo_parse_id(const char *hex, git_oid *oid);
 
+/* NULL if there is no such remote. The caller frees it. */
+char *repo_remote_url(git_repository *repository, const char *name);
+
 bool repo_has_commit(git_repository *repository, const git_oid *commit);
 
 /* NULL if it cannot be read. The caller frees it. */

@@ -49,17 +49,6 @@ static bool borrow_store(struct mirror *mirror, const char *git_folder, int dept
     return ok;
 }
 
-static char *remote_url(git_repository *repository, const char *name)
-{
-    git_remote *remote = NULL;
-    char *url = NULL;
-    if (git_remote_lookup(&remote, repository, name) == 0) {
-        url = text_copy(git_remote_url(remote));
-    }
-    git_remote_free(remote);
-    return url;
-}
-
 static bool remember(struct mirror *mirror, const struct source *source, const char *url,
                      const char *work_tree, struct error *error)
 {
@@ -80,7 +69,7 @@ static bool mirror_workspace(struct mirror *mirror, const char *mirrors,
     git_repository *own = workspace_repository(workspace);
     const char *shared = git_repository_commondir(own);
     const char *root = workspace_root(workspace);
-    char *origin = remote_url(own, "origin");
+    char *origin = repo_remote_url(own, "origin");
     /* A linked work tree shares the objects, but has submodules of its own. */
     bool ok = mirror_open_for(mirror, mirrors, shared, error) &&
               borrow_store(mirror, shared, 0, error) &&

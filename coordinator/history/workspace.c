@@ -93,8 +93,10 @@ bool workspace_is_url(const char *repo)
 static int note_filter(const git_config_entry *entry, void *context)
 {
     char **setting = context;
-    *setting = text_copy(entry->name);
-    return 1;
+    if (text_glob("remote.*.partialclonefilter", entry->name)) {
+        *setting = text_copy(entry->name);
+    }
+    return *setting != NULL;
 }
 
 static bool check_whole(struct workspace *workspace, struct error *error)
@@ -102,8 +104,7 @@ static bool check_whole(struct workspace *workspace, struct error *error)
     git_config *config = NULL;
     char *setting = NULL;
     if (git_repository_config_snapshot(&config, workspace->repository) == 0) {
-        git_config_foreach_match(config, "^remote\\..*\\.partialclonefilter$", note_filter,
-                                 &setting);
+        git_config_foreach(config, note_filter, &setting);
     }
     git_config_free(config);
     if (!setting) {
@@ -228,9 +229,9 @@ const char *workspace_lfs_warning(struct workspace *workspace, const struct comm
 /* A lab follows the project itself, and not what was pushed to someone's fork. */
 static const char *published_refs(git_repository *repository)
 {
-    git_remote *upstream = NULL;
-    bool forked = git_remote_lookup(&upstream, repository, "upstream") == 0;
-    git_remote_free(upstream);
+    char *upstream = repo_remote_url(repository, "upstream");
+    bool forked = upstream != NULL;
+    free(upstream);
     return forked ? "refs/remotes/upstream/*" : "refs/remotes/*";
 }
 

@@ -10,6 +10,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+#define REPORT_NAME "sanitizer"
+
 static char *root;
 static pid_t root_owner;
 static char *folder;
@@ -55,9 +57,34 @@ void scratch_start(void)
     setenv("GIT_AUTHOR_EMAIL", "test@example.invalid", 1);
     setenv("GIT_COMMITTER_NAME", "Test", 1);
     setenv("GIT_COMMITTER_EMAIL", "test@example.invalid", 1);
+    /* Nobody reads a coordinator's or an agent's own stderr, or asks how it ended. */
+    const char *reports = scratch_keep(text_format("log_path=%s/" REPORT_NAME, root));
+    setenv("ASAN_OPTIONS", reports, 0);
+    setenv("UBSAN_OPTIONS", reports, 0);
+    setenv("LSAN_OPTIONS", "print_suppressions=0", 0);
     unsetenv("CULPRIT_LAB");
     unsetenv("MAKEFLAGS");
     unsetenv("MAKELEVEL");
+}
+
+static bool show_report(const char *path, const char *name, void *count, struct error *error)
+{
+    struct buffer report = {0};
+    if (text_starts(name, REPORT_NAME) && files_read(path, 1 << 30, &report, error) &&
+        (strstr(buffer_text(&report), "SUMMARY") ||
+         strstr(buffer_text(&report), "runtime error"))) {
+        fprintf(stderr, "%.6000s\n", buffer_text(&report));
+        ++*(int *)count;
+    }
+    buffer_clear(&report);
+    return true;
+}
+
+int scratch_show_sanitizer_reports(void)
+{
+    int count = 0;
+    files_each(root, show_report, &count, &(struct error){0});
+    return count;
 }
 
 const char *scratch_folder(void)

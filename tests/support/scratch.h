@@ -8,6 +8,9 @@
  * SOURCE_ROOT, and shields everything from the user's own git and Culprit settings. */
 void scratch_start(void);
 
+/* Prints what the sanitizers found in any program that was started, and gives how many. */
+int scratch_show_sanitizer_reports(void);
+
 /* A path inside the folder; it lives as long as the process. */
 PRINTF_LIKE(1) const char *scratch_path(const char *format, ...);
 const char *scratch_folder(void);
