@@ -164,7 +164,7 @@ bool crew_provide(struct crew *crew, size_t count, struct error *error)
         struct hand *hand = &crew->hands[at];
         struct agent *agent = agents_find(crew->engine, hand->name);
         check_on(crew, hand, agent);
-        if (agent->drained != (at >= count)) {
+        if (count > 0 && agent->drained != (at >= count)) {
             agents_drain(crew->engine, agent, at >= count);
         }
         ok = at >= count || keep_running(crew, hand, error);
