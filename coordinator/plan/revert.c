@@ -120,10 +120,11 @@ static void explain_measured(struct turn *turn, struct compare_effect numbers, d
         doc_set_format(about, "explanation", "Reverting it on %s only adds to the change: %s.",
                        compare.text, format_change(numbers.ratio).text);
     } else {
-        doc_set_format(about, "explanation", "Reverting it on %s %s %.0f%% of its %s: %s (%s).",
-                       compare.text, numbers.change == COMPARE_IMPROVEMENT ? "wins back" : "undoes",
-                       100 * won_back, numbers.change == COMPARE_IMPROVEMENT ? "loss" : "gain",
-                       format_change(numbers.ratio).text,
+        bool better = numbers.change == COMPARE_IMPROVEMENT;
+        doc_set_format(about, "explanation", "Reverting it on %s %s %s of its %s: %s (%s).",
+                       compare.text, better ? "wins back" : "undoes",
+                       won_back < 1 ? format_percent(won_back).text : "all",
+                       better ? "loss" : "gain", format_change(numbers.ratio).text,
                        format_interval(numbers.ratio_low, numbers.ratio_high).text);
     }
 }
