@@ -135,17 +135,6 @@ int repo_resolve(git_repository *repository, const char *revision, git_oid *comm
     return result;
 }
 
-char *repo_setting(git_repository *repository, const char *name)
-{
-    git_config *config = NULL;
-    const char *value = NULL;
-    bool found = git_repository_config_snapshot(&config, repository) == 0 &&
-                 git_config_get_string(&value, config, name) == 0;
-    char *copy = found ? text_copy(value) : NULL;
-    git_config_free(config);
-    return copy;
-}
-
 const char *repo_lfs_warning(git_repository *repository, const git_oid *commit)
 {
     static const char filter[] = "filter=lfs";

@@ -32,10 +32,6 @@ bool repo_find(git_repository *repository, const git_oid *commit, const char *pa
 /* The commit that a revision names. Gives libgit2's result. */
 int repo_resolve(git_repository *repository, const char *revision, git_oid *commit);
 
-/* A copy of the setting's value, or NULL. Unlike git_remote_lookup and git_config_foreach_match it
- * uses no regular expression: libgit2 1.5 leaks 20 KB for each text that one does not match. */
-char *repo_setting(git_repository *repository, const char *name);
-
 /* A sentence to warn with if the commit keeps files in Git LFS, else NULL. */
 const char *repo_lfs_warning(git_repository *repository, const git_oid *commit);
 

@@ -69,11 +69,7 @@ static bool mirror_workspace(struct mirror *mirror, const char *mirrors,
     git_repository *own = workspace_repository(workspace);
     const char *shared = git_repository_commondir(own);
     const char *root = workspace_root(workspace);
-<<<<<<< Updated upstream
     char *origin = repo_remote_url(own, "origin");
-=======
-    char *origin = repo_setting(own, "remote.origin.url");
->>>>>>> Stashed changes
     /* A linked work tree shares the objects, but has submodules of its own. */
     bool ok = mirror_open_for(mirror, mirrors, shared, error) &&
               borrow_store(mirror, shared, 0, error) &&

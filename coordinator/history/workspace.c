@@ -93,11 +93,7 @@ bool workspace_is_url(const char *repo)
 static int note_filter(const git_config_entry *entry, void *context)
 {
     char **setting = context;
-<<<<<<< Updated upstream
     if (text_glob("remote.*.partialclonefilter", entry->name)) {
-=======
-    if (text_starts(entry->name, "remote.") && text_ends(entry->name, ".partialclonefilter")) {
->>>>>>> Stashed changes
         *setting = text_copy(entry->name);
     }
     return *setting != NULL;
@@ -233,13 +229,8 @@ const char *workspace_lfs_warning(struct workspace *workspace, const struct comm
 /* A lab follows the project itself, and not what was pushed to someone's fork. */
 static const char *published_refs(git_repository *repository)
 {
-<<<<<<< Updated upstream
     char *upstream = repo_remote_url(repository, "upstream");
     bool forked = upstream != NULL;
-=======
-    char *upstream = repo_setting(repository, "remote.upstream.url");
-    bool forked = upstream;
->>>>>>> Stashed changes
     free(upstream);
     return forked ? "refs/remotes/upstream/*" : "refs/remotes/*";
 }

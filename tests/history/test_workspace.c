@@ -5,13 +5,6 @@
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
-/* libgit2 1.5 leaks this library's memory whenever it opens a repository with extensions. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libpcre2-8.so\n";
-}
-
 static struct workspace *open_folder(const char *name)
 {
     struct error error = {0};
@@ -60,7 +53,7 @@ TEST(any_syntax_names_a_commit)
 {
     struct repository *repository = repository_with_step("repo", 6, 3);
     struct workspace *workspace = open_folder("repo");
-    const char *const revisions[] = {"HEAD~3", "@~3", "tip^^^", "main@{0}~3", "main~3^{commit}"};
+    const char *const revisions[] = {"HEAD~3", "@~3", "tip^^^", ":/Slow it", "main~3^{commit}"};
     for (size_t i = 0; i < COUNT_OF(revisions); i++) {
         struct commit_id commit;
         struct error error = {0};
