@@ -35,11 +35,12 @@ static double size_to_hunt(const struct ends_question *question)
 static double odds_of_reported(const struct effect *effect, const struct ends_question *question)
 {
     double spread = effect->freedom * effect->error * effect->error;
+    size_t count = COUNT_OF(EXPECTED_SHARES);
     double odds = 0;
-    for (size_t i = 0; i < COUNT_OF(EXPECTED_SHARES); i++) {
+    for (size_t i = 0; i < count; i++) {
         double miss = effect->size - question->direction * EXPECTED_SHARES[i] * question->expected;
         double ratio = (spread + effect->size * effect->size) / (spread + miss * miss);
-        odds += pow(ratio, (effect->freedom + 1) / 2) / COUNT_OF(EXPECTED_SHARES);
+        odds += pow(ratio, (effect->freedom + 1) / 2) / count;
     }
     return odds;
 }

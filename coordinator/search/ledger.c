@@ -67,7 +67,6 @@ void ledger_add_build(struct ledger *ledger, const struct search_build *build)
     if (!record->artifact) {
         *record = (struct ledger_build){
             .tried = true,
-            .cached = build->cached,
             .artifact = build->hash ? number_of(&ledger->artifacts, build->hash) + 1 : 0,
         };
     }

@@ -12,7 +12,6 @@
 
 struct ledger_build {
     bool tried;
-    bool cached;
     size_t artifact; /* Equal for identical contents; counted from 1. 0: it does not build. */
 };
 

@@ -107,8 +107,7 @@ static void take_readings(struct survey *survey, struct layout *layout, int tag,
         }
         size_t run = run_of(survey, layout, artifact, launch->commit);
         if (run != SIZE_MAX) {
-            struct survey_node *node = &layout->runs[run];
-            node->first_reading = node->launches++ ? node->first_reading : survey->reading_count;
+            layout->runs[run].launches++;
             survey->pursued |= launch->tag == tag && run > 0 && run + 1 < layout->run_count;
         }
         launches[survey->reading_count] = launch;

@@ -10,7 +10,6 @@ struct survey_node {
     size_t artifact;
     const struct ledger_commit *commit; /* The one to launch. */
     size_t launches;
-    size_t first_reading;
 };
 
 struct survey_reading {

@@ -65,12 +65,6 @@ void matrix_solve_upper(const double *factor, size_t size, double *vector)
     }
 }
 
-void matrix_solve(const double *factor, size_t size, double *vector)
-{
-    matrix_solve_lower(factor, size, vector);
-    matrix_solve_upper(factor, size, vector);
-}
-
 void matrix_invert(const double *factor, size_t size, double *inverse)
 {
     /* Row i first holds column i of the inverse of L, which starts at the diagonal. */

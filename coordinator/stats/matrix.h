@@ -14,11 +14,10 @@ void matrix_add_scaled(double *restrict sum, const double *restrict added, doubl
  * the determinant. A pivot that rounding has made too small is raised, so it always succeeds. */
 double matrix_factor(double *matrix, size_t size);
 
-/* With a factor from matrix_factor, these replace `vector` by the solution of L x = vector, of
- * L' x = vector, and of the whole system. */
+/* With a factor from matrix_factor, these replace `vector` by the solution of L x = vector, and of
+ * L' x = vector. One after the other, they solve the whole system. */
 void matrix_solve_lower(const double *factor, size_t size, double *vector);
 void matrix_solve_upper(const double *factor, size_t size, double *vector);
-void matrix_solve(const double *factor, size_t size, double *vector);
 
 /* Fills all of `inverse` with the inverse of the matrix that was factored. */
 void matrix_invert(const double *factor, size_t size, double *inverse);

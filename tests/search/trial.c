@@ -129,7 +129,6 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
             launches[block.launch_count++] = launch(trial, wish, machine, index);
         }
     }
-    trial->blocks++;
     record(trial, (struct trial_fact){.block = block});
     if (timed_out) {
         record(trial, (struct trial_fact){.timed_out = timed_out});

@@ -22,7 +22,7 @@ struct trial {
     struct arena arena;
     struct trial_fact *facts;
     size_t fact_count, fact_capacity;
-    size_t build_rounds, blocks;
+    size_t build_rounds;
 };
 
 void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed);

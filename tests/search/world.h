@@ -23,16 +23,16 @@ struct scenario {
     const char *name;
     double steps[WORLD_MAX_STEPS]; /* With several series, each is hit by one of them. */
     double sigma;                  /* From launch to launch. */
+    double drift;                  /* Of each machine's speed. */
+    double layout;                 /* The lasting offset of each build. */
+    double broken;                 /* The share of commits that do not build. */
+    size_t commits;                /* 200 */
+    size_t machines;               /* 4 */
+    size_t series;                 /* 1 */
+    double build_cost;             /* 20, in launches of one series. */
+    size_t slack;                  /* 1: how many commits a right answer may list. */
     enum world_noise noise;
-    double drift;      /* Of each machine's speed. */
-    double layout;     /* The lasting offset of each build. */
-    double broken;     /* The share of commits that do not build. */
-    size_t commits;    /* 200 */
-    size_t machines;   /* 4 */
-    size_t series;     /* 1 */
-    double build_cost; /* 20, in launches of one series. */
-    size_t slack;      /* 1: how many commits a right answer may list. */
-    bool unreported;   /* The search is not told what change to expect. */
+    bool unreported; /* The search is not told what change to expect. */
 };
 
 struct world_commit {

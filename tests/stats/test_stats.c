@@ -47,7 +47,8 @@ TEST(a_factored_matrix_solves_and_inverts)
 
     double vector[] = {11, 21, 25};
     double inverse[9];
-    matrix_solve(factor, 3, vector);
+    matrix_solve_lower(factor, 3, vector);
+    matrix_solve_upper(factor, 3, vector);
     matrix_invert(factor, 3, inverse);
     for (size_t i = 0; i < 3; i++) {
         ck_assert_double_eq_tol(vector[i], i + 1, 1e-12);
