@@ -64,8 +64,9 @@ static struct repository *make_history(void)
         const char *title =
             commit == SCENE_FIRST_CULPRIT ? "Check bounds, as @someone asked (#4711)" : NULL;
         const char *notes = scratch_keep(text_format("%d\n", commit));
-        repository_add(repository, (struct change){title, .files = {{"cost", costs_at(commit)},
-                                                                    {"notes", notes}}});
+        repository_add(repository,
+                       (struct change){title, .files = {{.path = "cost", .text = costs_at(commit)},
+                                                        {.path = "notes", .text = notes}}});
     }
     repository_finish(repository);
     return repository;
