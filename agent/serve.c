@@ -136,12 +136,11 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
     lease_end();
 
     const char *outcome = ok ? doc_text(task.result, "outcome") : "dropped";
-    const char *reason = ok ? doc_text(task.result, "reason") : error->message;
+    const char *reason = ok ? doc_text_or(task.result, "reason", "") : error->message;
     log_line(text_equal(outcome, "fault") ? "warning" : "info", "task-ended",
              "task=%" PRId64 " job=%" PRId64 " kind=%s outcome=%s seconds=%.3f%s%s",
              doc_integer(order, "task", 0), doc_integer(order, "job", 0),
-             doc_text_or(order, "kind", ""), outcome, seconds, reason ? " reason=" : "",
-             reason ? reason : "");
+             doc_text_or(order, "kind", ""), outcome, seconds, *reason ? " reason=" : "", reason);
     task_clear(&task);
     if (platform_is_broken()) {
         return error_set(error, ERROR_MACHINE, "its keeper process was killed; start it again");

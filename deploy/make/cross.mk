@@ -73,7 +73,7 @@ check-cross: build-deps
 
 NATIVE_HEADERS = -idirafter /usr/include -idirafter /usr/include/$(shell gcc -print-multiarch)
 
-build/windows-x64/probe.exe: tests/platforms/fixtures/probe.c | cross-deps
+build/windows-x64/probe.exe: tests/platforms/fixtures/probe_win32.c | cross-deps
 	@mkdir -p $(@D) && x86_64-w64-mingw32-gcc-posix -municode -O1 $< -o $@
 
 # The ending of their names keeps these suites out of `make test`.

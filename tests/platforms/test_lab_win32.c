@@ -45,9 +45,7 @@ static struct repository *plant(int *culprits)
 {
     struct repository *repository = repository_new("repo");
     const char *costs = "";
-    const char *defaults = "#define PARSE (1 + SLOW_PARSE)\n#define SORT (1 + SLOW_SORT)\n"
-                           "#define PRINT (1 + SLOW_PRINT)\n"
-                           "enum { SLOW_PARSE, SLOW_SORT = 0, SLOW_PRINT = 0 };\n";
+    const char *defaults = fixture("costs.h");
     repository_add(repository, (struct change){.files = {{"bench.c", fixture("bench.c")},
                                                          {"costs.h", defaults}}});
     for (int at = 0; at < COUNT; at++) {
