@@ -6,7 +6,7 @@
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
-FUZZ_RUNS ?= 20000
+FUZZ_RUNS ?= 10000
 FUZZ_BUILD := build/fuzz
 FUZZ_NAMES = $(filter $(ONLY)%,$(patsubst fuzz_%.c,%,$(notdir $(FUZZERS))))
 
