@@ -8,7 +8,7 @@ CROSS_FLAGS = $(LANGUAGE) $(if $(WERROR),-Werror) -O2
 
 LINUX_SOURCES := agent/main.c $(AGENT) $(COMMON)
 WINDOWS_SOURCES := $(filter-out %_posix.c,$(LINUX_SOURCES)) $(shell find agent common -name '*_win32.c')
-WINDOWS_FLAGS := -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN -D_POSIX_THREAD_SAFE_FUNCTIONS \
+WINDOWS_FLAGS := -D_WIN32_WINNT=0x0a00 -DWIN32_LEAN_AND_MEAN -D_POSIX_THREAD_SAFE_FUNCTIONS \
     -D__USE_MINGW_ANSI_STDIO -DZMQ_STATIC -DSODIUM_STATIC -DLIBARCHIVE_STATIC \
     -include common/system_win32.h
 WINDOWS_LIBS := -static -s $(addprefix -l,zmq sodium msgpackc git2 pcre2-8 http_parser uv archive \
