@@ -20,7 +20,7 @@ enum {
     QUEUE_MESSAGES = 64, /* For each peer; more than a transfer's window. */
     BACKLOG = 4096,
     LINGER_MS = 200,
-    BATCH_MESSAGES = 256, /* Then the turn ends, and what they changed is committed. */
+    BATCH_MESSAGES = 64, /* Then the turn ends, and what they changed is committed. */
     BATCH_BYTES = 16 << 20,
     ZAP_FRAMES = 7,
     PEER_BYTES = 255,

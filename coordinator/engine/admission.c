@@ -56,7 +56,6 @@ static struct doc *new_head(const struct engine *engine, int64_t id, const struc
     doc_set_integer(cost, "builds", 0);
     doc_set_integer(cost, "runs", 0);
     doc_set_number(cost, "machine_seconds", 0);
-    doc_set_list(head, "machines");
     return head;
 }
 

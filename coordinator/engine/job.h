@@ -58,7 +58,7 @@ void job_advance(struct job *job);
 /* Lets the jobs that wait for an agent of the pool try again. */
 void job_advance_waiting(struct engine *engine, const char *pool);
 
-/* Its head has changed and is to be saved; or, without `save`, only its activity has. */
+/* Its head has changed and is to be saved; or, without `save`, only what need not be. */
 void job_touch(struct job *job, bool save);
 /* Saves and announces the jobs that were touched. */
 void job_flush_changes(struct engine *engine);

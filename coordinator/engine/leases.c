@@ -7,13 +7,13 @@
 #include "common/text.h"
 #include "coordinator/engine/briefing.h"
 #include "coordinator/engine/builds.h"
+#include "coordinator/store/tasks.h"
 
 enum {
     /* A person can free a disk and resume; a lab has other machines, and time. */
     LOCAL_FAULTS = 3,
     LAB_FAULTS = 10,
     LAB_FAULTY_AGENTS = 3,
-    LISTED_MACHINES = 32,
 };
 
 int64_t leases_length_ms(const struct engine *engine)
@@ -26,21 +26,14 @@ static struct scheduler_lease lease_of(const struct task *task)
     return (struct scheduler_lease){task->id, task->attempt, task->agent->member.name};
 }
 
-static void note_machine(struct job *job, const struct agent *agent)
+static void note_machine(const struct job *job, const struct agent *agent)
 {
-    struct doc *machines = doc_get(job->head, "machines");
-    DOC_EACH (machine, machines) {
-        if (doc_text_is(machine, "agent", agent->member.name)) {
-            return;
-        }
-    }
-    if (machines && doc_count(machines) < LISTED_MACHINES) {
-        struct doc *machine = doc_add_map(machines);
-        doc_set_text(machine, "agent", agent->member.name);
-        doc_set_text(machine, "pool", agent->member.pool);
-        doc_update_only(machine, agent->traits, (const char *const[]){"os", "arch", "cpu", NULL});
-        job_touch(job, true);
-    }
+    struct doc *machine = doc_new_map();
+    doc_set_text(machine, "agent", agent->member.name);
+    doc_set_text(machine, "pool", agent->member.pool);
+    doc_update_only(machine, agent->traits, (const char *const[]){"os", "arch", "cpu", NULL});
+    store_add_machine(job->engine->store, job->id, machine);
+    doc_free(machine);
 }
 
 static void note_start(struct job *job, const struct agent *agent, int64_t now_ms)

@@ -175,7 +175,7 @@ static void act_on(struct job *job, const struct thought *thought)
     }
     doc_update_only(job->head, thought->outcome, (const char *const[]){"progress", NULL});
     job_schedule(job);
-    job_touch(job, true);
+    job_touch(job, false); /* Progress is worked out again after a restart. */
     scheduler_set_thinking(job->engine->scheduler, job->id, false, engine_now_ms(job->engine));
     job_advance(job);
 }

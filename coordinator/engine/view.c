@@ -6,6 +6,7 @@
 #include "coordinator/engine/task.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/jobs.h"
+#include "coordinator/store/tasks.h"
 
 struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
 {
@@ -98,6 +99,7 @@ struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
     doc_update_only(view, doc_get(spec, "request"),
                     (const char *const[]){"options", "command", NULL});
     doc_free(spec);
+    doc_set_take(view, "machines", store_machines(engine->store, id));
     if (job) {
         add_present(view, job);
     } else {
@@ -116,9 +118,8 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters)
     struct doc *page = store_list_jobs(engine->store, filters);
     DOC_EACH (head, doc_get(page, "jobs")) {
         const struct job *job = job_find(engine, doc_integer(head, "job", 0));
-        doc_remove(head, "machines");
         if (job) {
-            doc_set(head, "revision", doc_get(job->head, "revision"));
+            doc_update_only(head, job->head, (const char *const[]){"revision", "progress", NULL});
         }
     }
     return page;

@@ -65,6 +65,9 @@ static const char VERSION_1[] =
 
     "CREATE TABLE agents (name TEXT PRIMARY KEY, traits JSON TEXT, drained INTEGER) WITHOUT ROWID;"
 
+    "CREATE TABLE machines (job INTEGER REFERENCES jobs ON DELETE CASCADE, agent TEXT,"
+    "  machine JSON TEXT, PRIMARY KEY (job, agent)) WITHOUT ROWID;"
+
     /* Machine time, one row for each lease that ended. It outlives its job. */
     "CREATE TABLE charges (ended_ms INTEGER, team TEXT, user TEXT, pool TEXT, seconds REAL);"
     "CREATE INDEX charges_by_time ON charges (ended_ms);"

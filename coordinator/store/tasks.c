@@ -46,6 +46,19 @@ void store_forget_agent(struct store *store, const char *name)
     sql_write(store, "DELETE FROM agents WHERE name = ?", SQL_VALUES(SQL_TEXT(name)));
 }
 
+void store_add_machine(struct store *store, int64_t job, const struct doc *machine)
+{
+    sql_write(
+        store, "INSERT OR IGNORE INTO machines VALUES (?, ?, ?)",
+        SQL_VALUES(SQL_INTEGER(job), SQL_TEXT(doc_text(machine, "agent")), SQL_JSON(machine)));
+}
+
+struct doc *store_machines(struct store *store, int64_t job)
+{
+    return sql_column(store, "SELECT machine FROM machines WHERE job = ? ORDER BY agent LIMIT 100",
+                      SQL_VALUES(SQL_INTEGER(job)));
+}
+
 void store_add_charge(struct store *store, const struct doc *head, const char *pool,
                       int64_t ended_ms, double seconds)
 {

@@ -23,6 +23,10 @@ void store_save_agent(struct store *store, const char *name, const struct doc *t
 struct doc *store_agent(struct store *store, const char *name); /* {traits, drained}, or NULL. */
 void store_forget_agent(struct store *store, const char *name);
 
+/* The machines that have worked for a job: {agent, ...}. Each is kept once. */
+void store_add_machine(struct store *store, int64_t job, const struct doc *machine);
+struct doc *store_machines(struct store *store, int64_t job); /* The first 100, by name. */
+
 /* Bills the team and user of a job's head. */
 void store_add_charge(struct store *store, const struct doc *head, const char *pool,
                       int64_t ended_ms, double seconds);
