@@ -25,6 +25,9 @@
 #define HORIZON_LAUNCHES_AT_CLARITY_1 1600
 #define STALL_SHARE 0.5
 #define STALL_SHARE_WITHOUT_STEP 0.25
+/* A remainder near the size that matters could take any number of launches to rule in or out. */
+#define MINOR_SHARE 0.25
+#define STALL_SHARE_FOR_MINOR 1.0
 #define LEAST_STALL_SHARE 0.05
 /* A wide gap is no reason to give up on the next halving of it. */
 #define MAX_NATS_IN_GAP 2
@@ -159,11 +162,27 @@ static double doubt_of(const struct leg *leg)
     return nats;
 }
 
+static bool is_mostly_explained(const struct leg *leg)
+{
+    const struct steps_answer *best = leg->steps.answers[0];
+    double unexplained = leg->ends.effect.size;
+    for (size_t i = 0; i < best->set.count; i++) {
+        size_t gap = best->set.gaps[i];
+        if (leg->steps.in_gap[gap] >= SETTLED_CHANCE && !survey_gap_is_open(&leg->survey, gap)) {
+            unexplained -= best->sizes[i];
+        }
+    }
+    return fabs(unexplained) < MINOR_SHARE * fabs(leg->ends.effect.size);
+}
+
 /* The less the ranges so far would help their reader, the longer it is worth going on. */
 static double stall_share(const struct leg *leg)
 {
     const struct survey *survey = &leg->survey;
     const struct beam_set *best = &leg->steps.answers[0]->set;
+    if (is_mostly_explained(leg)) {
+        return STALL_SHARE_FOR_MINOR;
+    }
     double share = best->count ? STALL_SHARE : STALL_SHARE_WITHOUT_STEP;
     for (size_t i = 0; i < best->count; i++) {
         struct steps_span span;

@@ -270,3 +270,15 @@ TEST_ROUNDS(a_steady_creep_is_no_step, 2)
     ck_assert(verdict->creeps);
     trial_clear(&trial);
 }
+
+TEST_ROUNDS(a_remainder_near_the_size_that_matters_is_not_chased_for_long, 2)
+{
+    struct scenario scenario = {
+        .steps = {0.25, 0.04}, .sigma = 0.1, .build_cost = 40, .unreported = true};
+    struct trial trial;
+    trial_init(&trial, &scenario, _i ? 35 : 38);
+    trial.one_machine = _i;
+    expect_named(trial_finish(&trial), trial.world.culprits[0]);
+    ck_assert_uint_lt(trial.world.runs, 1400);
+    trial_clear(&trial);
+}
