@@ -10,6 +10,8 @@
 #define LAUNCHES_PER_EXTRA_ROUND 8
 #define LAUNCHES_PER_BUILD_PER_EXTRA_ROUND 60
 #define MAX_ROUNDS 32
+/* Over more launches than this, even a steady machine wanders by more than their error. */
+#define MAX_ROUNDS_ALONE 6
 #define UNLIKELY_GAP 1e-4
 /* A new build's level is a difference from others, which adds to its variance and to its cost. */
 #define COMPARISON_OVERHEAD 1.5
@@ -81,7 +83,10 @@ static struct launches best_launches(const struct chooser *chooser)
     }
     bool alone = chooser->survey->knows_steadiness;
     for (size_t node = 0; alone && node < count; node++) {
-        try_launches(chooser, node, node, &best);
+        if (choice_rounds(chooser->survey->nodes[node].launches, chooser->costs) <=
+            MAX_ROUNDS_ALONE) {
+            try_launches(chooser, node, node, &best);
+        }
     }
     return best;
 }

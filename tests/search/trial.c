@@ -7,6 +7,7 @@
 #include "common/memory.h"
 
 #define TIMEOUT_SECONDS 100
+#define MAX_LAUNCHES_ALONE 6
 
 /* One of the three is set. */
 struct trial_fact {
@@ -115,6 +116,8 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
     size_t machine =
         trial->one_machine ? 0 : random_below(&world->random, world->scenario.machines);
     size_t count = wish->commit_count;
+    /* Real machines wander, which makes a long block of one build worthless. */
+    assert(count <= MAX_LAUNCHES_ALONE || wish->commits[0] != wish->commits[1]);
     if (random_unit(&world->random) < trial->cut_chance) {
         count = random_below(&world->random, count);
     }
