@@ -30,6 +30,9 @@ static void prepare_process(bool local)
     signal(SIGXFSZ, SIG_IGN);
     /* Each worker would otherwise keep a heap of its own at its largest. */
     mallopt(M_ARENA_MAX, HEAP_ARENAS);
+    /* Documents are many small blocks, and sweeping those out of fast bins costs more than it
+     * saves. */
+    mallopt(M_MXFAST, 0);
     /* Each peer costs a descriptor. Local agents would hand a raised limit on to benchmarks. */
     struct rlimit limit;
     if (!local && getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < MOST_DESCRIPTORS) {
