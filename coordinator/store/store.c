@@ -230,7 +230,9 @@ struct store *store_open(const char *folder, struct error *error)
     struct store *store = connect_to(folder, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     /* With NORMAL, a power cut could take back what an agent was told is safe. */
     execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                   "PRAGMA journal_size_limit = 67108864");
+                   "PRAGMA journal_size_limit = 67108864;"
+                   /* Busy pages are then read and written back once for many commits. */
+                   "PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000");
     for (size_t version = version_of(store); version < SCHEMA_VERSION; version++) {
         char *script = text_format("BEGIN IMMEDIATE; %s; PRAGMA user_version = %zu; COMMIT",
                                    SCHEMA_MIGRATIONS[version], version + 1);

@@ -36,7 +36,8 @@ static void assert_correct(const struct scene *scene, const char *text)
         if (i < SCENE_FIRST_FALSE_ALARM) {
             ck_assert_ptr_eq(heading_over(text, i), i < SCENE_FIRST_DOUBLED ? first : second);
         } else {
-            ck_assert(text_starts(heading_over(text, i), "#### Not reproduced"));
+            ck_assert_msg(text_starts(heading_over(text, i), "#### Not reproduced"), "%.1500s",
+                          heading_over(text, i));
         }
     }
     for (int commit = 1; commit <= SCENE_COMMITS; commit++) {
