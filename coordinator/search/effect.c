@@ -7,6 +7,7 @@
 
 /* A change whose interval spans nothing and lies within this is called the same. */
 #define SAME_WITHIN 0.05
+#define FAIR_PART 0.2
 
 struct effect effect_between(const struct survey *survey, const struct fit *fit, size_t first,
                              size_t last)
@@ -157,4 +158,16 @@ struct search_effect effect_report(const struct effect *effect, struct arena *ar
         report.ratio_high = fmax(better, worse) / report.before;
     }
     return report;
+}
+
+void effect_discount(struct search_effect *report, int direction, double expected)
+{
+    enum search_change sought =
+        direction > 0 ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT;
+    double low = fabs(log(report->ratio_low));
+    double high = fabs(log(report->ratio_high));
+    if (report->change == sought &&
+        !(expected > 0 && fmin(low, high) >= FAIR_PART * log1p(expected))) {
+        report->change = fmax(low, high) < SAME_WITHIN ? SEARCH_CHANGE_SAME : SEARCH_CHANGE_UNCLEAR;
+    }
 }

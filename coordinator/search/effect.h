@@ -33,4 +33,9 @@ struct search_effect effect_report(const struct effect *effect, struct arena *ar
 /* The value that lies `size` from `value` on the model's scale. */
 double effect_apply(const struct survey *survey, double value, double size);
 
+/* For ends that were dismissed. One interval in twenty excludes zero by chance, so a change in the
+ * sought `direction` stands only if it is surely a fair part of what was `expected` (0: nothing).
+ */
+void effect_discount(struct search_effect *report, int direction, double expected);
+
 #endif

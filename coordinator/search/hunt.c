@@ -253,6 +253,9 @@ void hunt_run(const struct hunt *hunt, struct findings *findings)
         hunt->series, leg.state == LEG_UNUSABLE ? SEARCH_CHANGE_MISSING : SEARCH_CHANGE_UNCLEAR);
     if (leg.fitted) {
         findings->overall = report(&leg, &leg.ends.effect, findings);
+        if (findings->outcome == FINDINGS_NOT_REPRODUCED) {
+            effect_discount(&findings->overall, leg.direction, hunt->options->expect);
+        }
         findings->ruled_out = leg.ends.ruled_out;
         findings->clarity = leg.ends.clarity;
     }

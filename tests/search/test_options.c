@@ -45,6 +45,17 @@ TEST_ROUNDS(not_reproduced_rules_out_what_was_expected, 5)
     trial_clear(&trial);
 }
 
+TEST(a_false_alarm_is_never_called_a_regression_by_chance)
+{
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        struct trial trial;
+        expect_quiet_world(&trial, seed);
+        trial.options.expect = 0.37;
+        ck_assert_int_ne(trial_finish(&trial)->benchmarks[0].change, SEARCH_CHANGE_REGRESSION);
+        trial_clear(&trial);
+    }
+}
+
 TEST(an_improvement_is_hunted_only_when_asked_for)
 {
     struct trial trial;
