@@ -154,3 +154,12 @@ void key_file_format(const struct key_file *file, struct buffer *out)
                   "kind: %s\nname: %s\naddress: %s\nlab: %s\nsecret: %s\n",
                   file->kind, file->name, file->address, file->lab.hex, file->secret.hex);
 }
+
+bool key_file_write(const char *path, const struct key_file *file, struct error *error)
+{
+    struct buffer text = {0};
+    key_file_format(file, &text);
+    bool ok = files_write(path, text.bytes, text.size, 0600, error);
+    buffer_clear(&text);
+    return ok;
+}

@@ -31,5 +31,7 @@ struct key_file {
 bool key_file_parse(const char *bytes, size_t size, struct key_file *file, struct error *error);
 bool key_file_read(const char *path, struct key_file *file, struct error *error);
 void key_file_format(const struct key_file *file, struct buffer *out);
+/* Only its owner can read the file. */
+bool key_file_write(const char *path, const struct key_file *file, struct error *error);
 
 #endif

@@ -109,12 +109,9 @@ static bool admit_user(struct engine *engine, struct key_file *key, struct error
 
     snprintf(key->kind, sizeof key->kind, "user");
     snprintf(key->name, sizeof key->name, "%s", user.name);
-    struct buffer text = {0};
-    key_file_format(key, &text);
     char *path = text_format("%s/" LOCAL_KEY, engine->folder);
-    bool ok = files_write(path, text.bytes, text.size, 0600, error);
+    bool ok = key_file_write(path, key, error);
     free(path);
-    buffer_clear(&text);
     return ok;
 }
 

@@ -61,15 +61,11 @@ static bool enroll(struct crew *crew, struct error *error)
     key.secret = key_new_secret();
     snprintf(key.kind, sizeof key.kind, "agent");
     snprintf(key.name, sizeof key.name, "%s", hand->name);
-    struct buffer text = {0};
-    key_file_format(&key, &text);
     char *folder = text_format("%s/agents", crew->engine->folder);
     char *path = key_path(crew, hand);
-    bool ok =
-        files_make_folder(folder, error) && files_write(path, text.bytes, text.size, 0600, error);
+    bool ok = files_make_folder(folder, error) && key_file_write(path, &key, error);
     free(path);
     free(folder);
-    buffer_clear(&text);
     if (ok) {
         struct member member = {.kind = MEMBER_AGENT,
                                 .key = key_public(&key.secret),
