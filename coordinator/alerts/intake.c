@@ -18,7 +18,7 @@ static void screen(struct http_request *request, void *context)
     if (!http_has_token(request, intake->token)) {
         log_warning("alert-denied", "peer=%s", http_peer(request));
         http_add_header(request, "WWW-Authenticate", "Bearer");
-        receipt_refuse(
+        http_reply_error(
             request, 401, ERROR_REFUSED,
             "send the token in the lab's `alert_token_file` as `Authorization: Bearer TOKEN`");
     }
@@ -31,7 +31,7 @@ static void handle(struct http_request *request, void *context)
     struct error error;
     struct doc *alert = alert_parse(buffer_text(body), body->size, &error);
     if (!alert) {
-        receipt_refuse(request, 400, ERROR_INPUT, "%s", error.message);
+        http_reply_error(request, 400, ERROR_INPUT, "%s", error.message);
         return;
     }
     struct doc *answer = dispatch_alert(intake->engine, alert, &(struct dispatch){0});

@@ -9,9 +9,4 @@
 void receipt_send_take(struct engine *engine, struct http_request *request, int status,
                        struct doc *body);
 
-/* Replies at once with {error: {kind, message}}. */
-PRINTF_LIKE(4)
-void receipt_refuse(struct http_request *request, int status, enum error_kind kind,
-                    const char *format, ...);
-
 #endif

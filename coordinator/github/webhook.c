@@ -15,7 +15,7 @@ static const char SIGNATURE_HEADER[] = "x-hub-signature-256";
 static void deny(struct http_request *request, const char *reason)
 {
     log_warning("webhook-denied", "peer=%s %s", http_peer(request), reason);
-    receipt_refuse(request, 401, ERROR_REFUSED, "%s", reason);
+    http_reply_error(request, 401, ERROR_REFUSED, "%s", reason);
 }
 
 static void screen(struct http_request *request, void *context)
@@ -70,7 +70,7 @@ static void handle(struct http_request *request, void *context)
     struct post post;
     struct doc *payload = payload_of(request, &error);
     if (!payload) {
-        receipt_refuse(request, 400, ERROR_INPUT, "the payload is not JSON: %s", error.message);
+        http_reply_error(request, 400, ERROR_INPUT, "the payload is not JSON: %s", error.message);
     } else if (!post_from_event(http_header(request, "x-github-event"), payload, &post)) {
         reply(engine, request, 200, "ignored: this event brings no alert");
     } else {

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <curl/curl.h>
+#include <stdio.h>
 #include <string.h>
 #include <uv.h>
 
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "common/version.h"
 
@@ -70,6 +72,11 @@ static void finish(struct http_client *client, CURL *handle, CURLcode code)
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &exchange);
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    if (code == CURLE_WRITE_ERROR) {
+        snprintf(exchange->failure, sizeof exchange->failure,
+                 "the answer is larger than the limit of %s",
+                 quantity_size(HTTP_MAX_ANSWER_BYTES).text);
+    }
     struct doc *headers = answer_headers(handle);
     struct http_answer answer = {
         .status = code == CURLE_OK ? (int)status : 0,
@@ -195,6 +202,8 @@ static struct curl_slist *header_lines(const struct doc *headers)
 static void set_policy(CURL *handle)
 {
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    /* Or a call that times out on a name holds the loop until the name server has answered. */
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);

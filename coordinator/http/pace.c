@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double SHORTEST_LIMIT_MS = 1000;
+enum {
+    SHORTEST_LIMIT_MS = 1000
+};
 
 int64_t pace_backoff_ms(int64_t first_ms, int64_t failures)
 {
@@ -29,7 +31,9 @@ int64_t pace_limit_ms(const struct http_answer *answer, int64_t limits, int64_t 
         wait_ms = 1000 * seconds_in(answer, "x-ratelimit-reset") - (double)unix_ms;
     }
     if (!isnan(wait_ms)) {
-        return (int64_t)fmin(fmax(wait_ms, SHORTEST_LIMIT_MS), PACE_LONGEST_WAIT_MS);
+        /* By a clock that runs ahead of GitHub's, the limit seems over each time. */
+        int64_t least_ms = pace_backoff_ms(SHORTEST_LIMIT_MS, limits + 1);
+        return (int64_t)fmin(fmax(wait_ms, (double)least_ms), PACE_LONGEST_WAIT_MS);
     }
     /* Any other 403 is about one issue or repository, and need not hold up the rest. */
     bool limited = answer->status == 429 || strcasestr(buffer_text(answer->body), "rate limit");

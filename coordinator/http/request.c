@@ -49,11 +49,6 @@ const char *http_path(const struct http_request *request)
     return request->path;
 }
 
-const char *http_path_rest(const struct http_request *request)
-{
-    return request->path + strlen(request->route.path);
-}
-
 const char *http_peer(const struct http_request *request)
 {
     return request->peer;
@@ -100,14 +95,19 @@ const struct buffer *http_body(const struct http_request *request)
     return &request->body;
 }
 
+const char *http_bearer_token(const struct http_request *request)
+{
+    static const char SCHEME[] = "Bearer ";
+    const char *given = http_header(request, "authorization");
+    return given && strncasecmp(given, SCHEME, strlen(SCHEME)) == 0 ? given + strlen(SCHEME) : NULL;
+}
+
 bool http_has_token(const struct http_request *request, const char *token)
 {
-    static const char scheme[] = "Bearer ";
-    const char *given = http_header(request, "authorization");
-    if (!token || !*token || !given || strncasecmp(given, scheme, strlen(scheme)) != 0) {
+    const char *given = http_bearer_token(request);
+    if (!token || !*token || !given) {
         return false;
     }
-    given += strlen(scheme);
     /* Hashes, so that not even the length shows in the time taken. */
     struct hash left = hash_bytes(given, strlen(given));
     struct hash right = hash_bytes(token, strlen(token));
@@ -161,6 +161,23 @@ void http_reply_text(struct http_request *request, int status, const char *forma
     buffer_add_char(&text, '\n');
     http_reply(request, status, "text/plain; charset=utf-8", text.bytes, text.size);
     buffer_clear(&text);
+}
+
+void http_reply_error(struct http_request *request, int status, enum error_kind kind,
+                      const char *format, ...)
+{
+    struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_format_list(&message, format, arguments);
+    va_end(arguments);
+    struct doc *body = doc_new_map();
+    struct doc *error = doc_set_map(body, "error");
+    doc_set_text(error, "kind", error_kind_name(kind));
+    doc_set_text(error, "message", buffer_text(&message));
+    http_reply_json(request, status, body);
+    doc_free(body);
+    buffer_clear(&message);
 }
 
 void http_redirect(struct http_request *request, const char *location)

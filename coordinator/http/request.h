@@ -14,6 +14,7 @@ struct http_request {
     struct http_route route;
     int64_t started_ms;
     size_t held_bytes;
+    size_t discarded_bytes;
     bool handed_over;
     bool suspended;
 

@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/http/listener.h"
 #include "coordinator/http/request.h"
@@ -55,18 +56,34 @@ static void on_idle(uv_idle_t *handle)
     run(handle->data);
 }
 
+static unsigned count_connections(struct http_server *server)
+{
+    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+        ->num_connections;
+}
+
+/* Gives whether the library needs another run. Out of connections or descriptors it stops
+ * listening, and starts again only in the run after one has closed, for which it does not ask. */
+static bool run_once(struct http_server *server)
+{
+    unsigned before = count_connections(server);
+    MHD_run(server->daemon);
+    struct pollfd more = {.fd = server->descriptor, .events = POLLIN};
+    return count_connections(server) < before || poll(&more, 1, 0) > 0;
+}
+
 static void run(struct http_server *server)
 {
-    /* The library accepts ten connections a run. Taking a whole burst in one turn of the loop lets
-     * it share one commit to disk. */
-    struct pollfd more = {.fd = server->descriptor, .events = POLLIN};
     uv_idle_stop(&server->idle);
     uv_timer_stop(&server->timer);
-    for (int runs = 0; runs == 0 || (runs < MAX_RUNS_PER_TURN && poll(&more, 1, 0) > 0); runs++) {
-        MHD_run(server->daemon);
+    /* The library accepts ten connections a run. Taking a whole burst in one turn of the loop lets
+     * it share one commit to disk. */
+    bool again = true;
+    for (int runs = 0; again && runs < MAX_RUNS_PER_TURN; runs++) {
+        again = run_once(server);
     }
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
-    if (MHD_get_timeout(server->daemon, &timeout_ms) != MHD_YES) {
+    if (!again && MHD_get_timeout(server->daemon, &timeout_ms) != MHD_YES) {
         return;
     }
     if (timeout_ms == 0) {
@@ -164,17 +181,16 @@ static const struct http_route *find_route(const struct http_server *server,
 
 static void refuse_large_body(struct http_request *request)
 {
-    http_reply_text(request, 413, "The body is larger than the %zu bytes that %s takes.",
-                    request->route.max_body_bytes, request->route.path);
+    http_reply_text(request, 413, "The body is larger than the limit of %s at this address.",
+                    quantity_size((int64_t)request->route.max_body_bytes).text);
 }
 
 static bool within_rate(struct http_server *server, const struct http_request *request)
 {
     const struct http_route *route = &request->route;
-    int rate =
-        route->requests_per_minute ? route->requests_per_minute : HTTP_DEFAULT_REQUESTS_PER_MINUTE;
     char *client = text_format("%s %s %s", request->peer, route->method, route->path);
-    bool within = throttle_admit(&server->throttle, client, rate, request->started_ms);
+    bool within =
+        throttle_admit(&server->throttle, client, route->requests_per_minute, request->started_ms);
     free(client);
     return within;
 }
@@ -191,10 +207,11 @@ static void screen(struct http_server *server, struct http_request *request)
     const char *length = http_header(request, "content-length");
     if (!text_equal(route->method, request->method)) {
         http_add_header(request, "Allow", route->method);
-        http_reply_text(request, 405, "%s takes %s requests.", route->path, route->method);
+        http_reply_text(request, 405, "This address takes %s requests.", route->method);
     } else if (!within_rate(server, request)) {
         http_add_header(request, "Retry-After", "60");
-        http_reply_text(request, 429, "Too many requests from this address; wait a minute.");
+        http_reply_text(request, 429, "One client may send %d requests a minute; wait a little.",
+                        route->requests_per_minute);
     } else if (length && strtoull(length, NULL, 10) > route->max_body_bytes) {
         refuse_large_body(request);
     } else if (route->screen) {
@@ -211,13 +228,15 @@ static enum MHD_Result receive(struct http_server *server, struct http_request *
         return MHD_NO;
     }
     if (request->status) {
-        return MHD_YES;
+        request->discarded_bytes += size;
+        return request->discarded_bytes <= HTTP_MAX_DISCARDED_BYTES ? MHD_YES : MHD_NO;
     }
     if (request->body.size + size > request->route.max_body_bytes) {
         refuse_large_body(request);
     } else if (server->held_bytes + size > HTTP_MAX_HELD_BYTES) {
         http_add_header(request, "Retry-After", "10");
-        http_reply_text(request, 503, "Too much is being uploaded at once; try again.");
+        http_reply_text(request, 503, "More than %s are being uploaded at once; try again.",
+                        quantity_size(HTTP_MAX_HELD_BYTES).text);
     } else {
         buffer_add(&request->body, bytes, size);
         request->held_bytes += size;
@@ -302,6 +321,7 @@ struct http_server *http_server_new(struct uv_loop_s *loop, const char *address,
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS, NULL},
         {MHD_OPTION_PER_IP_CONNECTION_LIMIT, HTTP_MAX_CONNECTIONS_PER_CLIENT, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HTTP_MAX_HEAD_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, HTTP_IDLE_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server},
         {MHD_OPTION_END, 0, NULL},
@@ -329,6 +349,9 @@ struct http_server *http_server_new(struct uv_loop_s *loop, const char *address,
 
 void http_server_add(struct http_server *server, struct http_route route)
 {
+    if (route.requests_per_minute == 0) {
+        route.requests_per_minute = HTTP_DEFAULT_REQUESTS_PER_MINUTE;
+    }
     *MEMORY_APPEND(server->routes, server->route_count, server->route_capacity) = route;
 }
 

@@ -7,9 +7,11 @@
 enum {
     HTTP_MAX_CONNECTIONS = 2048,
     HTTP_MAX_CONNECTIONS_PER_CLIENT = 1024,
+    HTTP_MAX_HEAD_BYTES = 32 << 10, /* The address and headers, and the library's index of them. */
     HTTP_IDLE_SECONDS = 20,
-    HTTP_UPLOAD_SECONDS = 60,        /* For a whole body to arrive. */
-    HTTP_MAX_HELD_BYTES = 256 << 20, /* The bodies of all unanswered requests together. */
+    HTTP_UPLOAD_SECONDS = 60,            /* For a whole body to arrive. */
+    HTTP_MAX_HELD_BYTES = 256 << 20,     /* The bodies of all unanswered requests together. */
+    HTTP_MAX_DISCARDED_BYTES = 16 << 20, /* Of a refused body; then the connection is closed. */
     HTTP_DEFAULT_REQUESTS_PER_MINUTE = 3000,
 };
 
@@ -47,16 +49,17 @@ void http_server_free(struct http_server *server);
  * or NULL if absent. Of a repeated name, the last counts. */
 const char *http_method(const struct http_request *request);
 const char *http_path(const struct http_request *request);
-const char *http_path_rest(const struct http_request *request); /* After the route's path. */
-const char *http_peer(const struct http_request *request);      /* The client's address. */
+const char *http_peer(const struct http_request *request); /* The client's address. */
 const char *http_header(const struct http_request *request, const char *lower_case_name);
 const char *http_cookie(const struct http_request *request, const char *name);
 const struct doc *http_query(const struct http_request *request); /* A map of texts. */
 const struct doc *http_form(struct http_request *request);        /* Likewise, from the body. */
 const struct buffer *http_body(const struct http_request *request);
 
-/* Whether `Authorization: Bearer` carries the token, compared in constant time. An empty or NULL
- * token matches nothing. */
+/* What `Authorization: Bearer` carries. NULL for another scheme, such as a proxy's own. */
+const char *http_bearer_token(const struct http_request *request);
+
+/* Whether that is this token, compared in constant time. An empty or NULL one matches nothing. */
 bool http_has_token(const struct http_request *request, const char *token);
 
 /* Adds a header to the reply. One with a line break in it is left out. */
@@ -68,6 +71,10 @@ void http_reply(struct http_request *request, int status, const char *content_ty
 void http_reply_json(struct http_request *request, int status, const struct doc *body);
 PRINTF_LIKE(3)
 void http_reply_text(struct http_request *request, int status, const char *format, ...);
+/* {error: {kind, message}} */
+PRINTF_LIKE(4)
+void http_reply_error(struct http_request *request, int status, enum error_kind kind,
+                      const char *format, ...);
 void http_redirect(struct http_request *request, const char *location); /* 303 */
 
 /* The status that tells a client of this failure. */

@@ -2,21 +2,12 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/text.h"
 
-/* A proxy in front may use the header for a scheme of its own. */
-static const char *bearer_token(const struct http_request *request)
-{
-    static const char SCHEME[] = "Bearer ";
-    const char *given = http_header(request, "authorization");
-    return given && strncasecmp(given, SCHEME, strlen(SCHEME)) == 0 ? given + strlen(SCHEME) : NULL;
-}
-
 static const char *token_holder(const struct site *site, const struct http_request *request)
 {
-    return site_holder(site, PASS_TOKEN, bearer_token(request));
+    return site_holder(site, PASS_TOKEN, http_bearer_token(request));
 }
 
 const char *gate_holder(const struct site *site, const struct http_request *request)
@@ -41,7 +32,7 @@ static bool has_proof(struct visit *visit)
 
 static bool admit_stranger(const struct visit *visit, struct error *error)
 {
-    if (bearer_token(visit->request) && text_starts(http_path(visit->request), "/api/")) {
+    if (http_bearer_token(visit->request) && text_starts(http_path(visit->request), "/api/")) {
         return error_set(error, ERROR_REFUSED,
                          "the token is unknown or has expired; `culprit login --token` gives one");
     }

@@ -171,12 +171,8 @@ void visit_fail(struct visit *visit)
         http_add_header(visit->request, "WWW-Authenticate", "Bearer");
     }
     if (text_starts(http_path(visit->request), "/api/")) {
-        struct doc *body = doc_new_map();
-        struct doc *failure = doc_set_map(body, "error");
-        doc_set_text(failure, "kind", error_kind_name(error->kind));
-        doc_set_text(failure, "message", error->message);
-        visit_send_json(visit, http_status_of(error), body);
-        doc_free(body);
+        http_reply_error(visit->request, http_status_of(error), error->kind, "%s", error->message);
+        visit_free(visit);
         return;
     }
     doc_set_text(visit->data, "title", title_of(error->kind));

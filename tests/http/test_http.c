@@ -1,6 +1,9 @@
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 #include <uv.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/http/client.h"
 #include "coordinator/http/server.h"
@@ -17,16 +20,27 @@ static struct http_request *held;
 struct result {
     bool done;
     int status;
-    const char *body;
+    const char *body; /* Or why there is none. */
 };
 
 static void echo(struct http_request *request, void *context)
 {
     (void)context;
     const char *cookie = http_cookie(request, "session");
-    http_reply_text(request, 200, "%s|%s|%s|%s", http_path_rest(request),
+    http_reply_text(request, 200, "%s|%s|%s|%s", http_path(request),
                     doc_text_or(http_query(request), "q", "-"),
                     doc_text_or(http_form(request), "a b", "-"), cookie ? cookie : "-");
+}
+
+static char *filler(size_t size)
+{
+    return memset(scratch_keep(memory_new(size + 1)), 'x', size);
+}
+
+static void send_huge(struct http_request *request, void *context)
+{
+    (void)context;
+    http_reply_text(request, 200, "%s", filler(HTTP_MAX_ANSWER_BYTES));
 }
 
 static void hold(struct http_request *request, void *context)
@@ -51,13 +65,13 @@ static void start(void)
     client = http_client_new(&loop);
     const struct http_route routes[] = {
         {.method = "GET", .path = "/echo/", .prefix = true, .handle = echo},
-        {.method = "GET", .path = "/echo/deep/", .prefix = true, .handle = echo},
+        {.method = "GET", .path = "/echo/huge/", .prefix = true, .handle = send_huge},
         {.method = "POST", .path = "/form", .max_body_bytes = 20, .handle = echo},
         {.method = "GET", .path = "/rare", .requests_per_minute = 1, .handle = echo},
         {.method = "GET", .path = "/hold", .handle = hold},
         {.method = "GET", .path = "/secret", .screen = guard, .handle = echo, .context = "word"},
     };
-    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
         http_server_add(server, routes[i]);
     }
 }
@@ -72,8 +86,9 @@ static void stop(void)
 
 static void on_answer(const struct http_answer *answer, void *context)
 {
+    const char *text = answer->status ? buffer_text(answer->body) : answer->failure;
     *(struct result *)context =
-        (struct result){true, answer->status, scratch_keep(text_copy(buffer_text(answer->body)))};
+        (struct result){true, answer->status, scratch_keep(text_copy(text))};
 }
 
 static void send_to(const char *path, struct http_call call, struct result *result)
@@ -107,12 +122,12 @@ static struct result ask(const char *path, const char *headers, char *body)
     return result;
 }
 
-TEST(values_arrive_decoded_at_the_longest_route)
+TEST(values_arrive_decoded)
 {
     start();
     ck_assert_str_eq(ask("/echo/deep/a%20b?q=1%2B1+x", "'Cookie': 'x=1; session=s'", NULL).body,
-                     "a b|1+1 x|-|s\n");
-    ck_assert_str_eq(ask("/form", "", "x&a+b=%26+%FF").body, "|-|& \xEF\xBF\xBD|-\n");
+                     "/echo/deep/a b|1+1 x|-|s\n");
+    ck_assert_str_eq(ask("/form", "", "x&a+b=%26+%FF").body, "/form|-|& \xEF\xBF\xBD|-\n");
     stop();
 }
 
@@ -128,6 +143,52 @@ TEST(each_refusal_has_its_status)
     ck_assert_int_eq(ask("/rare", "", NULL).status, 429);
     ck_assert_int_eq(ask("/secret", "'Authorization': 'Bearer wor'", NULL).status, 401);
     ck_assert_int_eq(ask("/secret", "'Authorization': 'bearer word'", NULL).status, 200);
+    stop();
+}
+
+TEST(each_limit_holds_and_is_named)
+{
+    start();
+    ASSERT_CONTAINS(ask("/form", "", filler(21)).body, "limit of 20 B");
+    ask("/rare", "", NULL);
+    ASSERT_CONTAINS(ask("/rare", "", NULL).body, "1 requests a minute");
+    ASSERT_CONTAINS(ask("/echo/huge/", "", NULL).body, "limit of 32 MiB");
+    const char *header = scratch_keep(text_format("'A': '%s'", filler(HTTP_MAX_HEAD_BYTES)));
+    ck_assert_int_ne(ask("/echo/", header, NULL).status, 200);
+    header = scratch_keep(text_format("'A': '%s'", filler(HTTP_MAX_HEAD_BYTES / 2)));
+    ck_assert_int_eq(ask("/echo/", header, NULL).status, 200);
+    char *endless = filler(2 * (size_t)HTTP_MAX_DISCARDED_BYTES);
+    ck_assert_int_eq(ask("/form", "'Transfer-Encoding': 'chunked'", endless).status, 0);
+    stop();
+}
+
+static int connect_to_server(void)
+{
+    struct sockaddr_in address;
+    uv_ip4_addr("127.0.0.1", http_server_port(server), &address);
+    int descriptor = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert_int_ge(descriptor, 0);
+    ck_assert_int_eq(connect(descriptor, (struct sockaddr *)&address, sizeof address), 0);
+    return descriptor;
+}
+
+TEST(a_server_that_ran_out_of_descriptors_listens_again)
+{
+    start();
+    int visitors[8];
+    for (size_t i = 0; i < COUNT_OF(visitors); i++) {
+        visitors[i] = connect_to_server();
+    }
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    rlim_t few = (rlim_t)visitors[COUNT_OF(visitors) - 1] + 3;
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){few, usual.rlim_max}), 0);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    for (size_t i = 0; i < COUNT_OF(visitors); i++) {
+        close(visitors[i]);
+    }
+    ck_assert_int_eq(ask("/echo/", "", NULL).status, 200);
     stop();
 }
 

@@ -15,6 +15,7 @@ static const struct {
      7000},
     {403, "{'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1030'}", "", 0, 30000},
     {403, "{'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '5'}", "", 0, 1000},
+    {403, "{'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '5'}", "", 5, 32000},
     {403, "{'x-ratelimit-remaining': '9'}", "You have exceeded a secondary rate limit", 0, 60000},
     {429, "{'retry-after': 'soon'}", "", 2, 240000},
     {429, "{'retry-after': '99999999999999999999'}", "", 0, PACE_LONGEST_WAIT_MS},
