@@ -56,12 +56,17 @@ static char *trimmed(const char *start, const char *end)
     return text_copy_part(start, (size_t)(end - start));
 }
 
-static char *lowered(char *text)
+static void add_field(struct doc *fields, const char *line, const char *colon, const char *end)
 {
-    for (char *at = text; *at; at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return text;
+    char *given_name = trimmed(line, colon);
+    char *given_value = trimmed(colon + 1, end);
+    char *name = text_lower_case(given_name);
+    char *value = text_lower_case(given_value);
+    doc_set_text(fields, name, text_equal(name, "name") ? given_value : value);
+    free(value);
+    free(name);
+    free(given_value);
+    free(given_name);
 }
 
 /* `name: value` lines. Others are passed over, so that a key survives being pasted into a mail. */
@@ -74,11 +79,7 @@ static struct doc *fields_of(const char *bytes, size_t size)
         }
         const char *colon = memchr(bytes + start, ':', end - start);
         if (colon) {
-            char *name = lowered(trimmed(bytes + start, colon));
-            char *value = trimmed(colon + 1, bytes + end);
-            doc_set_text(fields, name, text_equal(name, "name") ? value : lowered(value));
-            free(name);
-            free(value);
+            add_field(fields, bytes + start, colon, bytes + end);
         }
     }
     return fields;

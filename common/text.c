@@ -33,6 +33,15 @@ char *text_format(const char *format, ...)
     return buffer_release(&out);
 }
 
+char *text_lower_case(const char *text)
+{
+    char *lowered = text_copy(text);
+    for (char *at = lowered; at && *at; at++) {
+        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    }
+    return lowered;
+}
+
 bool text_equal(const char *left, const char *right)
 {
     return left && right ? strcmp(left, right) == 0 : left == right;

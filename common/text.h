@@ -13,6 +13,9 @@ char *text_copy(const char *text);
 __attribute__((returns_nonnull)) char *text_copy_part(const char *text, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_format(const char *format, ...);
 
+/* A copy with its ASCII letters lowered. NULL gives NULL. */
+char *text_lower_case(const char *text);
+
 /* NULL equals only NULL, and starts and ends with nothing. */
 bool text_equal(const char *left, const char *right);
 bool text_starts(const char *text, const char *prefix);

@@ -38,3 +38,11 @@ TEST(only_close_words_are_suggested)
     ck_assert_str_eq(text_suggest("biuld", choices, COUNT_OF(choices)), "build");
     ck_assert_ptr_null(text_suggest("format", choices, COUNT_OF(choices)));
 }
+
+TEST(only_ascii_letters_are_lowered)
+{
+    char *lowered = text_lower_case("Ubuntu-ARM64 É[Z]");
+    ck_assert_str_eq(lowered, "ubuntu-arm64 É[z]");
+    ck_assert_ptr_null(text_lower_case(NULL));
+    free(lowered);
+}
