@@ -121,6 +121,11 @@ bool session_is_local(const struct session *session)
     return session->state_folder != NULL;
 }
 
+const struct key_file *session_key(const struct session *session)
+{
+    return &session->key;
+}
+
 void session_on_wait(struct session *session, void (*tick)(void *), void *context)
 {
     session->tick = tick;

@@ -4,6 +4,7 @@
 #define COORDINATOR_CLI_SESSION_H
 
 #include "common/hash.h"
+#include "common/key.h"
 #include "coordinator/cli/command.h"
 
 struct session;
@@ -12,6 +13,9 @@ struct session;
 struct session *session_new(const struct invocation *invocation, struct error *error);
 void session_free(struct session *session);
 bool session_is_local(const struct session *session);
+
+/* For links of one's own. Borrowed; good once a call has been answered. */
+const struct key_file *session_key(const struct session *session);
 
 /* The answer, which the caller frees, or NULL. Ctrl-C ends it with ERROR_STALE. */
 struct doc *session_call(struct session *session, const char *type, const struct doc *body,
