@@ -32,12 +32,6 @@ static void print_results(const struct doc *results)
 
 static int run_read(const struct invocation *invocation, struct error *error)
 {
-    if (!doc_get(invocation->overrides, "format")) {
-        error_fill(error, ERROR_INPUT,
-                   "say whose results these are, such as --format go; `culprit read --help` lists "
-                   "the formats");
-        return EXIT_WITH_ERROR;
-    }
     struct doc *answer = results_read_path(invocation_operand(invocation, 0),
                                            doc_text(invocation->overrides, "format"),
                                            doc_text(invocation->overrides, "better"), error);

@@ -22,8 +22,7 @@ enum {
     FIRST_PAIRS = 2,
     BLOCK_MAX_PAIRS = 32,
     MAX_IDLE_BLOCKS = 5,
-    /* A row that one side lacks is asked for again, along with others, until it was seen so often.
-     */
+    /* A row that one side lacks rides along with others until it was seen so often. */
     MISSING_SIGHTINGS = 4,
 };
 
@@ -73,8 +72,7 @@ void compare_free(struct comparison *comparison)
 size_t compare_add_row(struct comparison *comparison, const struct compare_row *row)
 {
     /* Peak memory moves by whole pages, so it repeats by chance as a coarse clock does. */
-    bool counted =
-        !unit_is_time(row->unit) && !unit_is_rate(row->unit) && !text_equal(row->metric, "memory");
+    bool counted = !unit_is_clocked(row->unit) && !text_equal(row->metric, "memory");
     *MEMORY_APPEND(comparison->rows, comparison->row_count, comparison->row_capacity) =
         (struct row){.benchmark = row->benchmark,
                      .higher_is_better = row->higher_is_better,

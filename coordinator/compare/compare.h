@@ -15,8 +15,7 @@ struct comparison;
 struct compare_options {
     uint64_t seed;
     double min_effect; /* Smaller changes count as the same: 0.02 is 2 %. 0: none. */
-    size_t
-        pool_count; /* Comparisons shown side by side, which share the chance of a false alarm. */
+    size_t pool_count; /* Comparisons side by side, which share the chance of a false alarm. */
 };
 
 struct comparison *compare_new(const struct compare_options *options);

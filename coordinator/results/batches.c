@@ -65,13 +65,13 @@ static void add_families(struct batcher *batcher, const struct format *format,
 /* All of a name's variants run together, so they keep the names that tell them apart. */
 static char *harness_name(const struct format *format, const char *name)
 {
-    const char *variant = NULL;
-    if (format->has_variants && text_ends(name, "]")) {
-        for (const char *at = name; (at = strstr(at, " [")); at++) {
-            variant = at;
+    size_t size = strlen(name);
+    for (size_t at = size; format->has_variants && at > 2 && name[size - 1] == ']'; at--) {
+        if (name[at - 2] == ' ' && name[at - 1] == '[') {
+            size = at - 2;
         }
     }
-    return text_copy_part(name, variant ? (size_t)(variant - name) : strlen(name));
+    return text_copy_part(name, size);
 }
 
 static struct wanted *list_wanted(const struct format *format, const struct doc *benchmarks,

@@ -30,7 +30,7 @@ struct format {
     bool (*wants_file)(const char *path);  /* Among several files. Default: any with a sign. */
     const char *unread[FORMAT_MAX_UNREAD]; /* Bulky JSON members, dropped before parsing. */
 
-    bool has_variants;           /* A name's last ` [...]` is ours, and unknown to the harness. */
+    bool has_variants;           /* Each ` [...]` that ends a name is ours, not the harness's. */
     filter_writer *write_filter; /* Default: filter_regex. */
     /* Where one filter cannot select unrelated names: how much of a name must be shared. */
     size_t (*family_size)(const char *name);

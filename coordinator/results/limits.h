@@ -6,6 +6,7 @@ enum {
     RESULTS_MAX_FILE_BYTES = 128 << 20,
     RESULTS_MAX_FILES = 200000,
     RESULTS_MAX_FOLDER_DEPTH = 32,
+    RESULTS_MAX_LINE_BYTES = 1 << 20, /* A longer line is no result, and is passed over. */
     RESULTS_MAX_JSON_DEPTH = 64,
     RESULTS_MAX_JSON_VALUES = 2000000, /* Raw samples, which are not read, do not count. */
     RESULTS_MAX_ROWS = 100000,         /* A row is one metric of one benchmark. */

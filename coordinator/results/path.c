@@ -1,5 +1,4 @@
 /* Results that lie on this machine: a file, a folder or the standard input. */
-
 #include <stdlib.h>
 
 #include "common/files.h"
@@ -75,16 +74,11 @@ static char *list_harnesses(void)
 
 static void refuse_format(const char *name, struct error *error)
 {
-    size_t count = 0;
-    const char *const *names = results_format_names(&count);
-    const char *meant = text_suggest(name, names, count);
     char *choices = list_harnesses();
     if (results_format_is_meter(name)) {
         error_fill(error, ERROR_INPUT,
                    "%s is measured around a launch, and has no results to read; use one of %s",
                    name, choices);
-    } else if (meant) {
-        error_fill(error, ERROR_INPUT, "there is no format '%.60s'; did you mean %s?", name, meant);
     } else {
         error_fill(error, ERROR_INPUT, "there is no format '%.60s'; use one of %s", name, choices);
     }

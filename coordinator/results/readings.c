@@ -187,7 +187,8 @@ void readings_begin(struct readings *readings, struct subject subject)
     buffer_truncate(key, 0);
     buffer_format(key, "%s\n%s\n%s", fresh.name, fresh.suffix, fresh.variant);
     if (table_get_index(&readings->benchmarks_by_key, key->bytes, &readings->current) ||
-        !has_room(readings, readings->benchmark_count, strlen(fresh.variant))) {
+        !has_room(readings, readings->benchmark_count,
+                  strlen(fresh.suffix) + strlen(fresh.variant))) {
         free(fresh.name);
         free(fresh.suffix);
         free(fresh.variant);

@@ -22,8 +22,8 @@ struct subject {
 };
 
 enum better {
-    BETTER_UNSAID, /* A time is better lower. Else the user decides, else a rate is better higher.
-                    */
+    /* A time is better lower. Else the user decides, else a rate is better higher. */
+    BETTER_UNSAID,
     BETTER_LOWER,
     BETTER_HIGHER,
 };

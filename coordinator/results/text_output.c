@@ -6,10 +6,19 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/results/limits.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define THIN_SPACE "\xE2\x80\x89"
+#define NARROW_SPACE "\xE2\x80\xAF"
+#define APOSTROPHE "\xE2\x80\x99"
+
+const char *text_output_skip_mark(const char *at, const char *end)
+{
+    return end - at >= 3 && memcmp(at, "\xEF\xBB\xBF", 3) == 0 ? at + 3 : at;
+}
 
 /* Past the escape sequence that starts here (ECMA-48, 5.4). */
 static const char *skip_escape(const char *at, const char *end)
@@ -41,12 +50,17 @@ static void plain_spaces(char *text)
 static const char *take_line(const char *at, const char *end, struct buffer *line)
 {
     buffer_truncate(line, 0);
+    const char *first = at = text_output_skip_mark(at, end);
     while (at < end && *at != '\n' && *at != '\r') {
         const char *start = at;
         while (at < end && *at != '\n' && *at != '\r' && *at != '\033') {
             at++;
         }
-        text_add_repaired(line, start, (size_t)(at - start));
+        if (at - first <= RESULTS_MAX_LINE_BYTES) {
+            text_add_repaired(line, start, (size_t)(at - start));
+        } else {
+            buffer_truncate(line, 0);
+        }
         if (at < end && *at == '\033') {
             at = skip_escape(at, end);
         }
@@ -122,7 +136,7 @@ bool text_output_number(const char *word, double *number)
 static size_t group_size(const char *text)
 {
     static const char *const SEPARATORS[] = {
-        ",", ".", " ", "'", "_", NO_BREAK_SPACE, "\xE2\x80\xAF", "\xE2\x80\x99"};
+        ",", ".", " ", "'", "_", NO_BREAK_SPACE, THIN_SPACE, NARROW_SPACE, APOSTROPHE};
     for (size_t at = 0; at < COUNT_OF(SEPARATORS); at++) {
         size_t size = strlen(SEPARATORS[at]);
         if (text_starts(text, SEPARATORS[at]) && strspn(text + size, DIGITS) == 3) {
@@ -136,7 +150,7 @@ size_t text_output_local_number_size(const char *text)
 {
     const char *at = text + sign_size(text);
     size_t digits = strspn(at, DIGITS);
-    if (digits == 0) {
+    if (digits == 0 && !(at[0] == ',' && isdigit((unsigned char)at[1]))) {
         return 0;
     }
     at += digits;
@@ -158,8 +172,5 @@ size_t text_output_local_number_size(const char *text)
 
 void text_output_refuse_number(struct readings *readings, const char *text, size_t size)
 {
-    readings_refuse(readings,
-                    "'%.*s' has a decimal comma or a thousands separator, which could be misread; "
-                    "print numbers like 1234.5, for example with --bench-env LC_ALL=C",
-                    size < 60 ? (int)size : 60, text);
+    readings_refuse(readings, "'%.*s' " TEXT_OUTPUT_LOCAL_NUMBER, size < 60 ? (int)size : 60, text);
 }

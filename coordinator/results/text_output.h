@@ -4,6 +4,14 @@
 
 #include "coordinator/results/format.h"
 
+/* Follows the number in a message. */
+#define TEXT_OUTPUT_LOCAL_NUMBER                                                                \
+    "has a decimal comma or a thousands separator, which could be misread; print numbers like " \
+    "1234.5, for example with --bench-env LC_ALL=C"
+
+/* Past a byte order mark. Files that were joined have one at the start of each. */
+const char *text_output_skip_mark(const char *at, const char *end);
+
 /* Gives the format's reader each line, and then the number of the last: the one refused, if any. */
 size_t text_output_read(const struct format *format, const char *bytes, size_t size,
                         struct readings *readings);

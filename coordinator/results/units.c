@@ -34,7 +34,7 @@ static const struct scale NAMED_RATES[] = {
     {0},
 };
 
-static const struct scale OPERATIONS[] = {{"op iter iteration call run ", 1}, {0}};
+static const struct scale OPERATIONS[] = {{"op operation iter iteration call run ", 1}, {0}};
 
 struct word {
     const char *start;
@@ -66,16 +66,23 @@ static double time_size(struct word word, bool alone)
 
 struct fraction {
     struct word top;
-    struct word bottom; /* Empty if there is no slash. */
+    struct word bottom; /* Empty if it is no fraction. */
 };
 
+/* At the last slash, or else at the word `per`. */
 static struct fraction split(const char *unit)
 {
+    static const char *const BARS[] = {" / ", "/", " per ", "_per_"};
     const char *slash = strrchr(unit, '/');
-    if (!slash) {
-        return (struct fraction){{unit, strlen(unit)}, {"", 0}};
+    const char *from = slash && slash > unit ? slash - 1 : unit;
+    for (size_t at = 0; at < COUNT_OF(BARS); at++) {
+        const char *bar = strcasestr(from, BARS[at]);
+        if (bar) {
+            const char *bottom = bar + strlen(BARS[at]);
+            return (struct fraction){{unit, (size_t)(bar - unit)}, {bottom, strlen(bottom)}};
+        }
     }
-    return (struct fraction){{unit, (size_t)(slash - unit)}, {slash + 1, strlen(slash + 1)}};
+    return (struct fraction){{unit, strlen(unit)}, {"", 0}};
 }
 
 /* 0 if it is not a time. */
@@ -97,6 +104,11 @@ bool unit_is_rate(const char *unit)
         return look_up(NAMED_RATES, parts.top, strncasecmp) > 0;
     }
     return time_size(parts.bottom, true) > 0 && time_size(parts.top, false) == 0;
+}
+
+bool unit_is_clocked(const char *unit)
+{
+    return time_size(split(unit).top, true) > 0 || unit_is_rate(unit);
 }
 
 bool unit_is_known(const char *unit)

@@ -7,14 +7,16 @@
 /* `ms`, `seconds`, and the time of one operation: `ns/op`, `ns/iter`. */
 bool unit_is_time(const char *unit);
 
-/* Something other than time, for each unit of time: `ops/ms`, `MB/s`, `fps`. */
+/* Something other than time, for each unit of time: `ops/ms`, `requests per second`, `fps`. */
 bool unit_is_rate(const char *unit);
+
+/* Whatever is read off a clock: a time, a rate, or the time of anything (`ms/frame`). */
+bool unit_is_clocked(const char *unit);
 
 /* A time, a rate, a size or a percentage. */
 bool unit_is_known(const char *unit);
 
-/* What to multiply a value in `from` by to have it in `to`; NaN if they measure different things.
- */
+/* What to multiply a value in `from` by to have it in `to`; NaN if they are of two kinds. */
 double unit_factor(const char *from, const char *to);
 
 #endif

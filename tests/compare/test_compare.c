@@ -42,6 +42,7 @@ static const struct exact {
     {1000, 981, "instructions", false, COMPARE_SAME, 0.0191, 0.981, 4},
     {100, 200, "ops/s", true, COMPARE_IMPROVEMENT, 0, 2, 8},
     {100, 100.5, "ms", false, COMPARE_REGRESSION, 0, 1.005, 8},
+    {16, 17, "ms/frame", false, COMPARE_REGRESSION, 0, 1.0625, 8},
     {0, 0, "bytes", false, COMPARE_SAME, 0, 1, 4},
     {0, 24, "bytes", false, COMPARE_REGRESSION, 0.05, NAN, 4},
     {24, 0, "bytes", false, COMPARE_IMPROVEMENT, 0, 0, 4},

@@ -2,7 +2,9 @@
 
 #include "common/memory.h"
 #include "common/random.h"
+#include "common/text.h"
 #include "coordinator/results/results.h"
+#include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
@@ -64,6 +66,8 @@ static void assert_lists(const char *recipe, const char *names, const char *list
 TEST(the_list_holds_names_that_the_harness_knows)
 {
     assert_lists("{'format': 'jmh'}", "['a [avgt]', 'a [thrpt]']", "['a']");
+    assert_lists("{'format': 'benchmarkdotnet'}", "['M(x: [0]) [x=Byte(8)] [Job]']",
+                 "['M(x: [0])']");
     assert_lists("{'format': 'lines'}", "['a [1]', 'b*']", "['a [1]', 'b*']");
     assert_lists("{'format': 'lines'}", "[{'glob': 'a*'}, 'b']", "[]");
     assert_lists("{}", "['bench']", "[]");
@@ -102,6 +106,22 @@ TEST_ROUNDS(any_names_are_selected_within_the_systems_limits, 2)
         regfree(&filter);
     }
     ck_assert_uint_eq(listed, doc_count(names));
+    doc_free(batches);
+    doc_free(names);
+}
+
+TEST(pytest_takes_a_filter_of_thousands_of_tests)
+{
+    struct doc *names = doc_new_list();
+    for (int number = 0; number < 1550; number++) {
+        doc_add_text(names, scratch_keep(text_format("test_a.py::test_%d", number)));
+    }
+    struct doc *batches = batches_for("pytest-benchmark", names, "linux");
+    ck_assert_uint_eq(doc_count(batches), 1);
+    scratch_write("filter", doc_text(doc_at(batches, 0), "filter"));
+    scratch_write("test_a.py", "def test_1549(): pass\ndef test_other(): pass\n");
+    ASSERT_CONTAINS(shell_must("/usr/bin/python3 -m pytest -q -k \"$(cat filter)\""),
+                    "1 passed, 1 deselected");
     doc_free(batches);
     doc_free(names);
 }

@@ -151,8 +151,8 @@ TEST_ROUNDS(the_wrong_format_names_the_right_one, COUNT_OF(SAMPLES))
 
 TEST_ROUNDS(without_a_format_the_likely_one_is_named, COUNT_OF(SAMPLES))
 {
-    ck_assert(text_ends(reading_of_path(path_of(&SAMPLES[_i]), NULL, NULL), SAMPLES[_i].format));
-    ASSERT_CONTAINS(reading_of_path(path_of(&SAMPLES[_i]), NULL, NULL), "looks like --format");
+    const char *advice = scratch_keep(text_format("looks like --format %s\n", SAMPLES[_i].format));
+    ASSERT_CONTAINS(shell_run("culprit read '%s'", path_of(&SAMPLES[_i])).err, advice);
 }
 
 TEST_ROUNDS(json_that_is_cut_short_is_refused, COUNT_OF(SAMPLES))
@@ -175,6 +175,40 @@ TEST(broken_json_is_refused_with_its_line_in_the_file)
                                           "\"value\": 1,5}]\n",
                                           "custom-json");
     ASSERT_CONTAINS(reading, "line 6 is not JSON");
+    ASSERT_CONTAINS(reading, "decimal comma");
+    reading = reading_of_text("[{\"name\": \"a\", \"range\": [1,2], \"value\"}]", "custom-json");
+    ck_assert_ptr_null(strstr(reading, "decimal comma"));
+}
+
+TEST(characters_that_strict_json_forbids_lose_no_results)
+{
+    ck_assert_str_eq(
+        reading_of_text("{\"benchmarks\": [{\"label\": \"\033[1m\t\", \"real_time\": 1,"
+                        " \"name\": \"\\u0000 \\udc80 \\ud83d\\ude00 \\\\u0000 \\ud83d\"}]}",
+                        "google-benchmark"),
+        "\uFFFD \uFFFD \U0001F600 \\u0000 \uFFFD|time|1 ns|lower\n");
+}
+
+TEST(files_that_were_joined_with_their_byte_order_marks_are_all_read)
+{
+    const char *both = "a|time|1 s|lower\nb|time|2 s|lower\n";
+    ck_assert_str_eq(reading_of_text("\uFEFFa: 1 s\n\uFEFFb: 2 s\n", "lines"), both);
+    ck_assert_str_eq(reading_of_text("\uFEFF{\"results\": [{\"command\": \"a\", \"mean\": 1}]}\n"
+                                     "\uFEFF{\"results\": [{\"command\": \"b\", \"mean\": 2}]}",
+                                     "hyperfine"),
+                     both);
+}
+
+TEST(arrays_of_two_sizes_that_share_a_full_name_are_two_benchmarks)
+{
+    ck_assert_str_eq(
+        reading_of_text("{\"Benchmarks\": [{\"FullName\": \"A.M(x: [0, ...])\", \"Parameters\":"
+                        " \"x=Byte[8]\", \"Statistics\": {\"Mean\": 1}},"
+                        " {\"FullName\": \"A.M(x: [0, ...])\", \"Parameters\":"
+                        " \"x=Byte[512]\", \"Statistics\": {\"Mean\": 9}}]}",
+                        "benchmarkdotnet"),
+        "A.M(x: [0, ...]) [x=Byte(8)]|time|1 ns|lower\n"
+        "A.M(x: [0, ...]) [x=Byte(512)]|time|9 ns|lower\n");
 }
 
 TEST(the_reports_of_several_programs_may_follow_each_other)
@@ -210,7 +244,7 @@ TEST(a_folders_logs_and_other_reports_are_passed_over)
 
 TEST(a_misspelt_format_or_path_is_named)
 {
-    ASSERT_CONTAINS(reading_of_text("", "hyperfin"), "did you mean hyperfine?");
+    ASSERT_CONTAINS(shell_run("culprit read - --format hyperfin").err, "did you mean 'hyperfine'?");
     ASSERT_CONTAINS(reading_of_text("", "xml"), "jmh, google-benchmark");
     ASSERT_CONTAINS(reading_of_text("", "wall"), "no results to read");
     ASSERT_CONTAINS(reading_of_text("", "go"), "there is no output");

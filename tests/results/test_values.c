@@ -9,8 +9,20 @@
 #include "tests/support/test.h"
 
 static const char *const LOCAL_NUMBERS[] = {
-    "12,5",  "1,234", "1,234.5", "1.234,5",   "1.234.567",        "1 234",
-    "1'234", "1_234", "-0,25",   "12,34,567", "1\342\200\257234", "1,5e3",
+    "12,5",
+    "1,234",
+    "1,234.5",
+    "1.234,5",
+    "1.234.567",
+    "1 234",
+    "1'234",
+    "1_234",
+    "-0,25",
+    "12,34,567",
+    "1\342\200\257234",
+    "1,5e3",
+    "1\342\200\211234",
+    ",5",
 };
 
 TEST_ROUNDS(commas_and_separators_are_refused_with_their_line, COUNT_OF(LOCAL_NUMBERS))
@@ -27,10 +39,34 @@ TEST_ROUNDS(commas_and_separators_are_refused_with_their_line, COUNT_OF(LOCAL_NU
 TEST(other_text_formats_refuse_a_decimal_comma_too)
 {
     ASSERT_CONTAINS(reading_of_text("BenchmarkA-8 10 1,5 ns/op\n", "go"), "decimal comma");
-    ASSERT_CONTAINS(reading_of_text("test a ... bench: 12,5 ns/iter\n", "libtest"),
+    ASSERT_CONTAINS(reading_of_text("a time:   [1,4 ns 1,5 ns 1,6 ns]\n", "criterion"),
                     "decimal comma");
-    ASSERT_CONTAINS(reading_of_text("test a ... bench: 1.234,567 ns/iter\n", "libtest"),
-                    "decimal comma");
+}
+
+TEST(only_commas_that_libtest_would_print_separate_thousands)
+{
+    static const char *const OTHERS[] = {"12,5", "1.234,567", "0,125", "1234,567", "1,234,5"};
+    for (size_t at = 0; at < COUNT_OF(OTHERS); at++) {
+        const char *line = scratch_keep(text_format("test a ... bench: %s ns/iter", OTHERS[at]));
+        ASSERT_CONTAINS(reading_of_text(line, "libtest"), "decimal comma");
+    }
+}
+
+TEST(a_misspelt_direction_does_not_hide_its_line)
+{
+    ck_assert_str_eq(reading_of_text("a: 1 x better=Higher\n", "lines"), "a|x|1 x|higher\n");
+    ASSERT_CONTAINS(reading_of_text("a: 1 x\nb: 1 x better=hihger\n", "lines"), "better=hihger");
+}
+
+TEST(a_rate_may_be_spelt_out)
+{
+    static const char *const UNITS[] = {"Requests per second", "rows_per_sec", "ops / ms"};
+    for (size_t at = 0; at < COUNT_OF(UNITS); at++) {
+        const char *json = scratch_keep(
+            text_format("[{\"name\": \"a\", \"unit\": \"%s\", \"value\": 1}]", UNITS[at]));
+        ASSERT_CONTAINS(reading_of_text(json, "custom-json"), "|higher");
+    }
+    ck_assert_double_eq(results_unit_factor("ms per operation", "us"), 1000);
 }
 
 TEST(repeats_give_their_median_in_the_first_unit)
@@ -90,6 +126,8 @@ static const struct excess {
      "limit of 32 MiB"},
     {"jmh", "{ printf '{\"a\":'; printf '%065d' 0 | tr 0 '['; } > big", "limit of 64"},
     {"jmh", "{ printf '{\"a\":['; yes 0, | head -n 2000001; } > big", "limit of 2000000"},
+    {"lines", "yes a: 1s | head -n 4000001 > big", "limit of 4000000"},
+    {"hyperfine", "printf '{\"results\": [{\"command\": \"%099999d\"}]}' 0 > big", "limit of 4096"},
     {"lines", "mkdir -p big/$(seq -s / 40)", "32 levels"},
 };
 
@@ -106,4 +144,14 @@ TEST(raw_samples_do_not_count_against_the_limit)
                "yes 0, | head -n 2000001; echo '0], \"mean\": 2}}]}'; } > big");
     ck_assert_str_eq(reading_of_path(scratch_path("big"), "pytest-benchmark", NULL),
                      "a|time|2 s|lower\n");
+}
+
+TEST(a_huge_line_or_string_is_passed_over)
+{
+    shell_must("{ printf 'a: 1 s'; head -c 2M /dev/zero; printf '\\nb: 2 s'; } > big");
+    ck_assert_str_eq(reading_of_path(scratch_path("big"), "lines", NULL), "b|time|2 s|lower\n");
+    shell_must("{ printf '[{\"range\": \"'; head -c 50M /dev/zero;"
+               " echo '\", \"name\": \"b\", \"unit\": \"s\", \"value\": 2}]'; } > big");
+    ck_assert_str_eq(reading_of_path(scratch_path("big"), "custom-json", NULL),
+                     "b|time|2 s|lower\n");
 }

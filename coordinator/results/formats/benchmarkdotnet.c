@@ -6,6 +6,10 @@
 #include "common/text.h"
 #include "coordinator/results/format.h"
 
+enum {
+    MAX_SUFFIX_BYTES = 1000
+};
+
 /* Versions before 0.11 have no FullName. */
 static char *full_name(const struct doc *benchmark)
 {
@@ -44,6 +48,21 @@ static char *job_name(const struct doc *benchmark)
     return text_copy_part(job, size);
 }
 
+/* FullName shows only five items of an array, so arrays of two sizes may share one. Their
+ * Parameters differ: `data=Byte[512]`. */
+static char *parameters_suffix(const struct doc *benchmark)
+{
+    struct buffer suffix = {0};
+    buffer_add_text(&suffix, " [");
+    const char *at = doc_text_or(benchmark, "Parameters", "");
+    for (; *at && suffix.size < MAX_SUFFIX_BYTES; at++) {
+        /* Brackets of its own would hide where the suffix begins. */
+        buffer_add_char(&suffix, (char)(*at == '[' ? '(' : *at == ']' ? ')' : *at));
+    }
+    buffer_add_char(&suffix, ']');
+    return buffer_release(&suffix);
+}
+
 /* What diagnosers add. Allocations come from `Memory`, which brief reports have too. */
 static void read_diagnosers(const struct doc *benchmark, struct readings *readings)
 {
@@ -68,8 +87,11 @@ static void read_json(const struct doc *report, const char *path, struct reading
         }
         char *name = full_name(benchmark);
         char *job = job_name(benchmark);
-        readings_begin(readings, (struct subject){.benchmark = name, .variant = job});
+        char *suffix = parameters_suffix(benchmark);
+        readings_begin(readings,
+                       (struct subject){.benchmark = name, .suffix = suffix, .variant = job});
         free(name);
+        free(suffix);
         free(job);
 
         double mean = doc_number(doc_get(benchmark, "Statistics"), "Mean", NAN);

@@ -56,6 +56,9 @@ static void read_line(char *line, struct readings *readings)
     for (size_t at = 0; at < COUNT_OF(words); at++) {
         words[at] = text_output_word(&rest);
     }
+    if (words[3] && text_output_local_number_size(words[2]) == strlen(words[2])) {
+        text_output_refuse_number(readings, words[2], strlen(words[2]));
+    }
     /* The change since the last run has the same shape, in percents. */
     double estimate = 0;
     if (name && words[3] && text_output_number(words[2], &estimate)) {

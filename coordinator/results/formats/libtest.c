@@ -7,27 +7,35 @@
 #include "coordinator/results/text_output.h"
 #include "coordinator/results/units.h"
 
-/* libtest puts commas between thousands, whatever the locale. Any other comma is refused. */
+#define DIGITS "0123456789"
+
+enum {
+    MAX_NUMBER_BYTES = 64
+};
+
+/* Drops the commas that libtest puts between thousands, whatever the locale. `0,123` and `1234,567`
+ * are not of its making, and stay. */
+static void drop_thousands_commas(char *word)
+{
+    size_t lead = strspn(word, DIGITS);
+    const char *end = word + lead;
+    while (*end == ',' && strspn(end + 1, DIGITS) == 3) {
+        end += strlen(",000");
+    }
+    if (lead == 0 || lead > 3 || *word == '0' || strchr(end, ',')) {
+        return;
+    }
+    for (char *comma = word; (comma = strchr(comma, ','));) {
+        memmove(comma, comma + 1, strlen(comma));
+    }
+}
+
 static bool read_number(char *word, double *number, struct readings *readings)
 {
-    if (!word) {
+    if (!word || strlen(word) > MAX_NUMBER_BYTES) {
         return false;
     }
-    const char *comma = word;
-    while ((comma = strchr(comma, ',')) && strspn(comma + 1, "0123456789") == 3 &&
-           strcspn(word, ".") > (size_t)(comma - word)) {
-        comma++;
-    }
-    if (comma) {
-        text_output_refuse_number(readings, word, strlen(word));
-        return false;
-    }
-    char *kept = word;
-    for (const char *at = word; *at; at++) {
-        *kept = *at;
-        kept += *at != ',';
-    }
-    *kept = '\0';
+    drop_thousands_commas(word);
     if (text_output_local_number_size(word)) {
         text_output_refuse_number(readings, word, strlen(word));
     }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/text.h"
 #include "coordinator/results/text_output.h"
@@ -10,7 +11,7 @@
 struct tail {
     const char *unit;
     const char *metric;
-    enum better better;
+    const char *better;
 };
 
 static char *last_separator(char *line)
@@ -35,13 +36,25 @@ static bool read_tail(char *rest, struct tail *tail)
     for (const char *word = NULL; (word = text_output_word(&rest));) {
         if (text_starts(word, "metric=") && word[strlen("metric=")]) {
             tail->metric = word + strlen("metric=");
-        } else if (text_equal(word, "better=lower") || text_equal(word, "better=higher")) {
-            tail->better = text_ends(word, "lower") ? BETTER_LOWER : BETTER_HIGHER;
+        } else if (text_starts(word, "better=")) {
+            tail->better = word + strlen("better=");
         } else {
             return false;
         }
     }
     return true;
+}
+
+static enum better better_of(const char *word, struct readings *readings)
+{
+    if (!word) {
+        return BETTER_UNSAID;
+    }
+    bool higher = strcasecmp(word, "higher") == 0;
+    if (!higher && strcasecmp(word, "lower") != 0) {
+        readings_refuse(readings, "write better=lower or better=higher, not 'better=%.60s'", word);
+    }
+    return higher ? BETTER_HIGHER : BETTER_LOWER;
 }
 
 static void read_line(char *line, struct readings *readings)
@@ -63,8 +76,9 @@ static void read_line(char *line, struct readings *readings)
         text_output_refuse_number(readings, value, size);
         return;
     }
+    enum better better = better_of(tail.better, readings);
     readings_begin(readings, (struct subject){.benchmark = text_output_trim(line)});
-    readings_add(readings, tail.metric, tail.unit, tail.better, number);
+    readings_add(readings, tail.metric, tail.unit, better, number);
 }
 
 const struct format FORMAT_LINES = {

@@ -5,9 +5,10 @@
 
 #include "coordinator/results/format.h"
 
-/* Anything shorter could be `and`, `or` or `not`. */
 enum {
-    MIN_KEYWORD_BYTES = 4
+    MIN_KEYWORD_BYTES = 4, /* Anything shorter could be `and`, `or` or `not`. */
+    /* pytest nests each `or` in the one before it, and a thousand pass Python's recursion limit. */
+    GROUP_KEYWORDS = 100,
 };
 
 static void read_json(const struct doc *report, const char *path, struct readings *readings)
@@ -51,8 +52,10 @@ static void write_filter(const struct wanted *wanted, size_t count, struct buffe
             buffer_truncate(out, 0);
             return;
         }
-        buffer_add_text(out, at ? " or " : "");
-        buffer_add(out, keyword, size);
+        bool opens = count > GROUP_KEYWORDS && at % GROUP_KEYWORDS == 0;
+        bool closes = count > GROUP_KEYWORDS && ((at + 1) % GROUP_KEYWORDS == 0 || at + 1 == count);
+        buffer_format(out, "%s%s%.*s%s", at ? " or " : "", opens ? "(" : "", (int)size, keyword,
+                      closes ? ")" : "");
     }
 }
 
