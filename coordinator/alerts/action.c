@@ -77,33 +77,39 @@ static char *go_name(const char *name, const char *unit, const char **metric)
     return text_copy_part(name, size);
 }
 
-/* The Ratio column is always worse / better, which tells which way is better. */
-static bool is_higher_better(struct quantity before, struct quantity after, double stated)
+/* The Ratio column is always worse / better, which tells which way is better. But the action takes
+ * all of JMH's scores for times, so a rate overrules it. */
+static void read_ratio(struct claim *claim, double stated)
 {
-    if (!quantity_align(&before, &after) || isnan(stated) || stated == 1) {
-        return false;
-    }
-    return (stated > 1) == (after.value < before.value);
+    struct amount before = claim->before;
+    struct amount after = claim->after;
+    bool inverted = amount_align(&before, &after) && !isnan(stated) && stated != 1 &&
+                    (stated > 1) == (after.value < before.value);
+    claim->better = inverted ? "higher" : NULL;
+    claim->ratio = inverted ? 1 / stated : stated;
+}
+
+static bool read_values(const struct markdown_line *line, struct claim *claim, struct error *error)
+{
+    const struct markdown_cell *cells = line->cells;
+    return markdown_check_line(line, error) &&
+           (*cells[2].text || error_set(error, ERROR_INPUT, "it has no previous value")) &&
+           amount_parse(cells[1].text, &claim->after, error) &&
+           amount_parse(cells[2].text, &claim->before, error);
 }
 
 static void read_row(struct collector *collector, const struct doc *run,
                      const struct markdown_line *line, bool summary)
 {
     const struct markdown_cell *cells = line->cells;
-    struct claim claim = {.origin = {line->number, line->source, line->source_bytes}, .ratio = NAN};
-    if (line->refused) {
-        collector_report(collector, claim.origin, "it is too long or has too much markup");
+    struct claim claim = {.origin = {line->number, line->source, line->source_bytes}};
+    struct error error;
+    if (!read_values(line, &claim, &error)) {
+        collector_report(collector, claim.origin, "%s", error.message);
         return;
     }
-    if (!quantity_parse(cells[1].text, &claim.after) ||
-        !quantity_parse(cells[2].text, &claim.before)) {
-        collector_report(collector, claim.origin, "%s",
-                         *cells[2].text ? "its Current and Previous are not numbers"
-                                        : "it has no previous value");
-        return;
-    }
-    double stated = quantity_parse_ratio(cells[3].text);
-    claim.higher_better = is_higher_better(claim.before, claim.after, stated);
+    double stated = amount_parse_ratio(cells[3].text);
+    read_ratio(&claim, stated);
     if (summary && fabs(log(stated)) < log(SMALLEST_CHANGE_IN_A_SUMMARY)) {
         claim.change = "same";
     }

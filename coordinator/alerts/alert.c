@@ -27,30 +27,52 @@ static bool read_markdown(const char *text, enum markdown_cells cells, struct co
     return ok;
 }
 
-/* Where the JSON starts, be it bare or in a code block, as in an issue; or NULL. */
-static const char *json_in(const char *text)
+/* The first line that opens a JSON object, or NULL. */
+static const char *find_json(const char *text)
 {
-    text += strspn(text, SPACE);
-    if (text_starts(text, FENCE)) {
+    while (*(text += strspn(text, SPACE)) && *text != '{') {
         text += strcspn(text, "\r\n");
-        text += strspn(text, SPACE);
     }
-    return *text == '{' ? text : NULL;
+    return *text ? text : NULL;
+}
+
+/* It ends with the text, or with its code block. */
+static bool read_json(const char *text, const char *json, struct collector *collector,
+                      struct error *error)
+{
+    /* The lines above it are kept, empty, so that a fault's line is the right one. */
+    struct buffer alone = {0};
+    for (; text < json; text++) {
+        buffer_add(&alone, "\n", *text == '\n');
+    }
+    const char *end = strstr(json, "\n" FENCE);
+    buffer_add(&alone, json, end ? (size_t)(end - json) : strlen(json));
+    bool ok = own_parse(alone.bytes, alone.size, collector, error);
+    buffer_clear(&alone);
+    return ok;
 }
 
 static bool read_text(const char *text, struct collector *collector, struct error *error)
 {
-    const char *json = json_in(text);
-    if (json) {
-        const char *end = strstr(json, "\n" FENCE);
-        return own_parse(json, end ? (size_t)(end - json) : strlen(json), collector, error);
-    }
-    if (!text[strspn(text, SPACE)]) {
+    const char *start = text + strspn(text, SPACE);
+    const char *json = find_json(text);
+    if (!*start) {
         return error_set(error, ERROR_NOT_FOUND, "no alert found: the text is empty");
     }
+    if (json == start) {
+        return read_json(text, json, collector, error);
+    }
+    if (!read_markdown(text, MARKDOWN_PIPES, collector, error)) {
+        return false;
+    }
+    if (collector->recognised) {
+        return true;
+    }
+    if (json && strstr(json, "\"baseline\"") && strstr(json, "\"compare\"")) {
+        return read_json(text, json, collector, error);
+    }
     /* A saved page repeats its tables with tabs, so those count only where they stand alone. */
-    return read_markdown(text, MARKDOWN_PIPES, collector, error) &&
-           (collector->recognised || read_markdown(text, MARKDOWN_TABS, collector, error));
+    return read_markdown(text, MARKDOWN_TABS, collector, error);
 }
 
 struct doc *alert_parse(const char *bytes, size_t size, struct error *error)

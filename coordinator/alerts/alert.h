@@ -14,6 +14,7 @@ enum {
     ALERT_MAX_ROWS = 10000,
     ALERT_MAX_NAME_BYTES = 2000,
     ALERT_MAX_CONFIGS = 32,
+    ALERT_MAX_PLATFORM_BYTES = 4096, /* All that a request says besides its benchmarks. */
     ALERT_MAX_UNREAD_LISTED = 100,
 };
 

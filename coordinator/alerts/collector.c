@@ -9,11 +9,14 @@
 #include "common/text.h"
 #include "coordinator/alerts/alert.h"
 #include "coordinator/alerts/commit_text.h"
+#include "coordinator/results/units.h"
 
 enum {
-    EXCERPT_BYTES = 160,
-    MAX_RUN_BYTES = 4096
+    EXCERPT_BYTES = 160
 };
+
+/* Rounding stays far below this, and a point between thousands is ten times past it. */
+static const double MOST_DISAGREEMENT = 100;
 
 static const char *const RUN_KEYS[] = {"repo", "baseline", "compare", "os",
                                        "arch", "queue",    "configs", NULL};
@@ -52,48 +55,77 @@ void collector_report(struct collector *collector, struct origin origin, const c
     buffer_clear(&reason);
 }
 
-static const char *name_fault(const char *name)
+static bool check_name(const char *name, const char *what, struct error *error)
 {
     if (!name || !*name) {
-        return "is missing";
+        return error_set(error, ERROR_INPUT, "its %s is missing", what);
     }
     if (name[strspn(name, " ")] == '-') {
-        return "starts with a dash, so a harness could take it for a flag";
+        return error_set(error, ERROR_INPUT,
+                         "its %s starts with a dash, so a harness could take it for a flag", what);
     }
     if (strlen(name) > ALERT_MAX_NAME_BYTES) {
-        return "is too long";
+        return error_set(error, ERROR_INPUT, "its %s is longer than %d bytes", what,
+                         ALERT_MAX_NAME_BYTES);
     }
     for (; *name; name++) {
         if (iscntrl((unsigned char)*name)) {
-            return "holds a control character";
+            return error_set(error, ERROR_INPUT, "its %s holds a control character", what);
         }
     }
-    return NULL;
+    return true;
 }
 
-static const char *run_fault(const struct doc *run)
+static bool check_range(const struct doc *run, struct error *error)
 {
     const char *baseline = doc_text(run, "baseline");
     const char *compare = doc_text(run, "compare");
     if (!commit_text_is_id(baseline) || !commit_text_is_id(compare)) {
-        return "its baseline and compare commits are not given, as 7 to 40 hexadecimal digits";
+        return error_set(
+            error, ERROR_INPUT,
+            "its baseline and compare commits are not given, as 7 to 40 hexadecimal digits");
     }
     if (text_starts(baseline, compare) || text_starts(compare, baseline)) {
-        return "its baseline and compare are the same commit, so the cause is not in the code";
+        return error_set(
+            error, ERROR_INPUT,
+            "its baseline and compare are the same commit, so the cause is not in the code");
     }
+    return true;
+}
+
+static size_t size_of_members(const struct doc *map)
+{
     size_t size = 0;
-    DOC_EACH_MEMBER (member, run) {
-        size += strnlen(doc_text_or(run, member.key, ""), MAX_RUN_BYTES);
+    DOC_EACH_MEMBER (member, map) {
+        size += strnlen(member.key, ALERT_MAX_PLATFORM_BYTES) +
+                strnlen(doc_text_or(map, member.key, ""), ALERT_MAX_PLATFORM_BYTES);
     }
+    return size;
+}
+
+static bool check_platform(const struct doc *run, struct error *error)
+{
     const struct doc *configs = doc_get(run, "configs");
-    if (doc_count(configs) > ALERT_MAX_CONFIGS) {
-        return "its platform has too many configs";
+    return (doc_count(configs) <= ALERT_MAX_CONFIGS &&
+            size_of_members(run) + size_of_members(configs) <= ALERT_MAX_PLATFORM_BYTES) ||
+           error_set(error, ERROR_INPUT, "its platform has more than %d configs or %d bytes",
+                     ALERT_MAX_CONFIGS, ALERT_MAX_PLATFORM_BYTES);
+}
+
+/* Brings the two to one unit. */
+static bool check_values(struct amount *before, struct amount *after, double stated,
+                         struct error *error)
+{
+    if (!amount_align(before, after)) {
+        return error_set(error, ERROR_INPUT, "its units, '%s' and '%s', cannot be compared",
+                         before->unit, after->unit);
     }
-    DOC_EACH_MEMBER (member, configs) {
-        size +=
-            strnlen(member.key, MAX_RUN_BYTES) + strnlen(doc_as_text(member.value), MAX_RUN_BYTES);
+    double disagreement = fabs(log(after->value / before->value / stated));
+    if (isfinite(disagreement) && disagreement >= log(MOST_DISAGREEMENT)) {
+        return error_set(error, ERROR_INPUT,
+                         "its values do not fit its ratio; a point is read as a decimal point");
     }
-    return size > MAX_RUN_BYTES ? "the description of its platform is too long" : NULL;
+    return true;
 }
 
 /* NULL past the limit. */
@@ -126,14 +158,15 @@ static const char *change_of(double before, double after, double ratio, bool hig
     return isnan(rise) || (rise > 0) != higher_better ? "regression" : "improvement";
 }
 
-static struct doc *row_of(const struct claim *claim, struct quantity before, struct quantity after)
+static struct doc *row_of(const struct claim *claim, struct amount before, struct amount after)
 {
     /* Values that print alike, or not at all, may come with a ratio that says more. */
     double ratio = after.value / before.value;
     if (isnan(before.value) || isnan(after.value) || (ratio == 1 && isfinite(claim->ratio))) {
         ratio = claim->ratio;
     }
-    bool higher_better = claim->higher_better || quantity_is_rate(before);
+    bool higher_better =
+        claim->better ? text_equal(claim->better, "higher") : unit_is_rate(before.unit);
     struct doc *row = doc_new_map();
     doc_set_text(row, "benchmark", claim->benchmark);
     doc_set_text(row, "metric", claim->metric);
@@ -169,20 +202,18 @@ static void add_once(struct collector *collector, const struct doc *run, const s
 
 static void add_claim(struct collector *collector, const struct doc *run, const struct claim *claim)
 {
-    struct quantity before = claim->before;
-    struct quantity after = claim->after;
-    if (name_fault(claim->benchmark)) {
-        collector_report(collector, claim->origin, "its name %s", name_fault(claim->benchmark));
-    } else if (claim->metric && name_fault(claim->metric)) {
-        collector_report(collector, claim->origin, "its metric %s", name_fault(claim->metric));
-    } else if (!quantity_align(&before, &after)) {
-        collector_report(collector, claim->origin, "its units, '%s' and '%s', cannot be compared",
-                         before.unit, after.unit);
-    } else {
-        struct doc *row = row_of(claim, before, after);
-        add_once(collector, run, row);
-        doc_free(row);
+    struct amount before = claim->before;
+    struct amount after = claim->after;
+    struct error error;
+    if (!check_name(claim->benchmark, "name", &error) ||
+        (claim->metric && !check_name(claim->metric, "metric", &error)) ||
+        !check_values(&before, &after, claim->ratio, &error)) {
+        collector_report(collector, claim->origin, "%s", error.message);
+        return;
     }
+    struct doc *row = row_of(claim, before, after);
+    add_once(collector, run, row);
+    doc_free(row);
 }
 
 void collector_add(struct collector *collector, const struct doc *run, const struct claim *claim)
@@ -190,9 +221,10 @@ void collector_add(struct collector *collector, const struct doc *run, const str
     if (collector->overflowed) {
         return;
     }
-    const char *fault = run_fault(run);
-    if (fault) {
-        collector_report(collector, claim ? claim->origin : (struct origin){0}, "%s", fault);
+    struct error error;
+    if (!check_range(run, &error) || !check_platform(run, &error)) {
+        collector_report(collector, claim ? claim->origin : (struct origin){0}, "%s",
+                         error.message);
     } else if (claim) {
         add_claim(collector, run, claim);
     } else {

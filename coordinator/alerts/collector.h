@@ -5,7 +5,7 @@
 
 #include "common/doc.h"
 #include "common/table.h"
-#include "coordinator/alerts/quantity.h"
+#include "coordinator/alerts/amount.h"
 
 /* Where a row stands in the alert. */
 struct origin {
@@ -19,10 +19,10 @@ struct claim {
     const char *benchmark;
     const char *metric; /* NULL for the main one. */
     bool partial;       /* The name may lack its parameters. */
-    struct quantity before;
-    struct quantity after;
-    double ratio;       /* After / before, for where the values do not tell; or NaN. */
-    bool higher_better; /* A rate is, whatever this says. */
+    struct amount before;
+    struct amount after;
+    double ratio;       /* After / before, as the alert states it; or NaN. */
+    const char *better; /* "lower" or "higher"; NULL to go by the unit. */
     const char *change; /* NULL to have it worked out. */
 };
 

@@ -36,14 +36,13 @@ static void add_row(const struct block *block, const struct dotnet_row *row)
         .benchmark = row->name,
         .metric = row->counter && !is_word(row->counter, MAIN_COUNTER) ? row->counter : NULL,
         .partial = row->partial,
-        .ratio = quantity_parse_ratio(line->cells[3].text),
+        .ratio = amount_parse_ratio(line->cells[3].text),
     };
-    if (line->refused) {
-        collector_report(block->collector, claim.origin, "it is too long or has too much markup");
-    } else if (!quantity_parse(line->cells[1].text, &claim.before) ||
-               !quantity_parse(line->cells[2].text, &claim.after)) {
-        collector_report(block->collector, claim.origin,
-                         "its Baseline and Test are not numbers such as `1.5 ms`");
+    struct error error;
+    if (!markdown_check_line(line, &error) ||
+        !amount_parse(line->cells[1].text, &claim.before, &error) ||
+        !amount_parse(line->cells[2].text, &claim.after, &error)) {
+        collector_report(block->collector, claim.origin, "%s", error.message);
     } else if (strstr(row->name, "](") && !line->cells[0].url) {
         collector_report(block->collector, claim.origin, "its link is broken");
     } else {
@@ -88,13 +87,13 @@ static const char *class_of(const char *heading)
     return NULL;
 }
 
-static void read_heading(struct block *block, const char *text)
+static void read_heading(struct block *block, const struct markdown_line *line)
 {
+    const char *text = line->cells[0].text;
     block->in_table = false;
-    if (strlen(text) > ALERT_MAX_NAME_BYTES) {
-        return;
-    }
-    if (is_word(text, "Run Information")) {
+    if (line->refused || strlen(text) > ALERT_MAX_NAME_BYTES) {
+        block->class = NULL; /* It may have named another. */
+    } else if (is_word(text, "Run Information")) {
         next_block(block);
     } else if (class_of(text)) {
         block->class = class_of(text);
@@ -202,7 +201,7 @@ void dotnet_parse(const struct markdown *markdown, struct collector *collector)
     for (size_t i = 0; i < markdown->count; i++) {
         const struct markdown_line *line = &markdown->lines[i];
         if (line->heading) {
-            read_heading(&block, line->cells[0].text);
+            read_heading(&block, line);
         } else {
             read_row(&block, line);
         }

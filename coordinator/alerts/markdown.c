@@ -211,3 +211,10 @@ void markdown_clear(struct markdown *markdown)
     free(markdown->lines);
     *markdown = (struct markdown){0};
 }
+
+bool markdown_check_line(const struct markdown_line *line, struct error *error)
+{
+    return !line->refused ||
+           error_set(error, ERROR_INPUT, "it has more than %d bytes, or %d characters of markup",
+                     ALERT_MAX_LINE_BYTES, ALERT_MAX_LINE_MARKUP);
+}

@@ -45,4 +45,7 @@ bool markdown_read(struct markdown *markdown, const char *text, enum markdown_ce
                    struct error *error);
 void markdown_clear(struct markdown *markdown);
 
+/* Fails for a line that was refused. */
+bool markdown_check_line(const struct markdown_line *line, struct error *error);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/hash.h"
+#include "common/memory.h"
 #include "common/text.h"
 
 /* Ruling out less would cost hours, and a monitor's rounding is as large. */
@@ -138,7 +139,7 @@ static void add_options(struct doc *words, const struct doc *options)
     };
     add_flags(words, "--benchmark", doc_get(options, "benchmarks"));
     add_flags(words, "--metric", doc_get(options, "metrics"));
-    for (size_t i = 0; i < sizeof FLAGS / sizeof *FLAGS; i++) {
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         if (doc_flag(options, FLAGS[i].key)) {
             doc_add_text(words, FLAGS[i].flag);
         } else if (FLAGS[i].unit && doc_get(options, FLAGS[i].key)) {

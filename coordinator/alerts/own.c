@@ -15,6 +15,23 @@ static const char *const ROW_NUMBERS[] = {"before", "after", "ratio", NULL};
 static const char *const DIRECTIONS[] = {"lower", "higher", NULL};
 static const char *const CHANGES[] = {"regression", "improvement", "same", NULL};
 
+/* Keys of a monitor's own are passed over, but not one that looks meant as one of these. */
+static const char *const REQUEST_KEYS[] = {"baseline", "compare", "benchmarks", "configs"};
+static const char *const ROW_KEYS[] = {"benchmark", "metric", "before", "after", "ratio", "better"};
+
+static bool check_spelling(const struct doc *map, const char *const *keys, size_t count,
+                           struct error *error)
+{
+    DOC_EACH_MEMBER (member, map) {
+        const char *meant = text_suggest(member.key, keys, count);
+        if (meant && !text_equal(meant, member.key) && !doc_get(map, meant)) {
+            return error_set(error, ERROR_INPUT, "its key `%s` is unknown; did you mean `%s`?",
+                             member.key, meant);
+        }
+    }
+    return true;
+}
+
 static const char *key_of_other_kind(const struct doc *map, const char *const *keys,
                                      enum doc_kind kind)
 {
@@ -35,42 +52,51 @@ static const char *choice_of(const char *word, const char *const *choices)
     return *choices;
 }
 
-static struct quantity quantity_of(const struct doc *row, const char *key)
+static struct amount amount_of(const struct doc *row, const char *key)
 {
-    struct quantity quantity = {.value = doc_number(row, key, NAN)};
-    snprintf(quantity.unit, sizeof quantity.unit, "%s", doc_text_or(row, "unit", ""));
-    return quantity;
+    struct amount amount = {.value = doc_number(row, key, NAN)};
+    snprintf(amount.unit, sizeof amount.unit, "%s", doc_text_or(row, "unit", ""));
+    return amount;
+}
+
+static bool check_row(const struct doc *row, const struct claim *claim, struct error *error)
+{
+    const char *not_text = key_of_other_kind(row, ROW_TEXTS, DOC_TEXT);
+    const char *not_number = key_of_other_kind(row, ROW_NUMBERS, DOC_REAL);
+    if (not_text || not_number) {
+        return error_set(error, ERROR_INPUT, "its `%s` must be %s",
+                         not_text ? not_text : not_number, not_text ? "text" : "a number");
+    }
+    if (doc_get(row, "better") && !claim->better) {
+        return error_set(error, ERROR_INPUT, "its `better` must be lower or higher");
+    }
+    if (doc_get(row, "change") && !claim->change) {
+        return error_set(error, ERROR_INPUT,
+                         "its `change` must be regression, improvement or same");
+    }
+    return check_spelling(row, ROW_KEYS, COUNT_OF(ROW_KEYS), error) &&
+           (claim->benchmark || error_set(error, ERROR_INPUT, "it has no `benchmark`"));
 }
 
 static void read_row(struct collector *collector, const struct doc *run, const struct doc *row)
 {
     char *source = doc_to_json(row, DOC_COMPACT);
-    const char *better = choice_of(doc_text(row, "better"), DIRECTIONS);
     struct claim claim = {
         .origin = {0, source, strlen(source)},
         .benchmark = doc_text_or(row, "benchmark", doc_as_text(row)),
         .metric = doc_text(row, "metric"),
         .partial = doc_flag(row, "partial"),
-        .before = quantity_of(row, "before"),
-        .after = quantity_of(row, "after"),
+        .before = amount_of(row, "before"),
+        .after = amount_of(row, "after"),
         .ratio = doc_number(row, "ratio", NAN),
-        .higher_better = text_equal(better, "higher"),
+        .better = choice_of(doc_text(row, "better"), DIRECTIONS),
         .change = choice_of(doc_text(row, "change"), CHANGES),
     };
-    const char *not_text = key_of_other_kind(row, ROW_TEXTS, DOC_TEXT);
-    const char *not_number = key_of_other_kind(row, ROW_NUMBERS, DOC_REAL);
-    if (not_text || not_number) {
-        collector_report(collector, claim.origin, "its `%s` must be %s",
-                         not_text ? not_text : not_number, not_text ? "text" : "a number");
-    } else if (!claim.benchmark) {
-        collector_report(collector, claim.origin, "it has no `benchmark`");
-    } else if (doc_get(row, "better") && !better) {
-        collector_report(collector, claim.origin, "its `better` must be lower or higher");
-    } else if (doc_get(row, "change") && !claim.change) {
-        collector_report(collector, claim.origin,
-                         "its `change` must be regression, improvement or same");
-    } else {
+    struct error error;
+    if (check_row(row, &claim, &error)) {
         collector_add(collector, run, &claim);
+    } else {
+        collector_report(collector, claim.origin, "%s", error.message);
     }
     free(source);
 }
@@ -115,7 +141,8 @@ static bool read_run(struct doc *run, const struct doc *request, struct error *e
             return error_set(error, ERROR_INPUT, "the config `%.60s` must be text", config.key);
         }
     }
-    return read_commit(run, request, "baseline", error) &&
+    return check_spelling(request, REQUEST_KEYS, COUNT_OF(REQUEST_KEYS), error) &&
+           read_commit(run, request, "baseline", error) &&
            read_commit(run, request, "compare", error);
 }
 
@@ -140,8 +167,8 @@ bool own_parse(const char *json, size_t size, struct collector *collector, struc
     struct doc *alert = doc_parse_json(json, size, true, error);
     if (!alert) {
         /* People paste all kinds of things into an issue, and those are no broken alerts. */
-        error->kind =
-            strstr(json, "baseline") || strstr(json, "requests") ? ERROR_INPUT : ERROR_NOT_FOUND;
+        error->kind = strstr(json, "baseline") || strstr(json, "\"requests\"") ? ERROR_INPUT
+                                                                               : ERROR_NOT_FOUND;
         return error_wrap(error, "the alert starts like JSON");
     }
     const struct doc *requests = doc_get(alert, "requests");

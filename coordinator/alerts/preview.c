@@ -29,11 +29,11 @@ static void add_row(struct grid *grid, const struct doc *row)
 static void write_rows(const struct doc *rows, struct style style, struct buffer *out)
 {
     struct grid *grid = grid_new();
-    grid_column(grid, "Benchmark", GRID_NAME);
-    grid_column(grid, "Metric", GRID_LEFT);
-    grid_column(grid, "Before", GRID_RIGHT);
-    grid_column(grid, "After", GRID_RIGHT);
-    grid_column(grid, "Change", GRID_RIGHT);
+    grid_column(grid, "benchmark", GRID_NAME);
+    grid_column(grid, "metric", GRID_LEFT);
+    grid_column(grid, "before", GRID_RIGHT);
+    grid_column(grid, "after", GRID_RIGHT);
+    grid_column(grid, "change", GRID_RIGHT);
     grid_column(grid, "", GRID_LEFT);
     DOC_EACH (row, rows) {
         add_row(grid, row);

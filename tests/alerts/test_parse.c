@@ -1,4 +1,3 @@
-
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -214,12 +213,96 @@ TEST(rows_that_cannot_be_used_are_reported_with_their_line)
                                           "| `new` | `2` ns | | |\n"
                                           "| a&#10;b | `2` ns | `1` ns | `2` |\n");
     ck_assert_str_eq(column(alert, "benchmark"), "fine");
-    const char *reasons[] = {"flag", "not numbers", "cannot be compared", "no previous", "control"};
+    const char *reasons[] = {"flag", "is unclear", "cannot be compared", "no previous", "control"};
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         const struct doc *entry = doc_at(doc_get(alert, "unread"), i);
         ASSERT_CONTAINS(doc_text(entry, "reason"), reasons[i]);
         ck_assert_int_eq(doc_integer(entry, "line", 0), 6 + (int64_t)i);
     }
+}
+
+static const char *reason_in(const struct doc *alert)
+{
+    return doc_text_or(doc_at(doc_get(alert, "unread"), 0), "reason", "");
+}
+
+/* Before, after, the stated ratio, and the value after or a part of the reason. */
+static const char *const NUMBERS[][4] = {
+    {"987", "1234", "1.25", "1234"},
+    {"987", "1,234.5", "1.25", "1234.5"},
+    {"987000", "1,234,500", "1.25", "1234500"},
+    {"987", "1.2345e3", "1,25", "1234.5"},
+    {"1,000", "1,234", "1.23", "'1,"},
+    {"1,5", "2,5", "1,67", "is unclear"},
+    {"0,125", "0,250", "2", "is unclear"},
+    {"1000,500", "1234,500", "1.23", "is unclear"},
+    {"1.000,5", "1.234,5", "1.23", "is unclear"},
+    {"1.000.000", "1.234.500", "1.23", "is unclear"},
+    {"1,00,000", "1,23,450", "1.23", "is unclear"},
+    {"1'000", "2'000", "2", "is unclear"},
+    {"1\u2019000", "2\u2019000", "2", "is unclear"},
+    {"1_000", "2_000", "2", "is unclear"},
+    {"1 000", "2 000", "2", "is unclear"},
+    {"1\u00a0000", "2\u00a0000", "2", "is unclear"},
+    {"1\u202f000", "2\u202f000", "2", "is unclear"},
+    {"987", "1.234", "1.25", "do not fit its ratio"},
+    {"n/a", "1", "1", "not a number"},
+};
+
+TEST_ROUNDS(a_number_is_read_rightly_or_reported, COUNT_OF(NUMBERS))
+{
+    const char *const *number = NUMBERS[_i];
+    char *texts[] = {
+        text_format(RUN("x64", NEW) TABLE("Regressions in A") "a | 1 ns | 2 ns | 2\n"
+                                                              "b | %s ns | %s ns | %s\n",
+                    number[0], number[1], number[2]),
+        text_format(ACTION("Performance Alert") "| `a` | `2` ns | `1` ns | `2` |\n"
+                                                "| `b` | `%s` ns | `%s` ns | `%s` |\n",
+                    number[1], number[0], number[2]),
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const struct doc *alert = parse(scratch_keep(texts[i]));
+        if (row_at(alert, 1)) {
+            ck_assert_double_eq(doc_number(row_at(alert, 1), "after", 0), strtod(number[3], NULL));
+        } else {
+            ASSERT_CONTAINS(reason_in(alert), number[3]);
+        }
+    }
+}
+
+static const char *json_with(const char *members)
+{
+    return scratch_keep(doc_to_json(
+        json_of("{'baseline': '1111111', 'compare': '2222222', %s}", members), DOC_COMPACT));
+}
+
+TEST(a_rate_is_better_higher_unless_the_alert_says_otherwise)
+{
+    const struct doc *alert =
+        parse(json_with("'benchmarks': [{'benchmark': 'a', 'unit': 'fps', 'ratio': 2},"
+                        " {'benchmark': 'b', 'unit': 'ms/s', 'ratio': 2},"
+                        " {'benchmark': 'c', 'unit': 'MB/s', 'ratio': 2, 'better': 'lower'}]"));
+    ck_assert_str_eq(column(alert, "change"), "improvement;regression;regression");
+}
+
+TEST(a_misspelt_key_is_named_and_a_monitors_own_is_passed_over)
+{
+    ASSERT_CONTAINS(refusal(json_with("'benchmark': ['a']"), ERROR_INPUT), "mean `benchmarks`?");
+    ASSERT_CONTAINS(
+        refusal(json_with("'benchmarks': [{'benchmark': 'a', 'befor': 1}]"), ERROR_INPUT),
+        "mean `before`?");
+    const struct doc *alert =
+        parse(json_with("'branch': 'main', 'benchmarks': [{'benchmark': 'a', 'range': '3'}]"));
+    ck_assert_str_eq(column(alert, "benchmark"), "a");
+}
+
+TEST(a_heading_past_the_limit_does_not_leave_its_rows_to_the_class_above)
+{
+    const char *text =
+        scratch_keep(text_format(RUN("x64", NEW) TABLE("Regressions in A") "a | " SLOWER "\n" TABLE(
+                                     "Regressions in %0*d") "b | " SLOWER,
+                                 ALERT_MAX_NAME_BYTES, 0));
+    ck_assert_str_eq(column(parse(text), "benchmark"), "A.a;b");
 }
 
 TEST(the_actions_names_become_the_harnesses_own)
@@ -268,10 +351,14 @@ TEST(json_needs_little_and_says_what_is_wrong)
     ASSERT_CONTAINS(refusal("{\"requests\": [", ERROR_INPUT), "JSON");
 }
 
-TEST(json_may_stand_in_a_code_block)
+TEST(json_may_stand_below_a_title_or_in_a_code_block)
 {
 #define BARE "{\"baseline\": \"1111111\", \"compare\": \"2222222\", \"configs\": {\"a\": null}}"
     ck_assert(doc_equal(parse("```json\r\n" BARE "\r\n```\r\nFiled by a script."), parse(BARE)));
+    ck_assert(doc_equal(parse("# Slower\n\n```json\n" BARE "\n```\n"), parse(BARE)));
+    ck_assert(doc_equal(parse("// nightly\n" BARE), parse(BARE)));
+    ASSERT_CONTAINS(refusal("Slower\n\n" BARE ",", ERROR_INPUT), "line 3");
+    refusal("Try this:\n{\"baseline\": 3}", ERROR_NOT_FOUND);
 }
 
 TEST(what_is_no_usable_alert_is_refused_with_the_cause)
@@ -287,17 +374,38 @@ TEST(what_is_no_usable_alert_is_refused_with_the_cause)
                     "the same commit");
 }
 
-static const char *const FLOODS[][2] = {
-    {"[", "markup"}, {"x|1 ns|2 ns\n", "rows"}, {"# a\n", "headings"}};
+#define ROWS RUN("x64", NEW) TABLE("Regressions in A") "|"
+#define JSON "{\"baseline\": \"1111111\", \"compare\": \"2222222\", "
 
-TEST_ROUNDS(floods_meet_a_limit, COUNT_OF(FLOODS))
+static const struct {
+    const char *start;
+    const char *piece; /* Takes its number. */
+    int count;
+    const char *end;
+    const char *limit;
+} FLOODS[] = {
+    {ROWS, "[", ALERT_MAX_LINE_MARKUP, "", "300 characters of markup"},
+    {ROWS, "x", ALERT_MAX_LINE_BYTES, "", "16384 bytes"},
+    {ROWS, "x", ALERT_MAX_NAME_BYTES, "|1|2", "2000 bytes"},
+    {ROWS, "x|1 ns|2 ns\n", ALERT_MAX_ROWS, "", "10000 rows"},
+    {ROWS, "Baseline|1111111\nCompare|2%07d\nBenchmark|Baseline|Test\nx|1|2\n", ALERT_MAX_REQUESTS,
+     "", "200 ranges"},
+    {"", "# a\n", ALERT_MAX_LINES, "", "30000 headings"},
+    {"", " ", ALERT_MAX_BYTES, "", "2097152"},
+    {JSON "\"configs\": {", "\"%d\": 1, ", ALERT_MAX_CONFIGS, "\"a\": 1}}", "32 configs"},
+    {JSON "\"os\": \"", "x", ALERT_MAX_PLATFORM_BYTES, "\"}", "4096 bytes"},
+    {JSON "\"a\": ", "[", 100000, "", "is not JSON"},
+};
+
+TEST_ROUNDS(a_flood_meets_a_limit_that_is_named, COUNT_OF(FLOODS))
 {
     struct buffer text = {0};
-    buffer_add_text(&text, RUN("x64", NEW) TABLE("Regressions in A") "|");
-    for (int i = 0; i <= ALERT_MAX_LINES; i++) {
-        buffer_add_text(&text, FLOODS[_i][0]);
+    buffer_add_text(&text, FLOODS[_i].start);
+    for (int i = 0; i <= FLOODS[_i].count; i++) {
+        buffer_format(&text, FLOODS[_i].piece, i);
     }
-    ASSERT_CONTAINS(refusal(scratch_keep(text.bytes), ERROR_INPUT), FLOODS[_i][1]);
+    buffer_add_text(&text, FLOODS[_i].end);
+    ASSERT_CONTAINS(refusal(scratch_keep(text.bytes), ERROR_INPUT), FLOODS[_i].limit);
 }
 
 TEST(a_damaged_alert_never_yields_a_flag_or_a_revision_expression)
