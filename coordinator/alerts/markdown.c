@@ -163,6 +163,12 @@ static enum kind kind_of(const char *text, enum markdown_cells cells, bool follo
     return strchr(text, '|') || cut_short ? KIND_ROW : KIND_PROSE;
 }
 
+static const char *next_line(const char *text)
+{
+    text += strcspn(text, "\r\n");
+    return text + (text_starts(text, "\r\n") ? 2 : *text != '\0');
+}
+
 bool markdown_read(struct markdown *markdown, const char *text, enum markdown_cells cells,
                    struct error *error)
 {
@@ -193,7 +199,7 @@ bool markdown_read(struct markdown *markdown, const char *text, enum markdown_ce
                              ALERT_MAX_LINES);
         }
         last = kind;
-        text += size + (text_starts(text + size, "\r\n") ? 2 : text[size] != '\0');
+        text = next_line(text);
     }
     return true;
 }
@@ -217,4 +223,41 @@ bool markdown_check_line(const struct markdown_line *line, struct error *error)
     return !line->refused ||
            error_set(error, ERROR_INPUT, "it has more than %d bytes, or %d characters of markup",
                      ALERT_MAX_LINE_BYTES, ALERT_MAX_LINE_MARKUP);
+}
+
+/* The next paragraph or heading that is not quoted, or NULL. */
+static cmark_node *next_own_block(cmark_iter *walk)
+{
+    for (cmark_event_type event; (event = cmark_iter_next(walk)) != CMARK_EVENT_DONE;) {
+        cmark_node *node = cmark_iter_get_node(walk);
+        cmark_node_type type = cmark_node_get_type(node);
+        if (event == CMARK_EVENT_ENTER && type == CMARK_NODE_BLOCK_QUOTE) {
+            cmark_iter_reset(walk, node, CMARK_EVENT_EXIT);
+        } else if (event == CMARK_EVENT_ENTER &&
+                   (type == CMARK_NODE_PARAGRAPH || type == CMARK_NODE_HEADING)) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+const char *markdown_find_own_line(const char *text, bool (*wanted)(const char *line))
+{
+    cmark_node *document = cmark_parse_document(text, strlen(text), CMARK_OPT_DEFAULT);
+    cmark_iter *walk = cmark_iter_new(document);
+    const char *found = NULL;
+    int number = 1;
+    for (cmark_node *block; !found && (block = next_own_block(walk));) {
+        /* The library may give a heading the line below it as its last. */
+        int last = cmark_node_get_type(block) == CMARK_NODE_HEADING
+                       ? cmark_node_get_start_line(block)
+                       : cmark_node_get_end_line(block);
+        for (; !found && number <= last; number++, text = next_line(text)) {
+            const char *start = text + strspn(text, " ");
+            found = number >= cmark_node_get_start_line(block) && wanted(start) ? start : NULL;
+        }
+    }
+    cmark_iter_free(walk);
+    cmark_node_free(document);
+    return found;
 }

@@ -48,4 +48,9 @@ void markdown_clear(struct markdown *markdown);
 /* Fails for a line that was refused. */
 bool markdown_check_line(const struct markdown_line *line, struct error *error);
 
+/* The first line that `wanted` takes, from its first character that is no space; or NULL. Lines in
+ * a quotation or in a block of code or HTML are passed over. This reads the text whole, so it is
+ * not for a stranger's. */
+const char *markdown_find_own_line(const char *text, bool (*wanted)(const char *line));
+
 #endif

@@ -128,10 +128,11 @@ static void take_issues(struct poller *poller, const struct api_answer *answer)
 {
     DOC_EACH (issue, answer->body) {
         struct hash version = hash_doc(issue);
-        deliver(poller, issue, issue);
-        if (doc_flag(poller->read_before, version.hex) || doc_flag(poller->read, version.hex)) {
+        if (doc_flag(poller->read_before, version.hex) || doc_flag(poller->read, version.hex) ||
+            doc_integer(issue, "comments", 0) == 0) {
+            deliver(poller, issue, issue);
             doc_set_flag(poller->read, version.hex, true);
-        } else if (doc_integer(issue, "comments", 0) > 0) {
+        } else {
             doc_add(poller->issues, issue);
         }
         poller->newest = changed_at(issue) > poller->newest ? changed_at(issue) : poller->newest;
@@ -142,9 +143,11 @@ static void take_issues(struct poller *poller, const struct api_answer *answer)
     poller->since = poller->newest;
 }
 
+/* An issue waits for its comments, so that an alert that goes on in them is one job. */
 static void take_comments(struct poller *poller, const struct api_answer *answer)
 {
     const struct doc *issue = doc_at(poller->issues, 0);
+    deliver(poller, issue, issue);
     DOC_EACH (comment, answer->body) {
         deliver(poller, issue, comment);
     }
@@ -178,6 +181,9 @@ static void on_answer(const struct api_answer *answer, void *context)
     } else if (answer->outcome != API_LIMITED) {
         log_warning("github-poll-failed", "repo=%s %s", source_text(poller, "repo"),
                     answer->failure);
+        DOC_EACH (issue, poller->issues) {
+            deliver(poller, issue, issue);
+        }
         visit(poller, poller->source + 1);
     }
     poller->wake(poller->context);

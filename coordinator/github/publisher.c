@@ -15,6 +15,7 @@ enum {
     PROGRESS_EDITS = 4, /* Of all comments together, in each `edit_every`. */
     LATE_TIMEOUTS = 2,  /* How long an attempt to create a comment may take to land. */
     FIRST_RETRY_PAUSES = 5,
+    STATUS_GONE = 410, /* The issue was deleted. */
 };
 
 /* The thread is read afresh at each step, since new posts change it while a call is under way. */
@@ -108,15 +109,16 @@ static void finish_visit(struct publisher *publisher, const struct doc *thread, 
     end_visit(publisher);
 }
 
-static void retry_later(struct publisher *publisher, struct doc *thread, const char *failure)
+static void retry_later(struct publisher *publisher, struct doc *thread,
+                        const struct api_answer *answer)
 {
     int64_t failures = doc_integer(thread, "failures", 0) + 1;
     int64_t wait_ms =
         pace_backoff_ms(FIRST_RETRY_PAUSES * setting_ms(publisher, "pause"), failures);
-    bool abandoned = failures >= PACE_MAX_FAILURES;
+    bool abandoned = failures >= PACE_MAX_FAILURES || answer->status == STATUS_GONE;
     doc_set_integer(thread, "failures", abandoned ? 0 : failures);
     log_warning(abandoned ? "comment-abandoned" : "comment-failed", "thread=%s %s: %s",
-                publisher->key, errand_method(&publisher->errand), failure);
+                publisher->key, errand_method(&publisher->errand), answer->failure);
     store_schedule_thread(publisher->engine->store, publisher->key,
                           abandoned ? 0 : engine_now_ms(publisher->engine) + wait_ms, true);
 }
@@ -134,7 +136,7 @@ static void on_answer(const struct api_answer *answer, void *context)
     if (done && publisher->errand.kind != ERRAND_SEARCH) {
         doc_remove(thread, "failures");
     } else if (thread && !done && answer->outcome != API_LIMITED) {
-        retry_later(publisher, thread, answer->failure);
+        retry_later(publisher, thread, answer);
     }
     if (thread) {
         store_save_thread(store, thread);

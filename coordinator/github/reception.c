@@ -38,7 +38,7 @@ static struct doc *commanded_alert(const struct doc *post, const struct doc *com
     static const char *const RANGE[] = {"baseline", "compare", "merge_base", NULL};
     struct doc *alert = alert_in(post, error);
     if (!alert && !doc_get(command, "baseline")) {
-        error_fill(error, ERROR_INPUT, "it names no revisions, and there is no alert above it");
+        error_prefix(error, "it names no revisions, and the issue gives none");
         return NULL;
     }
     if (!alert) {

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/alerts/markdown.h"
 #include "coordinator/flags/arguments.h"
 #include "coordinator/flags/groups.h"
 
@@ -25,19 +26,14 @@ static const struct command BISECT = {
     .groups = {&SELECTION_FLAGS, &SEARCH_FLAGS, &ROUTE_FLAGS},
 };
 
+static bool is_command(const char *line)
+{
+    return text_starts(line, PREFIX) && !isgraph((unsigned char)line[strlen(PREFIX)]);
+}
+
 const char *slash_find(const char *text)
 {
-    bool fenced = false;
-    for (const char *line = text; *line; line += strcspn(line, "\r\n")) {
-        line += strspn(line, "\r\n");
-        const char *start = line + strspn(line, " ");
-        fenced ^= text_starts(start, "```") || text_starts(start, "~~~");
-        if (!fenced && start - line < 4 && text_starts(start, PREFIX) &&
-            !isgraph((unsigned char)start[strlen(PREFIX)])) {
-            return start;
-        }
-    }
-    return NULL;
+    return strstr(text, PREFIX) ? markdown_find_own_line(text, is_command) : NULL;
 }
 
 /* Quotes of either kind, or backticks, keep a word together. Nothing else is special. */

@@ -130,8 +130,9 @@ static bool add_request(struct doc *thread, const struct doc *request, const str
         doc_add(waiting, row);
     }
     if (is_new && !waiting) {
-        thread_add_note(thread, "this issue has too many ranges and platforms",
-                        doc_text_or(request, "compare", ""));
+        char *reason = text_format("one comment answers for at most %d jobs", THREAD_MAX_ENTRIES);
+        thread_add_note(thread, reason, doc_text_or(request, "compare", ""));
+        free(reason);
     }
     doc_free(fresh);
     return is_new;

@@ -15,11 +15,6 @@ enum {
     PAUSE_MS = 50
 };
 
-static const char RECIPE[] =
-    "format: lines\n"
-    "bench: |\n"
-    "  awk -v seed=$$ 'BEGIN { srand(seed) } { $(NF - 1) *= 1 + rand() / 100; print }' cost\n";
-
 static const char SETTINGS[] =
     "alert_token_file: token\n"
     "webhooks: [{url: 'http://127.0.0.1:%d/hook', secret_file: secret, teams: [jit]}]\n"
@@ -82,7 +77,7 @@ struct scene scene_start(const char *github)
     scene.lab = lab_new(scratch_keep(text_format(SETTINGS, scene.port, github, scene.port)));
     scratch_write("lab/token", "test-token\n");
     scratch_write("lab/secret", SCENE_SECRET "\r\n");
-    lab_add_project("demo", repository_path(scene.repository), RECIPE);
+    lab_add_project("demo", repository_path(scene.repository), LAB_COST_RECIPE);
     lab_enroll("agent a1 --pool main");
     lab_enroll("agent a2 --pool other");
     lab_serve(scene.lab);

@@ -1,5 +1,5 @@
 /* A real lab beside the stand-in for GitHub (standin.py), with the project `demo`: 16 benchmarks
- * with a little noise, two commits that slow down 11 of them, and an alert that names them all. */
+ * without noise, two commits that slow down 11 of them, and an alert that names them all. */
 #ifndef TESTS_GITHUB_SCENE_H
 #define TESTS_GITHUB_SCENE_H
 

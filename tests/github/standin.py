@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 REPO = "acme/rt"
+BY_NAME, BY_NUMBER = f"/repos/{REPO}/", "/repositories/1/"
 TOKEN = "test-token"
 SECRET = "test-secret"
 LAB_LOGIN = "lab[bot]"
@@ -33,6 +34,7 @@ faults = []
 hooks = []
 deliveries = []
 late = []  # Calls whose effect is yet to come.
+renamed = threading.Event()
 limit = {"ends": 0.0, "broken": 0}
 
 
@@ -102,8 +104,9 @@ def refusal(fault):
     return status, {"message": LIMIT_MESSAGES[status] if headers else "Refused"}, headers
 
 
-def take_fault(method):
-    fault = next((one for one in faults if one["method"] == method), {})
+def take_fault(method, path=""):
+    fault = next((one for one in faults
+                  if one["method"] == method and path.endswith(one.get("path", ""))), {})
     if fault:
         faults.remove(fault)
     return fault
@@ -165,9 +168,14 @@ class Control:
         return send(deliveries[-1], port, name=name)
 
     def fault(self, **fault):
-        """Spoils the next call of `method`: with a `status`, or else by never answering.
+        """Spoils the next call of `method` whose path ends in `path`, if that is given:
+        with a `status`, or else by never answering.
         Its `effect` comes `before` that, `with the next` call that writes, or by default never."""
         faults.append(fault)
+
+    def rename(self):
+        """From now on the API redirects from the repository's name to its number."""
+        renamed.set()
 
     def delete_answers(self):
         with lock:
@@ -209,7 +217,7 @@ class Handler(BaseHTTPRequestHandler):
             if self.headers["Authorization"] != f"Bearer {TOKEN}":
                 return 401, {"message": "Bad credentials"}, {}
             limit["broken"] += time.time() < limit["ends"] - 0.01
-            fault = take_fault(self.command)
+            fault = take_fault(self.command, call[1])
             while late and self.command != "GET":
                 serve_api(*late.pop())
             if not fault:
@@ -231,8 +239,12 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, getattr(Control(), url.path.split("/")[2])(**body) or {}, {})
         elif url.path == "/hook":
             self.answer(*self.hook(raw))
+        elif renamed.is_set() and url.path.startswith(BY_NAME):
+            self.answer(301 if self.command == "GET" else 307, {"message": "Moved Permanently"},
+                        {"Location": self.path.replace(BY_NAME, BY_NUMBER)})
         else:
-            self.answer(*self.api((self.command, url.path, dict(parse_qsl(url.query)), body)))
+            path = url.path.replace(BY_NUMBER, BY_NAME)
+            self.answer(*self.api((self.command, path, dict(parse_qsl(url.query)), body)))
 
     do_GET = do_POST = do_PATCH = do_DELETE = serve
 

@@ -110,23 +110,23 @@ TEST(a_redelivery_or_a_replay_adds_nothing)
     assert_one_job_and_one_correct_comment(&scene);
 }
 
-static const char *const FAULTS[] = {
-    "'status': 403, 'reset_after': 2",
-    "'status': 403",
-    "'status': 429, 'retry_after': 1",
-    "'status': 500",
-    "'status': 500, 'effect': 'before'",
-    "'effect': 'before'", /* A timeout, as is the next. */
-    "'effect': 'never'",
+/* A lab that gave up on a slow answer could not know of the limit in it. */
+static const char *const FAULTS[][2] = {
+    {PROMPT, "'status': 403, 'reset_after': 2"},
+    {PROMPT, "'status': 403"},
+    {PROMPT, "'status': 429, 'retry_after': 1"},
+    {IMPATIENT, "'status': 500"},
+    {IMPATIENT, "'status': 500, 'effect': 'before'"},
+    {IMPATIENT, "'effect': 'before'"}, /* A timeout, as is the next. */
+    {IMPATIENT, "'effect': 'never'"},
 };
 
 TEST_ROUNDS(a_failing_github_still_ends_with_one_comment, COUNT_OF(FAULTS))
 {
-    struct scene scene = scene_start(IMPATIENT);
-    scene_control(&scene, "fault", scratch_keep(text_format("'method': 'POST', %s", FAULTS[_i])),
-                  NULL);
-    scene_control(&scene, "fault", scratch_keep(text_format("'method': 'PATCH', %s", FAULTS[_i])),
-                  NULL);
+    struct scene scene = scene_start(FAULTS[_i][0]);
+    const char *fault = FAULTS[_i][1];
+    scene_control(&scene, "fault", scratch_keep(text_format("'method': 'POST', %s", fault)), NULL);
+    scene_control(&scene, "fault", scratch_keep(text_format("'method': 'PATCH', %s", fault)), NULL);
     scene_file_alert(&scene);
     scene_await_answers(&scene, 1, "");
     assert_one_job_and_one_correct_comment(&scene);
@@ -164,6 +164,24 @@ TEST(a_rate_limit_outlasts_a_restart)
     assert_one_job_and_one_correct_comment(&scene);
 }
 
+TEST(an_issue_that_was_deleted_is_not_called_again)
+{
+    struct scene scene = scene_start(PROMPT);
+    scene_control(&scene, "fault", "'method': 'POST', 'status': 410", NULL);
+    scene_deliver(&scene, "issue", "'number': 1, 'login': '" SCENE_BOT "'",
+                  scene_alert(&scene, "Viper", 0, 1));
+    ck_assert_uint_eq(doc_count(doc_get(scene_await_rest(&scene), "calls")), 1);
+}
+
+TEST(a_repository_that_was_renamed_is_followed)
+{
+    struct scene scene = scene_start(PROMPT);
+    scene_control(&scene, "rename", "", NULL);
+    scene_file_alert(&scene);
+    scene_await_answers(&scene, 1, "Queued");
+    assert_one_job_and_one_correct_comment(&scene);
+}
+
 TEST(a_comment_that_was_deleted_comes_back_with_the_answer)
 {
     struct scene scene = scene_start(IMPATIENT);
@@ -176,7 +194,7 @@ TEST(a_comment_that_was_deleted_comes_back_with_the_answer)
 TEST(an_alert_that_goes_on_in_a_comment_is_one_job_even_when_polled)
 {
     struct scene scene =
-        scene_start("poll: [{repo: acme/rt, label: slow now}], poll_every: 100ms, gather: 3s, ");
+        scene_start(PROMPT "poll: [{repo: acme/rt, label: slow now}], poll_every: 100ms, ");
     shell_stop(scene.lab->coordinator, SIGTERM);
     for (int number = 10; number < 120; number++) {
         scene_control(
@@ -196,6 +214,8 @@ TEST(an_alert_that_goes_on_in_a_comment_is_one_job_even_when_polled)
                   scene_alert(&scene, "Tiger", 0, 8));
     scene_control(&scene, "comment", "'number': 1, 'login': '" SCENE_BOT "'",
                   scene_alert(&scene, "Tiger", 8, SCENE_BENCHMARKS));
+    scene_control(&scene, "fault",
+                  "'method': 'GET', 'path': '/comments', 'status': 429, 'retry_after': 1", NULL);
     lab_serve(scene.lab);
     scene_await_answers(&scene, 1, "");
     assert_one_job_and_one_correct_comment(&scene);

@@ -38,6 +38,16 @@ TEST(rows_join_the_entry_that_waits_for_their_platform_and_count_once)
     ck_assert_uint_eq(doc_count(entries), 3);
 }
 
+TEST(ranges_past_the_limit_of_a_comment_are_reported)
+{
+    struct doc *thread = new_thread();
+    for (int i = 0; i <= THREAD_MAX_ENTRIES; i++) {
+        add(thread, scratch_keep(text_format("%d", i)), "a");
+    }
+    ck_assert_uint_eq(doc_count(doc_get(thread, "entries")), THREAD_MAX_ENTRIES);
+    ASSERT_CONTAINS(text_of(thread, NULL, "{}"), "at most 200 jobs");
+}
+
 TEST(people_are_mentioned_only_if_configured_and_only_for_a_culprit)
 {
     static const char settings[] = "{'github': {'mention': ['one', '@acme/perf']}}";

@@ -22,6 +22,11 @@ static const struct {
     {"edited", "member", "member", "/culprit bisect", "alert"},
     {"created", "member", "member", "> /culprit bisect", "alert"},
     {"created", "member", "member", "```\\n/culprit bisect\\n```", "alert"},
+    {"created", "member", "member", "````\\n```\\n/culprit bisect\\n```\\n````", "alert"},
+    {"created", "member", "member", "<!-- To start one:\\n/culprit bisect\\n-->", "alert"},
+    {"created", "member", "member", "```\\n~~~\\n```\\n/culprit bisect", "command"},
+    {"created", "member", "member", "> Is it real?\\n\\n/culprit bisect\\n-- \\nby mail",
+     "command"},
     {"created", "monitor[bot]", "monitor[bot]", "/culprit bisect", "alert"},
     {"created", "stranger", "stranger", "/culprit bisect", "nothing"},
 };
