@@ -65,14 +65,12 @@ static void render(const char *form, const struct doc *jobs, struct style style,
 {
     if (text_equal(form, "markdown")) {
         report_markdown(jobs, 0, out);
-        return;
-    }
-    DOC_EACH (job, jobs) {
-        if (text_equal(form, "csv")) {
-            report_csv(job, out);
-        } else if (text_equal(form, "html")) {
-            report_html(job, out);
-        } else {
+    } else if (text_equal(form, "csv")) {
+        report_csv(jobs, out);
+    } else if (text_equal(form, "html")) {
+        report_html(jobs, out);
+    } else {
+        DOC_EACH (job, jobs) {
             buffer_add_text(out, job_index ? "\n" : "");
             report_terminal(job, style, out);
         }

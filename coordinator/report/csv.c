@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -67,16 +68,12 @@ static void add_row(const struct doc *job, const struct doc *culprit, const stru
 
     char *command = format_command(doc_get(effect, "bisect"));
     add_text(command, out);
-    buffer_add_text(out, "\r\n");
+    buffer_format(out, ",%" PRId64 "\r\n", doc_integer(job, "job", 0));
     free(command);
 }
 
-void report_csv(const struct doc *job, struct buffer *out)
+static void add_job(const struct doc *job, struct buffer *out)
 {
-    for (size_t at = 0; at < COUNT_OF(EFFECT_COLUMNS); at++) {
-        buffer_format(out, "%s,", EFFECT_COLUMNS[at]);
-    }
-    buffer_add_text(out, "pool,scope,commit,title,author,bisect\r\n");
     DOC_EACH (culprit, doc_get(job, "culprits")) {
         DOC_EACH (effect, doc_get(culprit, "effects")) {
             add_row(job, culprit, effect, out);
@@ -85,5 +82,19 @@ void report_csv(const struct doc *job, struct buffer *out)
     const struct doc *effects = doc_get(job, "effects");
     DOC_EACH (effect, effects ? effects : doc_get(job, "benchmarks")) {
         add_row(job, NULL, effect, out);
+    }
+}
+
+void report_csv(const struct doc *jobs, struct buffer *out)
+{
+    for (size_t at = 0; at < COUNT_OF(EFFECT_COLUMNS); at++) {
+        buffer_format(out, "%s,", EFFECT_COLUMNS[at]);
+    }
+    buffer_add_text(out, "pool,scope,commit,title,author,bisect,job\r\n");
+    if (doc_kind(jobs) == DOC_MAP) {
+        add_job(jobs, out);
+    }
+    DOC_EACH (job, jobs) {
+        add_job(job, out);
     }
 }

@@ -194,7 +194,8 @@ struct label format_duration(double seconds)
         return (struct label){0};
     }
     if (seconds < MINUTE - 0.5) {
-        return label_of("%.*f s", seconds > 0 && seconds<9.95, seconds> 0 ? seconds : 0);
+        int decimals = seconds > 0 && seconds < 9.95;
+        return label_of("%.*f s", decimals, fmax(seconds, 0));
     }
     if (seconds < HOUR - 0.5) {
         return two_units(seconds, (struct unit){"min", MINUTE}, (struct unit){"s", 1});

@@ -62,6 +62,7 @@ static void prepare_comparison(struct doc *comparison)
     struct doc *cells = doc_new_list();
     DOC_EACH (row, doc_get(comparison, "rows")) {
         DOC_EACH (cell, doc_get(row, "cells")) {
+            doc_set(cell, "several", doc_get(comparison, "several"));
             doc_add(cells, cell);
         }
     }
@@ -131,6 +132,7 @@ static void set_levels(struct doc *view, const struct doc *job)
     DOC_EACH (series, doc_get(job, "levels")) {
         struct doc *plot = series_index < LEVEL_PLOTS_SHOWN ? plot_levels(series, job) : NULL;
         if (plot) {
+            doc_update_only(plot, view, (const char *[]){"baseline", "compare", NULL});
             doc_add_take(has_new_step(plot, seen) || doc_count(open) == 0 ? open : folded, plot);
         }
     }
@@ -182,12 +184,19 @@ struct doc *html_verdict(const struct doc *job)
     return view;
 }
 
-void report_html(const struct doc *job, struct buffer *out)
+void report_html(const struct doc *jobs, struct buffer *out)
 {
     struct doc *page = doc_new_map();
-    doc_set_take(page, "job", html_view(job));
-    /* Text in the job cannot hold the job's own hash, so it serves as a nonce that repeats. */
-    doc_set_text(page, "nonce", hash_doc(job).hex);
+    struct doc *views = doc_set_list(page, "jobs");
+    if (doc_kind(jobs) == DOC_MAP) {
+        doc_add_take(views, html_view(jobs));
+    }
+    DOC_EACH (job, jobs) {
+        doc_add_take(views, html_view(job));
+    }
+    doc_set_flag(page, "several", doc_count(views) > 1);
+    /* Text in a job cannot hold the jobs' own hash, so it serves as a nonce that repeats. */
+    doc_set_text(page, "nonce", hash_doc(jobs).hex);
     template_render("report.html", page, out);
     doc_free(page);
 }

@@ -8,15 +8,17 @@
 
 void report_terminal(const struct doc *job, struct style style, struct buffer *out);
 
-/* For a pull request, or as the answer to an alert. `jobs` is one job or a list of them.
+/* In each of the rest, `jobs` is one job or a list of them, and makes one document. */
+
+/* For a pull request, or as the answer to an alert.
  * Adds at most `limit_bytes` (0: no limit), by leaving out detail; the verdicts go last.
  * It mentions nobody. */
 void report_markdown(const struct doc *jobs, size_t limit_bytes, struct buffer *out);
 
 /* One row for each effect; safe to open in a spreadsheet. */
-void report_csv(const struct doc *job, struct buffer *out);
+void report_csv(const struct doc *jobs, struct buffer *out);
 
 /* One page that needs no other file. */
-void report_html(const struct doc *job, struct buffer *out);
+void report_html(const struct doc *jobs, struct buffer *out);
 
 #endif

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/table.h"
 #include "common/text.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/rows.h"
+#include "coordinator/report/sections.h"
 
 enum {
     COMMIT_DIGITS = 40,
@@ -152,7 +152,7 @@ static bool only_improves(const struct doc *effects)
     return improves;
 }
 
-struct doc *wording_culprit(const struct doc *culprit, const char *commit_url)
+static struct doc *wording_culprit(const struct doc *culprit, const char *commit_url)
 {
     struct doc *view = doc_new_map();
     doc_set(view, "source", culprit);
@@ -176,91 +176,6 @@ struct doc *wording_culprit(const struct doc *culprit, const char *commit_url)
     set_revert(view, doc_get(culprit, "revert"));
     set_elsewhere(view, doc_get(culprit, "elsewhere"));
     return view;
-}
-
-/* From each series to how many culprits changed it. */
-static struct table count_steps(const struct doc *culprits)
-{
-    struct table steps = {0};
-    DOC_EACH (culprit, culprits) {
-        DOC_EACH (effect, doc_get(culprit, "effects")) {
-            char *key = rows_key(effect);
-            size_t count = 0;
-            table_get_index(&steps, key, &count);
-            table_put_index(&steps, key, count + !doc_text_is(effect, "change", "same"));
-            free(key);
-        }
-    }
-    return steps;
-}
-
-enum section {
-    SECTION_NET,
-    SECTION_UNTRACED,
-    SECTION_STEADY,
-    SECTION_COUNT,
-};
-
-/* SECTION_COUNT for a benchmark whose one culprit tells all. */
-static enum section section_of(const struct doc *job, const struct doc *effect,
-                               const struct table *steps)
-{
-    char *key = rows_key(effect);
-    size_t count = 0;
-    table_get_index(steps, key, &count);
-    free(key);
-    if (count > 0) {
-        return count > 1 ? SECTION_NET : SECTION_COUNT;
-    }
-    bool improvements = doc_flag(doc_get(job, "options"), "improvements");
-    bool steady = doc_text_is(effect, "change", "same") ||
-                  doc_text_is(effect, "change", improvements ? "regression" : "improvement") ||
-                  doc_text_is(job, "status", "not-reproduced");
-    return steady ? SECTION_STEADY : SECTION_UNTRACED;
-}
-
-static void add_section(struct doc *sections, const char *heading, const struct doc *effects)
-{
-    if (doc_at(effects, 0)) {
-        struct doc *section = doc_add_map(sections);
-        doc_set_text(section, "heading", heading);
-        doc_set_take(section, "table", rows_table(effects));
-    }
-}
-
-static void set_sections(struct doc *view, const struct doc *job)
-{
-    const struct doc *options = doc_get(job, "options");
-    bool reported = doc_get(options, "claims") || doc_get(options, "expect") ||
-                    doc_get(doc_at(doc_get(job, "benchmarks"), 0), "alert_ratio");
-    const char *steady = doc_flag(options, "improvements") ? "No better" : "No worse";
-    const char *const headings[] = {
-        [SECTION_NET] = "Net change over the whole range",
-        [SECTION_UNTRACED] = "Not traced to a commit",
-        [SECTION_STEADY] = reported ? "Not reproduced" : steady,
-    };
-    struct doc *sections = doc_set_list(view, "sections");
-    const struct doc *benchmarks = doc_get(job, "benchmarks");
-    if (doc_text_is(job, "kind", "check")) {
-        add_section(sections, "Read at each end", benchmarks);
-        return;
-    }
-    if (!doc_at(doc_get(job, "culprits"), 0)) {
-        add_section(sections, "Over the whole range", doc_get(job, "effects") ? NULL : benchmarks);
-        return;
-    }
-    struct table steps = count_steps(doc_get(job, "culprits"));
-    for (enum section section = 0; section < SECTION_COUNT; section++) {
-        struct doc *effects = doc_new_list();
-        DOC_EACH (effect, benchmarks) {
-            if (section_of(job, effect, &steps) == section) {
-                doc_add(effects, effect);
-            }
-        }
-        add_section(sections, headings[section], effects);
-        doc_free(effects);
-    }
-    table_clear(&steps, NULL);
 }
 
 static char *cost_text(const struct doc *cost)
@@ -424,7 +339,7 @@ struct doc *wording_job(const struct doc *job)
     DOC_EACH (culprit, doc_get(job, "culprits")) {
         doc_add_take(culprits, wording_culprit(culprit, commit_url));
     }
-    set_sections(view, job);
+    doc_set_take(view, "sections", sections_of(job));
     set_activity(view, job);
     doc_set_take(view, "comparison", rows_comparison(job));
     if (doc_get(job, "error")) {

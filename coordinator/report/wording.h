@@ -11,7 +11,7 @@
  *                explanation,
  *                improvement, title, author, date, submodule, via (commits), pull_request
  *                {number, url}, table, revert, elsewhere [{job, pool, benchmark, more}], source}]
- *   sections   [{heading, table}]: the benchmarks that the culprits' tables leave untold
+ *   sections   as in sections.h
  *   comparison as in rows.h
  * where `source` is the part of the job that a view was made from. */
 #ifndef COORDINATOR_REPORT_WORDING_H
@@ -22,7 +22,6 @@
 /* The caller frees these. */
 struct doc *wording_job(const struct doc *job);
 struct doc *wording_heading(const struct doc *job); /* Only from `job` to `cost`. */
-struct doc *wording_culprit(const struct doc *culprit, const char *commit_url);
 struct doc *wording_commit(const char *revision, const char *commit_url); /* NULL gives NULL. */
 struct doc *wording_statuses(void); /* The names that a job's `status` may have. */
 

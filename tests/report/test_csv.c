@@ -32,6 +32,18 @@ TEST(a_bisect_has_rows_for_the_culprit_and_for_the_range)
     ck_assert_str_eq(doc_text(doc_at(rows, 1), "scope"), "range");
 }
 
+TEST(several_jobs_make_one_table)
+{
+    struct doc *jobs = doc_new_list();
+    doc_add_take(jobs, jobs_make("found", 1));
+    doc_add_take(jobs, jobs_make("not-reproduced", 1));
+    doc_set_integer(doc_at(jobs, 1), "job", 8);
+    const struct doc *rows = read_back(csv_take(jobs));
+    ck_assert_uint_eq(doc_count(rows), 3);
+    ck_assert_str_eq(doc_text(doc_at(rows, 1), "job"), "7");
+    ck_assert_str_eq(doc_text(doc_at(rows, 2), "job"), "8");
+}
+
 TEST(a_missing_row_has_empty_numbers)
 {
     const struct doc *rows = read_back(csv_take(jobs_make("pools", 4)));

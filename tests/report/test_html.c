@@ -50,6 +50,19 @@ TEST(a_report_holds_the_evidence_and_loads_nothing)
     ck_assert(!strstr(html, " src=") && !strstr(html, "<link"));
 }
 
+TEST(several_jobs_make_one_page)
+{
+    struct doc *jobs = doc_new_list();
+    doc_add_take(jobs, jobs_make("pools", 1));
+    doc_add_take(jobs, jobs_make("found", 1));
+    doc_set_integer(doc_at(jobs, 1), "job", 8);
+    const char *html = html_take(jobs);
+    ck_assert_ptr_null(strstr(html + 1, "<!DOCTYPE"));
+    ASSERT_CONTAINS(html, "<title>job 7 · job 8 · Culprit");
+    ASSERT_CONTAINS(html, "href=\"#job-8\"");
+    ASSERT_CONTAINS(strstr(html, "id=\"job-8\""), "dy=\"20\">b23201bb1a</text>");
+}
+
 TEST_ROUNDS(users_text_adds_no_element_or_link, JOBS_ENDING_COUNT)
 {
     struct doc *job = jobs_make(JOBS_ENDINGS[_i], 5);
