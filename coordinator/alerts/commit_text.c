@@ -1,6 +1,7 @@
 #include "coordinator/alerts/commit_text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -22,10 +23,9 @@ char *commit_text_id(const char *text)
     if (size < SHORTEST_ID || size > LONGEST_ID || isalnum((unsigned char)text[size])) {
         return NULL;
     }
-    char *id = text_copy_part(text, size);
-    for (char *digit = id; *digit; digit++) {
-        *digit = (char)tolower((unsigned char)*digit);
-    }
+    char *digits = text_copy_part(text, size);
+    char *id = text_lower_case(digits);
+    free(digits);
     return id;
 }
 

@@ -1,6 +1,5 @@
 #include "coordinator/alerts/route.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -8,22 +7,13 @@
 
 static const char *const PLATFORM_KEYS[] = {"os", "arch", "queue", NULL};
 
-static char *lower_case(const char *text)
-{
-    char *copy = text_copy(text);
-    for (char *letter = copy; *letter; letter++) {
-        *letter = (char)tolower((unsigned char)*letter);
-    }
-    return copy;
-}
-
 static bool holds(const char *pattern, const char *value)
 {
     if (!pattern || !value) {
         return !pattern;
     }
-    char *lower_pattern = lower_case(pattern);
-    char *lower_value = lower_case(value);
+    char *lower_pattern = text_lower_case(pattern);
+    char *lower_value = text_lower_case(value);
     bool matches = text_glob(lower_pattern, lower_value);
     free(lower_pattern);
     free(lower_value);

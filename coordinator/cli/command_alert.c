@@ -61,7 +61,7 @@ static struct doc *ask_lab(struct session *session, const struct invocation *inv
 {
     struct doc *body = doc_new_map();
     doc_set_take(body, "text", doc_new_text_part(buffer_text(text), text->size));
-    doc_update_only(body, invocation->flags, (const char *const[]){"project", "dry_run", NULL});
+    doc_set_flag(body, "dry_run", doc_flag(invocation->flags, "dry_run"));
     doc_set_text(body, "pool", pool_of(invocation));
     doc_set(body, "options", invocation->options);
     struct doc *answer = session_call(session, "alert", body, error);
@@ -171,7 +171,7 @@ static int act(struct session *session, const struct invocation *invocation,
     bool dry_run = doc_flag(flags, "dry_run");
     bool says_how = doc_get(flags, "project") || doc_get(flags, "recipe") ||
                     doc_count(invocation->overrides) > 0;
-    if (session_is_local(session) || (says_how && !dry_run)) {
+    if (session_is_local(session) || says_how) {
         return dry_run ? show(invocation, alert) : submit(session, invocation, alert, error);
     }
     struct doc *routed = ask_lab(session, invocation, text, error);

@@ -2,14 +2,11 @@
 #include <uv.h>
 
 #include "common/memory.h"
-#include "common/text.h"
-#include "coordinator/alerts/order.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/cli/gateway.h"
 #include "coordinator/cli/interrupt.h"
-#include "coordinator/cli/request.h"
 #include "coordinator/report/format.h"
 #include "coordinator/settings/settings.h"
-#include "coordinator/web/form.h"
 #include "coordinator/web/web.h"
 
 enum {
@@ -18,46 +15,6 @@ enum {
 
 /* Whoever signs in acts with the command's own key, so all passes name the same holder. */
 static const char OWNER[] = "owner";
-
-struct gateway {
-    struct session *session;
-    const struct invocation *invocation;
-};
-
-/* A lab's jobs name a project. A local one needs this command's recipe and environment. */
-static bool complete(const struct gateway *gateway, const char *type, struct doc *body,
-                     struct error *error)
-{
-    if (!session_is_local(gateway->session)) {
-        return true;
-    }
-    if (text_equal(type, "resume")) {
-        return request_add_local(gateway->session, gateway->invocation, body, error);
-    }
-    if (!text_equal(type, "submit")) {
-        return true;
-    }
-    doc_remove(body, "command");
-    if (!request_complete(gateway->session, gateway->invocation, body, error)) {
-        return false;
-    }
-    order_extend_command(body, NULL);
-    form_name_kind(body);
-    return true;
-}
-
-static void forward(void *context, const struct web_question *question)
-{
-    const struct gateway *gateway = context;
-    struct error error;
-    struct doc *body = doc_copy(question->body);
-    struct doc *answer = complete(gateway, question->type, body, &error)
-                             ? session_call(gateway->session, question->type, body, &error)
-                             : NULL;
-    question->answered(question->asker, answer, &error);
-    doc_free(answer);
-    doc_free(body);
-}
 
 static bool announce(const struct invocation *invocation, struct site *site, const char *address,
                      struct error *error)
@@ -85,14 +42,16 @@ static void stop_if_interrupted(uv_timer_t *timer)
     }
 }
 
-static bool serve(struct gateway *gateway, uv_loop_t *loop, struct error *error)
+static bool serve(struct gateway *gateway, struct error *error)
 {
+    uv_loop_t *loop = gateway->loop;
     const char *address = doc_text_or(gateway->invocation->flags, "http", "127.0.0.1:0");
     struct http_server *server = http_server_new(loop, address, error);
     if (!server) {
         return false;
     }
-    struct web_host host = {.ask = forward, .context = gateway, .sign_in_command = "culprit web"};
+    struct web_host host = {
+        .ask = gateway_ask, .context = gateway, .sign_in_command = "culprit web"};
     struct site *site = web_new(server, host, NULL);
     uv_timer_t timer;
     uv_timer_init(loop, &timer);
@@ -112,7 +71,8 @@ static int run_web(const struct invocation *invocation, struct error *error)
 {
     /* A job from the form goes on when the pages are no longer served. */
     doc_set_flag(invocation->flags, "detach", true);
-    struct gateway gateway = {session_new(invocation, error), invocation};
+    uv_loop_t loop;
+    struct gateway gateway = {session_new(invocation, error), invocation, &loop};
     bool ok = gateway.session && session_about(gateway.session, error);
     if (ok && !session_is_local(gateway.session) &&
         (doc_count(invocation->overrides) > 0 || doc_get(invocation->flags, "recipe"))) {
@@ -120,11 +80,10 @@ static int run_web(const struct invocation *invocation, struct error *error)
             error_set(error, ERROR_INPUT,
                       "a lab's form starts jobs of the lab's projects; a recipe is for local ones");
     }
-    uv_loop_t loop;
     if (ok && uv_loop_init(&loop) != 0) {
         ok = error_set(error, ERROR_MACHINE, "cannot start an event loop");
     } else if (ok) {
-        ok = serve(&gateway, &loop, error);
+        ok = serve(&gateway, error);
         uv_loop_close(&loop);
     }
     session_free(gateway.session);

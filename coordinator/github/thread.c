@@ -1,6 +1,5 @@
 #include "coordinator/github/thread.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +11,11 @@ char *thread_key(const struct doc *post)
 {
     const char *repo = doc_text(post, "repo");
     const char *place = doc_text(post, "place");
-    char *key = doc_get(post, "command")
-                    ? text_format("%s/%s/%" PRId64, repo, place, doc_integer(post, "id", 0))
-                    : text_format("%s/%s", repo, place);
-    for (char *letter = key; *letter; letter++) {
-        *letter = (char)tolower((unsigned char)*letter);
-    }
+    char *spelt = doc_get(post, "command")
+                      ? text_format("%s/%s/%" PRId64, repo, place, doc_integer(post, "id", 0))
+                      : text_format("%s/%s", repo, place);
+    char *key = text_lower_case(spelt);
+    free(spelt);
     return key;
 }
 

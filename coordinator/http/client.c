@@ -1,6 +1,5 @@
 #include "coordinator/http/client.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <stdio.h>
 #include <string.h>
@@ -56,12 +55,12 @@ static struct doc *answer_headers(CURL *handle)
     struct doc *headers = doc_new_map();
     struct curl_header *header = NULL;
     while ((header = curl_easy_nextheader(handle, CURLH_HEADER, -1, header))) {
-        char *name = text_copy(header->name);
-        for (char *letter = name; *letter; letter++) {
-            *letter = isascii(*letter) ? (char)tolower(*letter) : '?';
-        }
+        struct buffer repaired = {0};
+        text_add_repaired(&repaired, header->name, strlen(header->name));
+        char *name = text_lower_case(buffer_text(&repaired));
         doc_set_text(headers, name, header->value);
         free(name);
+        buffer_clear(&repaired);
     }
     return headers;
 }

@@ -31,14 +31,6 @@ void http_request_release(struct http_request *request)
     free(request);
 }
 
-void http_set_value(struct doc *map, const char *name, const char *value)
-{
-    struct buffer key = {0};
-    text_add_repaired(&key, name, strlen(name));
-    doc_set_text(map, buffer_text(&key), value ? value : "");
-    buffer_clear(&key);
-}
-
 const char *http_method(const struct http_request *request)
 {
     return request->method;

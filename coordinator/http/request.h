@@ -34,9 +34,6 @@ struct http_request {
 
 void http_request_release(struct http_request *request);
 
-/* Sets a member from bytes that need not be UTF-8. */
-void http_set_value(struct doc *map, const char *name, const char *value);
-
 /* Has the reply to a suspended request sent. */
 void http_server_resume(struct http_request *request);
 

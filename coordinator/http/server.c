@@ -1,6 +1,5 @@
 #include "coordinator/http/server.h"
 
-#include <ctype.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <string.h>
@@ -118,12 +117,12 @@ void http_server_resume(struct http_request *request)
 static enum MHD_Result collect(void *map, enum MHD_ValueKind kind, const char *name,
                                const char *value)
 {
-    char *key = text_copy(name);
-    for (char *letter = key; kind == MHD_HEADER_KIND && *letter; letter++) {
-        *letter = (char)tolower((unsigned char)*letter);
-    }
-    http_set_value(map, key, value);
+    struct buffer repaired = {0};
+    text_add_repaired(&repaired, name, strlen(name));
+    char *key = (kind == MHD_HEADER_KIND ? text_lower_case : text_copy)(buffer_text(&repaired));
+    doc_set_text(map, key, value ? value : "");
     free(key);
+    buffer_clear(&repaired);
     return MHD_YES;
 }
 

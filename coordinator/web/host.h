@@ -10,8 +10,8 @@
 typedef void web_answered(void *asker, const struct doc *answer, const struct error *error);
 
 struct web_question {
-    const char *key; /* The member's public key; NULL for a visitor of a public lab. */
-    const char *type;
+    const char *key;  /* The member's public key; NULL for a visitor of a public lab. */
+    const char *type; /* Lives as long as the program. */
     const struct doc *body;
     web_answered *answered; /* Called exactly once, at once or later. */
     void *asker;

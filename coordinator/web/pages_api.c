@@ -50,6 +50,8 @@ static void submit(struct visit *visit)
     struct doc *order = doc_parse_json(buffer_text(body), body->size, false, &visit->error);
     if (order && check_keys(order, &visit->error)) {
         doc_set_text(order, "kind", doc_text_or(order, "kind", "bisect"));
+        /* A question may be sent again after a broken connection. */
+        doc_set_text(order, "id", doc_text_or(order, "id", hash_random().hex));
         form_add_command(order);
         visit_ask(visit, "submit", order, send_started);
     } else {

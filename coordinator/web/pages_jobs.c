@@ -86,20 +86,25 @@ static void add_log(struct doc *logs, const struct doc *log, const char *commit_
 
 static void show_logs(struct visit *visit)
 {
+    const struct doc *page = doc_get(visit->data, "page");
     struct doc *logs = doc_set_list(visit->data, "logs");
-    DOC_EACH (log, doc_get(visit->answer, "logs")) {
-        add_log(logs, log, doc_text(visit->data, "commit_url"));
+    DOC_EACH (log, doc_get(page, "logs")) {
+        add_log(logs, log, doc_text(visit->answer, "commit_url"));
     }
-    parts_set_pager(visit, "after");
+    set_job_take(visit, html_verdict(visit->answer));
+    doc_set_flag(visit->data, "on_logs", true);
     visit_show(visit, 200, "page_logs.html");
 }
 
-static void ask_for_logs(struct visit *visit)
+/* Without the page's `after`, which here would mean a revision to wait past. */
+static void ask_for_verdict(struct visit *visit)
 {
-    set_job_take(visit, html_verdict(visit->answer));
-    doc_set(visit->data, "commit_url", doc_get(visit->answer, "commit_url"));
-    doc_set_flag(visit->data, "on_logs", true);
-    visit_ask(visit, "logs", visit->question, show_logs);
+    doc_set(visit->data, "page", visit->answer);
+    parts_set_pager(visit, "after");
+    struct doc *body = doc_new_map();
+    doc_set_integer(body, "job", job_of(visit));
+    visit_ask(visit, "job", body, show_logs);
+    doc_free(body);
 }
 
 static void write_html(struct visit *visit)
@@ -140,7 +145,7 @@ static void go_to_job(struct visit *visit)
 const struct page JOB_PAGES[] = {
     {"GET", "/jobs", PAGE_READERS, "jobs", show_jobs, "jobs", "Jobs"},
     {"GET", "/jobs/#", PAGE_READERS, "job", show_job, .section = "jobs"},
-    {"GET", "/jobs/#/logs", PAGE_READERS, "job", ask_for_logs, .section = "jobs"},
+    {"GET", "/jobs/#/logs", PAGE_READERS, "logs", ask_for_verdict, .section = "jobs"},
     {"GET", "/jobs/#/report.html", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/report.md", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/report.csv", PAGE_READERS, "job", .finish = send_report},

@@ -1,6 +1,7 @@
 /* The ways in besides GitHub, and the way out by webhook. */
 #include <signal.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "tests/github/scene.h"
 #include "tests/support/scratch.h"
@@ -69,6 +70,16 @@ TEST(a_user_cannot_charge_the_routes_team)
     ASSERT_CONTAINS(unrouted.err, "no route");
 }
 
+TEST(a_named_project_needs_no_route_in_a_dry_run_either)
+{
+    struct scene scene = scene_start("");
+    scratch_write("viper.md", scene_alert(&scene, "Viper", 0, 1));
+    const char *command = "culprit alert viper.md --lab admin.key --project demo --pool main";
+    ASSERT_CONTAINS(shell_must("%s --dry-run", command), "One job");
+    shell_must("%s --detach", command);
+    ck_assert_int_eq(lab_count("SELECT count(*) FROM jobs"), 1);
+}
+
 TEST(a_webhook_hears_of_a_jobs_end_through_a_failure_and_a_restart)
 {
     struct scene scene = scene_start("");
@@ -132,7 +143,7 @@ TEST(what_cannot_be_bisected_exits_2_with_the_cause)
          "1111111"},
     };
     repository_with_step("repo", 2, 0);
-    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         struct outcome outcome = shell_run("%s", CASES[i][0]);
         ck_assert_int_eq(outcome.code, 2);
         ASSERT_CONTAINS(outcome.err, CASES[i][1]);

@@ -1,6 +1,5 @@
 /* Sets the scene for each visit of visits.py, which drives headless Chromium. */
 #include <signal.h>
-#include <stdio.h>
 
 #include "common/text.h"
 #include "coordinator/report/report.h"
@@ -39,10 +38,8 @@ static const char *make_repository(void)
 
 static void visit(const char *name)
 {
-    if (shell_run("command -v chromium && command -v chromedriver").code != 0) {
-        fprintf(stderr, "not run, for want of chromium and chromedriver: %s\n", name);
-        return;
-    }
+    ck_assert_msg(shell_run("command -v chromium && command -v chromedriver").code == 0,
+                  "these tests need chromium and chromedriver on PATH");
     struct outcome outcome =
         shell_run("TMPDIR=/tmp /usr/bin/python3 -B \"$SOURCE_ROOT/tests/web/visits.py\" %s", name);
     ck_assert_msg(outcome.code == 0, "%.3000s", outcome.err);

@@ -290,15 +290,33 @@ TEST(login_says_what_to_do_where_there_are_no_pages)
     lab_serve(lab);
     ASSERT_CONTAINS(shell_run("culprit login --lab admin.key").err, "culprit web --lab");
     ASSERT_CONTAINS(shell_run("culprit login").err, "run `culprit web`");
+}
 
-    lab->http_port = lab_free_port();
+/* From here on `fetch` asks this command. `script` receives the flags with its token. */
+static struct child start_web_command(const char **script)
+{
+    int port = lab_free_port();
     struct child web =
-        shell_start("exec culprit web --lab admin.key --json --http 127.0.0.1:%d", lab->http_port);
+        shell_start("exec culprit web --lab admin.key --json --http 127.0.0.1:%d", port);
     shell_until("grep -q '^}' '%s'", web.out_path);
-    const char *token = doc_text(shell_run("cat '%s'", web.out_path).json, "token");
+    *script = TEXT("-H 'Authorization: Bearer %s'",
+                   doc_text(shell_run("cat '%s'", web.out_path).json, "token"));
+    lab->http_port = port;
+    return web;
+}
+
+TEST(culprit_web_shows_a_lab_and_says_when_it_is_gone)
+{
+    start_lab("");
+    const char *admin = NULL;
+    struct child web = start_web_command(&admin);
     ck_assert_int_eq(fetch("", "/api/v1/about").status, 401);
-    const struct doc *about =
-        fetch(TEXT("-H 'Authorization: Bearer %s'", token), "/api/v1/about").json;
-    ck_assert_str_eq(doc_text(about, "user"), "admin");
+    ck_assert_int_eq(post_job(admin, "").status, 201);
+    ASSERT_CONTAINS(fetch(admin, "/jobs/1/logs?after=1").text, "Job 1");
+
+    shell_stop(lab->coordinator, SIGTERM);
+    expect_failure(fetch(admin, "/api/v1/jobs"), 503, "cannot reach the lab");
+    lab_serve(lab);
+    ck_assert_str_eq(doc_text(fetch(admin, "/api/v1/jobs/1").json, "user"), "admin");
     ck_assert_int_eq(shell_stop(web, SIGINT).code, 0);
 }
