@@ -47,17 +47,15 @@ static void add_bash_command(const struct command *command, struct buffer *out)
 {
     struct buffer flags = {0};
     buffer_format(out, "    '%s')\n        case $previous in\n", command->name);
-    for (const struct flag_group *const *group = command->groups; *group; group++) {
-        for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-            const char *const *choices = schema_choices(flag_field(*group, flag));
-            buffer_format(&flags, "--%s ", flag->name);
-            if (choices) {
-                buffer_format(out, "        --%s) words='", flag->name);
-                add_choices(choices, out);
-                buffer_add_text(out, "' ;;\n");
-            } else if (flag->value) {
-                buffer_format(out, "        --%s) ;;\n", flag->name);
-            }
+    COMMAND_EACH_FLAG (each, command) {
+        const char *const *choices = schema_choices(flag_field(each.group, each.flag));
+        buffer_format(&flags, "--%s ", each.flag->name);
+        if (choices) {
+            buffer_format(out, "        --%s) words='", each.flag->name);
+            add_choices(choices, out);
+            buffer_add_text(out, "' ;;\n");
+        } else if (each.flag->value) {
+            buffer_format(out, "        --%s) ;;\n", each.flag->name);
         }
     }
     buffer_format(out, "        *) if [[ $current == -* ]]; then words='%s--help'; %sfi ;;\n",
@@ -155,10 +153,8 @@ void completion_zsh(struct buffer *out)
     for (const struct command *const *each = COMMANDS; *each; each++) {
         const struct command *command = *each;
         buffer_format(out, "'%s')\n    _arguments \\\n", command->name);
-        for (const struct flag_group *const *group = command->groups; *group; group++) {
-            for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-                add_zsh_flag(flag_field(*group, flag), flag, out);
-            }
+        COMMAND_EACH_FLAG (one, command) {
+            add_zsh_flag(flag_field(one.group, one.flag), one.flag, out);
         }
         const char *action = takes_revisions(command)
                                  ? "{compadd HEAD ${(f)\"$(git for-each-ref "

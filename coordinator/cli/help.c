@@ -74,18 +74,17 @@ char *help_for_flag(const struct flag_group *group, const struct flag *flag)
 static void add_flags(const struct command *command, struct style style, struct buffer *out)
 {
     const char *title = NULL;
-    for (const struct flag_group *const *group = command->groups; *group; group++) {
-        if (!text_equal(title, (*group)->title)) {
-            title = (*group)->title;
+    COMMAND_EACH_FLAG (each, command) {
+        if (!text_equal(title, each.group->title)) {
+            title = each.group->title;
             add_heading(style, title, out);
         }
-        for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-            char *name = text_format("--%s %s", flag->name, flag->value ? flag->value : "");
-            char *help = help_for_flag(*group, flag);
-            add_entry(style, FLAG_COLUMNS, name, help, out);
-            free(help);
-            free(name);
-        }
+        char *name =
+            text_format("--%s %s", each.flag->name, each.flag->value ? each.flag->value : "");
+        char *help = help_for_flag(each.group, each.flag);
+        add_entry(style, FLAG_COLUMNS, name, help, out);
+        free(help);
+        free(name);
     }
 }
 

@@ -117,18 +117,16 @@ static void add_options(const struct command *command, struct buffer *out)
 {
     const char *title = "Options";
     buffer_add_text(out, command->groups[0] ? ".SH OPTIONS\n" : "");
-    for (const struct flag_group *const *group = command->groups; *group; group++) {
-        if (!text_equal(title, (*group)->title)) {
-            title = (*group)->title;
+    COMMAND_EACH_FLAG (each, command) {
+        if (!text_equal(title, each.group->title)) {
+            title = each.group->title;
             buffer_format(out, ".SS %s\n", title);
         }
-        for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-            char *name = text_format("--%s", flag->name);
-            char *help = help_for_flag(*group, flag);
-            add_entry(name, flag->value, help, out);
-            free(help);
-            free(name);
-        }
+        char *name = text_format("--%s", each.flag->name);
+        char *help = help_for_flag(each.group, each.flag);
+        add_entry(name, each.flag->value, help, out);
+        free(help);
+        free(name);
     }
 }
 

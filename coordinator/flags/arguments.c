@@ -3,22 +3,17 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "coordinator/flags/groups.h"
-
-enum {
-    MAX_CHOICES = 128
-};
+#include "coordinator/flags/mistakes.h"
 
 struct cursor {
+    const struct command *const *commands;
     const char *const *words;
     size_t count;
     size_t at;
-};
-
-struct match {
-    const struct flag_group *group;
-    const struct flag *flag;
+    struct table listed; /* What the flags that repeat were given so far. */
 };
 
 void invocation_clear(struct invocation *invocation)
@@ -47,40 +42,23 @@ static bool is_flag(const char *word)
 }
 
 /* `word` is `--name` or `--name=value`. */
-static struct match find_flag(const struct command *command, const char *word)
+static struct command_flag find_flag(const struct command *command, const char *word)
 {
-    size_t size = strcspn(word, "=");
-    for (const struct flag_group *const *group = command->groups; *group; group++) {
-        for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-            if (text_starts(word, "--") && size == strlen(flag->name) + 2 &&
-                text_starts(word + 2, flag->name)) {
-                return (struct match){*group, flag};
-            }
-        }
-    }
-    return (struct match){0};
+    return text_starts(word, "--") ? command_find_flag(command, word + 2, strcspn(word + 2, "="))
+                                   : (struct command_flag){0};
 }
 
-static bool refuse_flag(const struct command *command, const char *word, struct error *error)
+/* A document would repair the word, and so name another file. */
+static bool check_word(const char *word, bool may_be_empty, struct error *error)
 {
-    const char *names[MAX_CHOICES];
-    size_t count = 0;
-    for (const struct flag_group *const *group = command->groups; *group; group++) {
-        for (const struct flag *flag = (*group)->flags; flag->name && count < MAX_CHOICES; flag++) {
-            names[count++] = flag->name;
-        }
+    if (!*word && !may_be_empty) {
+        return error_set(error, ERROR_INPUT, "it is empty; is a variable unset?");
     }
-    char *typed = text_copy_part(word, strcspn(word, "="));
-    const char *meant = text_suggest(typed + strspn(typed, "-"), names, count);
-    if (meant) {
-        error_fill(error, ERROR_INPUT, "%s has no flag %.60s; did you mean --%s?", command->name,
-                   typed, meant);
-    } else {
-        error_fill(error, ERROR_INPUT, "%s has no flag %.60s; see `culprit %s --help`",
-                   command->name, typed, command->name);
-    }
-    free(typed);
-    return false;
+    struct buffer repaired = {0};
+    text_add_repaired(&repaired, word, strlen(word));
+    bool intact = text_equal(buffer_text(&repaired), word);
+    buffer_clear(&repaired);
+    return intact || error_set(error, ERROR_INPUT, "'%.200s' is not UTF-8", word);
 }
 
 /* A later value replaces an earlier one, but lists and maps grow. */
@@ -97,24 +75,35 @@ static void store_take(struct doc *map, const char *path, struct doc *value)
     struct doc *earlier = doc_get(map, path);
     if (doc_kind(earlier) == DOC_MAP) {
         doc_update(earlier, value);
-    } else if (doc_kind(earlier) != DOC_LIST) {
-        doc_set(map, path, value);
-    } else if (!doc_has_text(earlier, doc_as_text(doc_at(value, 0)))) {
+    } else if (doc_kind(earlier) == DOC_LIST) {
         doc_add(earlier, doc_at(value, 0));
+    } else {
+        doc_set(map, path, value);
     }
     doc_free(value);
 }
 
-static bool store_flag(struct invocation *invocation, struct match match, const char *text,
+/* Whether a flag that repeats has had this value already. */
+static bool is_listed(struct cursor *cursor, struct command_flag match, const char *text)
+{
+    if (flag_field(match.group, match.flag)->type != FIELD_TEXTS) {
+        return false;
+    }
+    char *key = text_format("%s=%s", match.flag->name, text);
+    bool listed = table_get(&cursor->listed, key);
+    table_put(&cursor->listed, key, cursor);
+    free(key);
+    return listed;
+}
+
+static bool store_flag(struct invocation *invocation, struct command_flag match, const char *text,
                        struct error *error)
 {
+    const struct field *field = flag_field(match.group, match.flag);
     struct doc *typed = doc_new_text(text);
-    struct doc *value = NULL;
-    if (!text_equal(doc_as_text(typed), text)) {
-        error_fill(error, ERROR_INPUT, "'%.200s' is not UTF-8", text);
-    } else {
-        value = schema_convert_value(flag_field(match.group, match.flag), typed, error);
-    }
+    struct doc *value = check_word(text, field->type == FIELD_COMMAND, error)
+                            ? schema_convert_value(field, typed, error)
+                            : NULL;
     doc_free(typed);
     if (!value) {
         return error_wrap(error, "--%s", match.flag->name);
@@ -132,9 +121,9 @@ static bool take_flag(struct cursor *cursor, struct invocation *invocation, stru
 {
     size_t first = cursor->at++;
     const char *word = cursor->words[first];
-    struct match match = find_flag(invocation->command, word);
+    struct command_flag match = find_flag(invocation->command, word);
     if (!match.flag) {
-        return refuse_flag(invocation->command, word, error);
+        return mistakes_refuse_flag(cursor->commands, invocation->command, word, error);
     }
     const char *sign = strchr(word, '=');
     const char *text = sign ? sign + 1 : "true";
@@ -149,17 +138,7 @@ static bool take_flag(struct cursor *cursor, struct invocation *invocation, stru
     for (size_t at = first; at < cursor->at && !match.group->incidental; at++) {
         doc_add_text(invocation->repeat, cursor->words[at]);
     }
-    return store_flag(invocation, match, text, error);
-}
-
-static const char *why_too_many(const struct invocation *invocation)
-{
-    if (doc_get(invocation->overrides, "bench") || doc_get(invocation->overrides, "build")) {
-        return " (a command with spaces needs quotes)";
-    }
-    return find_flag(invocation->command, "--bench").flag
-               ? " (the command to measure goes in --bench 'COMMAND')"
-               : "";
+    return is_listed(cursor, match, text) || store_flag(invocation, match, text, error);
 }
 
 static bool check_operands(const struct invocation *invocation, struct error *error)
@@ -170,13 +149,7 @@ static bool check_operands(const struct invocation *invocation, struct error *er
         return error_set(error, ERROR_INPUT, "%s needs %s, as in: %s", command->name,
                          command->operands, command->examples[0] ? command->examples[0] : "");
     }
-    if (count > command->most_operands) {
-        return error_set(error, ERROR_INPUT, "did not expect '%.60s'%s; usage: culprit %s %s",
-                         invocation_operand(invocation, command->most_operands),
-                         why_too_many(invocation), command->name,
-                         command->operands ? command->operands : "[options]");
-    }
-    return true;
+    return count <= command->most_operands || mistakes_refuse_surplus(invocation, error);
 }
 
 static bool take_rest(struct cursor *cursor, struct invocation *invocation, struct error *error)
@@ -184,6 +157,10 @@ static bool take_rest(struct cursor *cursor, struct invocation *invocation, stru
     bool flags_ended = false;
     for (const char *word; (word = peek(cursor));) {
         if (flags_ended || !is_flag(word)) {
+            if (!check_word(word, false, error)) {
+                return error_wrap(error, "operand %zu of %s", doc_count(invocation->operands) + 1,
+                                  invocation->command->name);
+            }
             doc_add_text(invocation->operands, word);
             cursor->at++;
         } else if (text_equal(word, "--")) {
@@ -209,58 +186,9 @@ static bool is_family(const struct command *const *commands, const char *word)
     return false;
 }
 
-/* What other tools call it. */
-static const char *synonym_of(const char *name)
+static bool take_command(struct cursor *cursor, struct invocation *invocation, struct error *error)
 {
-    static const char *const PAIRS[][2] = {
-        {"status", "jobs"},
-        {"list", "jobs"},
-        {"ls", "jobs"},
-        {"log", "logs"},
-        {"run", "bisect"},
-        {"find", "bisect"},
-        {"diff", "compare"},
-        {"stop", "cancel"},
-        {"kill", "cancel"},
-        {"continue", "resume"},
-        {"lab start", "lab serve"},
-        {"lab status", "lab agents"},
-        {"lab restore", "lab backup"},
-    };
-    for (size_t at = 0; at < COUNT_OF(PAIRS); at++) {
-        if (text_equal(PAIRS[at][0], name)) {
-            return PAIRS[at][1];
-        }
-    }
-    return NULL;
-}
-
-static bool refuse_command(const struct command *const *commands, const char *name,
-                           struct error *error)
-{
-    const char *names[MAX_CHOICES];
-    size_t count = 0;
-    const char *meant = synonym_of(name);
-    for (; *commands && count < MAX_CHOICES; commands++) {
-        const char *space = strchr((*commands)->name, ' ');
-        if (!meant && space && text_equal(space + 1, name)) {
-            meant = (*commands)->name;
-        }
-        if ((*commands)->summary) {
-            names[count++] = (*commands)->name;
-        }
-    }
-    meant = meant ? meant : text_suggest(name, names, count);
-    if (meant) {
-        return error_set(error, ERROR_INPUT, "no command '%.60s'; did you mean '%s'?", name, meant);
-    }
-    return error_set(error, ERROR_INPUT, "%s '%.60s'; `culprit --help` lists the commands",
-                     is_flag(name) ? "a command must come before" : "no command", name);
-}
-
-static bool take_command(const struct command *const *commands, struct cursor *cursor,
-                         struct invocation *invocation, struct error *error)
-{
+    const struct command *const *commands = cursor->commands;
     const char *family = NULL;
     if (peek(cursor) && is_family(commands, peek(cursor))) {
         family = cursor->words[cursor->at++];
@@ -280,7 +208,7 @@ static bool take_command(const struct command *const *commands, struct cursor *c
             invocation->command = *one;
         }
     }
-    bool ok = invocation->command || refuse_command(commands, name, error);
+    bool ok = invocation->command || mistakes_refuse_command(commands, name, error);
     free(name);
     return ok;
 }
@@ -290,7 +218,7 @@ static size_t count_leading_flags(const char *const *words, size_t count)
 {
     static const struct command ANY = {.groups = {&PLACE_FLAGS, &JSON_FLAGS}};
     size_t at = 0;
-    for (struct match match; at < count && (match = find_flag(&ANY, words[at])).flag;) {
+    for (struct command_flag match; at < count && (match = find_flag(&ANY, words[at])).flag;) {
         at += match.flag->value && !strchr(words[at], '=') ? 2 : 1;
     }
     return at < count ? at : count;
@@ -306,25 +234,30 @@ bool arguments_parse(const struct command *const *commands, const char *const *w
         .overrides = doc_new_map(),
         .repeat = doc_new_list(),
     };
-    struct cursor leading = {words, count_leading_flags(words, count), 0};
-    struct cursor rest = {words, count, leading.count};
+    struct cursor leading = {commands, words, count_leading_flags(words, count), 0, {0}};
+    struct cursor rest = {commands, words, count, leading.count, {0}};
     if (text_equal(peek(&rest), "help")) {
         invocation->wants_help = true;
         rest.at++;
     }
-    bool ok = take_command(commands, &rest, invocation, error);
+    bool ok = take_command(&rest, invocation, error);
     while (ok && invocation->command && peek(&leading)) {
         ok = take_flag(&leading, invocation, error);
     }
-    return ok && (!invocation->command || take_rest(&rest, invocation, error));
+    ok = ok && (!invocation->command || take_rest(&rest, invocation, error));
+    table_clear(&leading.listed, NULL);
+    table_clear(&rest.listed, NULL);
+    return ok;
 }
 
 bool arguments_read_range(const struct doc *operands, struct doc *request, struct error *error)
 {
     const char *first = doc_as_text(doc_at(operands, 0));
     const char *second = doc_as_text(doc_at(operands, 1));
-    if (!*first || (second && !*second)) {
-        return error_set(error, ERROR_INPUT, "a revision is empty; is a variable unset?");
+    if (second && strstr(first, "..") && !text_starts(first, ":/")) {
+        return error_set(error, ERROR_INPUT,
+                         "%.100s names both revisions already; did not expect '%.60s'", first,
+                         second);
     }
     if (second) {
         doc_set_text(request, "baseline", first);

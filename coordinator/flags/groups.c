@@ -6,6 +6,14 @@ enum {
     MAX_WIDTH = 64
 };
 
+/* Shells leave the tilde of `--state=~/jobs` alone, and a folder named ~ is perilous to remove. */
+static bool check_state_folder(const char *path, struct error *error)
+{
+    return path[0] != '~' ||
+           error_set(error, ERROR_INPUT,
+                     "the shell did not expand the ~ of '%.200s'; write $HOME in its place", path);
+}
+
 const struct flag_group RECIPE_FLAGS = {
     .title = "How to build and measure",
     .target = FLAGS_OVERRIDES,
@@ -127,7 +135,7 @@ const struct flag_group PLACE_FLAGS = {
         {"state",
          "DIR",
          "where this machine keeps jobs and builds (default: ~/.local/state/culprit)",
-         {0}},
+         {.check = check_state_folder}},
         {0},
     }};
 

@@ -6,6 +6,29 @@
 #include "common/text.h"
 #include "coordinator/recipe/recipe.h"
 
+bool command_next_flag(const struct command *command, struct command_flag *each)
+{
+    while ((each->group = command->groups[each->group_index])) {
+        each->flag = each->flag ? each->flag + 1 : each->group->flags;
+        if (each->flag->name) {
+            return true;
+        }
+        each->flag = NULL;
+        each->group_index++;
+    }
+    return false;
+}
+
+struct command_flag command_find_flag(const struct command *command, const char *name, size_t size)
+{
+    COMMAND_EACH_FLAG (each, command) {
+        if (strlen(each.flag->name) == size && text_starts(name, each.flag->name)) {
+            return each;
+        }
+    }
+    return (struct command_flag){0};
+}
+
 const char *invocation_operand(const struct invocation *invocation, size_t index)
 {
     return doc_as_text(doc_at(invocation->operands, index));

@@ -8,8 +8,8 @@
 /* A table of flags ends with {0}. */
 struct flag {
     const char *name; /* Without its dashes. */
-    const char
-        *value; /* What help calls it (FILE, DIR and PATH complete as such); NULL: a switch. */
+    /* What help calls its value (FILE, DIR and PATH complete as such); NULL for a switch. */
+    const char *value;
     const char *help;
     /* `as.key` is where the value goes; by default the name, with underscores. FIELD_TEXTS and
      * FIELD_TEXT_MAP repeat. */
@@ -55,6 +55,20 @@ struct command {
     const struct flag_group *groups[COMMAND_MAX_GROUPS + 1];              /* Ends with NULL. */
     int (*run)(const struct invocation *invocation, struct error *error); /* Its exit code. */
 };
+
+struct command_flag {
+    const struct flag_group *group;
+    const struct flag *flag;
+    size_t group_index;
+};
+
+/* Visits `each.flag` and `each.group` for all of a command's flags, in the order of its help. */
+bool command_next_flag(const struct command *command, struct command_flag *each);
+#define COMMAND_EACH_FLAG(each, command) \
+    for (struct command_flag each = {0}; command_next_flag((command), &(each));)
+
+/* By the first `size` bytes of `name`, which has no dashes in front. `flag` is NULL if none is. */
+struct command_flag command_find_flag(const struct command *command, const char *name, size_t size);
 
 /* The operand at a position, or NULL. */
 const char *invocation_operand(const struct invocation *invocation, size_t index);

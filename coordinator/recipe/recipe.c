@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/files.h"
+#include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/results/results.h"
@@ -25,16 +26,32 @@ static bool check_variable(const char *name, struct error *error)
            error_set(error, ERROR_INPUT, "'%.60s' cannot name an environment variable", name);
 }
 
-static bool check_inside(const char *path, struct error *error)
+static bool is_inside(const char *path)
 {
-    bool climbs = text_equal(path, "..") || text_starts(path, "../") || strstr(path, "/../");
-    if (path[0] == '/' || climbs) {
-        return error_set(error, ERROR_INPUT,
-                         "'%.200s' is outside the checkout; give a path from its top, such as "
-                         "build/bench",
-                         path);
-    }
-    return check_filled(path, error);
+    char *normal = glob_normalize(path);
+    bool inside = normal != NULL;
+    free(normal);
+    return inside;
+}
+
+static bool check_artifact(const char *path, struct error *error)
+{
+    return check_filled(path, error) &&
+           (is_inside(path) ||
+            error_set(error, ERROR_INPUT,
+                      "'%.200s' is outside the checkout; give a path from its top, such as "
+                      "build/bench",
+                      path));
+}
+
+static bool check_results(const char *path, struct error *error)
+{
+    return check_filled(path, error) &&
+           (is_inside(path) ||
+            error_set(error, ERROR_INPUT,
+                      "'%.200s' is outside the folder that a launch runs in; have the harness "
+                      "write there, such as to results.json",
+                      path));
 }
 
 static const struct field HARNESS[] = {
@@ -49,11 +66,11 @@ static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
     {.key = "build", .type = FIELD_COMMAND},
     {.key = "incremental", .type = FIELD_FLAG, .fallback = "false"},
-    {.key = "artifacts", .type = FIELD_TEXTS, .check = check_inside},
+    {.key = "artifacts", .type = FIELD_TEXTS, .check = check_artifact},
     {.key = "bench", .type = FIELD_COMMAND},
     {.key = "warmup", .type = FIELD_COUNT, .fallback = "1", .most = MAX_WARMUP},
     {.key = "format", .type = FIELD_CHOICE, .list_choices = results_format_names},
-    {.key = "results", .check = check_filled},
+    {.key = "results", .check = check_results},
     {.key = "with", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "harness", .type = FIELD_RECORD, .fields = HARNESS},
     {.key = "diagnose", .type = FIELD_COMMAND},
@@ -187,6 +204,12 @@ static bool check_whole(const struct doc *flat, struct error *error)
         return error_set(error, ERROR_INPUT,
                          "nothing says what to measure; give --bench 'COMMAND', or `bench:` in a "
                          "recipe (culprit.yaml)");
+    }
+    if (doc_get(flat, "results") && !doc_get(flat, "format")) {
+        return error_set(error, ERROR_INPUT,
+                         "nothing says how to read %.200s; give --format, or `format:` in the "
+                         "recipe (`culprit read FILE` names the likely one)",
+                         doc_text(flat, "results"));
     }
     if (doc_count(doc_get(flat, "harness")) && !doc_get(doc_get(flat, "harness"), "repo")) {
         return error_set(error, ERROR_INPUT,

@@ -23,8 +23,8 @@ void recipe_anchor(struct doc *recipe, const char *folder);
 
 /* One flat recipe. Later wins: the recipe, its part for the OS, its part for the pool, the
  * overrides; each may be NULL. Maps are merged key by key, and an empty command removes an earlier
- * one. Defaults are filled in, but `format` stays absent if nobody set it. Fails without `bench`.
- */
+ * one. Defaults are filled in, but `format` stays absent if nobody set it. Fails if a key
+ * that is needed, such as `bench`, is missing. */
 struct doc *recipe_resolve(const struct doc *recipe, const struct doc *overrides, const char *os,
                            const char *pool, struct error *error);
 

@@ -1,5 +1,6 @@
 #include "coordinator/schema/schema.h"
 
+#include <assert.h>
 #include <string.h>
 #include <strings.h>
 
@@ -105,7 +106,8 @@ static struct doc *convert_duration(const struct field *field, const char *text,
                                     struct error *error)
 {
     double seconds = 0;
-    if (!quantity_parse_duration(text, &seconds, error)) {
+    if (!quantity_parse_duration(text, &seconds, error) ||
+        (field->check && !field->check(text, error))) {
         return NULL;
     }
     if (seconds < field->least) {
@@ -187,11 +189,17 @@ static struct doc *convert_scalar(const struct field *field, const struct doc *v
 
 static struct doc *convert(struct walk *walk, const struct field *field, const struct doc *value);
 
+/* `step` is a key, or `[INDEX]`. */
+static void enter(struct walk *walk, const char *step)
+{
+    buffer_format(&walk->place, "%s%s", walk->place.size && step[0] != '[' ? "." : "", step);
+}
+
 static struct doc *convert_at(struct walk *walk, const char *step, const struct field *field,
                               const struct doc *value)
 {
     size_t outer = walk->place.size;
-    buffer_format(&walk->place, "%s%s", outer && step[0] != '[' ? "." : "", step);
+    enter(walk, step);
     struct doc *typed = convert(walk, field, value);
     if (typed) {
         buffer_truncate(&walk->place, outer);
@@ -256,7 +264,7 @@ static struct doc *convert_open_map(struct walk *walk, const struct field *field
     DOC_EACH_MEMBER (member, map) {
         struct doc *value = NULL;
         if (field->check && !field->check(member.key, walk->error)) {
-            buffer_format(&walk->place, "%s%s", walk->place.size ? "." : "", member.key);
+            enter(walk, member.key);
         } else if (each->type == FIELD_TEXT && doc_kind(member.value) == DOC_NULL) {
             value = doc_new_text("");
         } else {
@@ -298,18 +306,40 @@ static struct doc *convert_text_map(struct walk *walk, const struct field *field
     return typed;
 }
 
+/* The field under which a key is known; NULL if there is none. */
+static const struct field *find_holder(const struct field *fields, const char *key)
+{
+    EACH_FIELD (field, fields) {
+        if (schema_find(field->fields, key)) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_key(const struct field *fields, const char *key, struct error *error)
+{
+    const char *keys[MAX_KEYS] = {0};
+    size_t count = 0;
+    EACH_FIELD (field, fields) {
+        assert(count < MAX_KEYS);
+        keys[count++] = field->key;
+    }
+    const struct field *holder = text_suggest(key, keys, count) ? NULL : find_holder(fields, key);
+    if (holder) {
+        return error_set(error, ERROR_INPUT, "unknown key '%s' here; indent it under %s'%s'", key,
+                         holder->type == FIELD_RECORD ? "" : "an entry of ", holder->key);
+    }
+    return refuse_word("key", key, keys, count, error);
+}
+
 static bool convert_member(struct walk *walk, const struct field *fields, struct doc_member member,
                            struct doc *typed)
 {
     const struct field *field = schema_find(fields, member.key);
     if (!field) {
-        const char *keys[MAX_KEYS];
-        size_t count = 0;
-        for (field = next_field(fields); field && count < MAX_KEYS; field = next_field(field + 1)) {
-            keys[count++] = field->key;
-        }
-        buffer_format(&walk->place, "%s%s", walk->place.size ? "." : "", member.key);
-        return refuse_word("key", member.key, keys, count, walk->error);
+        enter(walk, member.key);
+        return refuse_key(fields, member.key, walk->error);
     }
     if (doc_kind(member.value) == DOC_NULL) {
         return true;

@@ -1,5 +1,6 @@
 #include "coordinator/schema/yaml.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -11,7 +12,7 @@ enum {
     MAX_KEY_BYTES = 256
 };
 
-#define QUOTE_HINT "put quotes around a value that holds ': ' or begins with * & { [ % @ or `"
+#define QUOTE_HINT "put quotes around a value that holds ': ' or {, or begins with * & [ % @ or `"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define NO_BREAK_HINT "it holds a no-break space, as copied from a web page; retype it"
 
@@ -34,7 +35,8 @@ struct reader {
     struct table anchors;
     struct buffer place;
     struct weight weight;
-    size_t line; /* Of the current event, or of the failure. */
+    size_t line;       /* Of the current event, or of the failure. */
+    size_t digits_end; /* Where the last plain value that ends in a digit does; 0 if none. */
     struct error *error;
 };
 
@@ -98,7 +100,7 @@ static bool explain_syntax(struct reader *reader)
     bool began_earlier = parser->error == YAML_SCANNER_ERROR && parser->context &&
                          (strstr(problem, "end of stream") || strstr(problem, "expected ':'"));
     reader->line = (began_earlier ? parser->context_mark : parser->problem_mark).line + 1;
-    const char *fault = find_fault(reader);
+    const char *fault = parser->encoding == YAML_UTF8_ENCODING ? find_fault(reader) : NULL;
     if (fault) {
         return error_set(reader->error, ERROR_INPUT, "not valid YAML: %s", fault);
     }
@@ -109,6 +111,24 @@ static bool explain_syntax(struct reader *reader)
     return error_set(reader->error, ERROR_INPUT, "not valid YAML (%s); %s", problem, hint);
 }
 
+/* Between brackets or braces, `0,5` is two values, and `{RATIO: 0,5}` two keys. */
+static bool check_comma(struct reader *reader)
+{
+    const yaml_event_t *event = &reader->event;
+    if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+        event->data.scalar.length == 0) {
+        return true;
+    }
+    const unsigned char *text = event->data.scalar.value;
+    bool splits = reader->digits_end > 0 && event->start_mark.index == reader->digits_end + 1 &&
+                  event->start_mark.column > 0 && isdigit(text[0]);
+    reader->digits_end = isdigit(text[event->data.scalar.length - 1]) ? event->end_mark.index : 0;
+    return !splits || error_set(reader->error, ERROR_INPUT,
+                                "the comma before '%.60s' begins another value; write decimals "
+                                "with a point, quote the whole, or put a space after the comma",
+                                (const char *)text);
+}
+
 static bool advance(struct reader *reader)
 {
     yaml_event_delete(&reader->event);
@@ -116,7 +136,7 @@ static bool advance(struct reader *reader)
         return explain_syntax(reader);
     }
     reader->line = reader->event.start_mark.line + 1;
-    return true;
+    return check_comma(reader);
 }
 
 static bool add_weight(struct reader *reader, struct weight more)

@@ -30,6 +30,14 @@ static bool check_github_repo(const char *repo, struct error *error)
            error_set(error, ERROR_INPUT, "'%.80s' is not OWNER/NAME", repo);
 }
 
+/* Six minutes where six months were meant would delete nearly every job. */
+static bool check_retention(const char *duration, struct error *error)
+{
+    return !(text_ends(duration, "m") || text_ends(duration, "M")) ||
+           error_set(error, ERROR_INPUT,
+                     "'%.60s' would be minutes; write days, such as 180d, or else `min`", duration);
+}
+
 static const struct field TEAM[] = {
     {.key = "share", .type = FIELD_NUMBER, .fallback = "1", .least = 0.001, .most = MANY},
     {.key = "own_code", .type = FIELD_FLAG, .fallback = "false"},
@@ -128,7 +136,7 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "lease", .type = FIELD_DURATION, .fallback = "30s", .least = 0.1},
     {.key = "half_life", .type = FIELD_DURATION, .fallback = "1d", .least = 1},
     {.key = "cache_size", .type = FIELD_SIZE, .fallback = "20GiB"},
-    {.key = "retention", .type = FIELD_DURATION, .least = 1},
+    {.key = "retention", .type = FIELD_DURATION, .least = 1, .check = check_retention},
     {.key = "teams", .type = FIELD_NAMED, .fields = TEAM, .check = schema_check_name},
     {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = schema_check_name},
     {.key = "alerts", .type = FIELD_RECORDS, .fields = ROUTE},
@@ -145,7 +153,7 @@ static bool is_host_and_port(const char *text)
     struct error ignored;
     int64_t port = 0;
     return colon && colon > text && strlen(text) <= MAX_ADDRESS_BYTES &&
-           !strpbrk(text, "/ \t\r\n#'\"") &&
+           !strpbrk(text, "/+ \t\r\n#'\"") &&
            quantity_parse_count(colon + 1, 1, MAX_PORT, &port, &ignored);
 }
 

@@ -51,10 +51,9 @@ bool starter_write(const char *lab_folder, const struct doc *addresses, struct e
 
     char *path = text_format("%s/lab.yaml", lab_folder);
     char *projects = text_format("%s/projects", lab_folder);
-    bool ok = *lab_folder || error_set(error, ERROR_INPUT, "the folder's name is empty");
-    ok = ok && (!files_exist(path) ||
-                error_set(error, ERROR_INPUT, "%s is a lab already; edit %s to change it",
-                          lab_folder, path));
+    bool ok = !files_exist(path) ||
+              error_set(error, ERROR_INPUT, "%s is a lab already; edit %s to change it", lab_folder,
+                        path);
     ok = ok && files_make_folder(projects, error) &&
          files_write(path, text.bytes, text.size, 0644, error);
     free(projects);

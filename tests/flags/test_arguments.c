@@ -88,6 +88,21 @@ static const struct {
     {"bisect a b --env PATH", "NAME=VALUE"},
     {"bisect a b --artifact ../x", "outside the checkout"},
     {"show", "show needs JOB"},
+    {"-v", "did you mean '--version'?"},
+    {"report 1 --html", "did you mean --as html?"},
+    {"report 1 --format html", "did you mean --as?"},
+    {"bisect a b --timeout 1h", "did you mean --build-timeout or --bench-timeout?"},
+    {"compare a b --expect 5%", "one of `culprit bisect`"},
+    {"bisect a b \u2014bench x", "typographic"},
+    {"lab agents lab", "--lab KEYFILE"},
+    {"bisect a b --benchmark ''", "--benchmark: it is empty"},
+    {"lab serve ''", "operand 1 of lab serve: it is empty"},
+    {"lab serve caf\xe9", "is not UTF-8"},
+    {"jobs '--state=~/jobs'", "did not expand the ~"},
+    {"bisect a b --results /tmp/out.json", "outside the folder that a launch runs in"},
+    {"bisect a b --artifact a/../..", "outside the checkout"},
+    {"bisect a b --width 65", "from 1 to 64"},
+    {"bisect a b --warmup 1001", "from 0 to 1000"},
 };
 
 TEST_ROUNDS(a_mistake_says_what_to_type, COUNT_OF(MISTAKES))
@@ -115,13 +130,11 @@ TEST(no_command_has_two_flags_of_one_name)
 {
     for (const struct command *const *command = COMMANDS; *command; command++) {
         struct doc *seen = doc_new_list();
-        for (const struct flag_group *const *group = (*command)->groups; *group; group++) {
-            for (const struct flag *flag = (*group)->flags; flag->name; flag++) {
-                ck_assert_msg(!doc_has_text(seen, flag->name), "%s --%s", (*command)->name,
-                              flag->name);
-                ck_assert_ptr_nonnull(flag_field(*group, flag));
-                doc_add_text(seen, flag->name);
-            }
+        COMMAND_EACH_FLAG (each, *command) {
+            const char *name = each.flag->name;
+            ck_assert_msg(!doc_has_text(seen, name), "%s --%s", (*command)->name, name);
+            ck_assert_ptr_nonnull(flag_field(each.group, each.flag));
+            doc_add_text(seen, name);
         }
         doc_free(seen);
     }
@@ -142,5 +155,13 @@ TEST_ROUNDS(a_range_reads_as_in_git, COUNT_OF(RANGES))
     struct doc *request = doc_new_map();
     ASSERT_OK(arguments_read_range(json_of("%s", RANGES[_i].operands), request, &error));
     assert_is(request, RANGES[_i].request);
+    doc_free(request);
+}
+
+TEST(a_range_takes_no_further_revision)
+{
+    struct doc *request = doc_new_map();
+    ck_assert(!arguments_read_range(json_of("['a..b', 'c']"), request, &error));
+    ASSERT_CONTAINS(error.message, "a..b names both revisions");
     doc_free(request);
 }

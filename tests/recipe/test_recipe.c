@@ -40,6 +40,21 @@ TEST(a_file_that_powershell_wrote_as_utf16_reads_the_same)
     doc_free(recipe);
 }
 
+TEST(a_mistake_in_utf16_is_on_its_own_line)
+{
+    struct error error;
+    shell_must("printf 'bench: a\\nbuild: b: c\\n' | iconv -t UTF-16 >culprit.yaml");
+    ck_assert_ptr_null(recipe_read(scratch_path("culprit.yaml"), &error));
+    ASSERT_CONTAINS(error.message, ":2: not valid YAML (mapping values");
+}
+
+TEST(digits_may_meet_where_no_comma_splits_a_number)
+{
+    assert_reads_as("warmup: 1\nbench: [a, 1, 2, '3,4',5]\nenv:\n  A1: 2\n  3: 4,5",
+                    "{'warmup': 1, 'bench': ['a', '1', '2', '3,4', '5'],"
+                    " 'env': {'A1': '2', '3': '4,5'}}");
+}
+
 TEST(placeholders_need_no_quotes)
 {
     assert_reads_as("bench: [./bench, {benchmarks}]", "{'bench': ['./bench', '{benchmarks}']}");
@@ -73,6 +88,9 @@ static const struct {
     {"# note\nOur recipe\n\nbench: a\n", ":2: not valid YAML: begin a title or a note with #"},
     {"warmup: 1\nbuild:\xC2\xA0make\nbench: a", ":2: not valid YAML: it holds a no-break space"},
     {"bench: a\nbuild: make\xC2\xA0-j", ":2: it holds a no-break space"},
+    {"bench: a\nenv: {RATIO: 0,5}", ":2: the comma before '5' begins another value"},
+    {"bench: [./b, --sizes=1,2]", "the comma before '2'"},
+    {"bench: a\nsetup: make", "unknown key 'setup' here; indent it under 'harness'"},
     {"just words", "expected lines of `key: value`"},
     {"env: [A]", "expected NAME=VALUE"},
     {"linux: {windows: {}}", "unknown key 'windows'"},
@@ -90,6 +108,33 @@ TEST_ROUNDS(a_mistake_is_named_with_its_line, COUNT_OF(MISTAKES))
     ck_assert_ptr_null(recipe_read(scratch_write("culprit.yaml", MISTAKES[_i].yaml), &error));
     ASSERT_CONTAINS(error.message, MISTAKES[_i].message);
     ck_assert_int_eq(error.kind, ERROR_INPUT);
+}
+
+static const struct {
+    const char *command;
+    const char *message;
+} EXCESSES[] = {
+    {"yes '#' | head -c 4194305", "larger than the limit"},
+    {"echo bench:; yes -- '- a' | head -n 200000", "more than 200000 values"},
+    {"printf 'bench: %0102401d' 0", "longer than 100 KiB"},
+    {"printf 'env: {%0257d: a}' 0", "at most 256 bytes"},
+    {"printf 'a: &a %0100000d\\nb: [' 0; yes '*a, ' | head -n 90", "8 MiB"},
+};
+
+TEST_ROUNDS(what_passes_a_limit_is_refused_by_name, COUNT_OF(EXCESSES))
+{
+    struct error error;
+    shell_must("(%s) >culprit.yaml", EXCESSES[_i].command);
+    ck_assert_ptr_null(recipe_read(scratch_path("culprit.yaml"), &error));
+    ASSERT_CONTAINS(error.message, EXCESSES[_i].message);
+}
+
+TEST(results_without_a_format_are_not_passed_over)
+{
+    struct error error;
+    const struct doc *recipe = json_of("{'bench': 'a', 'results': 'out.json'}");
+    ck_assert_ptr_null(recipe_resolve(recipe, NULL, NULL, NULL, &error));
+    ASSERT_CONTAINS(error.message, "how to read out.json; give --format");
 }
 
 TEST(repositories_are_found_from_the_files_folder)
