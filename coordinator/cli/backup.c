@@ -12,47 +12,92 @@
 #include "common/text.h"
 #include "coordinator/store/store.h"
 
-struct pass {
+enum {
+    MAX_OBJECT_PASSES = 10
+};
+
+struct copy {
     const char *to;
     bool top;
-    bool objects; /* Whether to copy git's object folders, which the first pass leaves out. */
+    bool in_mirror;
+    bool *missed; /* Set when something was gone before it was copied. */
 };
 
 /* The store is copied by itself, and git takes a copied lock for a fetch that is under way. */
-static bool is_left_out(const char *name, struct pass pass)
+static bool is_left_out(const char *name, const struct copy *copy)
 {
-    return text_ends(name, ".lock") || (pass.top && text_starts(name, "culprit.db"));
+    return (text_ends(name, ".lock") && (copy->top || copy->in_mirror)) ||
+           (copy->top && text_starts(name, "culprit.db"));
 }
 
-static bool copy_file(const char *from, const char *to, struct error *error)
+static bool copy_file(const char *from, const struct copy *copy, struct error *error)
 {
     uv_fs_t request;
-    int code = uv_fs_copyfile(NULL, &request, from, to,
+    int code = uv_fs_copyfile(NULL, &request, from, copy->to,
                               UV_FS_COPYFILE_EXCL | UV_FS_COPYFILE_FICLONE, NULL);
     uv_fs_req_cleanup(&request);
-    /* A running lab prunes its caches, and a link may lead nowhere. */
+    *copy->missed |= code == UV_ENOENT;
     return code == 0 || code == UV_EEXIST || code == UV_ENOENT ||
            error_set(error, ERROR_MACHINE, "cannot copy %s: %s", from, uv_strerror(code));
 }
 
-static bool copy_entry(const char *path, const char *name, void *context, struct error *error)
+static bool copy_folder(const char *from, struct copy *copy, struct error *error);
+
+static bool copy_named(const char *path, const char *name, const struct copy *outer,
+                       struct error *error)
 {
-    const struct pass *pass = context;
-    if (is_left_out(name, *pass) || (!pass->objects && text_equal(name, "objects"))) {
-        return true;
-    }
-    char *to = text_format("%s/%s", pass->to, name);
+    char *to = text_format("%s/%s", outer->to, name);
+    struct copy copy = {.to = to,
+                        .in_mirror =
+                            outer->in_mirror || (outer->top && text_equal(name, "mirrors")),
+                        .missed = outer->missed};
     enum file_kind kind = files_status(path).kind;
     bool ok = true;
     if (kind == FILE_FOLDER) {
-        struct pass inner = {.to = to, .objects = pass->objects};
-        ok = (files_make_folder(to, error) && files_each(path, copy_entry, &inner, error)) ||
-             !files_exist(path);
+        ok =
+            files_make_folder(to, error) && (copy_folder(path, &copy, error) || !files_exist(path));
     } else if (kind == FILE_REGULAR) {
-        ok = copy_file(path, to, error);
+        ok = copy_file(path, &copy, error);
     }
+    /* A running lab prunes its caches, and a link may lead nowhere. */
+    *copy.missed |= kind == FILE_ABSENT && files_link_status(path).kind == FILE_ABSENT;
     free(to);
     return ok;
+}
+
+static bool copy_entry(const char *path, const char *name, void *context, struct error *error)
+{
+    const struct copy *copy = context;
+    bool later =
+        copy->in_mirror && (text_equal(name, "packed-refs") || text_equal(name, "objects"));
+    return later || is_left_out(name, copy) || copy_named(path, name, copy, error);
+}
+
+/* Git may be fetching or repacking. It moves refs into `packed-refs` and objects into new packs,
+ * each time writing the new place first; and a ref is written after what it points at. */
+static bool copy_git_stores(const char *from, const struct copy *outer, struct error *error)
+{
+    bool missed = false;
+    struct copy copy = {.to = outer->to, .in_mirror = true, .missed = &missed};
+    char *refs = text_format("%s/packed-refs", from);
+    char *objects = text_format("%s/objects", from);
+    bool ok = copy_named(refs, "packed-refs", &copy, error);
+    missed = true;
+    for (int pass = 0; ok && missed && files_exist(objects); pass++) {
+        missed = false;
+        ok = pass < MAX_OBJECT_PASSES
+                 ? copy_named(objects, "objects", &copy, error)
+                 : error_set(error, ERROR_MACHINE, "%s keeps changing; try again", objects);
+    }
+    free(objects);
+    free(refs);
+    return ok;
+}
+
+static bool copy_folder(const char *from, struct copy *copy, struct error *error)
+{
+    return files_each(from, copy_entry, copy, error) &&
+           (!copy->in_mirror || copy_git_stores(from, copy, error));
 }
 
 static bool sync_file_system(const char *folder, struct error *error)
@@ -66,13 +111,23 @@ static bool sync_file_system(const char *folder, struct error *error)
     return ok;
 }
 
-/* Whatever points is copied before what it points at: the store, then refs, then objects. */
+/* The store comes first, since it points at the rest. */
 static bool fill(const char *folder, const char *draft, struct error *error)
 {
-    return store_backup(folder, draft, error) &&
-           files_each(folder, copy_entry, &(struct pass){draft, true, false}, error) &&
-           files_each(folder, copy_entry, &(struct pass){draft, true, true}, error) &&
+    struct copy copy = {.to = draft, .top = true, .missed = &(bool){false}};
+    return store_backup(folder, draft, error) && copy_folder(folder, &copy, error) &&
            sync_file_system(draft, error);
+}
+
+static bool is_mount_point(const char *folder)
+{
+    char *parent = text_format("%s/..", folder);
+    struct stat own;
+    struct stat above;
+    bool mounted =
+        stat(folder, &own) == 0 && stat(parent, &above) == 0 && own.st_dev != above.st_dev;
+    free(parent);
+    return mounted;
 }
 
 static bool check_target(const char *folder, const char *target, struct error *error)
@@ -86,6 +141,9 @@ static bool check_target(const char *folder, const char *target, struct error *e
                        target);
     } else if (doc_count(names) > 0) {
         ok = error_set(error, ERROR_INPUT, "%s is not empty; name a new folder", target);
+    } else if (is_mount_point(target)) {
+        /* The draft would fill the disk around it, and could not be renamed. */
+        ok = error_set(error, ERROR_INPUT, "%s is a mount point; name a new folder in it", target);
     }
     doc_free(names);
     free(inside);
@@ -96,6 +154,9 @@ static bool check_target(const char *folder, const char *target, struct error *e
 bool backup_lab(const char *folder, const char *copy, struct error *error)
 {
     bool existed = files_exist(copy);
+    if (existed && files_status(copy).kind != FILE_FOLDER) {
+        return error_set(error, ERROR_INPUT, "%s is a file; name a new folder", copy);
+    }
     char *target = files_make_folder(copy, error) ? files_real_path(copy) : NULL;
     if (!target) {
         return false;

@@ -9,6 +9,7 @@
 #include "coordinator/cli/backup.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/cli/doubts.h"
 #include "coordinator/daemon/serve.h"
 #include "coordinator/local/local.h"
 #include "coordinator/members/members.h"
@@ -85,8 +86,10 @@ static bool describe_member(const struct invocation *invocation, struct member *
 static bool print_key(const struct key_file *key, struct error *error)
 {
     struct stat status;
-    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode)) {
-        fchmod(STDOUT_FILENO, S_IRUSR | S_IWUSR);
+    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
+        (status.st_mode & (S_IRWXG | S_IRWXO)) && fchmod(STDOUT_FILENO, S_IRUSR | S_IWUSR) != 0) {
+        /* As under `sudo -u`, where the file is the caller's. */
+        console_warn("others can read the key file; make it private with `chmod 600`");
     }
     struct buffer out = {0};
     key_file_format(key, &out);
@@ -103,6 +106,9 @@ static int run_enroll(const struct invocation *invocation, struct error *error)
     struct doc *settings =
         describe_member(invocation, &member, error) ? settings_read(folder, error) : NULL;
     char *address = settings ? settings_address(settings, error) : NULL;
+    if (address) {
+        doubts_about_member(folder, settings, &member);
+    }
     bool ok =
         address && members_enroll(folder, &member,
                                   doc_text_or(invocation->flags, "address", address), &key, error);
@@ -116,16 +122,29 @@ static int run_enroll(const struct invocation *invocation, struct error *error)
     return exit_code(ok);
 }
 
+static bool check_kind(const char *folder, const char *kind, const char *name, struct error *error)
+{
+    if (!text_equal(kind, "user") && !text_equal(kind, "agent")) {
+        return error_set(error, ERROR_INPUT, "revoke one name at a time");
+    }
+    struct members members = {0};
+    members_refresh(&members, folder);
+    const struct member *member = members_named(&members, name);
+    bool ok = !member || (member->kind == MEMBER_AGENT) == text_equal(kind, "agent") ||
+              error_set(error, ERROR_INPUT, "%s is %s; nothing was revoked", name,
+                        member->kind == MEMBER_AGENT ? "an agent" : "a user");
+    members_clear(&members);
+    return ok;
+}
+
 static int run_revoke(const struct invocation *invocation, struct error *error)
 {
     const char *folder = invocation_operand(invocation, 0);
     size_t count = doc_count(invocation->operands);
-    const char *kind = count > 2 ? invocation_operand(invocation, 1) : "user";
     const char *name = invocation_operand(invocation, count - 1);
-    bool ok = text_equal(kind, "user") || text_equal(kind, "agent") ||
-              error_set(error, ERROR_INPUT, "revoke one name at a time");
-    ok = ok && members_lab_secret(folder, &(struct key){0}, error) &&
-         members_revoke(folder, name, error);
+    bool ok = members_lab_secret(folder, &(struct key){0}, error) &&
+              (count == 2 || check_kind(folder, invocation_operand(invocation, 1), name, error)) &&
+              members_revoke(folder, name, error);
     if (ok) {
         console_print_line("Revoked the key of %s.", name);
     }
@@ -170,6 +189,7 @@ static int run_check(const struct invocation *invocation, struct error *error)
               files_each(keys, check_key, &key_count, error) &&
               (quick || store_check(folder, error));
     if (ok) {
+        doubts_about_lab(folder, settings);
         console_print_line(
             "%s is in order: its settings, %s, %s%s.", folder,
             format_count((int64_t)doc_count(doc_get(settings, "projects")), "project").text,
@@ -297,7 +317,8 @@ const struct command LAB_CHECK_COMMAND = {
     ONE_FOLDER,
     .summary = "check a lab's settings, projects, keys and store",
     .details =
-        "Changes nothing, and is safe beside a running lab. Run it after an edit, before SIGHUP.",
+        "Changes nothing, and is safe beside a running lab. Run it after an edit, before SIGHUP. "
+        "It warns of missing files, and of names that look misspelt.",
     .examples = {"culprit lab check lab"},
     .groups = {&CHECK_FLAGS},
     .run = run_check,

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/toolchain.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/cli/doubts.h"
 #include "coordinator/cli/revisions.h"
 #include "coordinator/history/workspace.h"
 #include "coordinator/recipe/recipe.h"
@@ -76,6 +77,10 @@ static bool read_recipe(struct draft *draft, struct error *error)
     char *here = recipe_folder(AMBIENT_RECIPE);
     recipe_anchor(draft->overrides, here);
     free(here);
+    struct doc *flat =
+        recipe_flatten(draft->recipe, draft->overrides, "linux", NULL, &(struct error){0});
+    doubts_about_recipe("", flat);
+    doc_free(flat);
     return !path || draft->recipe;
 }
 
@@ -123,7 +128,7 @@ static bool prepare_for_lab(struct draft *draft, struct error *error)
 }
 
 /* One archive serves the job, and the OS of a lab's pool is not known here: so it holds the files
- * of each OS. */
+ * of each OS. A path that comes twice is packed once. */
 static struct doc *list_pinned_files(const struct draft *draft, struct error *error)
 {
     const char *const systems[] = {"linux", session_is_local(draft->session) ? "linux" : "windows"};
@@ -138,9 +143,7 @@ static struct doc *list_pinned_files(const struct draft *draft, struct error *er
             return NULL;
         }
         DOC_EACH (path, doc_get(flat, "with")) {
-            if (!doc_has_text(paths, doc_as_text(path))) {
-                doc_add(paths, path);
-            }
+            doc_add(paths, path);
         }
         doc_free(flat);
     }

@@ -10,8 +10,7 @@
 bool request_complete(struct session *session, const struct invocation *invocation,
                       struct doc *request, struct error *error);
 
-/* Sets `local` in a request or a `resume`; in a lab it only refuses flags that have no use there.
- */
+/* Sets `local` in a request or a `resume`; in a lab it only refuses flags of no use there. */
 bool request_add_local(struct session *session, const struct invocation *invocation,
                        struct doc *request, struct error *error);
 

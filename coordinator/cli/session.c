@@ -47,13 +47,13 @@ static const char *variable(const char *name)
 static char *find_state_folder(const struct invocation *invocation, struct error *error)
 {
     const char *chosen = doc_text_or(invocation->flags, "state", variable("CULPRIT_STATE"));
-    if (chosen && *chosen) {
+    if (chosen) {
         return text_copy(chosen);
     }
-    if (!chosen && text_starts(variable("XDG_STATE_HOME"), "/")) {
+    if (text_starts(variable("XDG_STATE_HOME"), "/")) {
         return text_format("%s/culprit", variable("XDG_STATE_HOME"));
     }
-    if (!chosen && variable("HOME")) {
+    if (variable("HOME")) {
         return text_format("%s/.local/state/culprit", variable("HOME"));
     }
     error_fill(error, ERROR_INPUT, "no folder to keep jobs in; name one with --state DIR");
@@ -82,6 +82,9 @@ struct session *session_new(const struct invocation *invocation, struct error *e
         session->state_folder = find_state_folder(invocation, error);
     }
     if (key_path ? !read_user_key(key_path, &session->key, error) : !session->state_folder) {
+        if (key_path && key_path == ambient) {
+            error_prefix(error, "CULPRIT_LAB");
+        }
         free(session);
         return NULL;
     }

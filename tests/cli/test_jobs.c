@@ -125,3 +125,8 @@ TEST(a_pool_without_a_lab_gets_a_warning)
     ASSERT_CONTAINS(shell_run(BISECT REPOSITORY_RECIPE " --pool arm64 --check").err,
                     "without --lab");
 }
+
+TEST(a_placeholder_in_a_string_gets_a_warning)
+{
+    ASSERT_CONTAINS(shell_run(BISECT "--bench './bench {filter}'").err, "CULPRIT_FILTER");
+}

@@ -47,6 +47,9 @@ TEST(a_backup_is_a_private_whole_lab)
     shell_must(INIT " && culprit lab enroll lab user u --team t");
     scratch_write("lab/mirrors/m/objects/pack/p", "objects");
     scratch_write("lab/mirrors/m/refs/heads/main.lock", "");
+    scratch_write("lab/mirrors/m/packed-refs", "refs");
+    scratch_write("lab/mirrors/m/refs/heads/objects", "a branch");
+    scratch_write("lab/projects/bench/Cargo.lock", "a file for `with`");
     shell_must("culprit lab backup lab copies/first");
     ck_assert_str_eq(shell_run("diff -r lab copies/first").out,
                      "Only in lab/mirrors/m/refs/heads: main.lock\n");
@@ -58,6 +61,28 @@ TEST(a_quick_check_does_not_read_the_store)
     shell_must(INIT " && yes | head -c 8192 >lab/culprit.db");
     ASSERT_CONTAINS(shell_run("culprit lab check lab").err, "culprit.db");
     ASSERT_CONTAINS(shell_must("culprit lab check lab --quick"), "in order");
+}
+
+TEST(a_name_that_looks_misspelt_gets_a_warning_when_it_is_new)
+{
+    shell_must(INIT " && culprit lab enroll lab agent a --pool linux-x64");
+    ck_assert_str_eq(shell_run("culprit lab enroll lab agent b --pool linux-x64").err, "");
+    ASSERT_CONTAINS(shell_run("culprit lab enroll lab agent c --pool linux_x64").err,
+                    "the pool linux_x64 is new; if you meant linux-x64");
+}
+
+TEST(a_check_warns_of_what_would_fail_only_later)
+{
+    shell_must(INIT " && culprit lab enroll lab user u --team compiler && printf 'teams: "
+                    "{complier: {share: 3}, web: {}}\\nalert_token_file: token' >>lab/lab.yaml");
+    scratch_write("lab/projects/p.yaml", "repo: ../moved\nlinux: {bench: './b {filter} ${dir}'}");
+    struct outcome outcome = shell_run("culprit lab check lab");
+    ck_assert_int_eq(outcome.code, 0);
+    ASSERT_CONTAINS(outcome.err, "the team complier; did you mean compiler?");
+    ASSERT_CONTAINS(outcome.err, "names lab/token, which does not exist");
+    ASSERT_CONTAINS(outcome.err, "moved does not exist");
+    ASSERT_CONTAINS(outcome.err, "p.yaml: `bench` is a string, in which {filter} is not replaced");
+    ck_assert_str_eq(shell_must("culprit lab check lab 2>&1 | grep -c warning"), "4");
 }
 
 static const struct {
@@ -75,6 +100,11 @@ static const struct {
     {"culprit lab revoke lab nobody", "nobody is enrolled"},
     {"culprit lab backup lab lab/inner", "inside the lab"},
     {"culprit lab backup lab .", "is not empty"},
+    {"culprit lab backup lab lab/lab.yaml", "is a file"},
+    {"culprit lab enroll lab agent a --pool p >a; culprit lab revoke lab user a", "a is an agent"},
+    {"CULPRIT_LAB=gone.key culprit jobs", "CULPRIT_LAB: "},
+    {"echo 'retention: 6m' >>lab/lab.yaml; culprit lab check lab", "would be minutes"},
+    {"echo 'share: 3' >>lab/lab.yaml; culprit lab check lab", "under an entry of 'teams'"},
     {"culprit lab agents", "add --lab KEYFILE"},
     {"culprit jobs --lab lab", "--lab takes a key file"},
     {"echo 'bench: a' >lab/projects/p.yaml; culprit lab check lab", "p.yaml: `repo:` is missing"},
