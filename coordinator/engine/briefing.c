@@ -46,7 +46,7 @@ static bool add_artifacts(struct doc *briefing, struct task *task)
 {
     struct doc *builds = doc_set_list(briefing, "builds");
     DOC_EACH (build, doc_get(task->wish, "builds")) {
-        char *artifact = builds_artifact(task->job, task_pool(task), build);
+        const char *artifact = builds_artifact(task->job, task_pool(task), build);
         if (!artifact) {
             return false;
         }
@@ -54,7 +54,6 @@ static bool add_artifacts(struct doc *briefing, struct task *task)
         copy_as(entry, "commit", build, "commit");
         doc_set_text(entry, "artifact", artifact);
         task_allow_blob(task, artifact);
-        free(artifact);
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/thinking.h"
+#include "coordinator/plan/plan.h"
 #include "coordinator/store/evidence.h"
 
 enum {
@@ -28,13 +29,20 @@ static struct doc *look_up(const struct job *job, const char *pool, const struct
     return store_build(job->engine->store, key.hex);
 }
 
-char *builds_artifact(const struct job *job, const char *pool, const struct doc *build)
+/* "" if the job knows that it does not build, and NULL if it knows nothing. */
+static const char *own_artifact(const struct job *job, const char *pool, const char *build_key)
 {
-    struct doc *row = look_up(job, pool, build);
-    const char *artifact = doc_text(row, "artifact");
-    char *found = blobs_size(job->engine->blobs, artifact) >= 0 ? text_copy(artifact) : NULL;
-    doc_free(row);
-    return found;
+    char *name = text_format("%s %s", pool, build_key);
+    const char *artifact = table_get(&job->artifacts, name);
+    free(name);
+    return artifact;
+}
+
+const char *builds_artifact(const struct job *job, const char *pool, const struct doc *build)
+{
+    struct hash key = builds_key(job, pool, build);
+    const char *artifact = own_artifact(job, pool, key.hex);
+    return blobs_size(job->engine->blobs, artifact) >= 0 ? artifact : NULL;
 }
 
 static bool is_endpoint(const struct job *job, const char *commit)
@@ -63,47 +71,64 @@ static struct doc *as_cached(const struct doc *fact, const char *pool)
     return cached;
 }
 
-static char *known_key(const char *pool, const char *build_key)
+static void remember(struct job *job, const struct doc *fact, const char *build_key,
+                     const char *artifact)
 {
-    return text_format("%s %s", pool, build_key);
-}
-
-static bool is_known(const struct job *job, const char *pool, const char *build_key)
-{
-    char *key = known_key(pool, build_key);
-    bool known = table_get_index(&job->known, key, &(size_t){0});
-    free(key);
-    return known;
-}
-
-void builds_note_known(struct job *job, const struct doc *fact, const char *build_key)
-{
-    char *key = known_key(doc_text(fact, "pool"), build_key);
-    table_put_index(&job->known, key, 0);
-    free(key);
+    char *name = text_format("%s %s", doc_text(fact, "pool"), build_key);
+    if (artifact || !table_get(&job->artifacts, name)) {
+        free(table_remove(&job->artifacts, name));
+        table_put(&job->artifacts, name, text_copy(artifact ? artifact : ""));
+    }
+    free(name);
     const char *agent = doc_text(fact, "agent");
-    if (agent && doc_text_is(fact, "outcome", "built") && !doc_has_text(job->builders, agent)) {
+    if (agent && artifact && !doc_has_text(job->builders, agent)) {
         doc_add_text(job->builders, agent);
+    }
+}
+
+void builds_recall(struct job *job, const struct doc *row)
+{
+    if (doc_text(row, "build_key")) {
+        remember(job, doc_get(row, "fact"), doc_text(row, "build_key"), doc_text(row, "artifact"));
     }
 }
 
 static void record(struct job *job, const struct doc *fact, struct fact_origin origin)
 {
-    origin.failure = !doc_text_is(fact, "outcome", "built");
+    origin.failure = !origin.artifact;
     store_add_fact(job->engine->store, job->id, fact, origin);
-    builds_note_known(job, fact, origin.build_key);
+    remember(job, fact, origin.build_key, origin.artifact);
+}
+
+/* Gives the job's own copy of the fact. */
+static struct doc *adopt(struct job *job, const char *pool, const struct doc *row)
+{
+    struct doc *fact = as_cached(doc_get(row, "fact"), pool);
+    record(job, fact,
+           (struct fact_origin){.build_key = doc_text(row, "key"),
+                                .artifact = doc_text(row, "artifact")});
+    return fact;
+}
+
+/* A commit that has been built is wished for again only for the sake of new artifacts. */
+static bool is_remake(const struct doc *wish)
+{
+    return doc_flag(wish, "again") || doc_get(wish, "like");
+}
+
+static bool answers(const struct doc *fact, const struct doc *wish)
+{
+    return !is_remake(wish) || (doc_text_is(fact, "outcome", "built") &&
+                                plan_builds_match(fact, doc_get(wish, "like")));
 }
 
 bool builds_reuse(struct job *job, const struct doc *wish)
 {
     const char *pool = doc_text(wish, "pool");
     struct doc *row = look_up(job, pool, wish);
-    bool usable = is_usable(job, row);
+    bool usable = is_usable(job, row) && answers(doc_get(row, "fact"), wish);
     if (usable) {
-        struct hash key = builds_key(job, pool, wish);
-        struct doc *fact = as_cached(doc_get(row, "fact"), pool);
-        record(job, fact, (struct fact_origin){.build_key = key.hex});
-        thinking_tell_take(job, fact);
+        thinking_tell_take(job, adopt(job, pool, row));
     }
     doc_free(row);
     return usable;
@@ -111,10 +136,11 @@ bool builds_reuse(struct job *job, const struct doc *wish)
 
 void builds_offer(struct job *job)
 {
+    job->offered_ms = engine_now_ms(job->engine);
     DOC_EACH_MEMBER (lane, doc_get(job->spec, "lanes")) {
         struct doc *rows = store_family(job->engine->store, doc_text(lane.value, "family"));
         DOC_EACH (row, rows) {
-            if (!is_known(job, lane.key, doc_text(row, "key")) && is_usable(job, row)) {
+            if (!own_artifact(job, lane.key, doc_text(row, "key")) && is_usable(job, row)) {
                 doc_add_take(job->news, as_cached(doc_get(row, "fact"), lane.key));
             }
         }
@@ -127,12 +153,13 @@ void builds_claim(struct job *job, const struct doc *wish)
     const char *pool = doc_text(wish, "pool");
     DOC_EACH (build, doc_get(wish, "builds")) {
         struct hash key = builds_key(job, pool, build);
-        struct doc *row = is_known(job, pool, key.hex) ? NULL : look_up(job, pool, build);
-        if (row) {
-            struct doc *fact = as_cached(doc_get(row, "fact"), pool);
-            record(job, fact, (struct fact_origin){.build_key = key.hex});
-            doc_free(fact);
+        struct doc *row = own_artifact(job, pool, key.hex) ? NULL : look_up(job, pool, build);
+        struct doc *fact = doc_text(row, "artifact") ? adopt(job, pool, row) : NULL;
+        /* It may have replaced the one that was offered. */
+        if (fact && doc_integer(fact, "time", 0) >= job->offered_ms / 1000) {
+            thinking_tell_take(job, doc_share(fact));
         }
+        doc_free(fact);
         doc_free(row);
     }
 }
@@ -181,24 +208,31 @@ static void release_parked(struct job *job, const char *key, const struct doc *f
     }
 }
 
-static void conclude_one(struct task *task, struct doc *fact_taken)
+static void conclude_one(struct task *task, const struct doc *fact, const char *artifact)
 {
     struct job *job = task->job;
     struct hash key = task->build_key;
-    bool again = doc_flag(task->wish, "again");
-    if (!again) {
-        record(
-            job, fact_taken,
-            (struct fact_origin){.task = task->id, .attempt = task->attempt, .build_key = key.hex});
+    if (artifact || !doc_flag(task->wish, "again")) {
+        record(job, fact,
+               (struct fact_origin){.task = task->id,
+                                    .attempt = task->attempt,
+                                    .build_key = key.hex,
+                                    .artifact = artifact});
+        thinking_tell_take(job, doc_share(fact));
     }
     task_remove(task);
-    release_parked(job, key.hex, fact_taken);
-    if (again) {
-        doc_free(fact_taken);
-    } else {
-        thinking_tell_take(job, fact_taken);
-    }
+    release_parked(job, key.hex, fact);
     job_advance(job);
+}
+
+static struct task *answered_twin(const struct engine *engine, const char *key,
+                                  const struct doc *fact)
+{
+    struct task *twin = table_get(&engine->builders, key);
+    while (twin && !answers(fact, twin->wish)) {
+        twin = twin->next_twin;
+    }
+    return twin;
 }
 
 void builds_conclude(struct task *task, struct doc *fact, const char *artifact, bool lasting)
@@ -208,14 +242,17 @@ void builds_conclude(struct task *task, struct doc *fact, const char *artifact, 
     doc_set_text(fact, "kind", "build");
     doc_update_only(fact, task->wish, (const char *const[]){"pool", "commit", "clean", NULL});
     doc_set_integer(fact, "time", engine_now_ms(engine) / 1000);
+    lasting = lasting && (artifact || !is_remake(task->wish));
     if (lasting) {
         store_save_build(engine->store, key.hex,
                          doc_text(job_lane(task->job, task_pool(task)), "family"), artifact, fact);
     }
-    conclude_one(task, doc_share(fact));
+    conclude_one(task, fact, artifact);
     /* Another job may have a longer time limit, or other rights to a submodule. */
-    for (struct task *twin; lasting && (twin = table_get(&engine->builders, key.hex));) {
-        conclude_one(twin, as_cached(fact, task_pool(twin)));
+    for (struct task *twin; lasting && (twin = answered_twin(engine, key.hex, fact));) {
+        struct doc *cached = as_cached(fact, task_pool(twin));
+        conclude_one(twin, cached, artifact);
+        doc_free(cached);
     }
 }
 
@@ -229,22 +266,33 @@ static bool is_being_built(const struct job *job, const char *key)
     return false;
 }
 
+/* Gives whether the job has the build at once. */
+static bool replace(struct job *job, const char *pool, const struct doc *build)
+{
+    struct doc *wish = doc_copy_shallow(build);
+    doc_set_text(wish, "kind", "build");
+    doc_set_text(wish, "pool", pool);
+    doc_set_flag(wish, "again", true);
+    struct hash key = builds_key(job, pool, build);
+    bool reused = builds_reuse(job, wish);
+    if (!reused && !is_being_built(job, key.hex)) {
+        task_add(job, wish);
+    }
+    doc_free(wish);
+    return reused;
+}
+
 void builds_replace_lost(struct task *task)
 {
     struct job *job = task->job;
     const char *pool = task_pool(task);
+    bool whole = true;
     task_park(task);
     DOC_EACH (build, doc_get(task->wish, "builds")) {
-        char *artifact = builds_artifact(job, pool, build);
-        struct hash key = builds_key(job, pool, build);
-        if (!artifact && !is_being_built(job, key.hex)) {
-            struct doc *wish = doc_copy_shallow(build);
-            doc_set_text(wish, "kind", "build");
-            doc_set_text(wish, "pool", pool);
-            doc_set_flag(wish, "again", true);
-            task_add(job, wish);
-            doc_free(wish);
-        }
-        free(artifact);
+        whole &= builds_artifact(job, pool, build) || replace(job, pool, build);
     }
+    if (whole) {
+        task_enqueue(task);
+    }
+    job_advance(job);
 }

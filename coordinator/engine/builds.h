@@ -1,4 +1,7 @@
-/* The builds that jobs share. A `build` argument is {commit, clean}. */
+/* The builds that jobs share. A `build` argument is {commit, clean}.
+ *
+ * The store has the latest build of each key, which any job may replace. So each job keeps to the
+ * artifact that its own fact names, and its plan is told whenever that changes. */
 #ifndef COORDINATOR_ENGINE_BUILDS_H
 #define COORDINATOR_ENGINE_BUILDS_H
 
@@ -6,8 +9,8 @@
 
 struct hash builds_key(const struct job *job, const char *pool, const struct doc *build);
 
-/* The blob, which the caller frees; NULL if it was never built or has been pruned. */
-char *builds_artifact(const struct job *job, const char *pool, const struct doc *build);
+/* The job's blob; NULL if it has none, or that has been pruned. */
+const char *builds_artifact(const struct job *job, const char *pool, const struct doc *build);
 
 /* Answers a wish with what was built before, if it can. */
 bool builds_reuse(struct job *job, const struct doc *wish);
@@ -16,7 +19,9 @@ bool builds_reuse(struct job *job, const struct doc *wish);
  * builds_claim does that for the few that it goes on to measure. */
 void builds_offer(struct job *job);
 void builds_claim(struct job *job, const struct doc *wish);
-void builds_note_known(struct job *job, const struct doc *fact, const char *build_key);
+
+/* Takes up a row of store_facts, if it is a build's. */
+void builds_recall(struct job *job, const struct doc *row);
 
 /* Ends a task and its twins with a build fact, which this completes. `artifact` is NULL unless it
  * was built. With `lasting` false, no later job hears of it. */

@@ -85,7 +85,7 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
 static void free_job(struct job *job)
 {
     plan_free(job->plan);
-    table_clear(&job->known, NULL);
+    table_clear(&job->artifacts, free);
     doc_free(job->builders);
     doc_free(job->failed_on);
     doc_free(job->news);

@@ -19,10 +19,11 @@ struct job {
     char *setback;      /* Why it waits to try again; see setback.h. */
     int64_t setback_ms; /* Since when it has made no headway. */
     struct plan *plan;
-    struct doc *news;      /* Facts that the plan has not been given. */
-    struct table known;    /* The keys of the builds that it has a stored fact for. */
-    struct doc *failed_on; /* {commit: the agent where its last launch failed} */
-    struct doc *builders;  /* Agents that have built for it, in order. */
+    struct doc *news;       /* Facts that the plan has not been given. */
+    struct table artifacts; /* Of the builds that it has a stored fact for; see builds.h. */
+    int64_t offered_ms;     /* When its plan heard of other jobs' builds. */
+    struct doc *failed_on;  /* {commit: the agent where its last launch failed} */
+    struct doc *builders;   /* Agents that have built for it, in order. */
 
     struct task **tasks;
     size_t task_count;

@@ -57,22 +57,30 @@ const char *lanes_likely_os(const struct engine *engine, const char *pool)
     return agent ? doc_text(agent->traits, "os") : doc_text_or(required, "os", "linux");
 }
 
+/* A command is a string or a list of words. */
+static bool mentions_pool(const struct doc *command)
+{
+    bool mentions = doc_as_text(command) && strstr(doc_as_text(command), "CULPRIT_POOL");
+    DOC_EACH (word, command) {
+        mentions |= doc_as_text(word) && strstr(doc_as_text(word), "CULPRIT_POOL");
+    }
+    return mentions;
+}
+
 static struct hash family_of(const struct job *job, const char *pool, const struct doc *lane,
                              const struct doc *recipe)
 {
     const struct doc *pins = doc_get(job->spec, "pins");
     struct doc *inputs = doc_new_map();
     doc_update_only(inputs, pins, (const char *const[]){"repository", "harness", NULL});
-    doc_update_only(inputs, recipe, (const char *const[]){"build", "artifacts", "env", NULL});
+    doc_update_only(inputs, recipe,
+                    (const char *const[]){"build", "artifacts", "env", "submodule_urls", NULL});
     doc_update_only(inputs, doc_get(recipe, "harness"), (const char *const[]){"setup", NULL});
     doc_update_only(inputs, lane,
                     (const char *const[]){"platform", "build_platform", "toolchain", "with", NULL});
-    char *command =
-        doc_to_json(doc_get(recipe, "build") ? doc_get(recipe, "build") : inputs, DOC_COMPACT);
-    if (strstr(command, "CULPRIT_POOL")) {
+    if (mentions_pool(doc_get(recipe, "build"))) {
         doc_set_text(inputs, "pool", pool);
     }
-    free(command);
     struct hash family = hash_doc(inputs);
     doc_free(inputs);
     return family;

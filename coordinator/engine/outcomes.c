@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/blocks.h"
+#include "coordinator/engine/builder.h"
 #include "coordinator/engine/builds.h"
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/thinking.h"
@@ -79,6 +80,7 @@ static void take_build(struct task *task, const struct doc *result, const struct
     doc_update_only(fact, result, (const char *const[]){"outcome", "content", "reason", NULL});
     doc_set_number(fact, "seconds", seconds_of(result));
     doc_set_text(fact, "agent", task->agent->member.name);
+    builder_note(task, fact);
     if (!built) {
         doc_set_take(fact, "log", tail_of(log, FACT_LOG_BYTES));
     }

@@ -50,6 +50,15 @@ int task_machines(const struct task *task)
     return advice_machines(task->job->engine->scheduler, &needs);
 }
 
+/* NULL if any will do, or must. */
+static const char *host_for(const struct task *task)
+{
+    const struct engine *engine = task->job->engine;
+    struct scheduler_task needs = task_own_needs(task);
+    needs.host = engine->local ? NULL : doc_text(doc_get(task->wish, "like"), "builder");
+    return needs.host && advice_machines(engine->scheduler, &needs) > 0 ? needs.host : NULL;
+}
+
 void task_enqueue(struct task *task)
 {
     const struct job *job = task->job;
@@ -60,6 +69,7 @@ void task_enqueue(struct task *task)
     description.id = task->id;
     description.attempt = task->attempt;
     description.seconds = doc_number(task->wish, "seconds", 0);
+    description.host = host_for(task);
     description.builds = names;
     if (task_builds(task)) {
         names[description.build_count++] = description.share_key = task->build_key.hex;
@@ -71,6 +81,7 @@ void task_enqueue(struct task *task)
         description.avoid =
             doc_text_or(job->failed_on, doc_text_or(build, "commit", ""), description.avoid);
     }
+    task->pinned = description.host != NULL;
     task->parked = false;
     scheduler_add_task(job->engine->scheduler, &description, engine_now_ms(job->engine));
     free((void *)names);
@@ -81,6 +92,17 @@ void task_park(struct task *task)
 {
     task->parked = true;
     scheduler_remove_task(task->job->engine->scheduler, task->id, engine_now_ms(task->job->engine));
+}
+
+void task_unpin_stuck(struct engine *engine)
+{
+    TABLE_EACH (entry, &engine->tasks) {
+        struct task *task = entry->value;
+        if (task->pinned && !task->agent && !host_for(task)) {
+            task_park(task);
+            task_enqueue(task);
+        }
+    }
 }
 
 static struct task *new_task(struct job *job, int64_t id, const struct doc *wish, int64_t attempt)

@@ -73,9 +73,7 @@ static void make_plan(struct job *job)
     struct doc *rows = store_facts(store, job->id);
     DOC_EACH (row, rows) {
         doc_add(job->news, doc_get(row, "fact"));
-        if (doc_text(row, "build_key")) {
-            builds_note_known(job, doc_get(row, "fact"), doc_text(row, "build_key"));
-        }
+        builds_recall(job, row);
     }
     doc_free(rows);
     if (bisects(job)) {
@@ -100,16 +98,14 @@ static struct doc *describe_situation(const struct job *job)
     }
     const char *pool = doc_as_text(doc_at(doc_get(job->spec, "pools"), 0));
     const char *build_pool = doc_text(job_lane(job, pool), "build_pool");
-    struct scheduler_task measuring = task_needs(job, pool, SCHEDULER_MEASURE);
+    struct scheduler_task building = task_needs(job, pool, SCHEDULER_BUILD);
     bool local = job->engine->local;
     int64_t width = doc_integer(doc_get(doc_get(job->spec, "request"), "options"), "width", 0);
     if (width == 0) {
         width = local ? 1 : advice_width(scheduler, job->id, build_pool);
     }
-    int64_t machines =
-        local ? doc_integer(job->local, "agents", 1) : advice_machines(scheduler, &measuring);
     doc_set_integer(situation, "width", width);
-    doc_set_integer(situation, "machines", machines > 0 ? machines : 1);
+    doc_set_integer(situation, "builders", local ? 1 : advice_machines(scheduler, &building));
     doc_set_number(situation, "spent_seconds",
                    doc_number(doc_get(job->head, "cost"), "machine_seconds", 0) -
                        doc_number(job->spec, "written_off_seconds", 0));

@@ -87,6 +87,12 @@ static enum search_purpose search_purpose_of(enum purpose purpose)
 
 /* Notes in */
 
+/* Whether the note in hand is about a clean build that another has since replaced. */
+static bool is_replaced(const struct bisect *bisect, const struct standing *standing, bool clean)
+{
+    return clean && bisect->notes_taken < standing->clean.since_note;
+}
+
 static void take_block(struct bisect *bisect, const struct notebook *notebook,
                        const struct sample_block *block)
 {
@@ -98,11 +104,14 @@ static void take_block(struct bisect *bisect, const struct notebook *notebook,
     }
     double *values = notebook_spread(notebook, block);
     struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
+    size_t count = 0;
     for (size_t i = 0; i < block->sample_count; i++) {
         const struct sample *sample = &block->samples[i];
-        launches[i] =
-            (struct search_launch){sample->standing->commit.hex, sample->seconds,
-                                   values + i * notebook->catalog.count, bisect->series_taken};
+        if (!is_replaced(bisect, sample->standing, sample->clean)) {
+            launches[count++] =
+                (struct search_launch){sample->standing->commit.hex, sample->seconds,
+                                       values + i * notebook->catalog.count, bisect->series_taken};
+        }
     }
     struct search_block whole = {
         .machine = block->machine,
@@ -110,7 +119,7 @@ static void take_block(struct bisect *bisect, const struct notebook *notebook,
         .tag = tag_in(block->tag),
         .clean = clean_in(block->tag) || !doc_flag(notebook->recipe, "incremental"),
         .launches = launches,
-        .launch_count = block->sample_count,
+        .launch_count = count,
     };
     search_add_block(bisect->search, &whole);
     free(launches);
@@ -126,13 +135,13 @@ static void take_notes(struct bisect *bisect, const struct notebook *notebook)
             struct search_build build = {standing->commit.hex, note->content, note->seconds,
                                          note->clean, note->cached};
             bool retracted = !note->content && !note->clean && standing->built_clean;
-            if (!retracted) {
+            if (!retracted && !is_replaced(bisect, standing, note->clean)) {
                 search_add_build(bisect->search, &build);
             }
         } else if (note->kind == NOTE_UNUSABLE) {
             search_add_unusable(bisect->search, standing->commit.hex,
                                 standing->trouble == TROUBLE_TIMES_OUT, note->seconds);
-        } else if (is_for_search(note->block.purpose)) {
+        } else if (is_for_search(note->block.purpose) && !note->block.mismatched) {
             take_block(bisect, notebook, &note->block);
         }
     }
@@ -185,11 +194,12 @@ static const struct search_decision *decide(struct bisect *bisect, const struct 
     return decision;
 }
 
-static void pass_on(struct turn *turn, const struct search_wish *wish)
+static void pass_on_block(struct turn *turn, const struct search_wish *wish)
 {
     struct notebook *notebook = turn->pools;
-    if (wish->kind == SEARCH_WISH_BUILD) {
-        wish_build(turn, notebook, wish->commits[0], wish->clean);
+    /* A confirmation starts with one launch of each side. */
+    if (wish->purpose == SEARCH_PURPOSE_CONFIRMATION &&
+        !wish_have_matching(turn, notebook, wish->commits[0], wish->commits[1])) {
         return;
     }
     size_t *benchmarks = memory_array(wish->series_count + 1, sizeof *benchmarks);
@@ -208,6 +218,22 @@ static void pass_on(struct turn *turn, const struct search_wish *wish)
     };
     wish_block(turn, notebook, &block);
     free(benchmarks);
+}
+
+static void pass_on(struct turn *turn, const struct search_decision *decision)
+{
+    struct notebook *notebook = turn->pools;
+    bool confirming = decision->progress.stage == SEARCH_STAGE_CONFIRMING;
+    for (size_t i = 0; i < decision->wish_count; i++) {
+        const struct search_wish *wish = &decision->wishes[i];
+        if (wish->kind == SEARCH_WISH_BLOCK) {
+            pass_on_block(turn, wish);
+        } else if (!confirming) {
+            wish_build(turn, notebook, wish->commits[0], wish->clean);
+        } else if (i == 0 || !turn->has_many_builders) {
+            wish_clean_build_like(turn, notebook, wish->commits[0], notebook->latest_clean);
+        }
+    }
 }
 
 static void show_progress(const struct bisect *bisect, struct turn *turn,
@@ -291,9 +317,7 @@ void bisect_think(struct bisect *bisect, struct turn *turn)
         conclude(bisect, turn);
         return;
     }
-    for (size_t i = 0; i < decision->wish_count; i++) {
-        pass_on(turn, &decision->wishes[i]);
-    }
+    pass_on(turn, decision);
     /* Thousands of jobs may be waiting for their first machine. */
     if (turn->spent_seconds == 0 && doc_count(turn->wishes) > 0) {
         bisect_clear(bisect);

@@ -123,7 +123,7 @@ const struct compare_decision *duel_advance(struct duel *duel, struct turn *turn
     struct notebook *notebook = duel->notebook;
     for (; duel->taken < notebook->count; duel->taken++) {
         const struct note *note = &notebook->items[duel->taken];
-        if (note->kind == NOTE_BLOCK && is_ours(duel, &note->block)) {
+        if (note->kind == NOTE_BLOCK && !note->block.mismatched && is_ours(duel, &note->block)) {
             take_block(duel, &note->block);
         }
     }
@@ -131,9 +131,9 @@ const struct compare_decision *duel_advance(struct duel *duel, struct turn *turn
     if (decision->finished || turn->stop) {
         return decision;
     }
-    bool built = wish_have_built(turn, notebook, duel->sides[COMPARE_BEFORE]->commit.hex);
-    built &= wish_have_built(turn, notebook, duel->sides[COMPARE_AFTER]->commit.hex);
-    if (built && !wish_block_is_pending(turn, notebook, duel->purpose)) {
+    if (!wish_block_is_pending(turn, notebook, duel->purpose) &&
+        wish_have_matching(turn, notebook, duel->sides[COMPARE_BEFORE]->commit.hex,
+                           duel->sides[COMPARE_AFTER]->commit.hex)) {
         wish_next(duel, turn, decision);
     }
     return decision;

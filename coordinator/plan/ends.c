@@ -104,6 +104,12 @@ void ends_advise(struct turn *turn, const struct notebook *notebook)
     if (baseline->launched && compare->launched) {
         advise_on_unmatched(turn, notebook);
     }
+    if (notebook->bore_mismatch) {
+        turn_advise(turn,
+                    "Two commits that were compared could not be built on one machine, so "
+                    "the machines may account for the difference; see `culprit logs %s`.",
+                    turn_job(turn).text);
+    }
     if (notebook->launches_failed > 0) {
         turn_advise(turn, "%s failed on commits that otherwise run; see `culprit logs %s`.",
                     format_count((int64_t)notebook->launches_failed, "launch").text,

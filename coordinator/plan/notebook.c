@@ -56,6 +56,8 @@ void notebook_init(struct notebook *notebook, const struct doc *spec, const char
 static void free_standing(void *item)
 {
     struct standing *standing = item;
+    free(standing->clean.content);
+    free(standing->clean.builder);
     free(standing->content);
     free(standing->reason);
     free(standing->log);
@@ -145,6 +147,41 @@ static bool weigh_build(struct notebook *notebook, struct standing *standing, bo
     return standing->believed_broken;
 }
 
+struct origin notebook_origin(const struct standing *standing)
+{
+    return (struct origin){standing->clean.builder, standing->clean.time};
+}
+
+const struct standing *notebook_to_remake(const struct standing *one, const struct standing *other)
+{
+    /* The newer build's machine is the likelier to be there still, and as it was. */
+    bool first = one->clean.remakes == other->clean.remakes
+                     ? one->clean.time <= other->clean.time
+                     : one->clean.remakes < other->clean.remakes;
+    const struct standing *chosen = first ? one : other;
+    return origin_matches(notebook_origin(one), notebook_origin(other)) ||
+                   chosen->clean.remakes >= NOTEBOOK_MAX_REMAKES
+               ? NULL
+               : chosen;
+}
+
+/* Tells whether the artifacts are new. If so, launches of the old ones say nothing about them. */
+static bool adopt_clean_build(struct notebook *notebook, struct standing *standing,
+                              const struct doc *fact, const char *content)
+{
+    struct clean_build *clean = &standing->clean;
+    bool is_new = !text_equal(clean->content, content);
+    if (is_new && standing->built_clean) {
+        clean->since_note = notebook->count;
+        notebook->retractions++;
+    }
+    replace_text(&clean->content, content);
+    replace_text(&clean->builder, origin_of(fact).builder);
+    clean->time = origin_of(fact).time;
+    notebook->latest_clean = standing;
+    return is_new;
+}
+
 static void learn_build(struct notebook *notebook, const struct doc *fact)
 {
     struct standing *standing = standing_of(notebook, fact);
@@ -157,12 +194,16 @@ static void learn_build(struct notebook *notebook, const struct doc *fact)
     };
     notebook->spent_seconds += build.cached ? 0 : build.seconds;
     bool built = doc_text_is(fact, "outcome", "built");
-    if (!weigh_build(notebook, standing, build.clean, built)) {
+    const char *content = doc_text_or(fact, "content", standing->commit.hex);
+    bool remade = build.clean && standing->built_clean;
+    standing->clean.remakes += remade;
+    if ((remade && !built) || !weigh_build(notebook, standing, build.clean, built) ||
+        (built && build.clean && !adopt_clean_build(notebook, standing, fact, content))) {
         return;
     }
     if (built) {
         *(build.clean ? &standing->built_clean : &standing->built_incrementally) = true;
-        build.content = text_copy(doc_text_or(fact, "content", standing->commit.hex));
+        build.content = text_copy(content);
         replace_text(&standing->content, build.content);
         add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
     } else if (build.clean) {
@@ -226,8 +267,8 @@ static bool add_sample(struct sample_block *block, const struct standing *standi
         values[i] = doc_as_number(doc_at(given, sources[i].position), NAN) * sources[i].factor;
         any |= !isnan(values[i]);
     }
-    block->samples[block->sample_count++] =
-        (struct sample){standing, doc_number(launch, "seconds", 0), values};
+    block->samples[block->sample_count++] = (struct sample){
+        standing, doc_flag(launch, "clean"), doc_number(launch, "seconds", 0), values};
     return any;
 }
 
@@ -304,6 +345,19 @@ static uint64_t machine_of(const char *agent)
     return strtoull(hash.hex, NULL, 16);
 }
 
+static void check_origins(struct notebook *notebook, struct sample_block *block)
+{
+    const struct sample *first = block->samples;
+    for (const struct sample *sample = first; sample < first + block->sample_count; sample++) {
+        if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK && first->clean &&
+            sample->clean &&
+            !origin_matches(notebook_origin(first->standing), notebook_origin(sample->standing))) {
+            block->mismatched = notebook_to_remake(first->standing, sample->standing) != NULL;
+            notebook->bore_mismatch |= !block->mismatched;
+        }
+    }
+}
+
 static void learn_block(struct notebook *notebook, const struct doc *fact)
 {
     const struct doc *launches = doc_get(fact, "launches");
@@ -318,6 +372,7 @@ static void learn_block(struct notebook *notebook, const struct doc *fact)
         learn_launch(notebook, launch, sources, &block);
     }
     free(sources);
+    check_origins(notebook, &block);
     notebook->spent_seconds += doc_number(fact, "seconds", 0);
     add_note(notebook, (struct note){.kind = NOTE_BLOCK, .block = block});
 }

@@ -5,6 +5,12 @@
 
 #include "coordinator/history/commit_id.h"
 #include "coordinator/plan/catalog.h"
+#include "coordinator/plan/origin.h"
+
+enum {
+    /* Of one commit, to match another's build. A machine may be gone, or unable to make it. */
+    NOTEBOOK_MAX_REMAKES = 3
+};
 
 enum trouble {
     TROUBLE_NONE,
@@ -17,9 +23,18 @@ enum trouble {
     TROUBLE_NO_VALUES, /* It runs, but gives none of the selected series. */
 };
 
+struct clean_build {
+    char *content;
+    char *builder;
+    int64_t time;
+    size_t since_note; /* Earlier notes are of a build that this one has replaced. */
+    size_t remakes;    /* Failed ones too. */
+};
+
 struct standing {
     struct commit_id commit;
     bool built_clean, built_incrementally;
+    struct clean_build clean;
     bool needs_clean;     /* Its incremental build failed, which stale outputs may have caused. */
     bool believed_broken; /* For that alone, with no clean build tried. */
     char *content;        /* The hash of its latest artifacts. */
@@ -44,6 +59,7 @@ enum purpose purpose_named(const char *name);
 
 struct sample {
     const struct standing *standing;
+    bool clean;
     double seconds;
     double *values; /* By column of its block. */
 };
@@ -53,6 +69,7 @@ struct sample_block {
     uint64_t machine;
     enum purpose purpose;
     int64_t tag;
+    bool mismatched; /* Its clean builds were still to be made to match. */
     size_t *columns; /* The series of each. */
     size_t column_count;
     struct sample *samples;
@@ -85,7 +102,9 @@ struct notebook {
     double spent_seconds;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
     size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */
-    size_t retractions;         /* Commits that were believed broken, and then built. */
+    size_t retractions;         /* Builds that were replaced, or wrongly believed broken. */
+    const struct standing *latest_clean;
+    bool bore_mismatch; /* Two builds were compared that could not be made to match. */
     size_t builds_timed, launches_timed, launches_failed;
 };
 
@@ -98,6 +117,11 @@ void notebook_learn(struct notebook *notebook, const struct doc *fact);
 
 /* Never NULL: an unknown commit has a blank one. It lasts as long as the notebook. */
 struct standing *notebook_standing(struct notebook *notebook, const char *commit);
+
+struct origin notebook_origin(const struct standing *standing); /* Of its clean build. */
+
+/* Of two commits with clean builds, the one to build again so that they match; or NULL. */
+const struct standing *notebook_to_remake(const struct standing *one, const struct standing *other);
 
 /* A block's values as a row for each sample, with a place for each series of the catalog and NaN
  * where it has none. The caller frees it. */

@@ -17,6 +17,11 @@ struct plan {
     struct comparing comparing;
 };
 
+bool plan_builds_match(const struct doc *one, const struct doc *other)
+{
+    return origin_matches(origin_of(one), origin_of(other));
+}
+
 struct plan *plan_new(const char *mirrors, const struct doc *spec)
 {
     struct plan *plan = memory_new(sizeof *plan);
@@ -80,6 +85,7 @@ static struct turn begin_turn(const struct plan *plan, const struct doc *situati
         .pool_count = plan->pool_count,
         .pending = doc_get(situation, "pending"),
         .width = width > 1 ? (size_t)width : 1,
+        .has_many_builders = doc_integer(situation, "builders", 1) > 1,
         .spent_seconds = doc_number(situation, "spent_seconds", 0),
         .budget_seconds =
             budget_seconds > 0 ? budget_seconds : doc_number(options, "budget_seconds", 0),

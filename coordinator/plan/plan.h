@@ -7,7 +7,9 @@
  *
  * A fact has a `kind`:
  *   build    {pool, commit, clean, outcome: built|broken|timeout, content, seconds, agent, reason,
- *             log (its end, unless built), cached (another job paid for it; any commit may occur)}
+ *             log (its end, unless built), cached (another job paid for it; any commit may occur),
+ *             builder (where it was made; absent if that cannot matter), time}
+ *            A later clean build of a commit takes the place of the earlier, unless it failed.
  *   block    {pool, agent, purpose, tag, benchmarks, seconds,
  *             series: [{benchmark, metric, unit, better, main}],
  *             launches: [{commit, clean, warmup, seconds, reason, log,
@@ -19,7 +21,7 @@
  *   fatal    {reason, log}: the harness cannot be set up
  *
  * So has a wish:
- *   build    {pool, commit, clean}
+ *   build    {pool, commit, clean, like: {builder, time} of a build that it is to match}
  *   measure  {pool, builds: [{commit, clean}], order: [positions in builds], purpose, tag,
  *             benchmarks: [exact names, or {glob} until names are known; empty for all]}
  *   diagnose {pool, builds: [{commit, clean}], benchmarks}
@@ -39,6 +41,11 @@
  * every job on that source. */
 struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct error *error);
 
+/* Whether the facts of two builds say that they were made in one place at about one time. Others
+ * may differ by the machine's libraries or CPU, or by what was downloaded, and not by their
+ * commits. */
+bool plan_builds_match(const struct doc *one, const struct doc *other);
+
 struct plan;
 
 /* `spec` is {job, request, pins, seed, pools: [names], recipes: {pool: resolved recipe}}.
@@ -49,8 +56,8 @@ void plan_free(struct plan *plan);
 
 void plan_learn(struct plan *plan, const struct doc *fact);
 
-/* `situation` is {pending: [wishes not yet answered], width (builds at once), machines (that could
- * measure now), spent_seconds, budget_seconds (replaces the request's), stop (report what is
+/* `situation` is {pending: [wishes not yet answered], width (builds at once), builders (that could
+ * build now), spent_seconds, budget_seconds (replaces the request's), stop (report what is
  * known)}.
  *
  * Gives {wishes: [new ones], progress} or, at the end, {report}; there is always a wish pending or

@@ -14,6 +14,7 @@ struct turn {
 
     const struct doc *pending;
     size_t width;
+    bool has_many_builders;
     double spent_seconds;
     double budget_seconds; /* 0: the default. */
     bool stop;

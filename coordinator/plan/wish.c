@@ -68,6 +68,44 @@ bool wish_have_built(struct turn *turn, struct notebook *notebook, const char *c
     return standing->built_clean;
 }
 
+void wish_clean_build_like(struct turn *turn, struct notebook *notebook, const char *commit,
+                           const struct standing *model)
+{
+    struct doc *wish = new_wish("build", notebook, notebook->build_seconds);
+    name_build(turn, wish, commit, true);
+    if (model && model->clean.builder) {
+        struct doc *like = doc_set_map(wish, "like");
+        doc_set_text(like, "builder", model->clean.builder);
+        doc_set_integer(like, "time", model->clean.time);
+    }
+    add_once_take(turn, wish);
+}
+
+bool wish_have_matching(struct turn *turn, struct notebook *notebook, const char *one,
+                        const char *other)
+{
+    const struct standing *first = notebook_standing(notebook, one);
+    const struct standing *second = notebook_standing(notebook, other);
+    if (first->trouble == TROUBLE_BROKEN || second->trouble == TROUBLE_BROKEN) {
+        return false;
+    }
+    if (!first->built_clean && !second->built_clean) {
+        wish_build(turn, notebook, one, true);
+        /* Made at once, the two would come from different machines. */
+        if (!turn->has_many_builders) {
+            wish_build(turn, notebook, other, true);
+        }
+        return false;
+    }
+    const struct standing *wanted = !first->built_clean    ? first
+                                    : !second->built_clean ? second
+                                                           : notebook_to_remake(first, second);
+    if (wanted) {
+        wish_clean_build_like(turn, notebook, wanted->commit.hex, wanted == first ? second : first);
+    }
+    return !wanted;
+}
+
 static size_t position_among(const struct doc *builds, const char *commit)
 {
     size_t position = 0;

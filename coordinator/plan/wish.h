@@ -10,6 +10,15 @@ void wish_build(struct turn *turn, struct notebook *notebook, const char *commit
 /* Whether the commit has a clean build. If not, and it can, one is on its way. */
 bool wish_have_built(struct turn *turn, struct notebook *notebook, const char *commit);
 
+/* Wishes for a clean build that matches that of `model`, which may be NULL. */
+void wish_clean_build_like(struct turn *turn, struct notebook *notebook, const char *commit,
+                           const struct standing *model);
+
+/* Whether two commits have clean builds that may be compared: see origin.h. If not, and they can,
+ * one is on its way. */
+bool wish_have_matching(struct turn *turn, struct notebook *notebook, const char *one,
+                        const char *other);
+
 struct block_wish {
     const char *const *commits; /* One for each launch. */
     size_t launch_count;

@@ -60,7 +60,8 @@ int advice_machines(const struct scheduler *scheduler, const struct scheduler_ta
         const struct agent *agent = pool->agents[i];
         if (agent->state == SCHEDULER_READY && has_role(agent, task) &&
             might_match(task->platform, agent->platform) &&
-            might_match(task->toolchain, agent->toolchain)) {
+            might_match(task->toolchain, agent->toolchain) &&
+            (!task->host || text_equal(task->host, agent->host_name))) {
             machines +=
                 task->kind == SCHEDULER_BUILD || agent->shares_host || !agent->host->counted;
             agent->host->counted = true;

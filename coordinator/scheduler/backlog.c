@@ -161,9 +161,11 @@ static struct need *need_of(struct scheduler *scheduler, const struct scheduler_
         .kind = task->kind,
         .platform = ledger_name(scheduler, task->platform),
         .toolchain = ledger_name(scheduler, task->toolchain),
+        .host_name = ledger_name(scheduler, task->host),
     };
-    char *key = text_format("%p %d %p %p", (void *)wanted.pool, (int)wanted.kind,
-                            (const void *)wanted.platform, (const void *)wanted.toolchain);
+    char *key = text_format("%p %d %p %p %p", (void *)wanted.pool, (int)wanted.kind,
+                            (const void *)wanted.platform, (const void *)wanted.toolchain,
+                            (const void *)wanted.host_name);
     struct need *need = table_get(&scheduler->needs, key);
     if (!need) {
         need = memory_copy(&wanted, sizeof(wanted));

@@ -12,7 +12,8 @@ bool roster_fits(const struct agent *agent, const struct need *need)
 {
     return (need->kind == SCHEDULER_BUILD ? agent->builds : agent->benches) &&
            (!need->platform || need->platform == agent->platform) &&
-           (!need->toolchain || need->toolchain == agent->toolchain);
+           (!need->toolchain || need->toolchain == agent->toolchain) &&
+           (!need->host_name || need->host_name == agent->host_name);
 }
 
 bool roster_serves(const struct agent *agent, const struct need *need)
@@ -138,6 +139,7 @@ void scheduler_set_agent(struct scheduler *scheduler, const struct scheduler_age
     }
     known->platform = ledger_name(scheduler, agent->platform);
     known->toolchain = ledger_name(scheduler, agent->toolchain);
+    known->host_name = ledger_name(scheduler, agent->host);
     known->builds = agent->builds;
     known->benches = agent->benches;
     known->shares_host = agent->shares_host;

@@ -111,6 +111,7 @@ struct scheduler_task {
     const char *pool;
     const char *platform;  /* NULL: any. */
     const char *toolchain; /* NULL: any. */
+    const char *host;      /* NULL: any. */
     double seconds;        /* An estimate, for explanations only. 0: unknown. */
     const char *avoid;     /* An agent that gets it only if no other ready one could. */
     const char *prefer;    /* An agent that gets it if idle. */

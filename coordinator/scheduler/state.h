@@ -62,6 +62,7 @@ struct need {
     enum scheduler_kind kind;
     const char *platform;
     const char *toolchain;
+    const char *host_name;
     size_t queued;
     uint64_t unmet_pass; /* In that pass no agent is left for it. */
     /* Scratch for explanations: the agents that fit it, by state, as of `census_pass`. */
@@ -105,6 +106,7 @@ struct agent {
     const char *name;
     struct pool *pool; /* NULL once removed. */
     struct host *host;
+    const char *host_name;
     const char *platform;
     const char *toolchain;
     bool builds;

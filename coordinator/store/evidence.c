@@ -11,16 +11,18 @@ void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
                     struct fact_origin origin)
 {
     sql_write(store,
-              "INSERT INTO facts (job, task, attempt, build_key, failure, fact)"
-              " VALUES (?, nullif(?, 0), ?, ?, ?, ?)",
+              "INSERT INTO facts (job, task, attempt, build_key, artifact, failure, fact)"
+              " VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?)",
               SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(origin.task), SQL_INTEGER(origin.attempt),
-                         SQL_TEXT(origin.build_key), SQL_INTEGER(origin.failure), SQL_JSON(fact)));
+                         SQL_TEXT(origin.build_key), SQL_TEXT(origin.artifact),
+                         SQL_INTEGER(origin.failure), SQL_JSON(fact)));
 }
 
 struct doc *store_facts(struct store *store, int64_t job)
 {
     return sql_rows(store,
-                    "SELECT fact, build_key FROM facts WHERE job = ? AND NOT withdrawn ORDER BY id",
+                    "SELECT fact, build_key, artifact FROM facts"
+                    " WHERE job = ? AND NOT withdrawn ORDER BY id",
                     SQL_VALUES(SQL_INTEGER(job)));
 }
 
@@ -42,13 +44,14 @@ void store_withdraw_facts(struct store *store, int64_t job, bool only_failures)
 void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *fact)
 {
-    sql_write(store, "REPLACE INTO builds VALUES (?, ?, ?, ?)",
-              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_TEXT(artifact), SQL_JSON(fact)));
+    sql_write(store, "REPLACE INTO builds VALUES (?, ?, ?, ?, ?)",
+              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_INTEGER(doc_integer(fact, "time", 0)),
+                         SQL_TEXT(artifact), SQL_JSON(fact)));
 }
 
 struct doc *store_build(struct store *store, const char *key)
 {
-    return sql_row(store, "SELECT artifact, fact FROM builds WHERE key = ?",
+    return sql_row(store, "SELECT key, artifact, fact FROM builds WHERE key = ?",
                    SQL_VALUES(SQL_TEXT(key)));
 }
 
@@ -62,18 +65,13 @@ struct doc *store_family(struct store *store, const char *family)
 
 void store_forget_builds(struct store *store, int64_t before_seconds)
 {
-    sql_write(store,
-              "DELETE FROM builds WHERE json_extract(fact, '$.time') < ? AND key NOT IN ("
-              "  SELECT build_key FROM jobs CROSS JOIN facts ON facts.job = jobs.id"
-              "  WHERE status IN ('queued', 'running') AND build_key IS NOT NULL)",
-              SQL_VALUES(SQL_INTEGER(before_seconds)));
+    sql_write(store, "DELETE FROM builds WHERE made < ?", SQL_VALUES(SQL_INTEGER(before_seconds)));
 }
 
 struct doc *store_needed_blobs(struct store *store)
 {
     return sql_column(store,
                       "SELECT DISTINCT artifact FROM jobs CROSS JOIN facts ON facts.job = jobs.id"
-                      " CROSS JOIN builds ON key = build_key"
                       " WHERE status IN ('queued', 'running') AND artifact IS NOT NULL"
                       " UNION SELECT term FROM jobs CROSS JOIN terms ON job = id AND kind = 'blob'"
                       " WHERE status IN ('queued', 'running')",

@@ -8,13 +8,15 @@
 struct fact_origin {
     int64_t task; /* 0 if no task of this job gave it. */
     int64_t attempt;
-    const char *build_key; /* For the fact of a build. */
+    const char *build_key; /* These two for the fact of a build. */
+    const char *artifact;
     bool failure;
 };
 
 void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
                     struct fact_origin origin);
-struct doc *store_facts(struct store *store, int64_t job); /* [{fact, build_key}], in order. */
+/* [{fact, build_key, artifact}], in order. */
+struct doc *store_facts(struct store *store, int64_t job);
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
 /* Keeps facts on record but out of store_facts, so that they are found out again. */
 void store_withdraw_facts(struct store *store, int64_t job, bool only_failures);
@@ -22,9 +24,9 @@ void store_withdraw_facts(struct store *store, int64_t job, bool only_failures);
 /* `artifact` is NULL for a commit that does not build. */
 void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *fact);
-struct doc *store_build(struct store *store, const char *key);     /* {artifact, fact}, or NULL. */
-struct doc *store_family(struct store *store, const char *family); /* The latest; [{key, ...}]. */
-/* Those from before then that no open job has used. */
+struct doc *store_build(struct store *store, const char *key); /* {key, artifact, fact}, or NULL. */
+struct doc *store_family(struct store *store, const char *family); /* The latest few of those. */
+/* A job that has used one has its own record of it. */
 void store_forget_builds(struct store *store, int64_t before_seconds);
 /* The artifacts and pinned files of jobs that have not ended, paused ones too. */
 struct doc *store_needed_blobs(struct store *store);

@@ -13,6 +13,7 @@ static const char VERSION_1[] =
     "CREATE INDEX jobs_by_user ON jobs (user, id, team, project, status);"
     "CREATE INDEX jobs_by_project ON jobs (project, id, team, user, status);"
     "CREATE INDEX jobs_by_status ON jobs (status, id, team, user, project);"
+    "CREATE INDEX jobs_by_end ON jobs (ended) WHERE ended IS NOT NULL;"
     "CREATE TABLE specs (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
     "  spec JSON TEXT);"
     "CREATE TABLE reports (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
@@ -43,7 +44,7 @@ static const char VERSION_1[] =
 
     /* A task gives at most one fact, however often its result arrives. */
     "CREATE TABLE facts (id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"
-    "  task INTEGER UNIQUE, attempt INTEGER, build_key TEXT, failure INTEGER,"
+    "  task INTEGER UNIQUE, attempt INTEGER, build_key TEXT, artifact TEXT, failure INTEGER,"
     "  withdrawn INTEGER DEFAULT 0, fact JSON TEXT);"
     "CREATE INDEX facts_by_job ON facts (job);"
     "CREATE VIEW launches AS SELECT job, task, launch.key AS position,"
@@ -55,8 +56,10 @@ static const char VERSION_1[] =
     "  json_extract(launch.value, '$.values') AS readings"
     "  FROM facts, json_each(fact, '$.launches') AS launch;"
 
-    /* A family is the builds that differ only in commit and in being clean. */
-    "CREATE TABLE builds (key TEXT PRIMARY KEY, family TEXT, artifact TEXT, fact JSON TEXT);"
+    /* The latest of each. A family is the builds that differ only in commit and in being clean. */
+    "CREATE TABLE builds (key TEXT PRIMARY KEY, family TEXT, made INTEGER, artifact TEXT,"
+    "  fact JSON TEXT);"
+    "CREATE INDEX builds_by_age ON builds (made);"
     "CREATE INDEX builds_by_family ON builds (family);"
 
     "CREATE TABLE logs (entry INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"

@@ -141,7 +141,7 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
         set_up(rehearsal);
     }
     const struct doc *spec = make_spec(rehearsal);
-    struct doc *situation = json_of("{'width': 1, 'machines': 1, 'pending': []}");
+    struct doc *situation = json_of("{'width': 1, 'pending': []}");
     struct doc *pending = doc_get(situation, "pending");
     struct plan *plan = replay(rehearsal, spec);
     for (;;) {

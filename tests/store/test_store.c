@@ -114,19 +114,20 @@ TEST(forgetting_old_jobs_spares_those_that_have_not_ended)
     store_close(store);
 }
 
-TEST(forgetting_old_builds_spares_those_of_open_jobs)
+TEST(an_open_job_keeps_its_artifact_when_the_shared_build_is_replaced_or_forgotten)
 {
     struct store *store = open_store("lab");
     int64_t open = add_job(store, "'status': 'running'");
-    store_save_build(store, "used", "f", "a", json_of("{'time': 100}"));
-    store_save_build(store, "old", "f", "b", json_of("{'time': 100}"));
+    store_save_build(store, "old", "f", "a", json_of("{'time': 100}"));
+    store_add_fact(store, open, json_of("{}"),
+                   (struct fact_origin){.build_key = "old", .artifact = "a"});
+    store_save_build(store, "old", "f", "b", json_of("{'time': 150}"));
     store_save_build(store, "new", "f", "c", json_of("{'time': 300}"));
-    store_add_fact(store, open, json_of("{}"), (struct fact_origin){.build_key = "used"});
-    store_add_fact(store, open, json_of("{}"), (struct fact_origin){0});
 
     store_forget_builds(store, 200);
     ck_assert_ptr_null(store_build(store, "old"));
-    ck_assert_uint_eq(doc_count(scratch_keep(store_family(store, "f"))), 2);
+    ck_assert_uint_eq(doc_count(scratch_keep(store_family(store, "f"))), 1);
+    ck_assert(doc_equal(scratch_keep(store_needed_blobs(store)), json_of("['a']")));
     store_close(store);
 }
 
