@@ -6,8 +6,8 @@
 
 enum {
     SKEW_SECONDS = 7 * 24 * 3600, /* How wrong a clock is expected to be. */
-    BRANCH_LIFE_SECONDS =
-        180 * 24 * 3600, /* How long a commit is expected to wait for its merge. */
+    /* How long a commit is expected to wait for its merge. */
+    BRANCH_LIFE_SECONDS = 180 * 24 * 3600,
 };
 
 struct descent {
@@ -24,6 +24,26 @@ void trail_clear(struct trail *trail)
     *trail = (struct trail){0};
 }
 
+bool trail_check_length(const struct trail *trail, size_t limit, struct error *error)
+{
+    return trail->count <= limit + 1 ||
+           error_set(error, ERROR_INPUT,
+                     "there are %zu commits in a row to search, and the limit is %zu; take a "
+                     "shorter range, such as %.12s..%.12s",
+                     trail->count - 1, limit,
+                     repo_id(&trail->steps[trail->count - 1 - limit].commit).hex,
+                     repo_id(&trail->steps[trail->count - 1].commit).hex);
+}
+
+static void note_unread(struct trail *trail, const git_oid *commit, int result)
+{
+    if (result == GIT_ENOTFOUND) {
+        trail->cut_off = true;
+    } else if (!repo_ok(result, "read it", &trail->fault)) {
+        error_prefix(&trail->fault, "the history passes through %.12s", repo_id(commit).hex);
+    }
+}
+
 static int64_t time_of(git_repository *repository, const git_oid *oid)
 {
     git_commit *commit = NULL;
@@ -38,8 +58,9 @@ static bool descend(struct descent *descent, git_oid next, int64_t horizon)
     struct trail *trail = descent->trail;
     while (oid_set_add(&descent->seen, &next)) {
         git_commit *commit = NULL;
-        if (git_commit_lookup(&commit, descent->repository, &next) != 0) {
-            trail->cut_off = true;
+        int result = git_commit_lookup(&commit, descent->repository, &next);
+        if (result != 0) {
+            note_unread(trail, &next, result);
             return false;
         }
         unsigned parents = git_commit_parentcount(commit);
@@ -87,6 +108,15 @@ static bool search_depth_first(struct descent descent, const git_oid *tip)
     return found;
 }
 
+/* Dates only order the walk for a merge base; they do not change its answer. In a shallow clone
+ * there may be none. */
+static bool is_surely_no_ancestor(git_repository *repository, const git_oid *base,
+                                  const git_oid *tip)
+{
+    git_oid fork;
+    return base && git_merge_base(&fork, repository, base, tip) == 0 && !git_oid_equal(&fork, base);
+}
+
 bool ancestry_trace(git_repository *repository, const git_oid *base, const git_oid *tip,
                     struct trail *trail)
 {
@@ -94,7 +124,8 @@ bool ancestry_trace(git_repository *repository, const git_oid *base, const git_o
     struct descent recent = whole;
     recent.horizon = base ? time_of(repository, base) - SKEW_SECONDS : INT64_MIN;
     /* Dates only spare the walk through all old branches. If they mislead, it is made anyway. */
-    if (!search_depth_first(recent, tip) && !search_depth_first(whole, tip)) {
+    if (!search_depth_first(recent, tip) &&
+        (is_surely_no_ancestor(repository, base, tip) || !search_depth_first(whole, tip))) {
         return false;
     }
     for (size_t low = 0, high = trail->count - 1; low < high; low++, high--) {
@@ -126,8 +157,12 @@ static bool refuse_range(git_repository *repository, const struct range_ends *en
 {
     const char *baseline = ends->baseline_name;
     const char *compare = ends->compare_name;
+    git_oid fork;
+    bool joined = git_merge_base(&fork, repository, &ends->baseline, &ends->compare) == 0;
     struct trail backwards = {0};
-    bool reversed = ancestry_trace(repository, &ends->compare, &ends->baseline, &backwards);
+    bool reversed = joined
+                        ? git_oid_equal(&fork, &ends->compare)
+                        : ancestry_trace(repository, &ends->compare, &ends->baseline, &backwards);
     cut_off |= backwards.cut_off;
     trail_clear(&backwards);
     if (reversed) {
@@ -137,8 +172,7 @@ static bool refuse_range(git_repository *repository, const struct range_ends *en
             "`%s..%s`, and add --improvements to find what made it better",
             baseline, compare, compare, baseline);
     }
-    git_oid fork;
-    if (cut_off || git_merge_base(&fork, repository, &ends->baseline, &ends->compare) != 0) {
+    if (cut_off || !joined) {
         return refuse_unjoined(repository, ends, cut_off, error);
     }
     return error_set(error, ERROR_INPUT,
@@ -156,8 +190,14 @@ bool ancestry_trace_range(git_repository *repository, const struct range_ends *e
                          "%.12s; give an older baseline, from when the benchmark was still good",
                          ends->baseline_name, ends->compare_name, repo_id(&ends->compare).hex);
     }
-    return ancestry_trace(repository, &ends->baseline, &ends->compare, trail) ||
-           refuse_range(repository, ends, trail->cut_off, error);
+    if (ancestry_trace(repository, &ends->baseline, &ends->compare, trail)) {
+        return trail_check_length(trail, ANCESTRY_MAX_COMMITS, error);
+    }
+    if (trail->fault.kind != ERROR_NONE) {
+        *error = trail->fault;
+        return false;
+    }
+    return refuse_range(repository, ends, trail->cut_off, error);
 }
 
 bool ancestry_start_at_merge_base(git_repository *repository, struct range_ends *ends,

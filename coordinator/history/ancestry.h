@@ -5,6 +5,10 @@
 
 #include "coordinator/history/oid_set.h"
 
+enum {
+    ANCESTRY_MAX_COMMITS = 1000000 /* On one line, beyond its base. */
+};
+
 struct trail_step {
     git_oid commit;
     unsigned parent_count;
@@ -16,10 +20,14 @@ struct trail {
     struct trail_step *steps;
     size_t count;
     size_t capacity;
-    bool cut_off; /* A parent was missing, as in a shallow clone. */
+    bool cut_off;       /* A parent was missing, as in a shallow clone. */
+    struct error fault; /* Why a parent that is there could not be read. */
 };
 
 void trail_clear(struct trail *trail);
+
+/* An ERROR_INPUT if it has more than `limit` commits beyond its first. */
+bool trail_check_length(const struct trail *trail, size_t limit, struct error *error);
 
 /* The trail from `base` to `tip` that keeps to first parents for as long as it can; without a
  * base, from the root of the first-parent line. False if there is none. */

@@ -11,21 +11,33 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
+#include "coordinator/history/url.h"
 
 enum {
     TIME_LIMIT_MS = 2 * 3600 * 1000, /* A first fetch of a huge project over a slow link. */
     SILENCE_LIMIT_MS = 10 * 60 * 1000,
     TURN_MS = 200,
-    KEPT_BYTES = 1 << 20,
+    MAX_OUTPUT_BYTES = 16 << 20,
+    KEPT_MESSAGE_BYTES = 1 << 20, /* Progress goes on for hours; the complaint comes last. */
     CANNOT_START = 127
 };
 
 /* Set inside hooks, these would point git at the user's own repository. */
 static const char *const DROPPED[] = {
-    "GIT_DIR=",        "GIT_WORK_TREE=",        "GIT_INDEX_FILE=",
-    "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=",
-    "GIT_NAMESPACE=",  "GIT_TERMINAL_PROMPT=",
+    "GIT_DIR=",
+    "GIT_WORK_TREE=",
+    "GIT_INDEX_FILE=",
+    "GIT_COMMON_DIR=",
+    "GIT_OBJECT_DIRECTORY=",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES=",
+    "GIT_NAMESPACE=",
+    "GIT_SHALLOW_FILE=",
+    "GIT_GRAFT_FILE=",
+    "GIT_QUARANTINE_PATH=",
+    "GIT_CONFIG=",
+    "GIT_TERMINAL_PROMPT=",
 };
 
 static const char **environment_for_git(void)
@@ -88,9 +100,6 @@ static bool drain(struct pollfd *stream, struct buffer *into)
     }
     char bytes[4096];
     ssize_t got = read(stream->fd, bytes, sizeof bytes);
-    if (got > 0 && into->size > KEPT_BYTES) {
-        buffer_truncate(into, 0);
-    }
     if (got > 0) {
         buffer_add(into, bytes, (size_t)got);
     } else if (got == 0 || errno != EINTR) {
@@ -99,9 +108,35 @@ static bool drain(struct pollfd *stream, struct buffer *into)
     return got > 0;
 }
 
-/* False if it ran out of time. A credential cache may keep the pipes open after git has ended. */
+static void keep_last_half(struct buffer *buffer)
+{
+    size_t kept = buffer->size / 2;
+    memmove(buffer->bytes, buffer->bytes + buffer->size - kept, kept);
+    buffer_truncate(buffer, kept);
+}
+
+static void reap(pid_t child, int *status)
+{
+    while (waitpid(child, status, 0) < 0 && errno == EINTR) {
+    }
+}
+
+static bool check_limits(const struct buffer *out, int64_t taken_ms, int64_t silent_ms,
+                         struct error *error)
+{
+    if (out->size > MAX_OUTPUT_BYTES) {
+        return error_set(error, ERROR_INPUT, "git printed more than the limit of %s",
+                         quantity_size(MAX_OUTPUT_BYTES).text);
+    }
+    return (taken_ms <= TIME_LIMIT_MS && silent_ms <= SILENCE_LIMIT_MS) ||
+           error_set(error, ERROR_UNREACHABLE,
+                     "git was silent for %d minutes, or took more than %d hours",
+                     SILENCE_LIMIT_MS / 60000, TIME_LIMIT_MS / 3600000);
+}
+
+/* False if it passed a limit. A credential cache may keep the pipes open after git has ended. */
 static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, struct buffer *said,
-                   int *status)
+                   int *status, struct error *error)
 {
     int64_t started_ms = clock_steady_ms();
     int64_t heard_ms = started_ms;
@@ -110,19 +145,32 @@ static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, st
         if (ready == 0 && waitpid(child, status, WNOHANG) == child) {
             return true;
         }
+        if (said->size > KEPT_MESSAGE_BYTES) {
+            keep_last_half(said);
+        }
         bool printed = ready > 0 && drain(&streams[0], out);
         bool spoke = ready > 0 && drain(&streams[1], said);
         int64_t now_ms = clock_steady_ms();
         heard_ms = printed || spoke ? now_ms : heard_ms;
-        if (now_ms - heard_ms > SILENCE_LIMIT_MS || now_ms - started_ms > TIME_LIMIT_MS) {
+        if (!check_limits(out, now_ms - started_ms, now_ms - heard_ms, error)) {
             kill(-child, SIGTERM); /* Unlike SIGKILL, this lets git remove its lock files. */
-            waitpid(child, status, 0);
+            reap(child, status);
             return false;
         }
     }
-    while (waitpid(child, status, 0) < 0 && errno == EINTR) {
-    }
+    reap(child, status);
     return true;
+}
+
+/* git hides a password, but not the user name before it, which is where tokens go. */
+static void add_without_secrets(struct buffer *complaint, char *line)
+{
+    for (char *word; (word = strsep(&line, " "));) {
+        char *shown = url_public(word);
+        buffer_add_text(complaint, complaint->size ? " " : "");
+        text_add_printable(complaint, shown, false);
+        free(shown);
+    }
 }
 
 static bool pass_on_complaint(const struct buffer *said, struct error *error)
@@ -133,8 +181,7 @@ static bool pass_on_complaint(const struct buffer *said, struct error *error)
     for (char *line; (line = strsep(&rest, "\r\n"));) {
         bool progress = strstr(line, "% (") || strstr(line, "objects: ") || line[0] == ' ';
         if (*line && !progress) {
-            buffer_add_text(&complaint, complaint.size ? " " : "");
-            text_add_printable(&complaint, line, false);
+            add_without_secrets(&complaint, line);
         }
     }
     error_fill(error, ERROR_FAILED, "git says: %.600s", buffer_text(&complaint));
@@ -147,10 +194,7 @@ static bool await(pid_t child, struct pollfd streams[2], struct buffer *out, str
 {
     struct buffer said = {0};
     int status = 0;
-    bool ok = follow(child, streams, out, &said, &status) ||
-              error_set(error, ERROR_UNREACHABLE,
-                        "git was silent for %d minutes, or took more than %d hours",
-                        SILENCE_LIMIT_MS / 60000, TIME_LIMIT_MS / 3600000);
+    bool ok = follow(child, streams, out, &said, &status, error);
     if (ok && WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_START) {
         ok = error_set(error, ERROR_MACHINE, "cannot start git; install it");
     } else if (ok && status != 0) {

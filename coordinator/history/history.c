@@ -6,12 +6,12 @@
 #include "common/text.h"
 #include "coordinator/history/state.h"
 
-struct history *history_new(const char *mirrors, const char *repository,
-                            const struct doc *ignore_paths)
+struct history *history_new(struct history_origin origin, const struct doc *ignore_paths)
 {
     struct history *history = memory_new(sizeof *history);
-    history->mirrors = text_copy(mirrors);
-    history->repository = text_copy(repository);
+    history->mirrors = text_copy(origin.mirrors);
+    history->repository = text_copy(origin.repository);
+    history->submodule_urls = origin.submodule_urls ? doc_share(origin.submodule_urls) : NULL;
     history->ignore_paths = ignore_paths ? doc_share(ignore_paths) : NULL;
     return history;
 }
@@ -34,6 +34,7 @@ void history_free(struct history *history)
     free(history->lines);
     free(history->suspects);
     doc_free(history->ignore_paths);
+    doc_free(history->submodule_urls);
     free(history->repository);
     free(history->mirrors);
     free(history);
@@ -41,8 +42,8 @@ void history_free(struct history *history)
 
 bool history_wake(struct history *history, struct error *error)
 {
-    return history->mirror.repository ||
-           mirror_open(&history->mirror, history->mirrors, history->repository, error);
+    struct history_origin origin = {history->mirrors, history->repository, history->submodule_urls};
+    return history->mirror.repository || mirror_open(&history->mirror, origin, error);
 }
 
 void history_drop_lines(struct history *history)
@@ -115,11 +116,25 @@ static long pull_request_of(const char *title, const char *message)
     return number ? strtol(number + 1, NULL, 10) : 0;
 }
 
+/* A report holds hundreds of titles, and git sets them no limit. */
+static void set_shortened(struct doc *about, const char *key, const char *text)
+{
+    if (!text || strlen(text) <= HISTORY_MAX_TITLE_BYTES) {
+        doc_set_text(about, key, text);
+        return;
+    }
+    int size = HISTORY_MAX_TITLE_BYTES;
+    while (size > 0 && (text[size] & 0xC0) == 0x80) {
+        size--; /* Not in the middle of a character. */
+    }
+    doc_set_format(about, key, "%.*s…", size, text);
+}
+
 static void describe_commit(git_commit *commit, unsigned parent, struct doc *about)
 {
     const char *title = git_commit_summary(commit);
-    doc_set_text(about, "title", title);
-    doc_set_text(about, "author", git_commit_author(commit)->name);
+    set_shortened(about, "title", title);
+    set_shortened(about, "author", git_commit_author(commit)->name);
     doc_set_integer(about, "date", git_commit_author(commit)->when.time);
     if (parent < git_commit_parentcount(commit)) {
         doc_set_text(about, "parent", repo_id(git_commit_parent_id(commit, parent)).hex);

@@ -8,13 +8,20 @@
 
 #include "common/doc.h"
 #include "coordinator/history/commit_id.h"
+#include "coordinator/history/origin.h"
 #include "coordinator/search/search.h"
+
+enum {
+    HISTORY_MAX_TITLE_BYTES = 500, /* Of an author's name too. What is longer is cut. */
+    /* Each is written to the mirror, and one commit holds them all: libgit2 allows 65,535 parents.
+     */
+    HISTORY_MAX_SUBMODULE_COMMITS = 50000,
+};
 
 struct history;
 
 /* Opens nothing yet. `ignore_paths` is a list of globs. */
-struct history *history_new(const char *mirrors, const char *repository,
-                            const struct doc *ignore_paths);
+struct history *history_new(struct history_origin origin, const struct doc *ignore_paths);
 void history_free(struct history *history);
 
 /* Closes all files and frees the lines given out. Any later call opens the files again. */

@@ -42,10 +42,15 @@ static bool open_folder(struct walk *walk, const git_tree_entry *entry, git_tree
                       git_tree_lookup(tree, walk->repository, git_tree_entry_id(entry)) == 0);
 }
 
+static bool are_same(const git_tree_entry *left, const git_tree_entry *right)
+{
+    return left && right && git_oid_equal(git_tree_entry_id(left), git_tree_entry_id(right)) &&
+           git_tree_entry_filemode(left) == git_tree_entry_filemode(right);
+}
+
 static bool entries_agree(struct walk *walk, const git_tree_entry *old, const git_tree_entry *new)
 {
-    if (old && new &&git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new)) &&
-        git_tree_entry_filemode(old) == git_tree_entry_filemode(new)) {
+    if (are_same(old, new)) {
         return true;
     }
     const git_tree_entry *either = new ? new : old;

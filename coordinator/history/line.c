@@ -120,9 +120,14 @@ static bool add_line(struct history *history, const struct frame *frame, const s
     return !frame || synthetic_hold(&history->mirror, &line, error);
 }
 
-static bool refuse_cut_off(struct error *error)
+/* An ERROR_NOT_FOUND where commits are missing. */
+static bool refuse_untraced(const struct trail *trail, struct error *error)
 {
-    return error_set(error, ERROR_INPUT,
+    if (trail->fault.kind != ERROR_NONE) {
+        *error = trail->fault;
+        return false;
+    }
+    return error_set(error, ERROR_NOT_FOUND,
                      "the clone is shallow and lacks part of its history; run `git fetch "
                      "--unshallow` in it");
 }
@@ -141,9 +146,12 @@ static bool add_side_line(struct history *history, const struct frame *frame, co
     struct trail trail = {0};
     /* In a shallow clone libgit2 finds no merge base, even where `known` is one. */
     bool traced = ancestry_trace(repository, related ? &base : known, tip, &trail);
-    bool baseless = !traced && !trail.cut_off && ancestry_trace(repository, NULL, tip, &trail);
-    bool ok = traced || baseless ? add_line(history, frame, &trail, baseless, error)
-                                 : refuse_cut_off(error);
+    bool baseless = !traced && !trail.cut_off && trail.fault.kind == ERROR_NONE &&
+                    ancestry_trace(repository, NULL, tip, &trail);
+    size_t limit = frame ? HISTORY_MAX_SUBMODULE_COMMITS : ANCESTRY_MAX_COMMITS;
+    bool ok = (traced || baseless || refuse_untraced(&trail, error)) &&
+              trail_check_length(&trail, limit, error) &&
+              add_line(history, frame, &trail, baseless, error);
     trail_clear(&trail);
     return ok;
 }
@@ -180,6 +188,21 @@ static int depth_of(const struct frame *frame)
     return frame ? 1 + depth_of(frame->outer) : 0;
 }
 
+static bool add_bump(struct history *history, const struct frame *frame,
+                     const struct submodule *submodule, const git_oid *old, struct error *error)
+{
+    struct mirror *mirror = &history->mirror;
+    if (!submodule_obtain(mirror, submodule, &submodule->commit, error) ||
+        !submodule_obtain(mirror, submodule, old, error)) {
+        return false;
+    }
+    /* `git submodule update --depth 1` leaves both ends in a clone, and nothing between them. */
+    return add_side_line(history, frame, old, &submodule->commit, error) ||
+           (error->kind == ERROR_NOT_FOUND && submodule_fetch(mirror, submodule, error) &&
+            add_side_line(history, frame, old, &submodule->commit, error)) ||
+           error_wrap(error, "in the submodule %s", submodule->full_path);
+}
+
 /* Each submodule is moved alone, on top of the commit before the bump. */
 static bool add_bumps(struct history *history, const struct node *node, const git_oid *predecessor,
                       struct error *error)
@@ -191,14 +214,11 @@ static bool add_bumps(struct history *history, const struct node *node, const gi
     for (size_t i = 0; ok && i < list.count; i++) {
         const struct submodule *one = &list.items[i];
         git_oid old;
-        if (!repo_find(mirror->repository, predecessor, one->path, GIT_OBJECT_COMMIT, &old) ||
-            git_oid_equal(&old, &one->commit)) {
-            continue;
+        if (repo_find(mirror->repository, predecessor, one->path, GIT_OBJECT_COMMIT, &old) &&
+            !git_oid_equal(&old, &one->commit)) {
+            const struct frame *frame = add_frame(history, node->frame, predecessor, one);
+            ok = add_bump(history, frame, one, &old, error);
         }
-        ok = submodule_obtain(mirror, one, &one->commit, error) &&
-             submodule_obtain(mirror, one, &old, error) &&
-             add_side_line(history, add_frame(history, node->frame, predecessor, one), &old,
-                           &one->commit, error);
     }
     submodules_clear(&list);
     return ok;

@@ -13,9 +13,11 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 #define REMOTE_HEAD MIRROR_OWN_REFS "head"
+#define SETTINGS_FILE "culprit.json"
+#define ALTERNATES_FILE "objects/info/alternates"
 
 enum {
-    SMALL_FILE_BYTES = 1 << 20,
+    SMALL_FILE_BYTES = 16 << 20,
     LABEL_LETTERS = 16
 };
 
@@ -45,11 +47,17 @@ static char *name_for(const char *source)
     return buffer_release(&name);
 }
 
-static void read_small(const struct mirror *mirror, const char *name, struct buffer *out)
+/* A file that is absent reads as empty. */
+static bool read_small(const struct mirror *mirror, const char *name, struct buffer *out,
+                       struct error *error)
 {
     char *path = text_format("%s/%s", mirror->path, name);
-    files_read(path, SMALL_FILE_BYTES, out, &(struct error){0});
+    struct error failure = {0};
+    bool ok = files_read(path, SMALL_FILE_BYTES, out, &failure) ||
+              failure.kind == ERROR_NOT_FOUND ||
+              error_set(error, ERROR_MACHINE, "%s", failure.message);
     free(path);
+    return ok;
 }
 
 static bool write_small(const char *folder, const char *name, const char *text, struct error *error)
@@ -68,39 +76,35 @@ static struct lock *lock_for(const char *folder, const char *purpose, struct err
     return lock;
 }
 
-static void load_settings(struct mirror *mirror)
+static bool load_settings(struct mirror *mirror, struct error *error)
 {
     struct buffer text = {0};
-    read_small(mirror, "culprit.json", &text);
-    doc_free(mirror->settings);
+    bool ok = read_small(mirror, SETTINGS_FILE, &text, error);
     mirror->settings = doc_parse_json(buffer_text(&text), text.size, false, &(struct error){0});
-    mirror->settings = mirror->settings ? mirror->settings : doc_new_map();
     buffer_clear(&text);
+    return ok;
 }
 
-static bool reopen(struct mirror *mirror, struct error *error)
-{
-    git_repository_free(mirror->repository);
-    mirror->repository = NULL;
-    return repo_ok(git_repository_open_bare(&mirror->repository, mirror->path),
-                   "open the repository's mirror", error);
-}
-
-bool mirror_open(struct mirror *mirror, const char *mirrors, const char *name, struct error *error)
+bool mirror_open(struct mirror *mirror, struct history_origin origin, struct error *error)
 {
     repo_start();
-    if (!name || !*name || name[strspn(name, NAME_LETTERS)]) {
-        return error_set(error, ERROR_FAILED, "'%s' is not a mirror's name", name ? name : "");
+    const char *name = origin.repository ? origin.repository : "";
+    if (!*name || name[strspn(name, NAME_LETTERS)]) {
+        return error_set(error, ERROR_FAILED, "'%s' is not a mirror's name", name);
     }
-    *mirror = (struct mirror){.mirrors = text_copy(mirrors),
-                              .name = text_copy(name),
-                              .path = text_format("%s/%s", mirrors, name)};
-    load_settings(mirror);
-    if (!reopen(mirror, error)) {
+    *mirror = (struct mirror){
+        .mirrors = text_copy(origin.mirrors),
+        .name = text_copy(name),
+        .path = text_format("%s/%s", origin.mirrors, name),
+        .submodule_urls = origin.submodule_urls ? doc_share(origin.submodule_urls) : NULL,
+    };
+    bool ok = load_settings(mirror, error) &&
+              repo_ok(git_repository_open_bare(&mirror->repository, mirror->path),
+                      "open the repository's mirror", error);
+    if (!ok) {
         mirror_close(mirror);
-        return false;
     }
-    return true;
+    return ok;
 }
 
 /* HEAD comes last: without it the folder is no repository, and is set up again. */
@@ -121,13 +125,13 @@ static bool create(const char *folder, struct error *error)
 }
 
 bool mirror_open_for(struct mirror *mirror, const char *mirrors, const char *source,
-                     struct error *error)
+                     const struct doc *submodule_urls, struct error *error)
 {
     char *name = name_for(source);
     char *folder = text_format("%s/%s", mirrors, name);
     char *head = text_format("%s/HEAD", folder);
-    bool ok =
-        (files_exist(head) || create(folder, error)) && mirror_open(mirror, mirrors, name, error);
+    bool ok = (files_exist(head) || create(folder, error)) &&
+              mirror_open(mirror, (struct history_origin){mirrors, name, submodule_urls}, error);
     free(head);
     free(folder);
     free(name);
@@ -138,31 +142,27 @@ void mirror_close(struct mirror *mirror)
 {
     git_repository_free(mirror->repository);
     doc_free(mirror->settings);
+    doc_free(mirror->submodule_urls);
     free(mirror->path);
     free(mirror->name);
     free(mirror->mirrors);
     *mirror = (struct mirror){0};
 }
 
-bool mirror_remember(struct mirror *mirror, const struct doc *settings, const char *project,
-                     const struct doc *submodule_urls, struct error *error)
+bool mirror_remember(struct mirror *mirror, const struct doc *settings, struct error *error)
 {
-    struct lock *lock = lock_for(mirror->path, "edit", error);
-    if (!lock) {
-        return false;
+    if (doc_equal(settings, mirror->settings)) {
+        return true;
     }
-    load_settings(mirror);
-    struct doc *fresh = doc_copy(mirror->settings);
-    doc_update(fresh, settings);
-    struct doc *lists = doc_get(fresh, "submodule_urls");
-    doc_set(lists ? lists : doc_set_map(fresh, "submodule_urls"), project, submodule_urls);
-    char *text = doc_to_json(fresh, DOC_PRETTY);
-    bool ok = doc_equal(fresh, mirror->settings) ||
-              write_small(mirror->path, "culprit.json", text, error);
+    struct lock *lock = lock_for(mirror->path, "edit", error);
+    char *text = doc_to_json(settings, DOC_PRETTY);
+    bool ok = lock && write_small(mirror->path, SETTINGS_FILE, text, error);
     free(text);
-    doc_free(mirror->settings);
-    mirror->settings = fresh;
     lock_release(lock);
+    if (ok) {
+        doc_free(mirror->settings);
+        mirror->settings = doc_share(settings);
+    }
     return ok;
 }
 
@@ -174,12 +174,11 @@ static bool list_alternate(struct mirror *mirror, const char *objects, struct er
     }
     struct buffer list = {0};
     buffer_add_char(&list, '\n');
-    read_small(mirror, "objects/info/alternates", &list);
+    bool ok = read_small(mirror, ALTERNATES_FILE, &list, error);
     char *line = text_format("\n%s\n", objects);
-    bool ok = true;
-    if (!strstr(list.bytes, line)) {
+    if (ok && !strstr(list.bytes, line)) {
         buffer_add_text(&list, line + 1);
-        ok = write_small(mirror->path, "objects/info/alternates", list.bytes + 1, error);
+        ok = write_small(mirror->path, ALTERNATES_FILE, list.bytes + 1, error);
     }
     free(line);
     buffer_clear(&list);
@@ -241,15 +240,24 @@ static void add_refspec(struct doc *refspecs, const char *from, const char *to)
     free(refspec);
 }
 
+/* A refspec knows one `*` and no `?`. For other globs, all that begins alike is fetched. */
+static char *widen_to_refspec(const char *glob)
+{
+    bool fits = !strchr(glob, '?') && strchr(glob, '*') == strrchr(glob, '*');
+    return fits ? text_copy(glob) : text_format("%.*s*", (int)strcspn(glob, "*?"), glob);
+}
+
 bool mirror_fetch(struct mirror *mirror, const char *url, const struct doc *globs, bool head,
                   struct error *error)
 {
     struct doc *refspecs = doc_new_list();
     DOC_EACH (glob, globs) {
-        add_refspec(refspecs, doc_as_text(glob), doc_as_text(glob));
-        if (text_glob(doc_as_text(glob), REMOTE_HEAD)) {
+        char *pattern = widen_to_refspec(doc_as_text(glob));
+        add_refspec(refspecs, pattern, pattern);
+        if (text_glob(pattern, REMOTE_HEAD)) {
             doc_add_text(refspecs, "^" MIRROR_OWN_REFS "*");
         }
+        free(pattern);
     }
     if (head) {
         add_refspec(refspecs, "HEAD", REMOTE_HEAD);

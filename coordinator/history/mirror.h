@@ -6,7 +6,7 @@
 #ifndef COORDINATOR_HISTORY_MIRROR_H
 #define COORDINATOR_HISTORY_MIRROR_H
 
-#include "common/doc.h"
+#include "coordinator/history/origin.h"
 #include "coordinator/history/repo.h"
 
 #define MIRROR_OWN_REFS "refs/culprit/"
@@ -16,21 +16,19 @@ struct mirror {
     char *name;
     char *path;
     git_repository *repository;
-    /* What later work needs to know of the source: {url, local, work_tree, submodule_urls:
-     * {project: [globs]}}. */
-    struct doc *settings;
+    struct doc *settings; /* What later work must know of the source: {url, local, work_tree}. */
+    struct doc *submodule_urls; /* Those of the job that has it open. */
 };
 
-bool mirror_open(struct mirror *mirror, const char *mirrors, const char *name, struct error *error);
+bool mirror_open(struct mirror *mirror, struct history_origin origin, struct error *error);
 
 /* Opens the mirror of a URL or path, and creates it if need be. */
 bool mirror_open_for(struct mirror *mirror, const char *mirrors, const char *source,
-                     struct error *error);
+                     const struct doc *submodule_urls, struct error *error);
 void mirror_close(struct mirror *mirror);
 
-/* Saves these settings over the old ones, and this project's `submodule_urls` (NULL for none). */
-bool mirror_remember(struct mirror *mirror, const struct doc *settings, const char *project,
-                     const struct doc *submodule_urls, struct error *error);
+/* Saves these settings in place of the old ones. */
+bool mirror_remember(struct mirror *mirror, const struct doc *settings, struct error *error);
 
 /* From now on the mirror also has what lies in this `objects` folder. */
 bool mirror_borrow(struct mirror *mirror, const char *objects, struct error *error);

@@ -1,12 +1,9 @@
 #include "coordinator/history/pack.h"
 
+#include "common/quantity.h"
 #include "coordinator/history/oid_set.h"
 #include "coordinator/history/pack_file.h"
 #include "coordinator/history/submodule.h"
-
-enum {
-    MAX_TREE_DEPTH = 512
-};
 
 static const char DOING[] = "read the commit's files";
 
@@ -18,7 +15,10 @@ struct held {
 
 struct packing {
     git_repository *repository;
+    git_odb *objects;
     git_packbuilder *builder;
+    struct buffer path;   /* Of what is being packed. */
+    int64_t size_bytes;   /* Of the files packed so far. */
     struct oid_set trees; /* Those packed so far. */
     struct doc *submodules;
     /* For each depth of submodules, the commit now being packed, and those held in its place. */
@@ -48,6 +48,42 @@ static bool insert(struct packing *packing, const git_oid *id, struct error *err
     return repo_ok(git_packbuilder_insert(packing->builder, id, NULL), DOING, error);
 }
 
+static bool refuse_missing(const struct packing *packing, struct error *error)
+{
+    return error_set(
+        error, ERROR_FAILED,
+        "the repository lacks /%.500s of commit %.12s; if it is a partial clone, fetch "
+        "it whole, and otherwise look for damage with `git fsck`",
+        buffer_text(&packing->path), repo_id(&packing->commits[0]).hex);
+}
+
+static bool was_read(const struct packing *packing, int result, struct error *error)
+{
+    return result == GIT_ENOTFOUND ? refuse_missing(packing, error) : repo_ok(result, DOING, error);
+}
+
+static bool add_file(struct packing *packing, const git_oid *id, struct error *error)
+{
+    size_t size_bytes = 0;
+    git_object_t type;
+    if (!was_read(packing, git_odb_read_header(&size_bytes, &type, packing->objects, id), error)) {
+        return false;
+    }
+    if (size_bytes > PACK_MAX_FILE_BYTES) {
+        return error_set(error, ERROR_INPUT,
+                         "the commit's file %.500s is larger than the limit of %s",
+                         buffer_text(&packing->path), quantity_size(PACK_MAX_FILE_BYTES).text);
+    }
+    packing->size_bytes += (int64_t)size_bytes;
+    if (packing->size_bytes > PACK_MAX_BYTES) {
+        return error_set(error, ERROR_INPUT,
+                         "the commit's files add up to more than the limit of %s; leave a large "
+                         "submodule empty with ! in `submodule_urls`",
+                         quantity_size(PACK_MAX_BYTES).text);
+    }
+    return insert(packing, id, error);
+}
+
 static struct held counterparts(const git_tree_entry *entry, git_tree *const *others, size_t count)
 {
     struct held found = {0};
@@ -60,6 +96,26 @@ static struct held counterparts(const git_tree_entry *entry, git_tree *const *ot
     return found;
 }
 
+static bool add_tree(struct packing *packing, const git_oid *id, const struct held *held, int depth,
+                     struct error *error);
+
+static bool add_entry(struct packing *packing, const git_tree_entry *entry, const struct held *held,
+                      int depth, struct error *error)
+{
+    const git_oid *id = git_tree_entry_id(entry);
+    size_t outer_size = packing->path.size;
+    buffer_add_text(&packing->path, git_tree_entry_name(entry));
+    bool ok = true;
+    if (git_tree_entry_type(entry) == GIT_OBJECT_TREE) {
+        buffer_add_char(&packing->path, '/');
+        ok = add_tree(packing, id, held, depth + 1, error);
+    } else if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && !held_has(held, id)) {
+        ok = add_file(packing, id, error);
+    }
+    buffer_truncate(&packing->path, outer_size);
+    return ok;
+}
+
 /* Walks the tree beside those held at the same path, so the cost follows what changed. */
 static bool add_tree(struct packing *packing, const git_oid *id, const struct held *held, int depth,
                      struct error *error)
@@ -67,9 +123,9 @@ static bool add_tree(struct packing *packing, const git_oid *id, const struct he
     if (held_has(held, id) || !oid_set_add(&packing->trees, id)) {
         return true;
     }
-    if (depth > MAX_TREE_DEPTH) {
+    if (depth > PACK_MAX_FOLDER_DEPTH) {
         return error_set(error, ERROR_INPUT, "the commit has folders more than %d deep",
-                         MAX_TREE_DEPTH);
+                         PACK_MAX_FOLDER_DEPTH);
     }
     git_tree *others[PACK_MAX_HAVES];
     size_t count = 0;
@@ -77,17 +133,12 @@ static bool add_tree(struct packing *packing, const git_oid *id, const struct he
         count += git_tree_lookup(&others[count], packing->repository, &held->ids[i]) == 0;
     }
     git_tree *tree = NULL;
-    bool ok = repo_ok(git_tree_lookup(&tree, packing->repository, id), DOING, error) &&
+    bool ok = was_read(packing, git_tree_lookup(&tree, packing->repository, id), error) &&
               insert(packing, id, error);
     for (size_t i = 0; ok && i < git_tree_entrycount(tree); i++) {
         const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
         struct held same_name = counterparts(entry, others, count);
-        if (git_tree_entry_type(entry) == GIT_OBJECT_TREE) {
-            ok = add_tree(packing, git_tree_entry_id(entry), &same_name, depth + 1, error);
-        } else if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
-                   !held_has(&same_name, git_tree_entry_id(entry))) {
-            ok = insert(packing, git_tree_entry_id(entry), error);
-        }
+        ok = add_entry(packing, entry, &same_name, depth, error);
     }
     git_tree_free(tree);
     for (size_t i = 0; i < count; i++) {
@@ -108,7 +159,7 @@ static bool add_commit(struct packing *packing, int depth, struct error *error)
     }
     const git_oid *id = &packing->commits[depth];
     git_commit *commit = NULL;
-    bool ok = repo_ok(git_commit_lookup(&commit, packing->repository, id), DOING, error) &&
+    bool ok = was_read(packing, git_commit_lookup(&commit, packing->repository, id), error) &&
               insert(packing, id, error) &&
               add_tree(packing, git_commit_tree_id(commit), &trees, 0, error);
     git_commit_free(commit);
@@ -138,19 +189,20 @@ static bool add_submodule(const struct submodule *submodule, int depth, void *co
     struct doc *entry = doc_add_map(packing->submodules);
     doc_set_text(entry, "path", submodule->full_path);
     doc_set_text(entry, "commit", repo_id(&submodule->commit).hex);
+    buffer_truncate(&packing->path, 0);
+    buffer_format(&packing->path, "%s/", submodule->full_path);
     return add_commit(packing, depth, error);
 }
 
-bool history_write_pack(const char *mirrors, const char *repository, const char *commit,
-                        const struct doc *have, const char *pack_path, struct doc **submodules,
-                        struct error *error)
+bool history_write_pack(struct history_origin origin, const char *commit, const struct doc *have,
+                        const char *pack_path, struct doc **submodules, struct error *error)
 {
     struct packing packing = {0};
     struct mirror mirror = {0};
     if (!repo_parse_id(commit, &packing.commits[0])) {
         return error_set(error, ERROR_FAILED, "a commit's id must be 40 hexadecimal digits");
     }
-    if (!mirror_open(&mirror, mirrors, repository, error)) {
+    if (!mirror_open(&mirror, origin, error)) {
         return false;
     }
     packing.repository = mirror.repository;
@@ -161,7 +213,8 @@ bool history_write_pack(const char *mirrors, const char *repository, const char 
             held_add(&packing.held[0], &id);
         }
     }
-    bool ok = repo_ok(git_packbuilder_new(&packing.builder, mirror.repository), DOING, error) &&
+    bool ok = repo_ok(git_repository_odb(&packing.objects, mirror.repository), DOING, error) &&
+              repo_ok(git_packbuilder_new(&packing.builder, mirror.repository), DOING, error) &&
               add_commit(&packing, 0, error) &&
               submodule_each(&mirror, &packing.commits[0], add_submodule, &packing, error) &&
               pack_file_write(packing.builder, pack_path, error);
@@ -170,7 +223,9 @@ bool history_write_pack(const char *mirrors, const char *repository, const char 
     }
     doc_free(packing.submodules);
     oid_set_clear(&packing.trees);
+    buffer_clear(&packing.path);
     git_packbuilder_free(packing.builder);
+    git_odb_free(packing.objects);
     mirror_close(&mirror);
     return ok;
 }

@@ -8,6 +8,7 @@
 
 enum {
     CACHE_BYTES = 16 << 20,
+    CACHED_TREE_BYTES = 256 << 10,
     WINDOW_BYTES = 16 << 20,
     MAPPED_BYTES = 96 << 20
 };
@@ -26,14 +27,16 @@ static void start_once(void)
     /* The defaults would let one long history fill hundreds of megabytes. */
     git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)CACHE_BYTES);
     git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_COMMIT, (size_t)0);
+    /* A folder of submodules is looked up for each of them. The default keeps only tiny ones. */
+    git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_TREE, (size_t)CACHED_TREE_BYTES);
     git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)WINDOW_BYTES);
     git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)MAPPED_BYTES);
-    /* Objects are hashed when they arrive, here and on the agent; zlib's checksum guards the disk.
-     */
+    /* Objects are hashed on arrival, here and on the agent; zlib's checksum guards the disk. */
     git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-    /* Sparse checkouts set the first, which does not affect objects. The second gets its own
-     * message later. */
-    const char *extensions[] = {"worktreeconfig", "partialclone"};
+    /* A partial clone gets its own message later. The others do not affect reading, but an older
+     * libgit2 has not heard of them. */
+    const char *extensions[] = {"partialclone", "preciousobjects", "relativeworktrees",
+                                "worktreeconfig"};
     git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, COUNT_OF(extensions));
 }
 
@@ -49,9 +52,18 @@ const char *repo_last_error(void)
     return last && last->message ? last->message : "libgit2 gave no reason";
 }
 
+/* What is missing or malformed stays so, however long one waits. */
+static bool is_fault_of_data(int result)
+{
+    const git_error *last = git_error_last();
+    int part = last ? last->klass : GIT_ERROR_NONE;
+    return result == GIT_ENOTFOUND || part == GIT_ERROR_INVALID || part == GIT_ERROR_OBJECT ||
+           part == GIT_ERROR_TREE;
+}
+
 bool repo_ok(int result, const char *doing, struct error *error)
 {
-    return result >= 0 || error_set(error, result == GIT_ENOTFOUND ? ERROR_FAILED : ERROR_MACHINE,
+    return result >= 0 || error_set(error, is_fault_of_data(result) ? ERROR_FAILED : ERROR_MACHINE,
                                     "cannot %s: %s", doing, repo_last_error());
 }
 

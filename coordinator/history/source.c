@@ -56,8 +56,7 @@ static bool remember(struct mirror *mirror, const struct source *source, const c
     doc_set_text(settings, "url", url);
     doc_set_flag(settings, "local", source->local);
     doc_set_text(settings, "work_tree", work_tree);
-    bool ok = mirror_remember(mirror, settings, source->project ? source->project : "",
-                              source->submodule_urls, error);
+    bool ok = mirror_remember(mirror, settings, error);
     doc_free(settings);
     return ok;
 }
@@ -71,7 +70,7 @@ static bool mirror_workspace(struct mirror *mirror, const char *mirrors,
     const char *root = workspace_root(workspace);
     char *origin = repo_remote_url(own, "origin");
     /* A linked work tree shares the objects, but has submodules of its own. */
-    bool ok = mirror_open_for(mirror, mirrors, shared, error) &&
+    bool ok = mirror_open_for(mirror, mirrors, shared, source->submodule_urls, error) &&
               borrow_store(mirror, shared, 0, error) &&
               (!git_repository_is_worktree(own) ||
                borrow_store(mirror, git_repository_path(own), 0, error)) &&
@@ -152,7 +151,8 @@ static bool resolve_fetched(const struct lookup *lookup, const char *revision, g
 
 static bool names_head(const char *revision)
 {
-    return text_starts(revision, "HEAD") || text_starts(revision, "origin/HEAD");
+    return text_starts(revision, "HEAD") || text_starts(revision, "@") ||
+           text_starts(revision, "origin/HEAD");
 }
 
 static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct source *source,
@@ -162,7 +162,7 @@ static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct
     bool head = names_head(range.baseline) || names_head(range.compare);
     bool ok = (source->local || (refs_check_revision(range.baseline, error) &&
                                  refs_check_revision(range.compare, error))) &&
-              mirror_open_for(mirror, mirrors, source->repo, error) &&
+              mirror_open_for(mirror, mirrors, source->repo, source->submodule_urls, error) &&
               remember(mirror, source, source->repo, NULL, error);
     if (ok && !(is_settled(&lookup, range.baseline, &ends->baseline) &&
                 is_settled(&lookup, range.compare, &ends->compare))) {

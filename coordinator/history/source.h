@@ -6,10 +6,9 @@
 #include "coordinator/history/workspace.h"
 
 struct source {
-    const char *repo; /* A path or URL. It is trusted: never take it from a lab's user. */
-    bool local;       /* It is the user's own, and any revision goes. */
-    const char *project;
-    const struct doc *refs;           /* Globs; NULL for all branches and tags. */
+    const char *repo;       /* A path or URL. It is trusted: never take it from a lab's user. */
+    bool local;             /* It is the user's own, and any revision goes. */
+    const struct doc *refs; /* Globs; NULL for all branches and tags. */
     const struct doc *submodule_urls; /* Globs. */
     const char *pack;                 /* The path of unpushed commits, or NULL. */
 };

@@ -26,6 +26,7 @@ struct node {
 struct history {
     char *mirrors;
     char *repository;
+    struct doc *submodule_urls;
     struct doc *ignore_paths;
     struct mirror mirror; /* Closed while resting. */
     struct table nodes;   /* By id; only those that are made up, or follow a later parent. */

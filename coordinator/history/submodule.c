@@ -4,6 +4,8 @@
 
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/quantity.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "coordinator/history/git_program.h"
 #include "coordinator/history/refs.h"
@@ -17,20 +19,36 @@ struct place submodule_top(const struct mirror *mirror)
 /* Whether a glob of `submodule_urls` with this prefix matches. `!` means: leave it empty. */
 static bool is_listed(const struct mirror *mirror, const char *prefix, const char *url)
 {
-    DOC_EACH_MEMBER (project, doc_get(mirror->settings, "submodule_urls")) {
-        DOC_EACH (item, project.value) {
-            const char *glob = doc_as_text(item);
-            if (text_starts(glob, prefix) && text_glob(glob + strlen(prefix), url)) {
-                return true;
-            }
+    DOC_EACH (item, mirror->submodule_urls) {
+        const char *glob = doc_as_text(item);
+        if (text_starts(glob, prefix) && text_glob(glob + strlen(prefix), url)) {
+            return true;
         }
     }
     return false;
 }
 
+static bool check_gitmodules_size(git_repository *repository, const git_oid *blob,
+                                  struct error *error)
+{
+    const char *doing = "read .gitmodules";
+    git_odb *objects = NULL;
+    size_t size_bytes = 0;
+    git_object_t type;
+    bool ok = repo_ok(git_repository_odb(&objects, repository), doing, error) &&
+              repo_ok(git_odb_read_header(&size_bytes, &type, objects, blob), doing, error);
+    git_odb_free(objects);
+    return ok && (size_bytes <= SUBMODULE_MAX_GITMODULES_BYTES ||
+                  error_set(error, ERROR_INPUT, ".gitmodules is larger than the limit of %s",
+                            quantity_size(SUBMODULE_MAX_GITMODULES_BYTES).text));
+}
+
 /* Gives {name: {path, url, update}}. */
 static struct doc *read_gitmodules(struct mirror *mirror, const git_oid *blob, struct error *error)
 {
+    if (!check_gitmodules_size(mirror->repository, blob, error)) {
+        return NULL;
+    }
     struct commit_id id = repo_id(blob);
     const char *const words[] = {"config", "--no-includes", "--null", "--list", "--blob", id.hex};
     struct doc *arguments = doc_new_list();
@@ -80,15 +98,18 @@ bool submodule_list(struct mirror *mirror, struct place place, const git_oid *co
     if (!named) {
         return false;
     }
+    struct table paths = {0}; /* A renamed submodule may have left its old section behind. */
     DOC_EACH_MEMBER (one, named) {
         const char *path = doc_text(one.value, "path");
         char *url = url_resolve(place.url, doc_text_or(one.value, "url", ""));
-        if (!path || has_part(path, "/../") || has_part(path, "/.git/") ||
-            doc_text_is(one.value, "update", "none") || is_listed(mirror, "!", url) ||
+        if (!path || table_get(&paths, path) || has_part(path, "/../") ||
+            has_part(path, "/.git/") || doc_text_is(one.value, "update", "none") ||
+            is_listed(mirror, "!", url) ||
             !repo_find(mirror->repository, commit, path, GIT_OBJECT_COMMIT, &id)) {
             free(url);
             continue;
         }
+        table_put(&paths, path, one.value);
         *MEMORY_APPEND(list->items, list->count, list->capacity) = (struct submodule){
             .path = text_copy(path),
             .full_path = text_format("%s%s%s", place.path, *place.path ? "/" : "", path),
@@ -96,6 +117,7 @@ bool submodule_list(struct mirror *mirror, struct place place, const git_oid *co
             .commit = id,
         };
     }
+    table_clear(&paths, NULL);
     doc_free(named);
     return true;
 }
@@ -147,7 +169,7 @@ static bool fetch_and_borrow(struct mirror *mirror, const char *url, const git_o
                              struct error *error)
 {
     struct mirror own = {0};
-    if (!mirror_open_for(&own, mirror->mirrors, url, error)) {
+    if (!mirror_open_for(&own, mirror->mirrors, url, NULL, error)) {
         return false;
     }
     struct doc *globs = refs_expand(NULL);
@@ -168,6 +190,12 @@ static bool fetch_and_borrow(struct mirror *mirror, const char *url, const git_o
     doc_free(globs);
     mirror_close(&own);
     return ok;
+}
+
+bool submodule_fetch(struct mirror *mirror, const struct submodule *submodule, struct error *error)
+{
+    return check_allowed(mirror, submodule, error) &&
+           fetch_and_borrow(mirror, submodule->url, &submodule->commit, error);
 }
 
 bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
@@ -192,23 +220,31 @@ struct tour {
     struct mirror *mirror;
     submodule_visitor *visit;
     void *context;
-    size_t visited;
+    size_t count; /* Of those listed so far. */
 };
+
+static bool admit(struct tour *tour, const struct submodules *list, int depth, struct error *error)
+{
+    static const char REMEDY[] = "leave some empty with ! in `submodule_urls`";
+    if (list->count > 0 && depth > SUBMODULE_MAX_DEPTH) {
+        return error_set(error, ERROR_INPUT,
+                         "submodules are nested more than %d deep at %.500s; %s",
+                         SUBMODULE_MAX_DEPTH, list->items[0].full_path, REMEDY);
+    }
+    tour->count += list->count;
+    return tour->count <= SUBMODULE_MAX_COUNT ||
+           error_set(error, ERROR_INPUT, "the commit has more than %d submodules; %s",
+                     SUBMODULE_MAX_COUNT, REMEDY);
+}
 
 static bool tour_level(struct tour *tour, struct place place, const git_oid *commit, int depth,
                        struct error *error)
 {
     struct submodules list = {0};
-    bool ok = submodule_list(tour->mirror, place, commit, &list, error);
+    bool ok = submodule_list(tour->mirror, place, commit, &list, error) &&
+              admit(tour, &list, depth, error);
     for (size_t i = 0; ok && i < list.count; i++) {
         const struct submodule *one = &list.items[i];
-        if (depth > SUBMODULE_MAX_DEPTH || ++tour->visited > SUBMODULE_MAX_COUNT) {
-            ok = error_set(error, ERROR_INPUT,
-                           "at %s there are more than %d submodules, or more than %d levels of "
-                           "them; leave some empty with ! in `submodule_urls`",
-                           one->full_path, SUBMODULE_MAX_COUNT, SUBMODULE_MAX_DEPTH);
-            break;
-        }
         struct place inner = {one->full_path, one->url};
         ok = submodule_obtain(tour->mirror, one, &one->commit, error) &&
              (!tour->visit || tour->visit(one, depth, tour->context, error)) &&

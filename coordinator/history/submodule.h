@@ -6,7 +6,8 @@
 
 enum {
     SUBMODULE_MAX_DEPTH = 8,
-    SUBMODULE_MAX_COUNT = 2000 /* Of one commit, at all depths together. */
+    SUBMODULE_MAX_COUNT = 2000, /* Of one commit, at all depths together. */
+    SUBMODULE_MAX_GITMODULES_BYTES = 1 << 20,
 };
 
 /* Where a repository lies: `path` from the top of the outermost one, which has "". */
@@ -38,6 +39,9 @@ void submodules_clear(struct submodules *list);
 /* Makes sure that the mirror has this commit of the submodule, and that it may. */
 bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
                       const git_oid *commit, struct error *error);
+
+/* Takes the history of an allowed submodule from its URL, whatever the mirror has of it. */
+bool submodule_fetch(struct mirror *mirror, const struct submodule *submodule, struct error *error);
 
 /* Obtains every submodule of a commit, and theirs. Each is visited, if `visit` is given, before its
  * own; `depth` is 1 for those of the commit itself. */

@@ -33,8 +33,10 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
     DOC_EACH (name, names) {
         notebook_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
     }
-    plan->history = history_new(mirrors, doc_text(doc_get(spec, "pins"), "repository"),
-                                doc_get(plan->pools->recipe, "ignore_paths"));
+    const struct doc *recipe = plan->pools->recipe;
+    struct history_origin origin = {mirrors, doc_text(doc_get(spec, "pins"), "repository"),
+                                    doc_get(recipe, "submodule_urls")};
+    plan->history = history_new(origin, doc_get(recipe, "ignore_paths"));
     return plan;
 }
 

@@ -13,7 +13,6 @@ static bool pin_harness(const char *mirrors, const struct doc *order, struct doc
     struct source source = {
         .repo = doc_text(harness, "repo"),
         .local = doc_flag(order, "local"),
-        .project = doc_text(doc_get(order, "request"), "project"),
         .submodule_urls = doc_get(recipe, "submodule_urls"),
     };
     if (!source.repo) {
@@ -39,7 +38,6 @@ struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct er
     struct source source = {
         .repo = doc_text(recipe, "repo"),
         .local = doc_flag(order, "local"),
-        .project = doc_text(request, "project"),
         .refs = doc_get(recipe, "refs"),
         .submodule_urls = doc_get(recipe, "submodule_urls"),
         .pack = doc_text(order, "pack"),

@@ -75,10 +75,11 @@ static struct doc *pack_source(const struct doc *order, struct error *error)
     struct doc *submodules = NULL;
     struct doc *answer = NULL;
     struct hash pack;
+    struct history_origin origin = {doc_text(order, "mirrors"), doc_text(order, "repository"),
+                                    doc_get(order, "submodule_urls")};
     if (draft &&
-        history_write_pack(doc_text(order, "mirrors"), doc_text(order, "repository"),
-                           doc_text(order, "commit"), doc_get(order, "have"), draft, &submodules,
-                           error) &&
+        history_write_pack(origin, doc_text(order, "commit"), doc_get(order, "have"), draft,
+                           &submodules, error) &&
         blobs_adopt(blobs, draft, NULL, &pack, error)) {
         answer = doc_new_map();
         doc_set_text(answer, "pack", pack.hex);
@@ -130,6 +131,8 @@ void serve_source(struct call *call)
     doc_set_text(order, "repository",
                  of_harness ? doc_text(harness, "repository") : job_repository(task->job));
     doc_set(order, "commit", doc_get(of_harness ? harness : task->wish, "commit"));
+    doc_set(order, "submodule_urls",
+            doc_get(job_recipe(task->job, doc_text(task->wish, "pool")), "submodule_urls"));
     doc_set(order, "have", doc_get(call->body, "have"));
     struct hash name = hash_doc(order);
     if (errand_join(call, name.hex)) {

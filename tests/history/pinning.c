@@ -4,7 +4,7 @@
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
-const char *pinning_mirror(const struct repository *repository)
+struct history_origin pinning_origin(const struct repository *repository)
 {
     struct source source = {.repo = repository_path(repository), .local = true};
     struct pinned pinned = {0};
@@ -14,12 +14,12 @@ const char *pinning_mirror(const struct repository *repository)
                          &error));
     const char *name = scratch_keep(text_copy(pinned.repository));
     pinned_clear(&pinned);
-    return name;
+    return (struct history_origin){.mirrors = scratch_path("mirrors"), .repository = name};
 }
 
 struct history *pinning_history(const struct repository *repository, const struct doc *ignore_paths)
 {
-    return history_new(scratch_path("mirrors"), pinning_mirror(repository), ignore_paths);
+    return history_new(pinning_origin(repository), ignore_paths);
 }
 
 struct search_line pinning_range(struct history *history, const struct repository *repository,
@@ -31,4 +31,14 @@ struct search_line pinning_range(struct history *history, const struct repositor
     struct error error = {0};
     ASSERT_OK(history_range(history, ends, &line, &error));
     return line;
+}
+
+struct repository *pinning_with_a_submodule(void)
+{
+    struct repository *library = repository_with_step("library", 3, 2);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    repository_bump(repository, library, 3);
+    repository_finish(repository);
+    return repository;
 }

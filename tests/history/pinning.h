@@ -6,8 +6,11 @@
 #include "coordinator/history/source.h"
 #include "tests/support/repository.h"
 
-/* The name of the mirror of a user's own repository, pinned from `base` to `tip`. */
-const char *pinning_mirror(const struct repository *repository);
+/* The mirror of a user's own repository, pinned from `base` to `tip`. */
+struct history_origin pinning_origin(const struct repository *repository);
+
+/* Two commits, which point `lib` at the first and the last of three. */
+struct repository *pinning_with_a_submodule(void);
 
 /* The caller frees it. */
 struct history *pinning_history(const struct repository *repository,

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "common/text.h"
 #include "tests/history/pinning.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
@@ -158,6 +159,79 @@ TEST(a_bump_opens_into_the_same_made_up_commits_every_time)
         doc_free(about);
         history_free(history);
     }
+}
+
+TEST(a_shallow_submodule_is_fetched_whole_to_be_searched)
+{
+    struct repository *library = repository_with_step("library", 5, 3);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    repository_bump(repository, library, 5);
+    repository_finish(repository);
+    shell_must("git clone -q --depth 1 \"file://$PWD/library\" repo/lib && "
+               "git -C repo/lib fetch -q --depth 1 origin tag base");
+    struct history *history = pinning_history(repository, NULL);
+    ck_assert_uint_eq(only_line_inside(history, repository_id(repository, 2)).count, 5);
+    history_free(history);
+}
+
+TEST(a_submodule_that_is_listed_twice_is_searched_once)
+{
+    struct repository *library = repository_with_step("library", 5, 3);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    char *twice = text_format("[submodule \"a\"]\r\npath = lib\r\nurl = %s\r\n"
+                              "[submodule \"b\"]\r\npath = lib\r\nurl = %s\r\n",
+                              repository_path(library), repository_path(library));
+    repository_add(repository,
+                   (struct change){.files = {{".gitmodules", twice, NULL},
+                                             {"lib", NULL, repository_id(library, 5)}}});
+    free(twice);
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    ck_assert_uint_eq(only_line_inside(history, repository_id(repository, 2)).count, 5);
+    history_free(history);
+}
+
+TEST(a_line_past_its_limit_is_refused_with_one_that_fits)
+{
+    struct repository *library = repository_new("library");
+    for (int i = 0; i < HISTORY_MAX_SUBMODULE_COMMITS + 2; i++) {
+        repository_add(library, (struct change){0});
+    }
+    repository_finish(library);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    repository_bump(repository, library, HISTORY_MAX_SUBMODULE_COMMITS + 2);
+    repository_finish(repository);
+    shell_must("git clone -q library repo/lib");
+    struct history *history = pinning_history(repository, NULL);
+    const struct search_line *lines = NULL;
+    size_t count = 0;
+    struct error error = {0};
+    ck_assert(!history_inside(history, repository_id(repository, 2), &lines, &count, &error));
+    ASSERT_CONTAINS(error.message, "in the submodule lib: there are 50001 commits");
+    ASSERT_CONTAINS(error.message, shell_must("echo %.12s..", repository_id(library, 2)));
+    history_free(history);
+}
+
+TEST(a_long_title_is_cut_between_characters)
+{
+    struct buffer title = {0};
+    buffer_add_char(&title, 'x');
+    while (title.size < 100000) {
+        buffer_add_text(&title, "é");
+    }
+    struct repository *repository = repository_new("repo");
+    repository_add(repository, (struct change){.title = title.bytes});
+    buffer_clear(&title);
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    struct doc *about = history_describe(history, repository_id(repository, 1));
+    ck_assert(text_ends(doc_text(about, "title"), "éé…"));
+    ck_assert_uint_eq(strlen(doc_text(about, "title")), HISTORY_MAX_TITLE_BYTES - 1 + strlen("…"));
+    doc_free(about);
+    history_free(history);
 }
 
 TEST(a_revert_keeps_later_changes_or_conflicts)

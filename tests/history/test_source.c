@@ -73,49 +73,59 @@ TEST(unpushed_commits_travel_in_a_pack)
     ck_assert_str_eq(pin(source, compare.hex), compare.hex);
 }
 
-static struct repository *with_a_submodule(void)
-{
-    struct repository *library = repository_with_step("library", 3, 2);
-    struct repository *repository = repository_new("repo");
-    repository_bump(repository, library, 1);
-    repository_bump(repository, library, 3);
-    repository_finish(repository);
-    return repository;
-}
-
 TEST(a_lab_fetches_only_the_submodules_that_its_project_allows)
 {
-    struct repository *repository = with_a_submodule();
+    struct repository *repository = pinning_with_a_submodule();
     struct source source = {.repo = repository_path(repository)};
     ASSERT_CONTAINS(pin(source, "main"), "`submodule_urls`");
     source.submodule_urls = json_of("['%s/*']", scratch_folder());
     ck_assert_str_eq(pin(source, "main"), repository_id(repository, 2));
 }
 
-/* Unpacks it into the repository `agent`, and gives the number of objects in it. */
-static long send_pack(const char *mirror, const char *commit, const struct doc *have)
+TEST(what_one_project_allows_or_leaves_empty_does_not_reach_another)
 {
-    struct doc *submodules = NULL;
-    struct error error = {0};
-    ASSERT_OK(history_write_pack(scratch_path("mirrors"), mirror, commit, have,
-                                 scratch_path("pack"), &submodules, &error));
-    ck_assert_str_eq(doc_text(doc_at(submodules, 0), "path"), "lib");
-    shell_must("git init -q agent && git -C agent unpack-objects <pack && "
-               "git -C agent archive %s >/dev/null && git -C agent archive %s >/dev/null",
-               commit, doc_text(doc_at(submodules, 0), "commit"));
-    doc_free(submodules);
-    return strtol(shell_must("od -An -j11 -N1 -tu1 pack"), NULL, 10);
+    struct repository *repository = pinning_with_a_submodule();
+    struct source source = {.repo = repository_path(repository),
+                            .submodule_urls = json_of("['*']")};
+    ck_assert_str_eq(pin(source, "main"), repository_id(repository, 2));
+    source.submodule_urls = json_of("['!*']");
+    ck_assert_str_eq(pin(source, "main"), repository_id(repository, 2));
+    source.submodule_urls = NULL;
+    ASSERT_CONTAINS(pin(source, "main"), "does not allow");
 }
 
-TEST(a_pack_has_the_submodules_and_leaves_out_what_the_agent_holds)
+TEST(refs_may_be_globs_that_no_refspec_can_spell)
 {
-    struct repository *repository = with_a_submodule();
-    const char *mirror = pinning_mirror(repository);
-    /* Twice a commit, its tree and a file. Then .gitmodules is held, but `notes` is new. */
-    ck_assert_int_eq(send_pack(mirror, repository_id(repository, 1), NULL), 6);
-    ck_assert_int_eq(send_pack(mirror, repository_id(repository, 2),
-                               json_of("['%s', 'nonsense']", repository_id(repository, 1))),
-                     6);
+    struct repository *repository = repository_with_step("repo", 4, 2);
+    shell_must("cd repo && git branch release/1/x && git checkout -q -b release/10/x");
+    const char *hidden = add_commit("repo");
+    struct source source = {.repo = repository_path(repository),
+                            .refs = json_of("['main', 'release/?/*']")};
+    ck_assert_str_eq(pin(source, "release/1/x"), repository_id(repository, 4));
+    ASSERT_CONTAINS(pin(source, hidden), "none that its refs");
+}
+
+TEST(a_token_in_what_git_says_is_not_passed_on)
+{
+    scratch_write("bin/git",
+                  "#!/bin/sh\n"
+                  "echo \"fatal: could not read Password for 'https://t0ken@host.invalid'\" >&2\n"
+                  "exit 128\n");
+    setenv("PATH", scratch_path("bin"), 1);
+    const char *message = pin((struct source){.repo = scratch_path("repo")}, "main");
+    ASSERT_CONTAINS(message, "Password for 'https://host.invalid'");
+}
+
+TEST(settings_that_cannot_be_read_are_a_fault_of_the_machine)
+{
+    struct repository *repository = pinning_with_a_submodule();
+    struct history_origin origin = pinning_origin(repository);
+    shell_must("cd mirrors/%s && rm culprit.json && mkdir culprit.json", origin.repository);
+    struct doc *submodules = NULL;
+    struct error error = {0};
+    ck_assert(!history_write_pack(origin, repository_id(repository, 2), NULL, scratch_path("pack"),
+                                  &submodules, &error));
+    ck_assert_int_eq(error.kind, ERROR_MACHINE);
 }
 
 static void assert_text_take(char *text, const char *expected)

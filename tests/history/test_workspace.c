@@ -49,6 +49,32 @@ TEST_ROUNDS(a_bad_range_says_what_to_do, COUNT_OF(BAD_RANGES))
     workspace_free(workspace);
 }
 
+TEST(a_malformed_commit_is_not_mistaken_for_a_shallow_clone)
+{
+    repository_with_step("repo", 3, 2);
+    const char *malformed =
+        shell_must("cd repo && git cat-file commit tip | sed '/^author/s/[<>]//g' | "
+                   "git hash-object -t commit -w --literally --stdin");
+    const char *child = shell_must("git -C repo commit-tree -m next -p %s tip:", malformed);
+    struct workspace *workspace = open_folder("repo");
+    struct commit_id ends[2];
+    struct error error = {0};
+    ck_assert(!workspace_resolve_range(
+        workspace, (struct revision_range){.baseline = "base", .compare = child}, &ends[0],
+        &ends[1], &error));
+    ck_assert_int_eq(error.kind, ERROR_FAILED);
+    ASSERT_CONTAINS(error.message, shell_must("echo through %.12s", malformed));
+    workspace_free(workspace);
+}
+
+TEST(extensions_that_do_not_affect_reading_are_accepted)
+{
+    repository_with_step("repo", 3, 2);
+    shell_must("cd repo && git config core.repositoryFormatVersion 1 && printf '[extensions]\\n"
+               "preciousObjects = true\\nrelativeWorktrees = true\\n' >>.git/config");
+    workspace_free(open_folder("repo"));
+}
+
 TEST(any_syntax_names_a_commit)
 {
     struct repository *repository = repository_with_step("repo", 6, 3);

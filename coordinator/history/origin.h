@@ -1,0 +1,14 @@
+/* Where one job reads its commits. A mirror is shared by all jobs and projects on its source, so
+ * what a recipe allows travels with the job. */
+#ifndef COORDINATOR_HISTORY_ORIGIN_H
+#define COORDINATOR_HISTORY_ORIGIN_H
+
+#include "common/doc.h"
+
+struct history_origin {
+    const char *mirrors;
+    const char *repository;           /* The mirror's name. */
+    const struct doc *submodule_urls; /* The recipe's globs, or NULL. */
+};
+
+#endif
