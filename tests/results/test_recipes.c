@@ -1,5 +1,6 @@
 /* The recipes of configs/recipes. Where the harness is a Debian package, its recipe bisects a
- * generated project in which one commit makes a benchmark sleep for longer. */
+ * generated project in which one commit makes a benchmark slower. Where the harness lets it, the
+ * benchmark states its own time, so that a busy machine changes nothing. */
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -47,8 +48,8 @@ static const struct project {
     struct change_file files[CHANGE_MAX_FILES];
 } PROJECTS[] = {
     {"google-benchmark",
-     "$a bench_env: {BENCHMARK_MIN_TIME: 0.005}",
-     "Wait<int[2]>/8/real_time",
+     "",
+     "Wait<int[2]>/8/manual_time",
      {{.path = "CMakeLists.txt",
        .text = "cmake_minimum_required(VERSION 3.16)\nproject(wait CXX)\n"
                "file(STRINGS delay DELAY_MS)\nadd_executable(bench bench.cc)\n"
@@ -57,8 +58,8 @@ static const struct project {
       {.path = "bench.cc",
        .text = "#include <benchmark/benchmark.h>\n#include <unistd.h>\n"
                "template <class T> void Wait(benchmark::State &state) {\n"
-               "  for (auto _ : state) usleep(DELAY_MS * 1000); }\n"
-               "BENCHMARK(Wait<int[2]>)->Arg(8)->UseRealTime();\n"
+               "  for (auto _ : state) state.SetIterationTime(DELAY_MS / 1e3); }\n"
+               "BENCHMARK(Wait<int[2]>)->Arg(8)->UseManualTime();\n"
                "void Unwanted(benchmark::State &) { _exit(1); }\n"
                "BENCHMARK(Unwanted);\nBENCHMARK_MAIN();\n"}}},
     {"go",
@@ -72,15 +73,18 @@ static const struct project {
                "  delay, _ := time.ParseDuration(strings.TrimSpace(text) + \"ms\")\n"
                "  b.Run(\"unwanted\", func(b *testing.B) { b.Fatal() })\n"
                "  b.Run(\"a[1]/n=(8)\", func(b *testing.B) {\n"
-               "    for i := 0; i < b.N; i++ { time.Sleep(delay) } }) }\n"}}},
+               "    b.ReportMetric(float64(delay), \"ns/op\") }) }\n"}}},
     {"pytest-benchmark",
-     "s/max-time=0.2/max-time=0.01/; s|- python3$|- /usr/bin/python3|",
+     "s|- python3$|- /usr/bin/python3|",
      "test_wait.py::test_wait[a b]",
      {{.path = "test_wait.py",
-       .text = "import time, pytest\n"
+       .text = "import pytest\n"
+               "now = [0]\n"
+               "def wait(seconds=1e-6):\n    now[0] += seconds\n    return now[0]\n"
+               "@pytest.mark.benchmark(timer=wait)\n"
                "@pytest.mark.parametrize('name', ['a b'])\n"
                "def test_wait(benchmark, name):\n"
-               "    benchmark(time.sleep, int(open('delay').read()) / 1000)\n"
+               "    benchmark(wait, int(open('delay').read()) / 1000)\n"
                "def test_unwanted(benchmark):\n    assert False\n"}}},
     {"hyperfine",
      "",
