@@ -64,10 +64,12 @@ char *help_for_flag(const struct flag_group *group, const struct flag *flag)
 {
     const char *const *choices = schema_choices(flag_field(group, flag));
     struct buffer text = {0};
-    buffer_add_text(&text, flag->help);
+    const char *fallback = strstr(flag->help, " (default");
+    buffer_add(&text, flag->help, fallback ? (size_t)(fallback - flag->help) : strlen(flag->help));
     for (size_t at = 0; choices && choices[at]; at++) {
         buffer_format(&text, "%s%s", at == 0 ? ": " : choices[at + 1] ? ", " : " or ", choices[at]);
     }
+    buffer_add_text(&text, fallback ? fallback : "");
     return buffer_release(&text);
 }
 

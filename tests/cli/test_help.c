@@ -14,6 +14,7 @@ TEST(every_command_has_help_with_an_example)
         }
     }
     ck_assert_str_eq(shell_must("culprit help lab init"), shell_must("culprit lab init -h"));
+    ASSERT_CONTAINS(shell_must("culprit lab enroll -h"), "build, bench or both (default: both)");
     ck_assert_str_eq(shell_must("culprit --version"), "culprit " CULPRIT_VERSION);
 }
 
