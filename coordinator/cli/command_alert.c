@@ -64,7 +64,9 @@ static struct doc *ask_lab(struct session *session, const struct invocation *inv
     doc_set_flag(body, "dry_run", doc_flag(invocation->flags, "dry_run"));
     doc_set_text(body, "pool", pool_of(invocation));
     doc_set(body, "options", invocation->options);
-    struct doc *answer = session_call(session, "alert", body, error);
+    struct doc *answer = request_add_local(session, invocation, body, error)
+                             ? session_call(session, "alert", body, error)
+                             : NULL;
     doc_free(body);
     return answer;
 }

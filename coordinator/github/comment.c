@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/text.h"
 #include "coordinator/github/post.h"
 #include "coordinator/github/thread.h"
+#include "coordinator/report/markup.h"
 #include "coordinator/report/report.h"
 
 enum {
@@ -20,16 +20,15 @@ char *comment_marker(const struct doc *thread)
     return text_format(POST_MARKER "%s -->", doc_text(thread, "token"));
 }
 
-/* Nothing within a code span mentions, links or formats. */
-static void add_code(struct buffer *out, const char *text)
+static void add_note(struct buffer *out, const struct doc *note)
 {
-    buffer_add_text(out, "` ");
-    size_t start = out->size;
-    text_add_printable(out, text, false);
-    for (char *tick = out->bytes + start; (tick = strchr(tick, '`'));) {
-        *tick = '\'';
+    buffer_add_text(out, "- ");
+    markup_code(doc_text(note, "reason"), out);
+    if (*doc_text(note, "text")) {
+        buffer_add_text(out, " in ");
+        markup_code(doc_text(note, "text"), out);
     }
-    buffer_add_text(out, " `");
+    buffer_add_char(out, '\n');
 }
 
 static void add_list(struct buffer *out, const char *title, const struct doc *notes)
@@ -40,17 +39,13 @@ static void add_list(struct buffer *out, const char *title, const struct doc *no
     size_t start = out->size;
     buffer_format(out, "\n**%s**\n\n", title);
     DOC_EACH (note, notes) {
+        size_t before = out->size;
+        add_note(out, note);
         if (out->size - start > MAX_LIST_BYTES) {
+            buffer_truncate(out, before);
             buffer_format(out, "- and %zu more\n", doc_count(notes) - note_index);
             return;
         }
-        buffer_add_text(out, "- ");
-        add_code(out, doc_text(note, "reason"));
-        if (*doc_text(note, "text")) {
-            buffer_add_text(out, " in ");
-            add_code(out, doc_text(note, "text"));
-        }
-        buffer_add_char(out, '\n');
     }
     if (doc_count(notes) >= THREAD_MAX_NOTES) {
         buffer_add_text(out, "- and perhaps more\n");

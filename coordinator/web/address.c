@@ -7,6 +7,8 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/http/url.h"
+#include "coordinator/report/format.h"
+#include "coordinator/report/wording.h"
 
 enum {
     JOB_MAX_DIGITS = 15
@@ -37,6 +39,18 @@ bool address_matches(const char *pattern, const char *path, struct doc *question
     return true;
 }
 
+/* A misspelt one would look like a lab without such jobs. */
+static bool check_status(const char *status, struct error *error)
+{
+    struct doc *statuses = wording_statuses();
+    char *all = format_list(statuses, ", ");
+    bool ok = !status || doc_has_text(statuses, status) ||
+              error_set(error, ERROR_INPUT, "the status '%.40s' is none of %s", status, all);
+    free(all);
+    doc_free(statuses);
+    return ok;
+}
+
 bool address_read_query(const struct doc *query, struct doc *question, struct error *error)
 {
     for (size_t at = 0; at < COUNT_OF(FILTERS); at++) {
@@ -61,7 +75,7 @@ bool address_read_query(const struct doc *query, struct doc *question, struct er
             doc_set_integer(question, NUMBERS[at], number);
         }
     }
-    return true;
+    return check_status(doc_text(question, "status"), error);
 }
 
 char *address_page(const struct doc *question, const char *key, int64_t value)

@@ -1,5 +1,6 @@
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
 
@@ -19,36 +20,49 @@ static void send_started(struct visit *visit)
 }
 
 /* No key that carries commands, files or environment: a stolen token cannot run code. */
-static bool check_keys(const struct doc *order, struct error *error)
+static const char *const JOB_KEYS[] = {"id",      "kind",  "baseline", "compare", "merge_base",
+                                       "project", "pools", "options",  NULL};
+static const char *const OPTION_KEYS[] = {
+    "benchmarks", "metrics",      "expect", "min_effect",         "improvements", "budget_seconds",
+    "width",      "first_parent", "revert", "fail_on_regression", "claims",       NULL};
+
+static bool check_keys(const struct doc *map, const char *what, const char *const *keys,
+                       struct error *error)
 {
-    static const char *const KEYS[] = {"id",         "kind",    "baseline", "compare",
-                                       "merge_base", "project", "pools",    "options"};
-    if (doc_kind(order) != DOC_MAP) {
-        return error_set(error, ERROR_INPUT, "the body must be a JSON object");
+    bool ok =
+        doc_kind(map) == DOC_MAP || error_set(error, ERROR_INPUT, "%s must be a JSON object", what);
+    struct doc *known = doc_new_list();
+    for (const char *const *key = keys; *key; key++) {
+        doc_add_text(known, *key);
     }
-    if (doc_get(order, "options") && doc_kind(doc_get(order, "options")) != DOC_MAP) {
-        return error_set(error, ERROR_INPUT, "`options` must be a JSON object");
-    }
-    DOC_EACH_MEMBER (member, order) {
-        bool known = false;
-        for (size_t at = 0; at < COUNT_OF(KEYS); at++) {
-            known |= text_equal(member.key, KEYS[at]);
-        }
-        if (!known) {
-            return error_set(error, ERROR_INPUT,
-                             "'%.60s' cannot be sent over HTTP; a job takes id, kind, baseline, "
-                             "compare, merge_base, project, pools and options",
-                             member.key);
+    DOC_EACH_MEMBER (member, map) {
+        if (ok && !doc_has_text(known, member.key)) {
+            char *all = format_list(known, ", ");
+            const char *meant = text_suggest(member.key, keys, doc_count(known));
+            ok = meant ? error_set(error, ERROR_INPUT, "%s has no key '%s'; did you mean `%s`?",
+                                   what, member.key, meant)
+                       : error_set(error, ERROR_INPUT,
+                                   "'%.60s' cannot be sent over HTTP; %s takes %s", member.key,
+                                   what, all);
+            free(all);
         }
     }
-    return true;
+    doc_free(known);
+    return ok;
+}
+
+static bool check_order(const struct doc *order, struct error *error)
+{
+    const struct doc *options = doc_get(order, "options");
+    return check_keys(order, "the body", JOB_KEYS, error) &&
+           (!options || check_keys(options, "`options`", OPTION_KEYS, error));
 }
 
 static void submit(struct visit *visit)
 {
     const struct buffer *body = http_body(visit->request);
     struct doc *order = doc_parse_json(buffer_text(body), body->size, false, &visit->error);
-    if (order && check_keys(order, &visit->error)) {
+    if (order && check_order(order, &visit->error)) {
         doc_set_text(order, "kind", doc_text_or(order, "kind", "bisect"));
         /* A question may be sent again after a broken connection. */
         doc_set_text(order, "id", doc_text_or(order, "id", hash_random().hex));

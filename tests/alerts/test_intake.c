@@ -68,6 +68,7 @@ TEST(a_user_cannot_charge_the_routes_team)
     struct outcome unrouted = shell_run("culprit alert viper.md --lab guest.key");
     ck_assert_int_eq(unrouted.code, 2);
     ASSERT_CONTAINS(unrouted.err, "no route");
+    ASSERT_CONTAINS(shell_run("culprit alert tiger.md --agents 2 --lab guest.key").err, "--width");
 }
 
 TEST(a_named_project_needs_no_route_in_a_dry_run_either)

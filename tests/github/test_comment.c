@@ -63,9 +63,9 @@ TEST(a_row_that_was_not_understood_stays_text)
     struct doc *thread = new_thread();
     ck_assert_ptr_null(text_of(thread, NULL, "{}"));
     thread_add_note(thread, "no numbers", "` @all\n# <img src=x>");
-    const char *line = strstr(text_of(thread, NULL, "{}"), "- ` no numbers ` in ` ' @all");
+    const char *line = strstr(text_of(thread, NULL, "{}"), "- `no numbers` in `` ` @all");
     ck_assert_ptr_nonnull(line);
-    ck_assert_str_eq(strchr(line, '\n') - 2, " `\n");
+    ck_assert_str_eq(strchr(line, '\n') - 3, " ``\n");
 }
 
 TEST(a_huge_answer_fits_and_keeps_its_verdict)

@@ -267,6 +267,8 @@ TEST(the_api_names_what_is_wrong_and_takes_no_code)
     expect_failure(post_job(one, ","), 400, "");
     expect_failure(post_job(one, ",\"kind\":\"race\""), 400, "kind");
     expect_failure(post_job(one, ",\"options\":7"), 400, "options");
+    expect_failure(post_job(one, ",\"options\":{\"expct\":0.1}"), 400, "mean `expect`?");
+    expect_failure(fetch(one, "/api/v1/jobs?status=fund"), 400, "none of queued");
     expect_failure(fetch(one, "/api/v1/jobs?limit=many"), 400, "limit");
     expect_failure(fetch(one, "/api/v1/jobs/9"), 404, "no job 9");
     expect_failure(fetch(one, "/api/v1/jobs/99999999999999999999"), 404, "nothing answers");
