@@ -128,6 +128,9 @@ static const struct excess {
     {"jmh", "{ printf '{\"a\":['; yes 0, | head -n 2000001; } > big", "limit of 2000000"},
     {"lines", "yes a: 1s | head -n 4000001 > big", "limit of 4000000"},
     {"hyperfine", "printf '{\"results\": [{\"command\": \"%099999d\"}]}' 0 > big", "limit of 4096"},
+    {"jmh",
+     "{ echo '{\"a\":['; yes \"$(printf '\"%060000d\",' 0)\" | head -n 800 | tr 0 '\\1'; } > big",
+     "mended, the JSON passes the limit"},
     {"lines", "mkdir -p big/$(seq -s / 40)", "32 levels"},
 };
 
