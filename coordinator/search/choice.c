@@ -138,12 +138,20 @@ static bool is_worth_trying(const struct chooser *chooser, size_t gap)
     return steps->in_gap[gap] > UNLIKELY_GAP || steps->answers[0]->chance < STEPS_SURE;
 }
 
+static size_t dominant_open_gap(const struct chooser *chooser)
+{
+    size_t step = steps_dominant(chooser->steps);
+    size_t gap = step == SIZE_MAX ? SIZE_MAX : chooser->steps->answers[0]->set.gaps[step];
+    return gap != SIZE_MAX && survey_gap_is_open(chooser->survey, gap) ? gap : SIZE_MAX;
+}
+
 static struct split best_split(const struct chooser *chooser)
 {
     const struct survey *survey = chooser->survey;
+    size_t dominant = dominant_open_gap(chooser);
     struct split best = {0};
     for (size_t gap = 0; survey->node_count < MAX_NODES && gap + 1 < survey->node_count; gap++) {
-        if (!is_worth_trying(chooser, gap)) {
+        if (dominant == SIZE_MAX ? !is_worth_trying(chooser, gap) : gap != dominant) {
             continue;
         }
         size_t low = survey_gap_low(survey, gap);

@@ -210,13 +210,17 @@ static void walk(struct leg *leg, struct findings *findings)
     if (leg->state == LEG_NARROWING && !leg->need.count) {
         leg_choose(leg);
     }
-    findings_ask(findings, &leg->need);
     if (leg->fitted) {
         leg_plot(leg, findings);
     }
-    if (leg->state >= LEG_NARROWING) {
-        const struct steps_answer *best = leg->steps.answers[0];
-        for (size_t i = 0; i < best->set.count; i++) {
+    size_t count = leg->state >= LEG_NARROWING ? leg->steps.answers[0]->set.count : 0;
+    size_t first = count ? steps_dominant(&leg->steps) : SIZE_MAX;
+    if (first != SIZE_MAX) {
+        follow_step(leg, first, findings);
+    }
+    findings_ask(findings, &leg->need);
+    for (size_t i = 0; i < count; i++) {
+        if (i != first) {
             follow_step(leg, i, findings);
         }
     }

@@ -17,6 +17,7 @@
 
 #define MATERIAL_SHARE 0.2
 #define MAX_DOUBT_SHARE 0.35
+#define DOMINANT_FACTOR 2
 
 static double step_variance(const struct fit *fit, const struct steps_prior *prior)
 {
@@ -169,6 +170,22 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
     beam_init(&steps->beam, arena, &steps->model);
     gather_answers(steps, arena, prior);
     steps->chance_of_creep = chance_of_creep(steps);
+}
+
+size_t steps_dominant(const struct steps *steps)
+{
+    const struct steps_answer *best = steps->answers[0];
+    for (size_t step = 0; best->set.count > 1 && step < best->set.count; step++) {
+        bool dominant = steps->in_gap[best->set.gaps[step]] >= STEPS_SURE;
+        for (size_t other = 0; other < best->set.count; other++) {
+            dominant &= other == step ||
+                        fabs(best->sizes[step]) > DOMINANT_FACTOR * fabs(best->sizes[other]);
+        }
+        if (dominant) {
+            return step;
+        }
+    }
+    return SIZE_MAX;
 }
 
 /* Adds the answers that have a step in `gap` and had none in the span so far. */

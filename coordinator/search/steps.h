@@ -41,6 +41,10 @@ struct steps {
 void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
                 const struct fit *fit, const struct steps_prior *prior);
 
+/* The step of the best answer that is sure of its gap and dwarfs the others, or SIZE_MAX. It is
+ * finished first, since it is what a search that is cut short should name. */
+size_t steps_dominant(const struct steps *steps);
+
 struct steps_span {
     size_t first, last; /* Gaps. */
 };

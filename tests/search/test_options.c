@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/memory.h"
 #include "tests/search/expect.h"
 #include "tests/support/test.h"
 
@@ -280,5 +281,30 @@ TEST_ROUNDS(a_remainder_near_the_size_that_matters_is_not_chased_for_long, 2)
     trial.one_machine = _i;
     expect_named(trial_finish(&trial), trial.world.culprits[0]);
     ck_assert_uint_lt(trial.world.runs, 1400);
+    trial_clear(&trial);
+}
+
+TEST_ROUNDS(a_large_step_is_named_before_small_ones_are_chased, 3)
+{
+    static const double SMALL[] = {0.043, 0.027, 0.02, 0.011, 0.012, 0.01, -0.01, 0.008};
+    enum {
+        COMMITS = 3000,
+        MERGE = 944,
+        BUILDS_FOR_ONE_STEP = 22
+    };
+    struct scenario scenario = {
+        .sigma = 0.0015, .layout = 0.002, .commits = COMMITS, .unreported = true};
+    struct trial trial;
+    trial_init(&trial, &scenario, _i);
+    for (size_t i = 0; i < COUNT_OF(SMALL); i++) {
+        world_slow(&trial.world, 40 + i * 331 % 880, COMMITS, SMALL[i]);
+    }
+    size_t side = world_add_side(&trial.world, MERGE, MERGE - 1, 6);
+    world_slow(&trial.world, side + 3, side + 5, 0.245);
+    world_slow(&trial.world, MERGE, COMMITS, 0.245);
+
+    while (trial.world.builds < BUILDS_FOR_ONE_STEP && trial_round(&trial)) {
+    }
+    expect_named(search_verdict(trial.search), side + 3);
     trial_clear(&trial);
 }
