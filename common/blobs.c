@@ -67,7 +67,7 @@ bool blobs_adopt(const char *folder, const char *draft, const char *expected, st
         ok = error_set(error, ERROR_MACHINE, "blob %.12s arrived damaged", expected);
     }
     char *path = ok ? blobs_path(folder, found.hex) : NULL;
-    ok = ok && files_rename(draft, path, error);
+    ok = ok && files_rename_durably(draft, path, error);
     free(path);
     if (ok) {
         *hash = found;

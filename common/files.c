@@ -6,11 +6,16 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/memory.h"
+#include "common/quantity.h"
+#include "common/system.h"
 #include "common/text.h"
 
 enum {
     READ_BYTES = 64 * 1024,
     PATH_BYTES = 32 * 1024,
+    EMPTY_PIPE_MS = 10,
+    /* How far removal goes below a tree's top. With one more name it stays within PATH_MAX. */
+    REMOVAL_REACH_BYTES = 1024,
     TYPE_BITS = 0170000,
     LINK_TYPE = 0120000
 };
@@ -84,6 +89,7 @@ bool file_open(struct file *file, const char *path, enum file_access access, str
         [FILE_READ] = UV_FS_O_RDONLY,
         [FILE_CREATE] = UV_FS_O_RDWR | UV_FS_O_CREAT | UV_FS_O_TRUNC,
         [FILE_UPDATE] = UV_FS_O_RDWR | UV_FS_O_CREAT,
+        [FILE_APPEND] = UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_APPEND,
     };
     return open_with(file, path, FLAGS[access], 0644, error);
 }
@@ -92,13 +98,18 @@ bool file_read(struct file *file, int64_t offset, void *bytes, size_t size, size
                struct error *error)
 {
     size_t total = 0;
-    for (int result = 1; result > 0 && total < size; total += (size_t)result) {
+    for (int result = 1; result != 0 && total < size;) {
         uv_fs_t request;
         uv_buf_t room = uv_buf_init((char *)bytes + total, (unsigned)(size - total));
         int64_t at = offset < 0 ? -1 : offset + (int64_t)total;
         result =
             finished(&request, uv_fs_read(NULL, &request, file->descriptor, &room, 1, at, NULL));
-        if (!succeeded(result, "read", file->path, error)) {
+        /* libuv does not repeat a read, and an inherited pipe may be one that never blocks. */
+        if (result == UV_EAGAIN || result == UV_EINTR) {
+            clock_sleep_ms(EMPTY_PIPE_MS);
+        } else if (succeeded(result, "read", file->path, error)) {
+            total += (size_t)result;
+        } else {
             return false;
         }
     }
@@ -140,31 +151,73 @@ void file_close(struct file *file)
     *file = (struct file){0};
 }
 
-bool files_read(const char *path, size_t limit_bytes, struct buffer *out, struct error *error)
+static bool refuse_size(const struct file *file, size_t limit_bytes, struct error *error)
 {
-    struct file file = {0};
-    if (!file_open(&file, path, FILE_READ, error)) {
-        return false;
-    }
+    return error_set(error, ERROR_INPUT, "%s is larger than the limit of %s", file->path,
+                     quantity_size((int64_t)limit_bytes).text);
+}
+
+static bool read_rest(struct file *file, size_t limit_bytes, struct buffer *out,
+                      struct error *error)
+{
     size_t start = out->size;
-    bool fits = (uint64_t)files_status(path).size_bytes <= limit_bytes;
     bool ok = true;
     char *block = memory_new(READ_BYTES);
-    for (size_t got = READ_BYTES; ok && fits && got == READ_BYTES;) {
-        ok = file_read(&file, -1, block, READ_BYTES, &got, error);
+    for (size_t got = READ_BYTES; ok && got == READ_BYTES;) {
+        ok = file_read(file, -1, block, READ_BYTES, &got, error) &&
+             (out->size - start + got <= limit_bytes || refuse_size(file, limit_bytes, error));
         buffer_add(out, block, ok ? got : 0);
-        fits = out->size - start <= limit_bytes;
     }
     free(block);
-    file_close(&file);
-    if (!fits) {
-        ok = error_set(error, ERROR_INPUT, "%s is larger than the limit of %zu bytes", path,
-                       limit_bytes);
-    }
     if (!ok) {
         buffer_truncate(out, start);
     }
     return ok;
+}
+
+bool files_read(const char *path, size_t limit_bytes, struct buffer *out, struct error *error)
+{
+    struct file file = {0};
+    struct file_status status = files_status(path);
+    bool fits = status.kind != FILE_REGULAR || (uint64_t)status.size_bytes <= limit_bytes;
+    bool ok = file_open(&file, path, FILE_READ, error) &&
+              (fits || refuse_size(&file, limit_bytes, error)) &&
+              read_rest(&file, limit_bytes, out, error);
+    file_close(&file);
+    return ok;
+}
+
+/* Not by opening /dev/stdin, which fails for a socket and for another account's pipe. */
+bool files_read_input(size_t limit_bytes, struct buffer *out, struct error *error)
+{
+    char name[] = "the standard input";
+    return read_rest(&(struct file){.descriptor = 0, .path = name}, limit_bytes, out, error);
+}
+
+/* The caller frees it; NULL for a bare name, or one in the root. */
+static char *parent_of(const char *path)
+{
+    size_t size = strlen(path);
+    while (size > 0 && !strchr(SYSTEM_SLASHES, path[--size])) {
+    }
+    return size > 0 ? text_copy_part(path, size) : NULL;
+}
+
+bool files_rename_durably(const char *from, const char *to, struct error *error)
+{
+    if (!files_rename(from, to, error)) {
+        return false;
+    }
+    /* Windows and some file systems cannot flush a folder, and keep names safe by other means. */
+    struct error ignored;
+    struct file folder = {0};
+    char *parent = parent_of(to);
+    if (file_open(&folder, parent ? parent : ".", FILE_READ, &ignored)) {
+        file_sync(&folder, &ignored);
+    }
+    file_close(&folder);
+    free(parent);
+    return true;
 }
 
 bool files_write(const char *path, const void *bytes, size_t size, int mode, struct error *error)
@@ -174,7 +227,7 @@ bool files_write(const char *path, const void *bytes, size_t size, int mode, str
     bool ok = open_with(&file, draft, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL, mode, error) &&
               file_write(&file, -1, bytes, size, error) && file_sync(&file, error);
     file_close(&file);
-    ok = ok && files_rename(draft, path, error);
+    ok = ok && files_rename_durably(draft, path, error);
     if (!ok) {
         files_remove(draft, &(struct error){0});
     }
@@ -186,11 +239,8 @@ bool files_make_folder(const char *path, struct error *error)
 {
     uv_fs_t request;
     int result = finished(&request, uv_fs_mkdir(NULL, &request, path, 0755, NULL));
-    size_t parent_size = strlen(path);
-    while (parent_size > 0 && !strchr("/\\", path[--parent_size])) {
-    }
-    if (result == UV_ENOENT && parent_size > 0) {
-        char *parent = text_copy_part(path, parent_size);
+    char *parent = result == UV_ENOENT ? parent_of(path) : NULL;
+    if (parent) {
         bool ok = files_make_folder(parent, error);
         free(parent);
         if (!ok) {
@@ -230,15 +280,25 @@ bool files_each(const char *folder, files_visitor *visit, void *context, struct 
     return ok;
 }
 
+struct removal {
+    const char *top;
+    bool hoisted; /* A folder was moved to the top, which needs another round. */
+};
+
+/* A tree can be deeper than a path can be long, so its deep parts are moved up first. */
+static bool hoist(struct removal *removal, const char *path, struct error *error)
+{
+    char *near = text_format("%s/%.16s", removal->top, hash_random().hex);
+    bool ok = files_rename(path, near, error);
+    removal->hoisted = true;
+    free(near);
+    return ok;
+}
+
 static bool remove_entry(const char *path, const char *name, void *context, struct error *error)
 {
     (void)name;
-    (void)context;
-    return files_remove(path, error);
-}
-
-bool files_remove(const char *path, struct error *error)
-{
+    struct removal *removal = context;
     uv_fs_t request;
     if (files_link_status(path).kind != FILE_FOLDER) {
         int result = finished(&request, uv_fs_unlink(NULL, &request, path, NULL));
@@ -246,9 +306,21 @@ bool files_remove(const char *path, struct error *error)
     }
     /* Go's module cache, for one, leaves its folders read-only. */
     finished(&request, uv_fs_chmod(NULL, &request, path, 0700, NULL));
-    return files_each(path, remove_entry, NULL, error) &&
-           succeeded(finished(&request, uv_fs_rmdir(NULL, &request, path, NULL)), "remove", path,
-                     error);
+    if (strlen(path) > strlen(removal->top) + REMOVAL_REACH_BYTES) {
+        return hoist(removal, path, error);
+    }
+    bool ok = files_each(path, remove_entry, removal, error);
+    while (ok && path == removal->top && removal->hoisted) {
+        removal->hoisted = false;
+        ok = files_each(path, remove_entry, removal, error);
+    }
+    return ok && succeeded(finished(&request, uv_fs_rmdir(NULL, &request, path, NULL)), "remove",
+                           path, error);
+}
+
+bool files_remove(const char *path, struct error *error)
+{
+    return remove_entry(path, NULL, &(struct removal){.top = path}, error);
 }
 
 static bool list_entry(const char *path, const char *name, void *names, struct error *error)

@@ -32,15 +32,19 @@ bool files_exist(const char *path);
 
 /* Adds the file to `out`. "-" is not special; pipes are read to their end. */
 bool files_read(const char *path, size_t limit_bytes, struct buffer *out, struct error *error);
+bool files_read_input(size_t limit_bytes, struct buffer *out, struct error *error); /* stdin */
 
 /* Replaces the file at once and durably, or not at all. */
 bool files_write(const char *path, const void *bytes, size_t size, int mode, struct error *error);
 
 bool files_make_folder(const char *path, struct error *error); /* And its parents. */
 bool files_rename(const char *from, const char *to, struct error *error);
+/* The new name survives a power cut. The bytes must have been synced before. */
+bool files_rename_durably(const char *from, const char *to, struct error *error);
 void files_touch(const char *path);
 
-/* Removes a file or a whole tree, read-only parts too, and follows no link. Absent is fine. */
+/* Removes a file or a tree of any depth, read-only parts too, and follows no link. Absent is
+ * fine. */
 bool files_remove(const char *path, struct error *error);
 
 /* The names in a folder, as a sorted list; empty if it cannot be read. Names that are not UTF-8
@@ -66,8 +70,9 @@ struct file {
 
 enum file_access {
     FILE_READ,
-    FILE_CREATE /* Empties it. */,
-    FILE_UPDATE /* Creates if absent. */
+    FILE_CREATE, /* Empties it. */
+    FILE_UPDATE, /* Creates if absent. */
+    FILE_APPEND, /* Likewise. */
 };
 
 bool file_open(struct file *file, const char *path, enum file_access access, struct error *error);

@@ -42,7 +42,8 @@ static struct doc *read_alert(const char *path, struct buffer *text, struct erro
                    "gh issue view URL --json body --jq .body | culprit alert -");
         return NULL;
     }
-    if (!files_read(piped ? "/dev/stdin" : path, ALERT_MAX_BYTES, text, error)) {
+    if (!(piped ? files_read_input(ALERT_MAX_BYTES, text, error)
+                : files_read(path, ALERT_MAX_BYTES, text, error))) {
         error->kind = ERROR_INPUT;
         return NULL;
     }

@@ -24,6 +24,15 @@ static bool read_file(struct output *output, const char *path, const char *name,
     return read;
 }
 
+static bool read_input(struct output *output, struct error *error)
+{
+    struct buffer bytes = {0};
+    bool read = files_read_input(RESULTS_MAX_FILE_BYTES, &bytes, error) &&
+                output_read(output, "", bytes.bytes, bytes.size, error);
+    buffer_clear(&bytes);
+    return read;
+}
+
 static bool visit(const char *path, const char *name, void *context, struct error *error)
 {
     struct walk *walk = context;
@@ -50,7 +59,7 @@ static bool visit(const char *path, const char *name, void *context, struct erro
 static bool read_any(struct walk *walk, const char *path, struct error *error)
 {
     if (text_equal(path, "-")) {
-        return read_file(&walk->output, "/dev/stdin", "", error);
+        return read_input(&walk->output, error);
     }
     enum file_kind kind = files_status(path).kind;
     if (kind == FILE_ABSENT) {
