@@ -7,13 +7,17 @@
 
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
 
-#define FORMAT_VERSION "1"
+#define VERSION_FIELD "culprit-key"
+#define COPY_AGAIN "copy the whole file again, as plain text"
 #define HOW_TO_GET_ONE "`culprit lab enroll` prints one"
 
 enum {
-    KEY_FILE_MAX_BYTES = 64 * 1024
+    FORMAT_VERSION = 1,
+    KEY_FILE_MAX_BYTES = 64 * 1024,
+    MAX_PORT = 65535,
 };
 
 struct key key_from_bytes(const unsigned char *bytes)
@@ -91,26 +95,45 @@ static bool read_key(const struct doc *fields, const char *name, struct key *key
     const char *hex = doc_text(fields, name);
     if (!text_is_hex(hex, KEY_DIGITS)) {
         return error_set(error, ERROR_INPUT,
-                         "`%s` is missing or damaged (it has %d hexadecimal digits); copy the "
-                         "whole file again",
+                         "`%s` is missing or damaged (it has %d hexadecimal digits); " COPY_AGAIN,
                          name, KEY_DIGITS);
     }
     memcpy(key->hex, hex, sizeof key->hex);
     return true;
 }
 
-static bool read_fields(const struct doc *fields, struct key_file *file, struct error *error)
+static bool check_version(const struct doc *fields, struct error *error)
 {
-    const char *version = doc_text(fields, "culprit-key");
-    if (!version) {
+    const char *text = doc_text(fields, VERSION_FIELD);
+    int64_t version = 0;
+    if (!text) {
         return error_set(error, ERROR_INPUT, "this is not a key file; " HOW_TO_GET_ONE);
     }
-    if (!text_equal(version, FORMAT_VERSION)) {
-        return error_set(error, ERROR_INPUT, "a newer Culprit wrote this key file; upgrade");
+    if (!quantity_parse_count(text, FORMAT_VERSION, INT32_MAX, &version, error)) {
+        return error_set(error, ERROR_INPUT, "`" VERSION_FIELD "` is damaged; " COPY_AGAIN);
+    }
+    return version == FORMAT_VERSION ||
+           error_set(error, ERROR_INPUT, "a newer Culprit wrote this key file; upgrade");
+}
+
+/* ZeroMQ would refuse any other at each attempt to dial, which looks like a lab out of reach. */
+static bool is_address(const char *address)
+{
+    const char *host = text_starts(address, "tcp://") ? address + strlen("tcp://") : "";
+    const char *colon = strrchr(host, ':');
+    return colon && colon > host && !strpbrk(host, " \t+") &&
+           quantity_parse_count(colon + 1, 1, MAX_PORT, &(int64_t){0}, &(struct error){0});
+}
+
+static bool read_fields(const struct doc *fields, struct key_file *file, struct error *error)
+{
+    if (!check_version(fields, error)) {
+        return false;
     }
     const char *address = doc_text_or(fields, "address", "");
-    if (!text_starts(address, "tcp://") || strlen(address) >= sizeof file->address) {
-        return error_set(error, ERROR_INPUT, "`address` must be tcp://HOST:PORT");
+    if (!is_address(address) || strlen(address) >= sizeof file->address) {
+        return error_set(error, ERROR_INPUT, "`address` must be tcp://HOST:PORT, unlike '%.100s'",
+                         address);
     }
     snprintf(file->address, sizeof file->address, "%s", address);
     snprintf(file->kind, sizeof file->kind, "%s", doc_text_or(fields, "kind", ""));
@@ -123,6 +146,11 @@ bool key_file_parse(const char *bytes, size_t size, struct key_file *file, struc
 {
     if (!text_skip_mark(&bytes, &size, error)) {
         return false;
+    }
+    if (size == 0) {
+        return error_set(error, ERROR_INPUT,
+                         "the key file is empty, as `>` leaves it when a command "
+                         "fails; " HOW_TO_GET_ONE);
     }
     struct doc *fields = fields_of(bytes, size);
     struct key_file parsed = {0};
@@ -151,9 +179,9 @@ void key_file_format(const struct key_file *file, struct buffer *out)
 {
     buffer_format(out,
                   "# A key to a Culprit lab. Keep it secret.\n"
-                  "culprit-key: " FORMAT_VERSION "\n"
-                  "kind: %s\nname: %s\naddress: %s\nlab: %s\nsecret: %s\n",
-                  file->kind, file->name, file->address, file->lab.hex, file->secret.hex);
+                  "%s: %d\nkind: %s\nname: %s\naddress: %s\nlab: %s\nsecret: %s\n",
+                  VERSION_FIELD, FORMAT_VERSION, file->kind, file->name, file->address,
+                  file->lab.hex, file->secret.hex);
 }
 
 bool key_file_write(const char *path, const struct key_file *file, struct error *error)

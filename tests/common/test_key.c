@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "common/key.h"
+#include "common/memory.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
@@ -26,16 +27,24 @@ TEST(a_key_file_survives_being_mailed_and_saved_on_windows)
     ck_assert_mem_eq(&read, &written, sizeof read);
 }
 
-TEST(a_damaged_key_file_names_the_cause)
+static const char *const DAMAGES[][2] = {
+    {"head -c -9", "`secret` is missing or damaged"},
+    {"sed 's/key: 1/key: 2/'", "newer Culprit"},
+    {"sed 's/key: 1/key: \"1\"/'", "`culprit-key` is damaged"},
+    {"sed 's/:7$//'", "must be tcp://HOST:PORT, unlike 'tcp://127.0.0.1'"},
+    {"sed 's/:7$/:70000/'", "must be tcp://HOST:PORT"},
+    {"head -n 0", "is empty"},
+    {"head -n 1", "not a key file"},
+    {"iconv -t UTF-16", "UTF-16"},
+    {"head -c 70000 /dev/zero", "limit of 64 KiB"},
+};
+
+TEST_ROUNDS(a_damaged_key_file_names_the_cause, COUNT_OF(DAMAGES))
 {
     struct error error;
     struct key_file read;
     write_key();
-    shell_must("head -c -9 clean.key > cut.key; sed 's/key: 1/key: 2/' clean.key > newer.key");
-    ck_assert(!key_file_read(scratch_path("cut.key"), &read, &error));
-    ASSERT_CONTAINS(error.message, "`secret` is missing or damaged");
-    ck_assert(!key_file_read(scratch_path("newer.key"), &read, &error));
-    ASSERT_CONTAINS(error.message, "newer Culprit");
-    ck_assert(!key_file_read(scratch_write("empty.key", ""), &read, &error));
-    ASSERT_CONTAINS(error.message, "not a key file");
+    shell_must("%s <clean.key >damaged.key", DAMAGES[_i][0]);
+    ck_assert(!key_file_read(scratch_path("damaged.key"), &read, &error));
+    ASSERT_CONTAINS(error.message, DAMAGES[_i][1]);
 }
