@@ -7,7 +7,12 @@
 
 PRINTF_LIKE(3) void log_line(const char *level, const char *event, const char *format, ...);
 
-/* From now on, lines go to the end of this file instead. Call it before any thread exists. */
+enum {
+    LOG_MAX_FILE_BYTES = 64 << 20
+};
+
+/* From now on, lines go to the end of this file instead. A full one becomes PATH.1, in place of the
+ * one before. Call it before any thread exists; the path is borrowed for good. */
 bool log_to_file(const char *path, struct error *error);
 
 #define log_info(...) log_line("info", __VA_ARGS__)

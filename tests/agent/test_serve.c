@@ -123,6 +123,13 @@ TEST(a_log_file_is_added_to_and_gets_the_last_words)
     shell_must("grep earlier agent.log && grep 'error agent-failed .*absent.key' agent.log");
 }
 
+TEST(a_full_log_file_is_set_aside)
+{
+    shell_must("truncate -s 64M agent.log && echo oldest >agent.log.1");
+    ck_assert_int_eq(shell_run("culprit-agent absent.key --work w --log agent.log").code, 2);
+    ck_assert_str_eq(shell_must("wc -l <agent.log; stat -c %%s agent.log.1"), "1\n67108864");
+}
+
 TEST(an_agent_leaves_with_its_parent)
 {
     struct child parent = shell_start("exec sleep 600");
