@@ -123,11 +123,14 @@ static enum dialer_event read_message(void *socket, struct message *message)
 {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    bool ok = zmq_msg_recv(&frame, socket, ZMQ_DONTWAIT) >= 0 &&
-              wire_decode(zmq_msg_data(&frame), zmq_msg_size(&frame), MAX_REPLY_VALUES, message,
-                          &(struct error){0});
+    enum dialer_event event = DIALER_QUIET;
+    if (zmq_msg_recv(&frame, socket, ZMQ_DONTWAIT) >= 0) {
+        bool decoded = wire_decode(zmq_msg_data(&frame), zmq_msg_size(&frame), MAX_REPLY_VALUES,
+                                   message, &(struct error){0});
+        event = decoded ? DIALER_MESSAGE : DIALER_UNREADABLE;
+    }
     zmq_msg_close(&frame);
-    return ok ? DIALER_MESSAGE : DIALER_QUIET;
+    return event;
 }
 
 enum dialer_event dialer_wait(struct dialer *dialer, int64_t timeout_ms, struct message *message)

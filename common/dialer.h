@@ -12,6 +12,7 @@ enum dialer_event {
     DIALER_QUIET,
     DIALER_CONNECTED,
     DIALER_MESSAGE,
+    DIALER_UNREADABLE, /* A message that is malformed, or past a limit. */
     DIALER_CLOSED,
     DIALER_STRANGER, /* Something listens there, but does not hold the lab's key. */
     DIALER_REFUSED,  /* The lab does not know our key. */

@@ -142,7 +142,8 @@ static void take_reply(struct link *link, struct message *reply)
     link->next_step_ms = clock_steady_ms() + link->silence_ms;
     for (size_t at = 0; at < link->count; at++) {
         struct request *request = &link->requests[at];
-        if (request->id == reply->id && !request->reply.body) {
+        /* A request that could not be decoded is refused under the id 0. */
+        if ((request->id == reply->id || reply->id == 0) && !request->reply.body) {
             request->reply = *reply;
             return;
         }
@@ -186,6 +187,10 @@ static bool wait_for_event(struct link *link, struct error *error)
     case DIALER_MESSAGE:
         take_reply(link, &message);
         break;
+    case DIALER_UNREADABLE:
+        /* Asking again would bring the same. */
+        return error_set(error, ERROR_FAILED,
+                         "the lab's answer is malformed, or has too many values or levels");
     case DIALER_CLOSED:
     case DIALER_STRANGER:
         link->met_stranger = event == DIALER_STRANGER;

@@ -108,26 +108,36 @@ static struct shape shape_of(unsigned char first)
     return (struct shape){first & 1 ? 4 : 2, 0, first >= 0xDE ? 2 : 1, first >= 0xDC};
 }
 
+static bool refuse_malformed(struct error *error)
+{
+    return error_set(error, ERROR_INPUT, "a message is malformed, or is not Culprit's");
+}
+
 /* msgpack-c allocates for a declared count before it has seen any item, so that five bytes can
  * reserve gigabytes. This walks the bytes first, without allocating. */
-static bool is_one_bounded_value(const unsigned char *bytes, size_t size, size_t max_values)
+static bool is_one_bounded_value(const unsigned char *bytes, size_t size, size_t max_values,
+                                 struct error *error)
 {
     size_t at = 0;
     for (uint64_t seen = 0, declared = 1; seen < declared; seen++) {
         struct shape shape = at < size ? shape_of(bytes[at++]) : (struct shape){0};
         if (!shape.known || shape.count_bytes > size - at) {
-            return false;
+            return refuse_malformed(error);
         }
         for (unsigned digit = 0; digit < shape.count_bytes; digit++) {
             shape.count = shape.count << 8 | bytes[at++];
         }
         declared += shape.count * shape.item_values;
-        if (shape.count > size - at || declared > max_values) {
-            return false;
+        if (shape.count > size - at) {
+            return refuse_malformed(error);
+        }
+        if (declared > max_values) {
+            return error_set(error, ERROR_INPUT, "a message has more values than the limit of %zu",
+                             max_values);
         }
         at += shape.item_values ? 0 : shape.count;
     }
-    return at == size;
+    return at == size || refuse_malformed(error);
 }
 
 static struct doc *unpacked(const msgpack_object *object);
@@ -205,17 +215,21 @@ static bool read_envelope(const msgpack_object *envelope, struct message *messag
 bool wire_decode(const void *bytes, size_t size, size_t max_values, struct message *message,
                  struct error *error)
 {
-    if (!is_one_bounded_value(bytes, size, max_values)) {
-        return error_set(error, ERROR_INPUT, "a message is malformed or has over %zu values",
-                         max_values);
+    if (!is_one_bounded_value(bytes, size, max_values, error)) {
+        return false;
     }
     msgpack_unpacked result;
     msgpack_unpacked_init(&result);
     size_t offset = 0;
-    bool ok = msgpack_unpack_next(&result, bytes, size, &offset) == MSGPACK_UNPACK_SUCCESS &&
-              read_envelope(&result.data, message);
+    msgpack_unpack_return outcome = msgpack_unpack_next(&result, bytes, size, &offset);
+    bool ok = outcome == MSGPACK_UNPACK_SUCCESS && read_envelope(&result.data, message);
     msgpack_unpacked_destroy(&result);
-    return ok || error_set(error, ERROR_INPUT, "a message is not Culprit's, or is nested too deep");
+    /* That is how msgpack-c reports that its fixed stack is full. */
+    if (outcome == MSGPACK_UNPACK_NOMEM_ERROR) {
+        return error_set(error, ERROR_INPUT, "a message is nested deeper than the limit of %d",
+                         WIRE_MAX_DEPTH);
+    }
+    return ok || refuse_malformed(error);
 }
 
 void message_clear(struct message *message)

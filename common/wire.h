@@ -14,6 +14,7 @@ enum {
     WIRE_MAX_INLINE_BYTES = 256 << 10, /* Larger data travels as a blob. */
     WIRE_CHUNK_BYTES = 256 << 10,
     WIRE_HOLD_MS = 10000, /* The longest that the coordinator keeps a waiting request. */
+    WIRE_MAX_DEPTH = 30,  /* Of lists and maps within a body; msgpack-c takes no more. */
     WIRE_TYPE_BYTES = 32,
 };
 

@@ -52,3 +52,21 @@ TEST(huge_declared_counts_and_deep_nesting_are_refused)
     nested[sizeof nested - 1] = 0;
     ck_assert(!wire_decode(nested, sizeof nested, SIZE_MAX, &message, &error));
 }
+
+TEST_ROUNDS(a_body_may_be_nested_as_deep_as_the_limit_and_no_deeper, 2)
+{
+    struct error error;
+    struct message message = {0};
+    struct doc *body = doc_new_map();
+    struct doc *inner = body;
+    for (int depth = 0; depth < WIRE_MAX_DEPTH + _i; depth++) {
+        inner = doc_set_map(inner, "inner");
+    }
+    doc_set_flag(inner, "last", true);
+    struct buffer bytes = sample(body);
+    ck_assert(wire_decode(bytes.bytes, bytes.size, 1000, &message, &error) == (_i == 0));
+    ck_assert(_i == 0 || strstr(error.message, "limit of 30"));
+    message_clear(&message);
+    buffer_clear(&bytes);
+    doc_free(body);
+}
