@@ -10,6 +10,11 @@
 #include "common/files.h"
 #include "common/hash.h"
 
+enum {
+    ARCHIVE_MAX_DEPTH = 256,       /* Folders above an entry. */
+    ARCHIVE_MAX_NAME_BYTES = 3072, /* Leaves a quarter of PATH_MAX for where it is unpacked. */
+};
+
 struct archive_limits {
     int64_t entries;
     int64_t size_bytes;        /* Of all files, unpacked. */

@@ -6,7 +6,12 @@
 #include "common/glob.h"
 #include "common/memory.h"
 #include "common/metadata.h"
+#include "common/quantity.h"
 #include "common/text.h"
+
+enum {
+    MAX_LINK_HOPS = 40 /* As in Linux. */
+};
 
 struct choice {
     struct archive_contents *contents;
@@ -26,12 +31,27 @@ bool archive_within_limits(struct archive_limits limits, int64_t entries, int64_
                          limits.entries);
     }
     if (size_bytes > limits.size_bytes) {
-        return error_set(error, ERROR_INPUT,
-                         "the files are larger than the limit of %" PRId64 " bytes",
-                         limits.size_bytes);
+        return error_set(error, ERROR_INPUT, "the files are larger than the limit of %s",
+                         quantity_size(limits.size_bytes).text);
     }
     return !limits.interrupted || !limits.interrupted() ||
            error_set(error, ERROR_STALE, "interrupted");
+}
+
+bool archive_check_name(const char *name, struct error *error)
+{
+    int depth = 0;
+    for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
+        depth++;
+    }
+    if (depth > ARCHIVE_MAX_DEPTH) {
+        return error_set(error, ERROR_INPUT, "'%.100s...' lies deeper than the limit of %d folders",
+                         name, ARCHIVE_MAX_DEPTH);
+    }
+    return strlen(name) <= ARCHIVE_MAX_NAME_BYTES ||
+           error_set(error, ERROR_INPUT,
+                     "the path '%.100s...' is longer than the limit of %d bytes", name,
+                     ARCHIVE_MAX_NAME_BYTES);
 }
 
 /* The part of an absolute path that lies inside the root, or NULL. */
@@ -76,6 +96,9 @@ static bool add_child(const char *path, const char *name, void *context, struct 
 static bool add(struct choice choice, const char *source, const char *name, bool follow,
                 struct error *error)
 {
+    if (!archive_check_name(name, error)) {
+        return false;
+    }
     struct archive_contents *contents = choice.contents;
     struct file_status status = follow ? files_status(source) : files_link_status(source);
     size_t known_kind = 0;
@@ -113,7 +136,31 @@ static char *name_of_target(const char *root, const char *source, const char *na
     return target_name;
 }
 
-/* A link that leaves the tree is replaced by its target, which the next build may overwrite. */
+static bool is_same_file(const char *left, const char *right)
+{
+    char *real_left = files_real_path(left);
+    char *real_right = files_real_path(right);
+    bool same = text_equal(real_left, real_right);
+    free(real_right);
+    free(real_left);
+    return same;
+}
+
+/* A link that leaves the tree is replaced by its target, which the next build may overwrite. So is
+ * one whose `..` follows a linked folder, and so does not lead where it seems to. */
+static bool add_with_targets(struct choice choice, const char *path, const char *name, int hops,
+                             struct error *error)
+{
+    char *target_name = name_of_target(choice.root, path, name);
+    char *target = target_name ? text_format("%s/%s", choice.root, target_name) : NULL;
+    bool stays_link = target && hops < MAX_LINK_HOPS && is_same_file(path, target);
+    bool ok = (!stays_link || add_with_targets(choice, target, target_name, hops + 1, error)) &&
+              add(choice, path, name, !stays_link, error);
+    free(target);
+    free(target_name);
+    return ok;
+}
+
 static bool add_match(const char *path, const char *name, void *context, struct error *error)
 {
     struct choice *choice = context;
@@ -130,16 +177,7 @@ static bool add_match(const char *path, const char *name, void *context, struct 
                          "the build copy it in",
                          name);
     }
-    char *target_name = name_of_target(choice->root, path, name);
-    if (!target_name) {
-        return add(*choice, path, name, true, error);
-    }
-    char *target = text_format("%s/%s", choice->root, target_name);
-    bool ok =
-        add(*choice, path, name, false, error) && add_match(target, target_name, choice, error);
-    free(target);
-    free(target_name);
-    return ok;
+    return add_with_targets(*choice, path, name, 0, error);
 }
 
 static bool add_pattern(struct choice choice, const char *pattern, struct error *error)

@@ -29,6 +29,9 @@ bool archive_contents_of_members(struct archive_contents *contents,
                                  struct error *error);
 void archive_contents_clear(struct archive_contents *contents);
 
+/* The same test for packing and unpacking, so that whatever was packed can be unpacked. */
+bool archive_check_name(const char *name, struct error *error);
+
 /* Fails once the work is past a limit, or interrupted. */
 bool archive_within_limits(struct archive_limits limits, int64_t entries, int64_t size_bytes,
                            struct error *error);

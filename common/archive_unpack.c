@@ -10,12 +10,12 @@
 #include "common/glob.h"
 #include "common/memory.h"
 #include "common/metadata.h"
+#include "common/system.h"
 #include "common/text.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,
     NS_PER_SECOND = 1000000000,
-    MAX_DEPTH = 256,
 };
 
 /* A folder that is known to be no link, with the time it will have in the end. */
@@ -91,11 +91,9 @@ static bool enter_parents(struct unpacker *unpacker, const char *path, struct er
 {
     bool ok = true;
     const char *slash = path + strlen(unpacker->root);
-    for (int depth = 0; ok && (slash = strchr(slash + 1, '/')); depth++) {
+    while (ok && (slash = strchr(slash + 1, '/'))) {
         char *parent = text_copy_part(path, (size_t)(slash - path));
-        ok = (depth < MAX_DEPTH ||
-              error_set(error, ERROR_INPUT, "folders are nested more than %d deep", MAX_DEPTH)) &&
-             enter_folder(unpacker, parent, error);
+        ok = enter_folder(unpacker, parent, error) != NULL;
         free(parent);
     }
     return ok;
@@ -149,9 +147,12 @@ static bool unpack_entry(struct unpacker *unpacker, struct archive_entry *header
 {
     const char *given = archive_entry_pathname(header);
     char *name = given ? glob_normalize(given) : NULL;
-    bool ok = (name && metadata_is_plain_name(name)) ||
-              error_set(error, ERROR_INPUT, "the archive's '%s' lies outside its folder",
-                        given ? given : "");
+    bool ok =
+        (name || error_set(error, ERROR_INPUT, "the archive's '%.300s' lies outside its folder",
+                           given ? given : "")) &&
+        archive_check_name(name, error) &&
+        (metadata_is_plain_name(name) ||
+         error_set(error, ERROR_INPUT, "no file can be named '%.300s' on " SYSTEM_NAME, name));
     if (ok && *name) {
         char *path = text_format("%s/%s", unpacker->root, name);
         ok = enter_parents(unpacker, path, error) && write_entry(unpacker, header, path, error);

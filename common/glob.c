@@ -53,6 +53,9 @@ static bool descend(const char *path, struct walk walk, struct error *error)
         free(inner);
         return ok;
     }
+    if (text_starts(walk.pattern, "**/**/")) {
+        return descend(path, rest, error); /* Each more would multiply the work. */
+    }
     if (text_starts(walk.pattern, "**/") && !descend(path, rest, error)) {
         return false;
     }

@@ -77,6 +77,36 @@ TEST(patterns_choose_files_and_links_bring_their_targets)
     ck_assert(!pack("['../tree/e']", &(struct hash){0}));
 }
 
+TEST_ROUNDS(a_link_that_goes_back_from_a_linked_folder_brings_its_real_target, 2)
+{
+    shell_must("mkdir -p tree/x/y && cd tree && echo real >x/a && ln -s x/y b && "
+               "ln -s b/../a %s",
+               _i ? "a" : "c");
+    files_packed_by(_i ? "['a']" : "['c']");
+    ck_assert_str_eq(shell_must("cat out/%s", _i ? "a" : "c"), "real");
+}
+
+static const char *const TOO_FAR[][2] = {
+    {"yes d | head -n 258", "limit of 256 folders"},
+    {"seq -f %0100g 31", "limit of 3072 bytes"},
+    {"seq -f %0100g 100", "limit of 3072 bytes"},
+};
+
+TEST_ROUNDS(what_could_not_be_unpacked_is_not_packed, COUNT_OF(TOO_FAR))
+{
+    shell_must("mkdir -p tree/$(%s | tr '\\n' /)", TOO_FAR[_i][0]);
+    ck_assert(!pack("[]", &(struct hash){0}));
+    ck_assert_int_eq(error.kind, ERROR_INPUT);
+    ASSERT_CONTAINS(error.message, TOO_FAR[_i][1]);
+}
+
+TEST(the_deepest_tree_that_is_packed_is_unpacked)
+{
+    shell_must("mkdir -p tree/$(yes d | head -n 257 | tr '\\n' /)");
+    ASSERT_OK(pack("['**/**/**/**/**/**/d']", &(struct hash){0}) && unpack(ARCHIVE_LIMITS));
+    shell_must("diff -r tree out");
+}
+
 static const char *const HOSTILE[] = {
     "tar -Pcf ../archive --transform 's|x|../outside/x|' x",
     "tar -Pcf ../archive --transform \"s|x|$OLDPWD/outside/x|\" x",
