@@ -273,7 +273,8 @@ struct doc *wording_prose(const char *text)
 
 char *wording_sentence(const char *message)
 {
-    char *sentence = text_format("%s%s", message, !*message || text_ends(message, ".") ? "" : ".");
+    bool ended = !*message || text_ends(message, ".") || text_ends(message, "?");
+    char *sentence = text_format("%s%s", message, ended ? "" : ".");
     /* Only a plain word: an id, a path or a key keeps its spelling. */
     if (sentence[strspn(sentence, "abcdefghijklmnopqrstuvwxyz")] == ' ') {
         sentence[0] = (char)toupper((unsigned char)sentence[0]);

@@ -50,6 +50,13 @@ TEST(a_report_holds_the_evidence_and_loads_nothing)
     ck_assert(!strstr(html, " src=") && !strstr(html, "<link"));
 }
 
+TEST(a_failure_that_ends_in_a_question_gets_no_full_stop)
+{
+    const char *html =
+        html_take(doc_copy(json_of("{'status':'failed','verdict':'no x; is it y?'}")));
+    ASSERT_CONTAINS(html, "<h1>No x; is it y?</h1>");
+}
+
 TEST(several_jobs_make_one_page)
 {
     struct doc *jobs = doc_new_list();
