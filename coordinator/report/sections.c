@@ -80,11 +80,26 @@ static void add_untold(struct doc *sections, const struct doc *job)
     table_clear(&steps, NULL);
 }
 
+/* One launch at each end settles nothing, so `unclear` would stand on every row. */
+static void add_readings(struct doc *sections, const struct doc *effects)
+{
+    struct doc *readings = doc_new_list();
+    DOC_EACH (effect, effects) {
+        struct doc *reading = doc_add_map(readings);
+        doc_update(reading, effect);
+        if (doc_text_is(reading, "change", "unclear")) {
+            doc_remove(reading, "change");
+        }
+    }
+    add_section(sections, "Read at each end", readings);
+    doc_free(readings);
+}
+
 struct doc *sections_of(const struct doc *job)
 {
     struct doc *sections = doc_new_list();
     if (doc_text_is(job, "kind", "check")) {
-        add_section(sections, "Read at each end", doc_get(job, "benchmarks"));
+        add_readings(sections, doc_get(job, "benchmarks"));
     } else if (doc_at(doc_get(job, "culprits"), 0)) {
         add_untold(sections, job);
     } else if (!doc_get(job, "effects")) {

@@ -57,6 +57,23 @@ TEST(a_failure_that_ends_in_a_question_gets_no_full_stop)
     ASSERT_CONTAINS(html, "<h1>No x; is it y?</h1>");
 }
 
+TEST(a_point_in_a_submodule_does_not_link_to_the_outer_repository)
+{
+    struct doc *job = jobs_make("found", 1);
+    struct doc *point = doc_at(doc_get(doc_at(doc_get(job, "levels"), 0), "points"), 4);
+    const char *link = scratch_keep(text_format("/commit/%s", doc_text(point, "commit")));
+    ASSERT_CONTAINS(html_take(doc_copy(job)), link);
+    doc_set_text(point, "submodule", "lib");
+    ck_assert_ptr_null(strstr(html_take(job), link));
+}
+
+TEST(a_check_calls_no_row_unclear)
+{
+    struct doc *job = jobs_make("checked", 1);
+    doc_set_text(doc_at(doc_get(job, "benchmarks"), 0), "change", "unclear");
+    ck_assert_ptr_null(strstr(html_take(job), "unclear"));
+}
+
 TEST(several_jobs_make_one_page)
 {
     struct doc *jobs = doc_new_list();
