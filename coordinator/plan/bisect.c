@@ -1,7 +1,6 @@
 #include "coordinator/plan/bisect.h"
 
 #include "common/memory.h"
-#include "common/text.h"
 #include "coordinator/plan/diagnosis.h"
 #include "coordinator/plan/ends.h"
 #include "coordinator/plan/revert.h"
@@ -13,7 +12,7 @@ void bisect_clear(struct bisect *bisect)
     if (bisect->search) {
         search_free(bisect->search);
     }
-    doc_free(bisect->unopened);
+    doc_free(bisect->openings);
     reverts_clear(&bisect->reverts);
     *bisect = (struct bisect){0};
 }
@@ -21,14 +20,15 @@ void bisect_clear(struct bisect *bisect)
 static size_t look_inside(void *context, const char *commit, const struct search_line **lines)
 {
     struct bisect *bisect = context;
+    struct doc *opening = doc_set_map(bisect->openings, commit);
     size_t count = 0;
     struct error error = {0};
     if (!history_inside(bisect->history, commit, lines, &count, &error)) {
-        char *sentence = text_format("What %s brought in could not be searched: %s.",
-                                     format_commit(history_shown(bisect->history, commit).hex).text,
-                                     error.message);
-        doc_set_text(bisect->unopened, commit, sentence);
-        free(sentence);
+        doc_set_text(opening, "failure", error.message);
+    }
+    doc_set_integer(opening, "lines", (int64_t)count);
+    for (size_t i = 0; i < count; i++) {
+        bisect->inner_candidates += (*lines)[i].count - !(*lines)[i].baseless;
     }
     return count;
 }
@@ -50,7 +50,7 @@ static bool start(struct bisect *bisect, struct turn *turn)
         .incremental = doc_flag(turn->pools->recipe, "incremental"),
     };
     bisect->history = turn->history;
-    bisect->unopened = doc_new_map();
+    bisect->openings = doc_new_map();
     bisect->budget_seconds = turn->budget_seconds;
     bisect->retractions = turn->pools->retractions;
     bisect->candidates = history.range.count - 1;
@@ -245,12 +245,12 @@ static void show_progress(const struct bisect *bisect, struct turn *turn,
         [SEARCH_STAGE_CONFIRMING] = "confirming",
         [SEARCH_STAGE_FINISHED] = "examining the culprit",
     };
-    size_t left = progress.candidates_left;
     doc_set_text(turn->progress, "stage", STAGES[progress.stage]);
-    /* A merge's branch may be longer than the range itself. */
-    doc_set_integer(turn->progress, "candidates",
-                    (int64_t)(left > bisect->candidates ? left : bisect->candidates));
-    doc_set_integer(turn->progress, "candidates_left", (int64_t)left);
+    if (progress.stage != SEARCH_STAGE_FINISHED) {
+        doc_set_integer(turn->progress, "candidates",
+                        (int64_t)(bisect->candidates + bisect->inner_candidates));
+        doc_set_integer(turn->progress, "candidates_left", (int64_t)progress.candidates_left);
+    }
     doc_set_number(turn->progress, "seconds_left", progress.seconds_left);
     doc_set_number(turn->progress, "fraction", progress.fraction_done);
 }
@@ -282,7 +282,7 @@ static void conclude(struct bisect *bisect, struct turn *turn)
     if (waits) {
         return;
     }
-    verdict_report(turn, verdict, bisect->candidates, bisect->unopened);
+    verdict_report(turn, verdict, bisect->candidates, bisect->openings);
     DOC_EACH (entry, doc_get(turn->report, "culprits")) {
         const struct search_culprit *culprit = &verdict->culprits[entry_index];
         diagnosis_report(turn, culprit, entry);

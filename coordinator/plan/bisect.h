@@ -11,10 +11,10 @@ struct bisect {
     size_t retractions;
     bool has_new_suspects;
     enum search_stage stage;
-    size_t candidates;
+    size_t candidates, inner_candidates; /* Of the range, and of the lines opened since. */
     size_t notes_taken, series_taken;
     struct history *history;
-    struct doc *unopened; /* Sentences on merges and bumps that could not be looked into. */
+    struct doc *openings; /* As verdict_report takes them. */
     struct table reverts;
 };
 

@@ -106,7 +106,9 @@ bool catalog_find(struct catalog *catalog, const struct doc *entry, bool may_add
     const char *metric = doc_text_or(entry, "metric", "");
     char *key = text_format("%s\n%s", metric, name);
     bool found = table_get_index(&catalog->indexes, key, index);
-    if (!found && may_add && select_entry(catalog, name, metric, doc_flag(entry, "main"))) {
+    bool joins = !found && may_add && select_entry(catalog, name, metric, doc_flag(entry, "main"));
+    catalog->overflowed |= joins && catalog->count == CATALOG_MAX_SERIES;
+    if (joins && !catalog->overflowed) {
         *index = catalog->count;
         table_put_index(&catalog->indexes, key, *index);
         add_series(catalog, name, metric, entry);

@@ -6,6 +6,10 @@
 #include "common/doc.h"
 #include "common/table.h"
 
+enum {
+    CATALOG_MAX_SERIES = 50000 /* A search takes about 15 KB for each. */
+};
+
 struct series {
     const char *name;
     size_t benchmark;
@@ -18,6 +22,7 @@ struct series {
 struct catalog {
     struct series *series;
     size_t count, capacity;
+    bool overflowed;        /* More were selected than it may hold. */
     struct doc *benchmarks; /* Their names, by number. */
     struct table numbers;   /* Of benchmarks, by name. */
     struct table indexes;   /* Of series, by metric and name. */

@@ -90,11 +90,14 @@ static void launch_missing_ends(struct turn *turn)
 void check_think(struct turn *turn)
 {
     const struct notebook *notebook = turn->pools;
+    bool measured = notebook->baseline->measured && notebook->compare->measured;
+    /* The range is walked to refuse a bad one before any build, and then only to count it. */
+    bool walks = measured || turn->spent_seconds == 0;
     struct search_line line = {0};
-    if (!turn_range(turn, &line) || !ends_are_usable(turn, notebook, TROUBLE_NONE)) {
+    if ((walks && !turn_range(turn, &line)) || !ends_are_usable(turn, notebook, TROUBLE_NONE)) {
         return;
     }
-    if (notebook->baseline->measured && notebook->compare->measured) {
+    if (measured) {
         conclude(turn, line.count - 1);
     } else if (turn->stop) {
         doc_set_text(turn_conclude(turn, "cancelled"), "verdict",

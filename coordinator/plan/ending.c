@@ -49,11 +49,17 @@ void ending_advise_to_go_on(struct turn *turn)
     }
 }
 
+/* Code alignment does not change such a count. */
+static bool counts_instructions(const struct turn *turn)
+{
+    return doc_text_is(turn->pools->recipe, "format", "instructions");
+}
+
 static void advise_on_offsets(struct turn *turn)
 {
     turn_advise(turn, "If the plot climbs steadily, many small steps add up: to have each named, "
                       "give their size with --min-effect.");
-    if (!doc_text_is(turn->pools->recipe, "format", "instructions")) {
+    if (!counts_instructions(turn)) {
         turn_advise(turn, "If it scatters, suspect code alignment. Try `--format instructions`, or "
                           "fix the alignment (for GCC and Clang, -falign-functions=64).");
     }
@@ -61,18 +67,51 @@ static void advise_on_offsets(struct turn *turn)
 
 /* One culprit */
 
+static bool is_made_up(const struct turn *turn, const char *commit)
+{
+    return !text_equal(history_shown(turn->history, commit).hex, commit);
+}
+
+static void advise_on_unusable(struct turn *turn, const struct search_culprit *culprit)
+{
+    const char *first = culprit->candidates[0];
+    const struct standing *standing = notebook_standing(turn->pools, first);
+    struct buffer advice = {0};
+    if (standing->reason) {
+        buffer_format(&advice, "At %s, %s. ",
+                      format_commit(history_shown(turn->history, first).hex).text,
+                      standing->reason);
+    }
+    bool builds = standing->trouble > TROUBLE_BROKEN;
+    buffer_format(&advice,
+                  "`culprit logs %s` shows why those commits fail. Make the %s get past that, ",
+                  turn_job(turn).text, builds ? "benchmark" : "build command");
+    /* The ends of a range in a submodule are made up, and the user's repository lacks them. */
+    if (!is_made_up(turn, culprit->before) && !is_made_up(turn, culprit->after)) {
+        buffer_format(&advice, "then bisect %s..%s.", format_commit(culprit->before).text,
+                      format_commit(culprit->after).text);
+    } else {
+        struct label bump = format_commit(culprit->via_count ? culprit->via[0] : culprit->after);
+        buffer_format(&advice, "then bisect %s^..%s.", bump.text, bump.text);
+    }
+    turn_advise(turn, "%s", buffer_text(&advice));
+    buffer_clear(&advice);
+}
+
 static void explain_range(struct turn *turn, const struct search_verdict *verdict,
                           const struct search_culprit *culprit, struct doc *entry)
 {
     if (culprit->reason == SEARCH_REASON_UNUSABLE) {
         doc_set_text(entry, "reason", "unbuildable");
-        doc_set_text(entry, "explanation",
-                     "They cannot be told apart, because all but the last do not build or run.");
-        turn_advise(turn,
-                    "`culprit logs %s` shows why those commits fail. Make the build command get "
-                    "past that, then bisect %s..%s.",
-                    turn_job(turn).text, format_commit(culprit->before).text,
-                    format_commit(culprit->after).text);
+        bool ends_in_bump = is_made_up(turn, culprit->candidates[0]) &&
+                            !is_made_up(turn, culprit->candidates[culprit->candidate_count - 1]);
+        doc_set_text(
+            entry, "explanation",
+            ends_in_bump
+                ? "The last is the bump that brought the others in. They do not "
+                  "build or run without the rest of its change."
+                : "They cannot be told apart, because all but the last do not build or run.");
+        advise_on_unusable(turn, culprit);
     } else if (culprit->reason == SEARCH_REASON_OFFSETS) {
         doc_set_text(entry, "reason", "builds-differ");
         doc_set_format(entry, "explanation",
@@ -89,24 +128,41 @@ static void explain_range(struct turn *turn, const struct search_verdict *verdic
     }
 }
 
-static void explain_commit(struct turn *turn, const struct search_culprit *culprit,
-                           const struct doc *unopened, struct doc *entry)
+/* Why a merge or a bump is named, and not a commit that it brought in. */
+static void explain_stop(const struct turn *turn, const struct search_culprit *culprit,
+                         const struct doc *opening, struct doc *entry)
 {
-    const char *closed = doc_text(unopened, culprit->candidates[0]);
-    if (closed) {
-        doc_set_text(entry, "explanation", closed);
-    } else if (doc_flag(entry, "merge") && doc_flag(turn->options, "first_parent")) {
+    bool merge = doc_flag(entry, "merge");
+    if (doc_text(opening, "failure")) {
+        doc_set_format(entry, "explanation", "What %s brought in could not be searched: %s.",
+                       format_commit(doc_text(entry, "commit")).text, doc_text(opening, "failure"));
+    } else if (merge && doc_flag(turn->options, "first_parent")) {
         doc_set_text(entry, "explanation",
                      "It is a merge. Without --first-parent, the search goes on inside it.");
-    } else if (doc_flag(entry, "merge") && culprit->sought) {
+    } else if (merge && culprit->sought && !opening) {
+        doc_set_format(entry, "explanation",
+                       "It is a merge within %zu others, which is the search's limit. To go on, "
+                       "bisect from its first parent to itself.",
+                       culprit->via_count);
+    } else if (merge && culprit->sought) {
         doc_set_text(entry, "explanation",
                      "No commit of its branch was found to have this effect alone. Look at how "
                      "the two sides work together, and at what the merge itself changed.");
+    } else if (culprit->sought && doc_integer(opening, "lines", 0) > 0) {
+        doc_set_text(entry, "explanation",
+                     "It moves a submodule, but no commit of that was found to have this effect "
+                     "alone. Look at what else it changes.");
     }
+}
+
+static void explain_commit(struct turn *turn, const struct search_culprit *culprit,
+                           const struct doc *openings, struct doc *entry)
+{
+    explain_stop(turn, culprit, doc_get(openings, culprit->candidates[0]), entry);
     if (culprit->timeouts) {
         turn_advise(turn, "Launches time out from the culprit on, so there is no ratio. Raise "
                           "--bench-timeout to measure one.");
-    } else if (culprit->face_value && culprit->sought) {
+    } else if (culprit->face_value && culprit->sought && !counts_instructions(turn)) {
         turn_advise(turn, "There were too few distinct builds to learn how far they differ for "
                           "reasons of their own, such as code alignment, so the step is taken at "
                           "face value.");
@@ -114,11 +170,11 @@ static void explain_commit(struct turn *turn, const struct search_culprit *culpr
 }
 
 void ending_explain_culprit(struct turn *turn, const struct search_verdict *verdict,
-                            const struct search_culprit *culprit, const struct doc *unopened,
+                            const struct search_culprit *culprit, const struct doc *openings,
                             struct doc *entry)
 {
     if (culprit->reason == SEARCH_REASON_NONE) {
-        explain_commit(turn, culprit, unopened, entry);
+        explain_commit(turn, culprit, openings, entry);
     } else {
         explain_range(turn, verdict, culprit, entry);
     }
@@ -129,7 +185,7 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 /* "parse 23.0% slower", "4 benchmarks up to 27.1% slower". The caller frees it. */
 static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
 {
-    if (culprit->timeouts || culprit->effect_count == 0) {
+    if (culprit->timeouts) {
         return text_copy("the benchmark time out");
     }
     const struct catalog *catalog = &turn->pools->catalog;

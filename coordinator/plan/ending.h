@@ -6,7 +6,7 @@
 
 /* Adds `reason` and `explanation` to a culprit's entry where they are due, and advises. */
 void ending_explain_culprit(struct turn *turn, const struct search_verdict *verdict,
-                            const struct search_culprit *culprit, const struct doc *unopened,
+                            const struct search_culprit *culprit, const struct doc *openings,
                             struct doc *entry);
 
 /* Sets the `verdict` of a report that is otherwise whole, and advises. */

@@ -13,8 +13,9 @@ static const struct {
     const char *advice;
 } TROUBLES[] = {
     [TROUBLE_BROKEN] = {"does not build",
-                        "Builds start from a clean checkout, without untracked files; pass those "
-                        "with --with. If this commit really is broken, choose another end."},
+                        "Builds run at the top of a clean checkout, where the paths of --artifact "
+                        "start too. Pass untracked files with --with. If this commit really is "
+                        "broken, choose another end."},
     [TROUBLE_SKIPPED] = {"is skipped by the benchmark", "Choose an end that it can measure."},
     [TROUBLE_FAILS] = {"does not run", "Try a mended recipe with --check; the builds are kept."},
     [TROUBLE_TIMES_OUT] = {"times out", "Raise --bench-timeout, or narrow it with --benchmark."},
@@ -44,6 +45,10 @@ static void fail_at(struct turn *turn, const struct notebook *notebook, const st
                           "--benchmark lists those of each end. To run a new benchmark on old "
                           "commits, pass its files with --with.");
     }
+    if (end->trouble == TROUBLE_FAILS && !doc_get(notebook->recipe, "build")) {
+        turn_advise(turn, "Nothing was built. If the benchmark needs that, give the command with "
+                          "--build.");
+    }
     if (TROUBLES[end->trouble].advice) {
         turn_advise(turn, "%s", TROUBLES[end->trouble].advice);
     }
@@ -57,6 +62,13 @@ static bool selects_nothing(const struct notebook *notebook)
 
 bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum trouble borne)
 {
+    if (notebook->catalog.overflowed) {
+        turn_fail(turn, ERROR_INPUT,
+                  "the launches gave more than the limit of %d results (benchmarks times metrics) "
+                  "for one job; choose some with --benchmark or --metric",
+                  CATALOG_MAX_SERIES);
+        return false;
+    }
     if (selects_nothing(notebook)) {
         char *why = catalog_explain_empty(&notebook->catalog);
         turn_fail(turn, ERROR_INPUT, "%s", why);

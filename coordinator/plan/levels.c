@@ -46,7 +46,7 @@ static struct doc *new_point(struct history *history, const char *commit, double
 {
     struct doc *about = history_describe(history, commit);
     struct doc *point = doc_new_map();
-    doc_update_only(point, about, (const char *[]){"commit", "title", NULL});
+    doc_update_only(point, about, (const char *[]){"commit", "title", "submodule", NULL});
     doc_set_number(point, "position", position);
     doc_free(about);
     return point;

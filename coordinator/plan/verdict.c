@@ -158,7 +158,7 @@ static void set_benchmarks(struct doc *report, const struct catalog *catalog,
 }
 
 void verdict_report(struct turn *turn, const struct search_verdict *verdict, size_t candidates,
-                    const struct doc *unopened)
+                    const struct doc *openings)
 {
     const struct catalog *catalog = &turn->pools->catalog;
     struct doc *report =
@@ -172,7 +172,7 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
         const struct search_culprit *culprit = &verdict->culprits[i];
         struct doc *entry = new_culprit(turn->history, culprit);
         set_effects(entry, catalog, &claims, culprit);
-        ending_explain_culprit(turn, verdict, culprit, unopened, entry);
+        ending_explain_culprit(turn, verdict, culprit, openings, entry);
         doc_add_take(culprits, entry);
     }
     set_benchmarks(report, catalog, &claims, verdict);

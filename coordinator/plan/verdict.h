@@ -10,9 +10,9 @@ static inline bool verdict_blames(const struct search_culprit *culprit)
     return culprit->sought && culprit->reason == SEARCH_REASON_NONE;
 }
 
-/* Concludes the turn. The report's culprits are in the verdict's order. `unopened` maps the merges
- * and bumps that could not be looked into to a sentence that says why. */
+/* Concludes the turn. The report's culprits are in the verdict's order. `openings` has, for each
+ * commit that the search looked into, {lines (how many it brought in), failure}. */
 void verdict_report(struct turn *turn, const struct search_verdict *verdict, size_t candidates,
-                    const struct doc *unopened);
+                    const struct doc *openings);
 
 #endif

@@ -92,6 +92,22 @@ TEST(a_filter_that_leaves_no_output_is_named_as_a_cause)
     ASSERT_CONTAINS(outcome.out, "no benchmark matches");
 }
 
+TEST(a_benchmark_that_was_never_built_is_told_so)
+{
+    repository_with_step("repo", 3, 2);
+    ASSERT_CONTAINS(shell_run(BISECT "--bench ./bench").out, "Nothing was built");
+}
+
+TEST(too_many_benchmarks_are_refused_unless_some_are_chosen)
+{
+    repository_with_step("repo", 2, 2);
+    const char *recipe = "--format lines --warmup 0 --bench 'cat cost; seq -f \"n%g: 1 ns\" 50000'";
+    struct outcome all = shell_run(BISECT "%s", recipe);
+    ck_assert_int_eq(all.code, 2);
+    ASSERT_CONTAINS(all.out, "limit of 50000");
+    assert_status(shell_run(BISECT "--check --benchmark work %s", recipe).json, "checked");
+}
+
 TEST(a_check_shows_what_was_read_and_leaves_its_builds)
 {
     repository_with_step("repo", 30, 11);
@@ -145,23 +161,18 @@ TEST(each_benchmark_gets_its_own_culprit_and_a_revert_may_conflict)
     ck_assert_pstr_eq(doc_text(doc_get(smaller, "revert"), "outcome"), "measured");
 }
 
-/* A build's round is one more than the latest that had ended when it began. Builds wait for the
- * others of their round for as long as new ones keep starting. */
-static const char BUILD_IN_ROUNDS[] =
-    "#!/bin/sh\ncd \"${0%/*}\"\n"
-    "round=$(($(sort -n ended | tail -n 1) + 1))\n"
-    "echo $round >>begun\n"
-    "until [ \"$seen\" = \"$(cat begun)\" ] || [ $(grep -cx $round begun) -ge 7 ]; do\n"
-    "    seen=$(cat begun); sleep 1.5\ndone\n"
-    "echo $round >>ended\n";
+/* No build between the ends finishes until seven have begun. */
+static const char BUILD_TOGETHER[] = "#!/bin/sh\ncd \"${0%/*}\"\n"
+                                     "grep -qx $CULPRIT_COMMIT ends && exit\n"
+                                     "echo $CULPRIT_COMMIT >>begun\n"
+                                     "until [ $(wc -l <begun) -ge 7 ]; do sleep 0.05; done\n";
 
-TEST(eight_agents_find_a_step_in_200_commits_within_four_rounds_of_builds)
+TEST(eight_agents_build_seven_commits_at_once)
 {
     struct repository *repository = repository_with_step("repo", 201, 133);
-    scratch_write("build", BUILD_IN_ROUNDS);
-    scratch_write("ended", "0\n");
+    scratch_write("build", BUILD_TOGETHER);
+    shell_must("git -C repo rev-parse base tip >ends");
     assert_found(
         shell_run(BISECT "--agents 8 --width 7 --build \"$PWD/build\" " REPOSITORY_RECIPE).json,
         repository_id(repository, 133));
-    ck_assert_msg(shell_run("! grep -qx 5 begun").code == 0, "%s", shell_must("uniq -c begun"));
 }

@@ -116,6 +116,45 @@ TEST(a_submodule_within_a_submodule_is_entered_and_can_be_reverted)
     ck_assert_double_eq_tol(doc_number(doc_get(culprit, "revert"), "won_back", 0), 1, 1e-6);
 }
 
+/* The bump also writes the file `own`. Gives the bump's id. */
+static const char *bump_across_a_step(void)
+{
+    struct repository *library = repository_with_step("library", 6, 4);
+    struct repository *repository = repository_new("repo");
+    repository_bump(repository, library, 1);
+    repository_add(repository, (struct change){.files = {{"lib", NULL, repository_id(library, 6)},
+                                                         {"own", SLOW, NULL}}});
+    repository_finish(repository);
+    return repository_id(repository, 2);
+}
+
+TEST(a_bump_is_named_for_what_else_it_changes)
+{
+    const char *bump = bump_across_a_step();
+    const struct doc *culprit = assert_found(
+        shell_run(BISECT "--format lines --bench 'cat own || echo work: 100 ns'").json, bump);
+    ASSERT_CONTAINS(doc_text_or(culprit, "explanation", ""), "what else it changes");
+}
+
+TEST(a_range_in_a_submodule_is_advised_on_with_commits_that_the_user_has)
+{
+    const char *bump = bump_across_a_step();
+    struct outcome outcome = shell_run(BISECT "--format lines --bench 'cat lib/cost' --build "
+                                              "'! grep -sx \"note 3\" lib/notes'");
+    assert_status(outcome.json, "inconclusive");
+    ASSERT_CONTAINS(outcome.out, shell_must("echo 'bisect %.10s^..%.10s'", bump, bump));
+}
+
+TEST(a_submodule_that_needs_the_rest_of_its_bump_leaves_a_range_that_ends_in_the_bump)
+{
+    const char *bump = bump_across_a_step();
+    struct outcome outcome = shell_run(BISECT "--format lines --bench 'cat lib/cost' --build "
+                                              "'test -e own || ! test -e lib/notes'");
+    const struct doc *range = doc_at(doc_get(outcome.json, "culprits"), 0);
+    ck_assert(doc_has_text(doc_get(range, "candidates"), bump));
+    ASSERT_CONTAINS(doc_text_or(range, "explanation", ""), "The last is the bump");
+}
+
 TEST(commits_that_touch_only_ignored_paths_are_tried_last)
 {
     struct repository *repository = repository_with_step("repo", 300, 211);

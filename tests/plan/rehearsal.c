@@ -15,7 +15,7 @@ enum {
 
 static int number_of(const struct rehearsal *rehearsal, const struct doc *build)
 {
-    int number = REHEARSAL_COMMITS;
+    int number = rehearsal->commits;
     while (number > 0 &&
            !doc_text_is(build, "commit", repository_id(rehearsal->repository, number))) {
         number--;
@@ -25,11 +25,14 @@ static int number_of(const struct rehearsal *rehearsal, const struct doc *build)
 
 static void build(struct rehearsal *rehearsal, const struct doc *wish, struct doc *fact)
 {
-    bool broken =
-        rehearsal->breaks && rehearsal->breaks(number_of(rehearsal, wish), doc_flag(wish, "clean"));
+    int number = number_of(rehearsal, wish);
+    bool broken = rehearsal->breaks && rehearsal->breaks(number, doc_flag(wish, "clean"));
+    bool alike = rehearsal->alike_from && number >= rehearsal->alike_from;
+    const char *content = alike ? "alike" : doc_text(wish, "commit");
     doc_set_text(fact, "outcome", broken ? "broken" : "built");
-    doc_set_text(fact, broken ? "log" : "content", broken ? "no luck" : doc_text(wish, "commit"));
+    doc_set_text(fact, broken ? "log" : "content", broken ? "no luck" : content);
     doc_set_number(fact, "seconds", BUILD_SECONDS);
+    rehearsal->rounds = doc_integer(wish, "round", 0);
 }
 
 static bool add_launch(struct rehearsal *rehearsal, const char *pool, const struct doc *which,
@@ -125,7 +128,10 @@ static void set_up(struct rehearsal *rehearsal)
 {
     static int made;
     const char *name = scratch_keep(text_format("repo%d", ++made));
-    rehearsal->repository = repository_with_step(name, REHEARSAL_COMMITS, REHEARSAL_CULPRIT);
+    rehearsal->commits = rehearsal->commits ? rehearsal->commits : REHEARSAL_COMMITS;
+    if (!rehearsal->repository) {
+        rehearsal->repository = repository_with_step(name, rehearsal->commits, REHEARSAL_CULPRIT);
+    }
     rehearsal->facts = json_of("[]");
     rehearsal->wishes = json_of("[]");
     if (rehearsal->suspect) {
@@ -137,11 +143,11 @@ static void set_up(struct rehearsal *rehearsal)
 
 const struct doc *rehearse(struct rehearsal *rehearsal)
 {
-    if (!rehearsal->repository) {
+    if (!rehearsal->facts) {
         set_up(rehearsal);
     }
     const struct doc *spec = make_spec(rehearsal);
-    struct doc *situation = json_of("{'width': 1, 'pending': []}");
+    struct doc *situation = json_of("{'width': %d, 'pending': []}", rehearsal->width);
     struct doc *pending = doc_get(situation, "pending");
     struct plan *plan = replay(rehearsal, spec);
     for (;;) {
@@ -154,7 +160,9 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
             plan_free(plan);
             return doc_get(answer, "report");
         }
+        rehearsal->progress = doc_get(answer, "progress");
         DOC_EACH (wish, doc_get(answer, "wishes")) {
+            doc_set_integer(wish, "round", rehearsal->rounds + 1);
             doc_add(pending, wish);
         }
         ck_assert_msg(doc_count(pending) > 0, "neither a wish nor a report");

@@ -8,6 +8,7 @@
 
 enum {
     REHEARSAL_COMMITS = 40,
+    REHEARSAL_MAX_COMMITS = 256,
     REHEARSAL_CULPRIT = 17,
     REHEARSAL_SERIES = 3, /* parse (time, then memory), and dump. */
 };
@@ -26,17 +27,23 @@ struct rehearsal {
     const char *kind, *options, *recipe, *pools;
     void (*launch)(struct rehearsed_launch *launch);
     bool (*breaks)(int commit, bool clean);
+    int commits;    /* In place of REHEARSAL_COMMITS. */
+    int alike_from; /* This commit and all later ones have the same artifacts. */
+    int width;
     int suspect;
     double noise;
     bool restarts;       /* The plan is made anew for every turn. */
     size_t stop_at_fact; /* The job is cancelled once it has so many. */
     bool same_ends;
+    struct repository *repository; /* One of `commits` commits, in place of a plain line. */
 
     /* Kept from one run to the next, as by a store. */
-    struct repository *repository;
     struct doc *facts;
     struct doc *wishes;
-    int launches[REHEARSAL_COMMITS + 1];
+    const struct doc *progress; /* The latest. */
+    int launches[REHEARSAL_MAX_COMMITS + 1];
+    /* A build's round is one more than the latest that had ended when it was wished for. */
+    int64_t rounds;
     double spent_seconds;
     struct random random;
 };

@@ -53,6 +53,42 @@ TEST(a_suspect_saves_builds_and_an_innocent_one_is_not_blamed)
     assert_finds_the_culprit(&(struct rehearsal){.suspect = 30, .noise = 0.02});
 }
 
+static void step_at_133(struct rehearsed_launch *launch)
+{
+    launch->values[0] = launch->commit >= 133 ? 150 : 100;
+}
+
+TEST(seven_builds_at_once_find_a_step_in_200_commits_within_four_rounds)
+{
+    struct rehearsal rehearsal = {.commits = 201, .width = 7, .launch = step_at_133};
+    const struct doc *report = rehearse(&rehearsal);
+    assert_found(report, repository_id(rehearsal.repository, 133));
+    ck_assert_int_le(rehearsal.rounds, 4);
+}
+
+static void step_at_2(struct rehearsed_launch *launch)
+{
+    launch->values[0] = launch->commit >= 2 ? 150 : 100;
+}
+
+TEST(a_merge_too_deep_to_enter_says_so_and_progress_counts_what_was_entered)
+{
+    struct repository *repository = repository_new("repo");
+    int last = repository_add_notes(repository, 2);
+    while (last < 205) {
+        last = repository_add(repository, (struct change){.parent = 1, .merged = last});
+    }
+    repository_finish(repository);
+    struct rehearsal rehearsal = {.repository = repository,
+                                  .commits = last,
+                                  .alike_from = 2,
+                                  .launch = step_at_2,
+                                  .options = "{'budget_seconds': 100000}"};
+    const struct doc *culprit = assert_found(rehearse(&rehearsal), repository_id(repository, 5));
+    ASSERT_CONTAINS(doc_text(culprit, "explanation"), "within 200 others");
+    ck_assert_int_eq(doc_integer(rehearsal.progress, "candidates", 0), 201);
+}
+
 TEST(only_the_selected_benchmarks_are_asked_for)
 {
     struct rehearsal rehearsal = {.options = "{'benchmarks': ['pa*', 'gone']}"};
@@ -163,6 +199,13 @@ TEST_ROUNDS(a_baseline_that_does_not_run_fails_the_job, COUNT_OF(BAD_STATUSES))
     assert_status(report, "failed");
     ck_assert_pstr_eq(doc_text(doc_get(report, "error"), "commit"),
                       repository_id(rehearsal.repository, 1));
+}
+
+TEST(a_step_among_commits_that_do_not_run_is_not_put_down_to_the_build)
+{
+    struct rehearsal rehearsal =
+        with_bad_commits("failed", REHEARSAL_CULPRIT - 1, REHEARSAL_CULPRIT);
+    ASSERT_CONTAINS(json_text(doc_get(rehearse(&rehearsal), "advice")), "Make the benchmark get");
 }
 
 TEST(where_only_the_compare_times_out_the_first_timeout_is_sought)
