@@ -338,3 +338,49 @@ struct doc *doc_parse_json(const char *bytes, size_t size, bool reals, struct er
     }
     return wrap(value);
 }
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+struct doc *doc_sorted_keys(const struct doc *map)
+{
+    const char **keys = memory_array(doc_count(map) + 1, sizeof *keys);
+    size_t count = 0;
+    DOC_EACH_MEMBER (member, map) {
+        keys[count++] = member.key;
+    }
+    qsort((void *)keys, count, sizeof *keys, by_text);
+    struct doc *list = doc_new_list();
+    for (size_t at = 0; at < count; at++) {
+        doc_add_text(list, keys[at]);
+    }
+    free((void *)keys);
+    return list;
+}
+
+bool doc_is_text_list(const struct doc *list)
+{
+    bool texts = !list || doc_kind(list) == DOC_LIST;
+    DOC_EACH (item, list) {
+        texts = texts && doc_as_text(item);
+    }
+    return texts;
+}
+
+const char *doc_suggest(const struct doc *choices, const char *word)
+{
+    const char **names = memory_array(doc_count(choices) + 1, sizeof *names);
+    size_t count = 0;
+    DOC_EACH (item, choices) {
+        names[count] = doc_as_text(item);
+        count += names[count] != NULL;
+    }
+    DOC_EACH_MEMBER (member, choices) {
+        names[count++] = member.key;
+    }
+    const char *meant = text_suggest(word, names, count);
+    free((void *)names);
+    return meant;
+}

@@ -38,17 +38,7 @@ static void roster_clear(struct roster *roster)
 /* The key of `known` that a name which is none of them nearly is; or NULL. */
 static const char *near_miss(const struct doc *known, const char *name)
 {
-    if (!name || doc_get(known, name)) {
-        return NULL;
-    }
-    const char **names = memory_array(doc_count(known) + 1, sizeof *names);
-    size_t count = 0;
-    DOC_EACH_MEMBER (member, known) {
-        names[count++] = member.key;
-    }
-    const char *meant = text_suggest(name, names, count);
-    free(names);
-    return meant;
+    return !name || doc_get(known, name) ? NULL : doc_suggest(known, name);
 }
 
 void doubts_about_member(const char *folder, const struct doc *settings,
@@ -147,6 +137,7 @@ static void doubt_secret(const char *folder, const struct doc *holder, const cha
 static void doubt_secrets(const char *folder, const struct doc *settings)
 {
     doubt_secret(folder, settings, "alert_token_file");
+    doubt_secret(folder, settings, "metrics_token_file");
     doubt_secret(folder, doc_get(settings, "github"), "token_file");
     doubt_secret(folder, doc_get(settings, "github"), "secret_file");
     DOC_EACH (webhook, doc_get(settings, "webhooks")) {

@@ -31,6 +31,21 @@ bool member_name_check(const char *what, const char *name, struct error *error)
                            name ? name : "", what, MEMBER_NAME_BYTES - 1);
 }
 
+/* Without the byte order mark and blank lines that an editor or a secret store may put first. */
+static bool read_saved_text(const char *path, struct buffer *text, struct error *error)
+{
+    struct buffer saved = {0};
+    bool ok = files_read(path, MAX_FILE_BYTES, &saved, error);
+    const char *bytes = buffer_text(&saved);
+    size_t size = saved.size;
+    ok = ok && (text_skip_mark(&bytes, &size, error) || error_wrap(error, "%s", path));
+    if (ok) {
+        buffer_add_text(text, bytes + strspn(bytes, " \t\r\n"));
+    }
+    buffer_clear(&saved);
+    return ok;
+}
+
 bool members_init(const char *lab_folder, struct error *error)
 {
     char *keys = text_format("%s/keys", lab_folder);
@@ -48,8 +63,8 @@ bool members_lab_secret(const char *lab_folder, struct key *secret, struct error
 {
     char *path = text_format("%s/lab.secret", lab_folder);
     struct buffer text = {0};
-    bool ok = files_read(path, MAX_FILE_BYTES, &text, error);
-    buffer_truncate(&text, strcspn(buffer_text(&text), "\r\n"));
+    bool ok = read_saved_text(path, &text, error);
+    buffer_truncate(&text, strcspn(buffer_text(&text), " \t\r\n"));
     if (!ok && error->kind == ERROR_NOT_FOUND) {
         error_fill(error, ERROR_INPUT,
                    "%s is not a lab: it has no lab.secret; `culprit lab init` makes one",
@@ -133,17 +148,36 @@ bool members_enroll(const char *lab_folder, const struct member *member, const c
     return ok;
 }
 
+static bool refuse_stranger(const char *lab_folder, const char *name, struct error *error)
+{
+    struct members members = {0};
+    members_refresh(&members, lab_folder);
+    struct doc *names = doc_new_list();
+    TABLE_EACH (entry, &members.by_name) {
+        doc_add_text(names, entry->key);
+    }
+    const char *meant = doc_suggest(names, name);
+    if (meant) {
+        error_fill(error, ERROR_NOT_FOUND, "nobody named %s is enrolled; did you mean %s?", name,
+                   meant);
+    } else {
+        error_fill(error, ERROR_NOT_FOUND,
+                   "nobody named %s is enrolled; %s/keys has a file for each member", name,
+                   lab_folder);
+    }
+    doc_free(names);
+    members_clear(&members);
+    return false;
+}
+
 bool members_revoke(const char *lab_folder, const char *name, struct error *error)
 {
     if (!member_name_check("a member", name, error)) {
         return false;
     }
     char *path = text_format("%s/keys/%s.json", lab_folder, name);
-    bool ok = files_exist(path) ? files_remove(path, error)
-                                : error_set(error, ERROR_NOT_FOUND,
-                                            "nobody named %s is enrolled; %s/keys has a file for "
-                                            "each member",
-                                            name, lab_folder);
+    bool ok =
+        files_exist(path) ? files_remove(path, error) : refuse_stranger(lab_folder, name, error);
     free(path);
     return ok;
 }
@@ -168,14 +202,25 @@ static bool member_from(const struct doc *record, struct member *member, struct 
     return check_names(member, error);
 }
 
+/* A copy under another name would keep the key alive after it is revoked. */
+static bool check_file_name(const char *path, const struct member *member, struct error *error)
+{
+    char *ending = text_format("/%s.json", member->name);
+    bool ok = text_ends(path, ending);
+    free(ending);
+    return ok ||
+           error_set(error, ERROR_INPUT, "it holds the key of %s, so it must be named %s.json",
+                     member->name, member->name);
+}
+
 bool member_read(const char *path, struct member *member, struct error *error)
 {
     struct buffer json = {0};
-    if (!files_read(path, MAX_FILE_BYTES, &json, error)) {
+    if (!read_saved_text(path, &json, error)) {
         return false;
     }
-    struct doc *record = doc_parse_json(json.bytes, json.size, false, error);
-    bool ok = record && member_from(record, member, error);
+    struct doc *record = doc_parse_json(buffer_text(&json), json.size, false, error);
+    bool ok = record && member_from(record, member, error) && check_file_name(path, member, error);
     doc_free(record);
     buffer_clear(&json);
     return ok || error_wrap(error, "%s", path);
@@ -190,18 +235,30 @@ void members_add(struct members *members, const struct member *member)
     }
 }
 
+struct refresh {
+    const struct members *known;
+    struct members fresh;
+};
+
 static bool load_member(const char *path, const char *name, void *context, struct error *error)
 {
-    struct members *members = context;
+    struct refresh *refresh = context;
     struct member member;
     if (!text_ends(name, ".json")) {
         return true;
     }
-    if (!member_read(path, &member, error)) {
-        log_warning("key-ignored", "%s", error->message);
-    } else {
-        members_add(members, &member);
+    if (member_read(path, &member, error)) {
+        members_add(&refresh->fresh, &member);
+        return true;
     }
+    log_warning("key-ignored", "%s", error->message);
+    /* A read that fails, as when descriptors run out, revokes nobody. */
+    char *stem = text_copy_part(name, strlen(name) - strlen(".json"));
+    const struct member *known = table_get(&refresh->known->by_name, stem);
+    if (known && error->kind == ERROR_MACHINE) {
+        members_add(&refresh->fresh, known);
+    }
+    free(stem);
     return true;
 }
 
@@ -210,16 +267,17 @@ bool members_refresh(struct members *members, const char *lab_folder)
     char *keys = text_format("%s/keys", lab_folder);
     int64_t modified_ns = files_status(keys).modified_ns;
     bool stale = !members->settled || modified_ns != members->folder_modified_ns;
-    struct members fresh = {
-        .folder_modified_ns = modified_ns,
-        .settled = llabs(clock_unix_ms() - modified_ns / 1000000) > SETTLE_MS,
+    struct refresh refresh = {
+        .known = members,
+        .fresh = {.folder_modified_ns = modified_ns,
+                  .settled = llabs(clock_unix_ms() - modified_ns / 1000000) > SETTLE_MS},
     };
     struct error error;
-    /* A folder that cannot be listed, as when descriptors run out, revokes nobody. */
-    bool read = stale && files_each(keys, load_member, &fresh, &error);
-    members_clear(read ? members : &fresh);
+    /* Nor does a folder that cannot be listed. */
+    bool read = stale && files_each(keys, load_member, &refresh, &error);
+    members_clear(read ? members : &refresh.fresh);
     if (read) {
-        *members = fresh;
+        *members = refresh.fresh;
     }
     free(keys);
     return read;

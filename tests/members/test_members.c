@@ -58,3 +58,44 @@ TEST(a_damaged_file_does_not_lock_the_others_out)
     ck_assert_ptr_nonnull(members_named(&members, "ann"));
     members_clear(&members);
 }
+
+TEST(a_file_that_cannot_be_read_just_now_revokes_nobody)
+{
+    enroll((struct member){.name = "ann", .team = "jit"});
+    struct members members = {0};
+    members_refresh(&members, scratch_folder());
+    shell_must("rm keys/ann.json && mkdir keys/ann.json");
+    ck_assert(members_refresh(&members, scratch_folder()));
+    ck_assert_ptr_nonnull(members_named(&members, "ann"));
+    members_clear(&members);
+}
+
+TEST(a_copy_of_a_members_file_does_not_outlive_its_revoking)
+{
+    struct error error;
+    enroll((struct member){.name = "ann", .team = "jit"});
+    shell_must("cp keys/ann.json keys/ann.old.json");
+    ASSERT_OK(members_revoke(scratch_folder(), "ann", &error));
+    struct members members = {0};
+    members_refresh(&members, scratch_folder());
+    ck_assert_ptr_null(members_named(&members, "ann"));
+    members_clear(&members);
+}
+
+TEST(files_that_an_editor_has_saved_read_alike_or_name_the_cause)
+{
+    struct error error;
+    struct key before, after;
+    enroll((struct member){.name = "ann", .team = "jit"});
+    ASSERT_OK(members_lab_secret(scratch_folder(), &before, &error));
+    shell_must(
+        "for file in lab.secret keys/ann.json; do "
+        "(printf '\\357\\273\\277\\r\\n'; sed 's/$/\\r/' $file) >saved; mv saved $file; done");
+    ASSERT_OK(members_lab_secret(scratch_folder(), &after, &error));
+    ck_assert_str_eq(after.hex, before.hex);
+    ASSERT_OK(member_read(scratch_path("keys/ann.json"), &(struct member){0}, &error));
+
+    shell_must("echo %s | iconv -t UTF-16 >lab.secret", before.hex);
+    ck_assert(!members_lab_secret(scratch_folder(), &after, &error));
+    ASSERT_CONTAINS(error.message, "UTF-16");
+}
