@@ -77,6 +77,17 @@ bool blobs_adopt(const char *folder, const char *draft, const char *expected, st
     return ok;
 }
 
+bool blobs_drop_if_damaged(const char *folder, const char *hash)
+{
+    struct error ignored;
+    struct hash found;
+    char *path = blobs_path(folder, hash);
+    bool dropped = path && hash_and_sync(path, &found, &ignored) && !text_equal(found.hex, hash) &&
+                   files_remove(path, &ignored);
+    free(path);
+    return dropped;
+}
+
 struct stored {
     char *path;
     int64_t size_bytes;

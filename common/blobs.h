@@ -23,6 +23,9 @@ char *blobs_draft(const char *folder, const char *name, struct error *error);
 bool blobs_adopt(const char *folder, const char *draft, const char *expected, struct hash *hash,
                  struct error *error);
 
+/* Reads a blob, and removes it if it is not what its name says. Gives whether it did. */
+bool blobs_drop_if_damaged(const char *folder, const char *hash);
+
 /* Removes the least recently used blobs until the rest fit, and drafts a day old. Spares the keys
  * of `keep` and whatever was used in the last `spare_ms`. Gives the bytes that are left. */
 int64_t blobs_prune(const char *folder, int64_t limit_bytes, const struct table *keep,

@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "coordinator/alerts/order.h"
 #include "coordinator/engine/admission.h"
-#include "coordinator/engine/limits.h"
+#include "coordinator/engine/quota.h"
 #include "coordinator/store/alerts.h"
 
 /* The user of a job that nobody asked for, and its team if its route names none. */
@@ -82,7 +82,7 @@ struct doc *dispatch_request(struct engine *engine, const struct doc *request,
         int64_t job = submit_once(engine, &member, order, dispatch, &error);
         doc_set_take(outcome, job ? "job" : "refusal",
                      job ? doc_new_integer(job) : doc_new_text(error.message));
-        if (!job && !limits_admit(engine, member.team, NULL, &error)) {
+        if (!job && !quota_admit(engine, member.team, NULL, &error)) {
             doc_set_flag(outcome, "busy", true);
         }
     }

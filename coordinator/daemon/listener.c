@@ -6,12 +6,12 @@
 #include <uv.h>
 #include <zmq.h>
 
-#include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "common/wire.h"
-#include "coordinator/engine/agents.h"
+#include "coordinator/daemon/frames.h"
+#include "coordinator/daemon/gate.h"
 
 enum {
     /* ZMQ_ZAP_ENFORCE_DOMAIN, whose name is in the draft API only. Without it, a socket whose ZAP
@@ -22,22 +22,20 @@ enum {
     LINGER_MS = 200,
     BATCH_MESSAGES = 64, /* Then the turn ends, and what they changed is committed. */
     BATCH_BYTES = 16 << 20,
-    ZAP_FRAMES = 7,
     PEER_BYTES = 255,
-    REFUSAL_LOG_MS = 1000,
+    CURVE_OVERHEAD_BYTES = 64, /* It counts towards the limit on a frame. */
 };
 
 struct listener {
     struct service *service;
     void *context;
     void *router;
-    void *zap;
+    struct gate gate;
     char address[KEY_FILE_TEXT_BYTES];
     struct table open_calls; /* By key: how many. */
-    int64_t refusal_logged_ms;
 
     uv_poll_t router_poll;
-    uv_poll_t zap_poll;
+    uv_poll_t gate_poll;
     uv_idle_t drain;
     int open_handles;
 };
@@ -50,93 +48,43 @@ struct sender {
     struct key key;
 };
 
-/* Gives how many frames the message had. Those past `most` are dropped; the caller closes the rest.
- */
-static size_t receive_frames(void *socket, zmq_msg_t *frames, size_t most)
-{
-    size_t count = 0;
-    for (bool more = true; more;) {
-        zmq_msg_t spare;
-        zmq_msg_t *frame = count < most ? &frames[count] : &spare;
-        zmq_msg_init(frame);
-        bool received = zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) >= 0;
-        more = received ? zmq_msg_more(frame) : zmq_errno() == EINTR;
-        if (!received || frame == &spare) {
-            zmq_msg_close(frame);
-        }
-        count += received;
-    }
-    return count;
-}
-
-static void close_frames(zmq_msg_t *frames, size_t count, size_t most)
-{
-    for (size_t at = 0; at < count && at < most; at++) {
-        zmq_msg_close(&frames[at]);
-    }
-}
-
-static bool send_frame(void *socket, const void *bytes, size_t size, bool more)
-{
-    int sent = 0;
-    while ((sent = zmq_send(socket, bytes, size, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0))) < 0 &&
-           zmq_errno() == EINTR) {
-    }
-    return sent >= 0;
-}
-
-static bool admits(struct listener *listener, const struct key *key, zmq_msg_t *address)
-{
-    struct engine *engine = listener->service->engine;
-    if (!members_with_key(&engine->members, key->hex) && !engine_has_halted(engine)) {
-        agents_reread_keys(engine);
-    }
-    bool known = members_with_key(&engine->members, key->hex) != NULL;
-    if (!known && engine_now_ms(engine) - listener->refusal_logged_ms >= REFUSAL_LOG_MS) {
-        listener->refusal_logged_ms = engine_now_ms(engine);
-        log_warning("key-refused", "key=%.16s from=%.*s", key->hex, (int)zmq_msg_size(address),
-                    (const char *)zmq_msg_data(address));
-    }
-    return known;
-}
-
-/* RFC 27: version, request id, domain, address, routing id, mechanism, key. */
-static bool authenticate_one(struct listener *listener)
-{
-    zmq_msg_t frames[ZAP_FRAMES];
-    size_t count = receive_frames(listener->zap, frames, ZAP_FRAMES);
-    if (count >= 2) {
-        bool whole = count == ZAP_FRAMES && zmq_msg_size(&frames[6]) == KEY_BYTES;
-        struct key key = whole ? key_from_bytes(zmq_msg_data(&frames[6])) : (struct key){0};
-        bool admitted = whole && admits(listener, &key, &frames[3]);
-        send_frame(listener->zap, "1.0", 3, true);
-        send_frame(listener->zap, zmq_msg_data(&frames[1]), zmq_msg_size(&frames[1]), true);
-        send_frame(listener->zap, admitted ? "200" : "400", 3, true);
-        send_frame(listener->zap, "", 0, true);
-        send_frame(listener->zap, key.hex, admitted ? KEY_DIGITS : 0, true);
-        send_frame(listener->zap, "", 0, false);
-    }
-    close_frames(frames, count, ZAP_FRAMES);
-    return count > 0;
-}
-
 static void drain(uv_idle_t *idle);
+
+static void encode_error(uint64_t id, const struct error *error, struct buffer *bytes)
+{
+    struct doc *body = doc_new_map();
+    doc_set_text(body, "kind", error_kind_name(error->kind));
+    doc_set_text(body, "message", error->message);
+    wire_encode("error", id, body, NULL, bytes);
+    doc_free(body);
+}
+
+static void encode_reply(uint64_t id, const struct reply *reply, struct buffer *bytes)
+{
+    if (reply->error) {
+        encode_error(id, reply->error, bytes);
+        return;
+    }
+    wire_encode("ok", id, reply->body, reply->data, bytes);
+    /* The peer would drop the connection without a word, and ask again for ever. */
+    if (bytes->size > WIRE_MAX_REPLY_BYTES - CURVE_OVERHEAD_BYTES) {
+        struct error error;
+        error_fill(&error, ERROR_FAILED,
+                   "the answer is larger than the limit of %d MiB; ask for fewer jobs, benchmarks "
+                   "or pools at once",
+                   WIRE_MAX_REPLY_BYTES >> 20);
+        buffer_clear(bytes);
+        encode_error(id, &error, bytes);
+    }
+}
 
 static bool send_reply(const struct sender *sender, const struct reply *reply)
 {
     struct listener *listener = sender->listener;
     struct buffer bytes = {0};
-    if (reply->error) {
-        struct doc *body = doc_new_map();
-        doc_set_text(body, "kind", error_kind_name(reply->error->kind));
-        doc_set_text(body, "message", reply->error->message);
-        wire_encode("error", sender->id, body, NULL, &bytes);
-        doc_free(body);
-    } else {
-        wire_encode("ok", sender->id, reply->body, reply->data, &bytes);
-    }
-    bool sent = send_frame(listener->router, sender->peer, sender->peer_size, true) &&
-                send_frame(listener->router, bytes.bytes, bytes.size, false);
+    encode_reply(sender->id, reply, &bytes);
+    bool sent = frames_send(listener->router, sender->peer, sender->peer_size, true) &&
+                frames_send(listener->router, bytes.bytes, bytes.size, false);
     buffer_clear(&bytes);
     /* ZMQ_FD is edge-triggered, and a send can swallow the edge. */
     uv_idle_start(&listener->drain, drain);
@@ -221,17 +169,17 @@ static void drain(uv_idle_t *idle)
     struct listener *listener = idle->data;
     size_t messages = 0;
     size_t bytes = 0;
-    while (messages < BATCH_MESSAGES && authenticate_one(listener)) {
+    while (messages < BATCH_MESSAGES && gate_answer_one(&listener->gate)) {
         messages++;
     }
     for (size_t count = 1; count > 0 && messages < BATCH_MESSAGES && bytes < BATCH_BYTES;) {
         zmq_msg_t frames[2];
-        count = receive_frames(listener->router, frames, COUNT_OF(frames));
+        count = frames_receive(listener->router, frames, COUNT_OF(frames));
         if (count == COUNT_OF(frames)) {
             bytes += zmq_msg_size(&frames[1]);
             serve_message(listener, &frames[0], &frames[1]);
         }
-        close_frames(frames, count, COUNT_OF(frames));
+        frames_close(frames, count, COUNT_OF(frames));
         messages += count > 0;
     }
     /* Only a pass that found nothing proves that the next message will raise an edge. */
@@ -295,7 +243,7 @@ static char *resolve(const char *address)
 static void close_sockets(struct listener *listener)
 {
     zmq_close(listener->router);
-    zmq_close(listener->zap);
+    zmq_close(listener->gate.socket);
     while (zmq_ctx_term(listener->context) != 0 && zmq_errno() == EINTR) {
     }
 }
@@ -315,13 +263,15 @@ struct listener *listener_new(struct service *service, const char *address,
 {
     struct listener *listener = memory_new(sizeof *listener);
     listener->service = service;
+    listener->gate.engine = service->engine;
     listener->context = zmq_ctx_new();
-    listener->zap = zmq_socket(listener->context, ZMQ_REP);
+    listener->gate.socket = zmq_socket(listener->context, ZMQ_REP);
     listener->router = zmq_socket(listener->context, ZMQ_ROUTER);
     char *endpoint = resolve(address);
     size_t size = sizeof listener->address;
-    bool ok = listener->zap && listener->router && set_number(listener->zap, ZMQ_LINGER, 0) &&
-              zmq_bind(listener->zap, "inproc://zeromq.zap.01") == 0 &&
+    bool ok = listener->gate.socket && listener->router &&
+              set_number(listener->gate.socket, ZMQ_LINGER, 0) &&
+              zmq_bind(listener->gate.socket, GATE_ADDRESS) == 0 &&
               configure(listener->router, address, secret) &&
               zmq_bind(listener->router, endpoint) == 0 &&
               zmq_getsockopt(listener->router, ZMQ_LAST_ENDPOINT, listener->address, &size) == 0;
@@ -336,7 +286,7 @@ struct listener *listener_new(struct service *service, const char *address,
         return NULL;
     }
     watch_socket(listener, listener->router, &listener->router_poll);
-    watch_socket(listener, listener->zap, &listener->zap_poll);
+    watch_socket(listener, listener->gate.socket, &listener->gate_poll);
     uv_idle_init(service->engine->loop, &listener->drain);
     listener->drain.data = listener;
     listener->open_handles = 3;
@@ -356,7 +306,7 @@ void listener_free(struct listener *listener)
 {
     if (listener) {
         uv_close((uv_handle_t *)&listener->router_poll, on_closed);
-        uv_close((uv_handle_t *)&listener->zap_poll, on_closed);
+        uv_close((uv_handle_t *)&listener->gate_poll, on_closed);
         uv_close((uv_handle_t *)&listener->drain, on_closed);
         close_sockets(listener);
         table_clear(&listener->open_calls, NULL);

@@ -22,6 +22,15 @@ enum ending {
     ENDED_UNSTARTED
 };
 
+/* The rest of the lab works without it, so it is no reason to refuse the settings. */
+static void warn_of_gaps(const struct doc *settings)
+{
+    struct error error;
+    if (!settings_check_whole(settings, &error)) {
+        log_warning("settings-incomplete", "%s", error.message);
+    }
+}
+
 static void reread_settings(struct daemon *daemon)
 {
     static const char *const FIXED[] = {"listen", "http"};
@@ -37,6 +46,7 @@ static void reread_settings(struct daemon *daemon)
             log_warning("settings-restart", "a new `%s` takes effect at the next start", FIXED[at]);
         }
     }
+    warn_of_gaps(settings);
     engine_reconfigure(engine, settings);
     doc_free(settings);
     log_info("settings-reread", "projects=%zu", doc_count(doc_get(engine->settings, "projects")));
@@ -83,6 +93,7 @@ static bool pause_before_retry(void)
  */
 static bool serve_through_trouble(struct daemon_options *options, struct error *error)
 {
+    warn_of_gaps(options->settings);
     enum ending ending = serve_once(options, error);
     if (ending == ENDED_UNSTARTED) {
         return false;

@@ -10,7 +10,7 @@
 #include "coordinator/engine/job.h"
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/traits.h"
-#include "coordinator/store/tasks.h"
+#include "coordinator/store/agents.h"
 
 enum {
     /* Between an answer and the next request, an agent may be tidying its caches. */

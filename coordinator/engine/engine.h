@@ -40,9 +40,12 @@ struct engine {
     struct table touched;  /* By number: the jobs that have changed in this turn. */
 
     struct {
-        int64_t new_blob_bytes; /* Since the last pruning. */
+        int64_t new_bytes; /* Since the last pruning. */
         int64_t pruned_ms;
         bool pruning;
+    } cache;
+
+    struct {
         int64_t retried_ms;
         int64_t rescued_ms;
         int64_t usage_saved_ms;

@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "coordinator/engine/briefing.h"
 #include "coordinator/engine/builds.h"
-#include "coordinator/store/tasks.h"
+#include "coordinator/store/agents.h"
 
 enum {
     /* A person can free a disk and resume; a lab has other machines, and time. */

@@ -8,6 +8,7 @@
 #include "coordinator/engine/blocks.h"
 #include "coordinator/engine/builder.h"
 #include "coordinator/engine/builds.h"
+#include "coordinator/engine/cache.h"
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/thinking.h"
 #include "coordinator/store/evidence.h"
@@ -293,6 +294,10 @@ void outcomes_report(struct engine *engine, const char *agent, const struct doc 
     } else if (text_equal(outcome, "harness-failed")) {
         doubt_harness(task, reason, data);
     } else {
+        /* No machine could do a task whose blob has rotted here. */
+        if (task->faults == 0) {
+            cache_inspect(engine, task->blobs);
+        }
         leases_fault(engine, task->agent, reason);
     }
     waiter.answer(waiter.context, NULL, NULL);

@@ -7,8 +7,8 @@
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/lanes.h"
-#include "coordinator/engine/limits.h"
 #include "coordinator/engine/prepare.h"
+#include "coordinator/engine/quota.h"
 #include "coordinator/scheduler/advice.h"
 
 enum {
@@ -16,30 +16,9 @@ enum {
     LISTED_CHOICES = 12
 };
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static struct doc *sorted_keys(const struct doc *map)
-{
-    const char **keys = memory_array(doc_count(map) + 1, sizeof *keys);
-    size_t count = 0;
-    DOC_EACH_MEMBER (member, map) {
-        keys[count++] = member.key;
-    }
-    qsort((void *)keys, count, sizeof *keys, by_text);
-    struct doc *list = doc_new_list();
-    for (size_t at = 0; at < count; at++) {
-        doc_add_text(list, keys[at]);
-    }
-    free((void *)keys);
-    return list;
-}
-
 struct doc *request_projects(const struct engine *engine)
 {
-    return sorted_keys(doc_get(engine->settings, "projects"));
+    return doc_sorted_keys(doc_get(engine->settings, "projects"));
 }
 
 static struct doc *list_pools(const struct engine *engine, bool only_measuring)
@@ -56,7 +35,7 @@ static struct doc *list_pools(const struct engine *engine, bool only_measuring)
             doc_set_flag(pools, member->pool, true);
         }
     }
-    struct doc *names = sorted_keys(pools);
+    struct doc *names = doc_sorted_keys(pools);
     doc_free(pools);
     return names;
 }
@@ -79,8 +58,12 @@ static const char *choose(const char *what, const char *name, const struct doc *
     }
     if (doc_count(choices) == 0) {
         error_fill(error, ERROR_INPUT, "the lab has no %s yet; its admin can %s", what,
-                   text_equal(what, "pool") ? "make one with `culprit lab enroll DIR agent`"
-                                            : "add a recipe as projects/NAME.yaml");
+                   text_equal(what, "pool")
+                       ? "make one with `culprit lab enroll DIR agent`"
+                       : "add a recipe as projects/NAME.yaml, and send it SIGHUP");
+    } else if (name && doc_suggest(choices, name)) {
+        error_fill(error, ERROR_INPUT, "the lab has no %s '%.80s'; did you mean %s?", what, name,
+                   doc_suggest(choices, name));
     } else if (name) {
         error_fill(error, ERROR_INPUT, "the lab has no %s '%.80s'; it has %s", what, name,
                    buffer_text(&listed));
@@ -94,11 +77,7 @@ static const char *choose(const char *what, const char *name, const struct doc *
 
 static bool is_text_list(const struct doc *list, size_t most)
 {
-    bool sound = !list || (doc_kind(list) == DOC_LIST && doc_count(list) <= most);
-    DOC_EACH (item, list) {
-        sound = sound && doc_as_text(item);
-    }
-    return sound;
+    return doc_is_text_list(list) && doc_count(list) <= most;
 }
 
 static bool check_options(const struct doc *options, struct error *error)
@@ -228,7 +207,7 @@ static bool check_pool(struct engine *engine, const char *team, const struct doc
     if (doc_get(request, "recipe") || doc_get(doc_get(request, "overrides"), "build_pool")) {
         doc_add_text(used, build_pool);
     }
-    ok = ok && limits_admit(engine, team, used, error);
+    ok = ok && quota_admit(engine, team, used, error);
     doc_free(used);
     doc_free(recipe);
     return ok;

@@ -7,6 +7,7 @@
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/builds.h"
 #include "coordinator/scheduler/advice.h"
+#include "coordinator/store/accounts.h"
 #include "coordinator/store/tasks.h"
 
 struct task *task_find(const struct engine *engine, int64_t id)

@@ -6,8 +6,8 @@
 #include "coordinator/engine/setback.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/scheduler/advice.h"
+#include "coordinator/store/culprits.h"
 #include "coordinator/store/evidence.h"
-#include "coordinator/store/jobs.h"
 
 struct thought {
     struct job *job;

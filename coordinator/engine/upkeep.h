@@ -1,4 +1,5 @@
-/* Chores: pruning blobs and old jobs, and storing the teams' recent use. */
+/* Chores: when to retry, rescue and prune, forgetting old jobs, and storing the teams' recent use.
+ */
 #ifndef COORDINATOR_ENGINE_UPKEEP_H
 #define COORDINATOR_ENGINE_UPKEEP_H
 

@@ -5,8 +5,10 @@
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/scheduler/advice.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/culprits.h"
+#include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/store/tasks.h"
 
 struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
 {

@@ -97,7 +97,7 @@ static void finish_source(struct call *call, const struct doc *answer, const str
     struct task *task = leased_task(call);
     if (task && answer) {
         const char *pack = doc_text(answer, "pack");
-        call->engine->upkeep.new_blob_bytes += blobs_size(call->engine->blobs, pack);
+        call->engine->cache.new_bytes += blobs_size(call->engine->blobs, pack);
         task_allow_blob(task, pack);
         task_save_lease(task);
         call_answer(call, doc_share(answer));

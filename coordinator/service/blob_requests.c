@@ -94,7 +94,7 @@ static void start_verifying(struct call *call, const char *name, const char *dra
     doc_set_text(order, "blobs", call->engine->blobs);
     doc_set_text(order, "draft", draft);
     doc_set(order, "hash", doc_get(call->body, "hash"));
-    call->engine->upkeep.new_blob_bytes += doc_integer(call->body, "size", 0);
+    call->engine->cache.new_bytes += doc_integer(call->body, "size", 0);
     errand_start(call, name, (struct errand_steps){verify, finish_verifying}, order);
 }
 

@@ -3,11 +3,13 @@
 #include "common/version.h"
 #include "coordinator/engine/admission.h"
 #include "coordinator/engine/agents.h"
+#include "coordinator/engine/control.h"
 #include "coordinator/engine/job.h"
 #include "coordinator/engine/request.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/service/service.h"
 #include "coordinator/service/watches.h"
+#include "coordinator/store/culprits.h"
 #include "coordinator/store/evidence.h"
 
 static int64_t job_of(const struct call *call)
@@ -72,6 +74,11 @@ void serve_jobs(struct call *call)
     call_answer(call, view_jobs(call->engine, call->body));
 }
 
+void serve_culprits(struct call *call)
+{
+    call_answer(call, store_list_culprits(call->engine->store, call->body));
+}
+
 void serve_logs(struct call *call)
 {
     struct error error;
@@ -97,7 +104,7 @@ static void answer_once_stopped(struct call *call)
 void serve_cancel(struct call *call)
 {
     struct error error;
-    if (admission_cancel(call->engine, &call->caller, job_of(call), &error)) {
+    if (control_cancel(call->engine, &call->caller, job_of(call), &error)) {
         answer_once_stopped(call);
     } else {
         call_fail(call, &error);
@@ -107,7 +114,7 @@ void serve_cancel(struct call *call)
 void serve_pause(struct call *call)
 {
     struct error error;
-    if (admission_pause(call->engine, &call->caller, job_of(call), &error)) {
+    if (control_pause(call->engine, &call->caller, job_of(call), &error)) {
         answer_once_stopped(call);
     } else {
         call_fail(call, &error);
@@ -117,6 +124,6 @@ void serve_pause(struct call *call)
 void serve_resume(struct call *call)
 {
     struct error error;
-    bool ok = admission_resume(call->engine, &call->caller, call->body, &error);
+    bool ok = control_resume(call->engine, &call->caller, call->body, &error);
     answer_with_job(call, ok ? job_of(call) : 0, &error);
 }

@@ -8,6 +8,7 @@ void serve_about(struct call *call);
 void serve_submit(struct call *call);
 void serve_job(struct call *call);
 void serve_jobs(struct call *call);
+void serve_culprits(struct call *call);
 void serve_logs(struct call *call);
 void serve_cancel(struct call *call);
 void serve_pause(struct call *call);

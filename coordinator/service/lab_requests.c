@@ -12,6 +12,7 @@
 #include "coordinator/service/usage.h"
 #include "coordinator/slurm/slurm.h"
 #include "coordinator/store/accounts.h"
+#include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
 
 enum {
@@ -139,6 +140,23 @@ void serve_usage(struct call *call)
     call_answer(call, usage_over(call->engine, seconds));
 }
 
+static void refuse_unknown_agent(struct call *call, const char *name)
+{
+    struct doc *names = doc_new_list();
+    TABLE_EACH (entry, &call->engine->agents) {
+        doc_add_text(names, entry->key);
+    }
+    const char *meant = doc_suggest(names, name);
+    if (meant) {
+        call_refuse(call, ERROR_NOT_FOUND, "no agent is named '%.80s'; did you mean %s?", name,
+                    meant);
+    } else {
+        call_refuse(call, ERROR_NOT_FOUND,
+                    "no agent is named '%.80s'; `culprit lab agents` lists them", name);
+    }
+    doc_free(names);
+}
+
 void serve_drain(struct call *call)
 {
     const char *name = doc_text_or(call->body, "agent", "");
@@ -146,8 +164,7 @@ void serve_drain(struct call *call)
     agents_reread_keys(call->engine);
     struct agent *agent = agents_find(call->engine, name);
     if (!agent) {
-        call_refuse(call, ERROR_NOT_FOUND,
-                    "no agent is named '%.80s'; `culprit lab agents` lists them", name);
+        refuse_unknown_agent(call, name);
         return;
     }
     agents_drain(call->engine, agent, !undo);

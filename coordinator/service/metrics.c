@@ -2,9 +2,12 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/alerts/secret.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/service/agent_state.h"
 #include "coordinator/store/accounts.h"
+
+#define TOKEN_SETTING "metrics_token_file"
 
 enum {
     SCRAPES_PER_MINUTE = 600
@@ -112,11 +115,28 @@ static void scrape(struct http_request *request, void *context)
     }
 }
 
+static void screen(struct http_request *request, void *context)
+{
+    const struct engine *engine = context;
+    if (!doc_get(engine->settings, TOKEN_SETTING)) {
+        return;
+    }
+    char *token = secret_read(engine->folder, engine->settings, TOKEN_SETTING);
+    if (!http_has_token(request, token)) {
+        http_add_header(request, "WWW-Authenticate", "Bearer");
+        http_reply_error(request, 401, ERROR_REFUSED,
+                         "send the token in the lab's `" TOKEN_SETTING
+                         "` as `Authorization: Bearer TOKEN`");
+    }
+    free(token);
+}
+
 void metrics_serve(struct http_server *server, struct engine *engine)
 {
     http_server_add(server, (struct http_route){.method = "GET",
                                                 .path = "/metrics",
                                                 .requests_per_minute = SCRAPES_PER_MINUTE,
+                                                .screen = screen,
                                                 .handle = scrape,
                                                 .context = engine});
 }

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
-#include "coordinator/store/culprits.h"
 #include "coordinator/web/web.h"
 
 static const char PASSES[] = "web-passes";
@@ -99,9 +98,4 @@ void serve_logout(struct call *call)
         site_end_all(call->service->site, call->caller.key.hex);
         call_answer(call, NULL);
     }
-}
-
-void serve_culprits(struct call *call)
-{
-    call_answer(call, store_list_culprits(call->engine->store, call->body));
 }

@@ -12,6 +12,5 @@ void pages_stop(struct service *service);
 
 void serve_login(struct call *call);
 void serve_logout(struct call *call);
-void serve_culprits(struct call *call);
 
 #endif

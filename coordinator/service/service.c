@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "coordinator/service/agent_requests.h"
-#include "coordinator/service/alert.h"
+#include "coordinator/service/alert_requests.h"
 #include "coordinator/service/blob_requests.h"
 #include "coordinator/service/job_requests.h"
 #include "coordinator/service/lab_requests.h"

@@ -1,9 +1,7 @@
 #include "coordinator/service/usage.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "common/memory.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/store/accounts.h"
@@ -71,23 +69,6 @@ static struct doc *gather(struct engine *engine, double seconds)
     return teams;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* Ends with NULL. The caller frees the array. */
-static const char **sorted_keys(const struct doc *map)
-{
-    const char **keys = memory_array(doc_count(map) + 1, sizeof(*keys));
-    size_t count = 0;
-    DOC_EACH_MEMBER (member, map) {
-        keys[count++] = member.key;
-    }
-    qsort(keys, count, sizeof(*keys), compare_names);
-    return keys;
-}
-
 static void set_use(struct doc *row, double seconds, double whole_seconds)
 {
     doc_set_number(row, "machine_seconds", round(seconds * 1000) / 1000);
@@ -118,26 +99,28 @@ static struct totals add_up(const struct engine *engine, const struct doc *teams
 static void list_pools(const struct doc *sums, double share, const struct totals *totals,
                        struct doc *rows)
 {
-    const char **names = sorted_keys(sums);
-    for (const char **name = names; *name; name++) {
+    struct doc *names = doc_sorted_keys(sums);
+    DOC_EACH (item, names) {
+        const char *name = doc_as_text(item);
         struct doc *row = doc_add_map(rows);
-        doc_set_text(row, "pool", *name);
-        set_use(row, doc_number(sums, *name, 0), doc_number(totals->pool_seconds, *name, 0));
-        doc_set_number(row, "share_fraction", share / doc_number(totals->pool_shares, *name, 0));
+        doc_set_text(row, "pool", name);
+        set_use(row, doc_number(sums, name, 0), doc_number(totals->pool_seconds, name, 0));
+        doc_set_number(row, "share_fraction", share / doc_number(totals->pool_shares, name, 0));
     }
-    free(names);
+    doc_free(names);
 }
 
 static void list_users(const struct doc *sums, struct doc *rows)
 {
     double team_seconds = total_of(sums);
-    const char **names = sorted_keys(sums);
-    for (const char **name = names; *name; name++) {
+    struct doc *names = doc_sorted_keys(sums);
+    DOC_EACH (item, names) {
+        const char *name = doc_as_text(item);
         struct doc *row = doc_add_map(rows);
-        doc_set_text(row, "user", *name);
-        set_use(row, doc_number(sums, *name, 0), team_seconds);
+        doc_set_text(row, "user", name);
+        set_use(row, doc_number(sums, name, 0), team_seconds);
     }
-    free(names);
+    doc_free(names);
 }
 
 static void describe_team(const char *name, const struct doc *team, const struct totals *totals,
@@ -160,11 +143,12 @@ struct doc *usage_over(struct engine *engine, double seconds)
     struct doc *answer = doc_new_map();
     doc_set_number(answer, "since_seconds", seconds);
     struct doc *rows = doc_set_list(answer, "teams");
-    const char **names = sorted_keys(teams);
-    for (const char **name = names; *name; name++) {
-        describe_team(*name, doc_get(teams, *name), &totals, doc_add_map(rows));
+    struct doc *names = doc_sorted_keys(teams);
+    DOC_EACH (item, names) {
+        const char *name = doc_as_text(item);
+        describe_team(name, doc_get(teams, name), &totals, doc_add_map(rows));
     }
-    free(names);
+    doc_free(names);
     doc_free(totals.shares);
     doc_free(totals.pool_seconds);
     doc_free(totals.pool_shares);

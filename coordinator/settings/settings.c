@@ -141,6 +141,7 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "pools", .type = FIELD_NAMED, .fields = POOL, .check = schema_check_name},
     {.key = "alerts", .type = FIELD_RECORDS, .fields = ROUTE},
     {.key = "alert_token_file"},
+    {.key = "metrics_token_file"},
     {.key = "github", .type = FIELD_RECORD, .fields = GITHUB},
     {.key = "webhooks", .type = FIELD_RECORDS, .fields = WEBHOOK},
     {.key = "web", .type = FIELD_RECORD, .fields = WEB},

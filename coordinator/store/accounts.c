@@ -4,16 +4,48 @@
 #include "common/log.h"
 #include "coordinator/store/sql.h"
 
+#define FORGOTTEN "charges-forgotten"
+
+static int64_t forgotten_before_ms(struct store *store)
+{
+    struct doc *value = store_value(store, FORGOTTEN);
+    int64_t before_ms = doc_integer(value, "before_ms", 0);
+    doc_free(value);
+    return before_ms;
+}
+
+void store_add_charge(struct store *store, const struct doc *head, const char *pool,
+                      int64_t ended_ms, double seconds)
+{
+    sql_write(store, "INSERT INTO charges VALUES (?, ?, ?, ?, ?)",
+              SQL_VALUES(SQL_INTEGER(ended_ms), SQL_TEXT(doc_text(head, "team")),
+                         SQL_TEXT(doc_text(head, "user")), SQL_TEXT(pool), SQL_REAL(seconds)));
+}
+
+void store_forget_charges(struct store *store, int64_t before_ms)
+{
+    sql_write(store, "DELETE FROM charges WHERE ended_ms < ?", SQL_VALUES(SQL_INTEGER(before_ms)));
+    if (before_ms > forgotten_before_ms(store)) {
+        struct doc *value = doc_new_map();
+        doc_set_integer(value, "before_ms", before_ms);
+        store_set_value(store, FORGOTTEN, value);
+        doc_free(value);
+    }
+}
+
 struct doc *store_charges_since(struct store *store, int64_t since_ms)
 {
-    return sql_rows(store,
-                    "SELECT team, user, pool, total(seconds) AS seconds FROM ("
-                    "  SELECT team, user, pool, seconds FROM hourly_charges"
-                    "    WHERE hour > ?1 / 3600000"
-                    "  UNION ALL SELECT team, user, pool, seconds FROM charges"
-                    "    WHERE ended_ms >= ?1 AND ended_ms < (?1 / 3600000 + 1) * 3600000"
-                    ") GROUP BY team, user, pool",
-                    SQL_VALUES(SQL_INTEGER(since_ms)));
+    return sql_rows(
+        store,
+        "SELECT team, user, pool, total(seconds) AS seconds FROM ("
+        "  SELECT team, user, pool, seconds FROM hourly_charges"
+        "    WHERE hour > ?1 / 3600000"
+        "  UNION ALL SELECT team, user, pool, seconds FROM charges"
+        "    WHERE NOT ?2 AND ended_ms >= ?1 AND ended_ms < (?1 / 3600000 + 1) * 3600000"
+        "  UNION ALL SELECT team, user, pool, seconds * (1 - ?1 % 3600000 / 3600000.0)"
+        "    FROM hourly_charges WHERE ?2 AND hour = ?1 / 3600000"
+        ") GROUP BY team, user, pool",
+        SQL_VALUES(SQL_INTEGER(since_ms), SQL_INTEGER(since_ms < forgotten_before_ms(store))));
 }
 
 struct doc *store_count_jobs(struct store *store)

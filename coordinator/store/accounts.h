@@ -5,7 +5,14 @@
 
 #include "coordinator/store/store.h"
 
-/* [{team, user, pool, seconds}] for the leases that ended then or later. */
+/* Bills the team and user of a job's head. */
+void store_add_charge(struct store *store, const struct doc *head, const char *pool,
+                      int64_t ended_ms, double seconds);
+/* Their sums by the hour stay. */
+void store_forget_charges(struct store *store, int64_t before_ms);
+
+/* [{team, user, pool, seconds}] for the leases that ended then or later. Where those of the first
+ * hour are forgotten, they are taken to have been spread evenly over it. */
 struct doc *store_charges_since(struct store *store, int64_t since_ms);
 
 /* [{status, jobs}] */

@@ -2,6 +2,46 @@
 
 #include "coordinator/store/sql.h"
 
+enum {
+    MAX_SUSPECTS = 200,
+    MAX_ELSEWHERE = 20
+};
+
+void store_add_culprit(struct store *store, int64_t job, const struct doc *culprit,
+                       const char *repository, const char *pool)
+{
+    struct doc *hurt = doc_new_list();
+    DOC_EACH (effect, doc_get(culprit, "effects")) {
+        if (doc_text_is(effect, "change", "regression")) {
+            doc_add(hurt, doc_get(effect, "benchmark"));
+        }
+    }
+    if (doc_text(culprit, "commit") && doc_count(hurt) > 0) {
+        sql_write(store, "REPLACE INTO culprits VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  SQL_VALUES(SQL_INTEGER(job), SQL_TEXT(doc_text(culprit, "commit")),
+                             SQL_TEXT(repository), SQL_TEXT(pool),
+                             SQL_TEXT(doc_text(culprit, "title")),
+                             SQL_TEXT(doc_text(culprit, "author")), SQL_JSON(hurt)));
+    }
+    doc_free(hurt);
+}
+
+struct doc *store_suspects(struct store *store, const char *repository)
+{
+    return sql_column(store,
+                      "SELECT DISTINCT commit_id FROM culprits WHERE repository = ?"
+                      " ORDER BY job DESC LIMIT ?",
+                      SQL_VALUES(SQL_TEXT(repository), SQL_INTEGER(MAX_SUSPECTS)));
+}
+
+struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int64_t job)
+{
+    return sql_rows(store,
+                    "SELECT job, pool, benchmarks FROM culprits WHERE commit_id = ? AND job <> ?"
+                    " ORDER BY job DESC LIMIT ?",
+                    SQL_VALUES(SQL_TEXT(commit), SQL_INTEGER(job), SQL_INTEGER(MAX_ELSEWHERE)));
+}
+
 static void add_jobs(struct store *store, struct doc *culprit)
 {
     static const char *const FACTS[] = {"job",  "project",   "pools", "team",

@@ -1,4 +1,4 @@
-/* The commits that jobs have blamed. */
+/* The commits that jobs have blamed. The caller frees what is returned. */
 #ifndef COORDINATOR_STORE_CULPRITS_H
 #define COORDINATOR_STORE_CULPRITS_H
 
@@ -10,7 +10,16 @@ enum {
     CULPRITS_MAX_JOBS = 50, /* Listed for one commit. */
 };
 
-/* The answer to the request `culprits`, which the caller frees. */
+/* Keeps a culprit of a report, if it is one commit that made something worse. */
+void store_add_culprit(struct store *store, int64_t job, const struct doc *culprit,
+                       const char *repository, const char *pool);
+
+/* Commits that jobs on this repository have blamed, the latest first. */
+struct doc *store_suspects(struct store *store, const char *repository);
+/* [{job, pool, benchmarks}] for the other jobs that blame the commit. */
+struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int64_t job);
+
+/* The answer to the request `culprits`. */
 struct doc *store_list_culprits(struct store *store, const struct doc *question);
 
 #endif

@@ -5,11 +5,6 @@
 
 #include "coordinator/store/store.h"
 
-enum {
-    STORE_DEFAULT_PAGE = 50,
-    STORE_LARGEST_PAGE = 1000
-};
-
 /* Gives the new job's number; save its head and spec next. `request_key` may be NULL. */
 int64_t store_add_job(struct store *store, const char *request_key);
 int64_t store_job_with_key(struct store *store, const char *request_key); /* 0 if none. */
@@ -30,14 +25,6 @@ struct doc *store_spec(struct store *store, int64_t job);
 struct doc *store_report(struct store *store, int64_t job);
 
 struct doc *store_unended_jobs(struct store *store); /* Their numbers, oldest first. */
-
-/* {jobs: [heads], next}, by the filters of the `jobs` request. */
-struct doc *store_list_jobs(struct store *store, const struct doc *filters);
-
-/* Commits that jobs on this repository have blamed, the latest first. */
-struct doc *store_suspects(struct store *store, const char *repository);
-/* [{job, pool, benchmarks}] for the other jobs that blame the commit. */
-struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int64_t job);
 
 /* Removes a few of the jobs that ended before then, with all that is theirs. Gives how many. */
 size_t store_forget_jobs(struct store *store, int64_t before_seconds);

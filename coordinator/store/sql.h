@@ -2,7 +2,15 @@
 #ifndef COORDINATOR_STORE_SQL_H
 #define COORDINATOR_STORE_SQL_H
 
+#include "common/table.h"
 #include "coordinator/store/store.h"
+
+struct store {
+    char *path;
+    struct sqlite3 *database;
+    struct table statements;
+    struct error failure; /* The first one. */
+};
 
 struct sql_value {
     enum {
@@ -49,5 +57,14 @@ struct doc *sql_column(struct store *store, const char *sql,
 /* The first row, or its first column; NULL if there is none. */
 struct doc *sql_row(struct store *store, const char *sql, const struct sql_value *values);
 struct doc *sql_cell(struct store *store, const char *sql, const struct sql_value *values);
+
+/* Runs statements that take no values, outside the transaction that sql_write begins. */
+bool sql_execute(struct store *store, const char *script);
+
+/* Keeps SQLite's latest error, unless there has been one before. Gives false. */
+bool sql_note_failure(struct store *store);
+bool sql_is_healthy(const struct store *store, struct error *error);
+
+void sql_forget_statements(struct store *store);
 
 #endif

@@ -180,6 +180,20 @@ TEST(lost_artifacts_are_built_again)
     assert_blames(shell_run("culprit watch 1 --lab admin.key --json"), repository);
 }
 
+TEST(artifacts_that_the_labs_disk_has_damaged_are_built_again)
+{
+    struct repository *repository = stepped();
+    struct child agent;
+    struct lab *lab = lab_with_agents("", repository_path(repository), LAB_COST_RECIPE, 1, &agent);
+    shell_must("culprit compare base tip --lab admin.key");
+    shell_stop(agent, SIGTERM);
+    shell_must("for blob in lab/blobs/*; do echo rot >>$blob; done");
+    shell_must("chmod -R u+rwX work-a1 && rm -r work-a1");
+    lab_start_agent("a1", "");
+    assert_blames(shell_run(BISECT), repository);
+    shell_must("grep -q blob-damaged %s", lab->coordinator.err_path);
+}
+
 TEST(a_full_cache_keeps_what_a_job_needs_and_then_lets_go)
 {
     struct repository *repository = stepped();

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "common/dialer.h"
+#include "coordinator/store/sql.h"
 #include "tests/lab/puppet.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
@@ -180,4 +181,44 @@ TEST(a_malformed_request_is_refused_and_stores_nothing)
         ck_assert_msg(lab_refusal(link, "submit", request).kind == ERROR_INPUT, "%s", MEMBERS[at]);
     }
     ck_assert_int_eq(lab_count("SELECT count(*) FROM jobs"), 0);
+}
+
+TEST(an_alerts_title_cannot_swell_the_list_of_jobs)
+{
+    puppet_lab("");
+    struct doc *request = json_of("{'kind': 'bisect', 'baseline': 'base', 'compare': 'tip'}");
+    doc_set_format(doc_set_map(request, "alert"), "title", "%*s", 1 << 20, "");
+    lab_ask(lab_link("admin"), "submit", request);
+    ck_assert_int_lt(lab_count("SELECT length(head) FROM jobs"), 2000);
+}
+
+TEST(an_answer_past_the_limit_is_an_error_and_not_silence)
+{
+    struct error error;
+    struct lab *lab = puppet_lab("");
+    puppet_submit("admin");
+    shell_must("culprit cancel 1 --lab admin.key");
+    shell_stop(lab->coordinator, SIGTERM);
+    struct store *store = store_open(scratch_path("lab"), &error);
+    ASSERT_OK(store);
+    ck_assert(sql_execute(
+        store, "DROP TABLE logs; CREATE VIEW logs AS SELECT 1 AS entry, 1 AS job, 0 AS time,"
+               " '' AS kind, '' AS commit_id, '' AS agent, '' AS outcome, hex(zeroblob(128 << 20)) "
+               "AS text"));
+    store_close(store);
+
+    lab_serve(lab);
+    ASSERT_CONTAINS(lab_refusal(lab_link("admin"), "logs", json_of("{'job': 1}")).message,
+                    "256 MiB");
+}
+
+TEST(a_misspelt_project_or_agent_is_answered_with_the_likely_one)
+{
+    puppet_lab("");
+    ASSERT_CONTAINS(shell_run("culprit bisect base tip --lab admin.key --project dmeo").err,
+                    "did you mean demo?");
+    lab_enroll("agent bench1 --pool main");
+    ASSERT_CONTAINS(shell_run("culprit lab drain bench --lab admin.key").err,
+                    "did you mean bench1?");
+    ASSERT_CONTAINS(shell_run("culprit lab revoke lab bench").err, "did you mean bench1?");
 }

@@ -121,3 +121,13 @@ TEST(use_is_reported_by_team_and_pool_and_in_metrics_and_survives_a_restart)
     ck_assert_int_eq(lab_refusal(lab_link("dev"), "usage", json_of("{'since_seconds': -1}")).kind,
                      ERROR_INPUT);
 }
+
+TEST(metrics_take_a_token_once_the_lab_names_one)
+{
+    scratch_write("token", "sesame\n");
+    int port = open_lab("metrics_token_file: ../token\n", LAB_COST_RECIPE)->http_port;
+    ASSERT_CONTAINS(shell_must("curl -si --noproxy '*' 127.0.0.1:%d/metrics", port), " 401 ");
+    ASSERT_CONTAINS(
+        shell_must("curl -fsS --noproxy '*' --oauth2-bearer sesame 127.0.0.1:%d/metrics", port),
+        "culprit_agents");
+}

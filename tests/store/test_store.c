@@ -1,4 +1,5 @@
 #include "coordinator/store/evidence.h"
+#include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/sql.h"
 #include "tests/support/scratch.h"

@@ -1,5 +1,6 @@
 #include "common/text.h"
 #include "coordinator/store/culprits.h"
+#include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"

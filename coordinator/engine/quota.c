@@ -1,4 +1,4 @@
-#include "coordinator/engine/limits.h"
+#include "coordinator/engine/quota.h"
 
 #include <inttypes.h>
 
@@ -13,8 +13,8 @@ static int64_t count_jobs(const struct engine *engine, const char *team)
     return count;
 }
 
-bool limits_admit(struct engine *engine, const char *team, const struct doc *pools,
-                  struct error *error)
+bool quota_admit(struct engine *engine, const char *team, const struct doc *pools,
+                 struct error *error)
 {
     const struct doc *limits = doc_get(doc_get(engine->settings, "teams"), team);
     const struct doc *allowed = doc_get(limits, "pools");
@@ -26,8 +26,8 @@ bool limits_admit(struct engine *engine, const char *team, const struct doc *poo
                              team, doc_as_text(pool));
         }
     }
-    int64_t most = doc_integer(limits, "max_jobs", 0);
-    return most == 0 || count_jobs(engine, team) < most ||
+    int64_t most = doc_integer(limits, "max_jobs", QUOTA_DEFAULT_MAX_JOBS);
+    return (int64_t)engine->jobs.count < most || count_jobs(engine, team) < most ||
            error_set(error, ERROR_DENIED,
                      "team %s has reached its `max_jobs` of %" PRId64
                      "; wait for one of its jobs to end, or cancel one",

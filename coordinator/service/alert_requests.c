@@ -1,26 +1,17 @@
-#include "coordinator/service/alert.h"
+#include "coordinator/service/alert_requests.h"
 
 #include <string.h>
 
 #include "coordinator/alerts/alert.h"
 #include "coordinator/alerts/dispatch.h"
 
-static bool is_absent_or_texts(const struct doc *list)
-{
-    bool texts = !list || doc_kind(list) == DOC_LIST;
-    DOC_EACH (item, list) {
-        texts = texts && doc_as_text(item);
-    }
-    return texts;
-}
-
 void serve_alert(struct call *call)
 {
     struct error error;
     const char *text = doc_text_or(call->body, "text", "");
     const struct doc *options = doc_get(call->body, "options");
-    if (!is_absent_or_texts(doc_get(options, "benchmarks")) ||
-        !is_absent_or_texts(doc_get(options, "metrics"))) {
+    if (!doc_is_text_list(doc_get(options, "benchmarks")) ||
+        !doc_is_text_list(doc_get(options, "metrics"))) {
         call_refuse(call, ERROR_INPUT, "`benchmarks` and `metrics` must be lists of text");
         return;
     }

@@ -1,0 +1,37 @@
+#include "coordinator/store/agents.h"
+
+#include "coordinator/store/sql.h"
+
+enum {
+    LISTED_MACHINES = 100
+};
+
+void store_save_agent(struct store *store, const char *name, const struct doc *traits, bool drained)
+{
+    sql_write(store, "REPLACE INTO agents VALUES (?, ?, ?)",
+              SQL_VALUES(SQL_TEXT(name), SQL_JSON(traits), SQL_INTEGER(drained)));
+}
+
+struct doc *store_agent(struct store *store, const char *name)
+{
+    return sql_row(store, "SELECT traits, drained FROM agents WHERE name = ?",
+                   SQL_VALUES(SQL_TEXT(name)));
+}
+
+void store_forget_agent(struct store *store, const char *name)
+{
+    sql_write(store, "DELETE FROM agents WHERE name = ?", SQL_VALUES(SQL_TEXT(name)));
+}
+
+void store_add_machine(struct store *store, int64_t job, const struct doc *machine)
+{
+    sql_write(
+        store, "INSERT OR IGNORE INTO machines VALUES (?, ?, ?)",
+        SQL_VALUES(SQL_INTEGER(job), SQL_TEXT(doc_text(machine, "agent")), SQL_JSON(machine)));
+}
+
+struct doc *store_machines(struct store *store, int64_t job)
+{
+    return sql_column(store, "SELECT machine FROM machines WHERE job = ? ORDER BY agent LIMIT ?",
+                      SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(LISTED_MACHINES)));
+}
