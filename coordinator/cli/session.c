@@ -19,6 +19,7 @@ enum {
     FIRST_PATIENCE_MS = 4000,
     RESTART_PATIENCE_MS = 15 * 60 * 1000, /* Long enough for the lab's machine to reboot. */
     LOCAL_PATIENCE_MS = 2000,
+    LOCAL_STALLS_TO_MENTION = 2,
     LOCAL_RESTARTS = 5, /* For one call. */
 };
 
@@ -176,23 +177,45 @@ static bool connect_once(struct session *session, struct error *error)
     return true;
 }
 
+/* Joins or starts a local coordinator after one has not answered. Each start has a key of its own,
+ * so the same key means that it lives, and is only held up, as by a busy disk. */
+static bool rejoin(struct session *session, int *restarts, int *stalls, struct error *error)
+{
+    struct key before = session->key.lab;
+    link_free(session->link);
+    session->link = NULL;
+    disconnect(session);
+    if (!connect_once(session, error)) {
+        return false;
+    }
+    if (!text_equal(before.hex, session->key.lab.hex)) {
+        session->restarted = true;
+        ++*restarts;
+    } else if (++*stalls == LOCAL_STALLS_TO_MENTION) {
+        console_note("The coordinator in %s is slow to answer; waiting for it.",
+                     session->state_folder);
+    }
+    return (*restarts <= LOCAL_RESTARTS && *stalls < RESTART_PATIENCE_MS / LOCAL_PATIENCE_MS) ||
+           error_set(error, ERROR_UNREACHABLE,
+                     "the coordinator in %s does not answer; see coordinator.log there",
+                     session->state_folder);
+}
+
 struct doc *session_call(struct session *session, const char *type, const struct doc *body,
                          struct error *error)
 {
-    for (int restarts = 0; connect_once(session, error); restarts++) {
+    int restarts = 0;
+    int stalls = 0;
+    for (bool connected = connect_once(session, error); connected;
+         connected = rejoin(session, &restarts, &stalls, error)) {
         struct doc *answer = link_call(session->link, type, body, NULL, error);
         if (answer && !session_is_local(session)) {
             session->reached = true;
             link_set_patience(session->link, RESTART_PATIENCE_MS);
         }
-        if (answer || error->kind != ERROR_UNREACHABLE || !session_is_local(session) ||
-            restarts == LOCAL_RESTARTS) {
+        if (answer || error->kind != ERROR_UNREACHABLE || !session_is_local(session)) {
             return answer;
         }
-        link_free(session->link);
-        session->link = NULL;
-        disconnect(session);
-        session->restarted = true;
     }
     return NULL;
 }

@@ -130,3 +130,21 @@ TEST(a_placeholder_in_a_string_gets_a_warning)
 {
     ASSERT_CONTAINS(shell_run(BISECT "--bench './bench {filter}'").err, "CULPRIT_FILTER");
 }
+
+TEST(a_command_outwaits_a_local_coordinator_that_is_held_up)
+{
+    shell_must("mkdir calm");
+    struct child holder =
+        shell_start("exec 9>calm/clients.lock; flock -s 9; touch held; exec sleep 600");
+    shell_until("test -e held");
+    struct child coordinator = shell_start("exec culprit local-coordinator $PWD/calm");
+    shell_until("grep -q ready %s", coordinator.out_path);
+    kill(coordinator.id, SIGSTOP);
+
+    struct child command = shell_start("exec culprit jobs --state calm --json");
+    shell_until("grep -q 'slow to answer' %s", command.err_path);
+    kill(coordinator.id, SIGCONT);
+    ck_assert_int_eq(shell_wait(command).code, 0);
+    shell_stop(coordinator, SIGTERM);
+    shell_stop(holder, SIGTERM);
+}
