@@ -108,13 +108,14 @@ static bool search_depth_first(struct descent descent, const git_oid *tip)
     return found;
 }
 
-/* Dates only order the walk for a merge base; they do not change its answer. In a shallow clone
- * there may be none. */
-static bool is_surely_no_ancestor(git_repository *repository, const git_oid *base,
-                                  const git_oid *tip)
+/* Dates only order the walk for a merge base; they do not change its answer. libgit2 gives up, and
+ * leaks, at a commit that it cannot read. */
+static bool is_surely_no_ancestor(const struct descent *descent, const git_oid *tip)
 {
     git_oid fork;
-    return base && git_merge_base(&fork, repository, base, tip) == 0 && !git_oid_equal(&fork, base);
+    return descent->base && !descent->trail->cut_off && descent->trail->fault.kind == ERROR_NONE &&
+           git_merge_base(&fork, descent->repository, descent->base, tip) == 0 &&
+           !git_oid_equal(&fork, descent->base);
 }
 
 bool ancestry_trace(git_repository *repository, const git_oid *base, const git_oid *tip,
@@ -125,7 +126,7 @@ bool ancestry_trace(git_repository *repository, const git_oid *base, const git_o
     recent.horizon = base ? time_of(repository, base) - SKEW_SECONDS : INT64_MIN;
     /* Dates only spare the walk through all old branches. If they mislead, it is made anyway. */
     if (!search_depth_first(recent, tip) &&
-        (is_surely_no_ancestor(repository, base, tip) || !search_depth_first(whole, tip))) {
+        (is_surely_no_ancestor(&whole, tip) || !search_depth_first(whole, tip))) {
         return false;
     }
     for (size_t low = 0, high = trail->count - 1; low < high; low++, high--) {
@@ -158,12 +159,13 @@ static bool refuse_range(git_repository *repository, const struct range_ends *en
     const char *baseline = ends->baseline_name;
     const char *compare = ends->compare_name;
     git_oid fork;
-    bool joined = git_merge_base(&fork, repository, &ends->baseline, &ends->compare) == 0;
-    struct trail backwards = {0};
+    bool joined =
+        !cut_off && git_merge_base(&fork, repository, &ends->baseline, &ends->compare) == 0;
+    struct trail backwards = {.cut_off = cut_off};
     bool reversed = joined
                         ? git_oid_equal(&fork, &ends->compare)
                         : ancestry_trace(repository, &ends->compare, &ends->baseline, &backwards);
-    cut_off |= backwards.cut_off;
+    cut_off = backwards.cut_off;
     trail_clear(&backwards);
     if (reversed) {
         return error_set(

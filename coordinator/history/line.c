@@ -120,14 +120,13 @@ static bool add_line(struct history *history, const struct frame *frame, const s
     return !frame || synthetic_hold(&history->mirror, &line, error);
 }
 
-/* An ERROR_NOT_FOUND where commits are missing. */
 static bool refuse_untraced(const struct trail *trail, struct error *error)
 {
     if (trail->fault.kind != ERROR_NONE) {
         *error = trail->fault;
         return false;
     }
-    return error_set(error, ERROR_NOT_FOUND,
+    return error_set(error, ERROR_INPUT,
                      "the clone is shallow and lacks part of its history; run `git fetch "
                      "--unshallow` in it");
 }
@@ -188,19 +187,28 @@ static int depth_of(const struct frame *frame)
     return frame ? 1 + depth_of(frame->outer) : 0;
 }
 
+/* `git submodule update --depth 1` may leave both ends in a clone, and nothing between them. */
+static bool lacks_history(git_repository *repository, const git_oid *old, const git_oid *new)
+{
+    struct trail trail = {0};
+    bool lacks = !ancestry_trace(repository, old, new, &trail) && trail.cut_off;
+    trail_clear(&trail);
+    return lacks;
+}
+
 static bool add_bump(struct history *history, const struct frame *frame,
                      const struct submodule *submodule, const git_oid *old, struct error *error)
 {
     struct mirror *mirror = &history->mirror;
-    if (!submodule_obtain(mirror, submodule, &submodule->commit, error) ||
+    const git_oid *new = &submodule->commit;
+    if (!submodule_obtain(mirror, submodule, new, error) ||
         !submodule_obtain(mirror, submodule, old, error)) {
         return false;
     }
-    /* `git submodule update --depth 1` leaves both ends in a clone, and nothing between them. */
-    return add_side_line(history, frame, old, &submodule->commit, error) ||
-           (error->kind == ERROR_NOT_FOUND && submodule_fetch(mirror, submodule, error) &&
-            add_side_line(history, frame, old, &submodule->commit, error)) ||
-           error_wrap(error, "in the submodule %s", submodule->full_path);
+    bool ok = (!lacks_history(mirror->repository, old, new) ||
+               submodule_fetch(mirror, submodule, error)) &&
+              add_side_line(history, frame, old, new, error);
+    return ok || error_wrap(error, "in the submodule %s", submodule->full_path);
 }
 
 /* Each submodule is moved alone, on top of the commit before the bump. */

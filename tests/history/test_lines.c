@@ -135,13 +135,19 @@ TEST(only_commits_that_touch_nothing_but_ignored_paths_are_unlikely)
     history_free(history);
 }
 
-TEST(a_bump_opens_into_the_same_made_up_commits_every_time)
+static struct repository *bumping_to_5(const struct repository *library)
 {
-    struct repository *library = repository_with_step("library", 5, 3);
     struct repository *repository = repository_new("repo");
     repository_bump(repository, library, 1);
     repository_bump(repository, library, 5);
     repository_finish(repository);
+    return repository;
+}
+
+TEST(a_bump_opens_into_the_same_made_up_commits_every_time)
+{
+    struct repository *library = repository_with_step("library", 5, 3);
+    struct repository *repository = bumping_to_5(library);
     struct search_commit first = {0};
     for (int round = 0; round < 2; round++) {
         struct history *history = pinning_history(repository, NULL);
@@ -163,11 +169,7 @@ TEST(a_bump_opens_into_the_same_made_up_commits_every_time)
 
 TEST(a_shallow_submodule_is_fetched_whole_to_be_searched)
 {
-    struct repository *library = repository_with_step("library", 5, 3);
-    struct repository *repository = repository_new("repo");
-    repository_bump(repository, library, 1);
-    repository_bump(repository, library, 5);
-    repository_finish(repository);
+    struct repository *repository = bumping_to_5(repository_with_step("library", 5, 3));
     shell_must("git clone -q --depth 1 \"file://$PWD/library\" repo/lib && "
                "git -C repo/lib fetch -q --depth 1 origin tag base");
     struct history *history = pinning_history(repository, NULL);
