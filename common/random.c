@@ -1,9 +1,5 @@
 #include "common/random.h"
 
-#include <math.h>
-
-#define FULL_TURN 6.283185307179586
-
 uint64_t random_next(struct random *random)
 {
     uint64_t mixed = random->state += 0x9E3779B97F4A7C15U;
@@ -20,10 +16,4 @@ uint64_t random_below(struct random *random, uint64_t limit)
 double random_unit(struct random *random)
 {
     return (double)(random_next(random) >> 11) * 0x1p-53;
-}
-
-double random_normal(struct random *random)
-{
-    double radius = sqrt(-2 * log(1 - random_unit(random)));
-    return radius * cos(FULL_TURN * random_unit(random));
 }

@@ -11,6 +11,5 @@ struct random {
 uint64_t random_next(struct random *random);
 uint64_t random_below(struct random *random, uint64_t limit); /* limit > 0 */
 double random_unit(struct random *random);                    /* In [0, 1). */
-double random_normal(struct random *random);                  /* Mean 0, deviation 1. */
 
 #endif

@@ -150,13 +150,6 @@ struct doc *recipe_read(const char *path, struct error *error)
     return recipe;
 }
 
-bool recipe_check(const struct doc *recipe, struct error *error)
-{
-    struct doc *typed = schema_convert(RECIPE_FIELDS, recipe, error);
-    doc_free(typed);
-    return typed || error_wrap(error, "recipe");
-}
-
 static bool is_empty_command(const struct doc *command)
 {
     const char *text = doc_as_text(command);

@@ -15,9 +15,6 @@ struct doc *recipe_read(const char *path, struct error *error);
 /* The absolute folder that a recipe file's paths start from. The caller frees it. */
 char *recipe_folder(const char *path);
 
-/* For a recipe or overrides that came over the wire. NULL passes. */
-bool recipe_check(const struct doc *recipe, struct error *error);
-
 /* Makes every `repo` that is a path absolute, starting from `folder`. */
 void recipe_anchor(struct doc *recipe, const char *folder);
 

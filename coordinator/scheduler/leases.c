@@ -93,11 +93,6 @@ static struct task *held_task(const struct scheduler *scheduler,
     return task && task->id == lease->task && task->attempt == lease->attempt ? task : NULL;
 }
 
-bool scheduler_holds(const struct scheduler *scheduler, const struct scheduler_lease *lease)
-{
-    return held_task(scheduler, lease) != NULL;
-}
-
 bool scheduler_renew(struct scheduler *scheduler, const struct scheduler_lease *lease,
                      int64_t now_ms)
 {

@@ -148,8 +148,7 @@ bool scheduler_next(struct scheduler *scheduler, int64_t now_ms, struct schedule
 bool scheduler_restore_lease(struct scheduler *scheduler, const struct scheduler_lease *lease,
                              int64_t now_ms);
 
-/* These four answer false, and change nothing, if the lease is stale. */
-bool scheduler_holds(const struct scheduler *scheduler, const struct scheduler_lease *lease);
+/* These three answer false, and change nothing, if the lease is stale. */
 bool scheduler_renew(struct scheduler *scheduler, const struct scheduler_lease *lease,
                      int64_t now_ms);
 /* Bills the time and removes the task, so it is true once for each task. */

@@ -264,16 +264,6 @@ size_t survey_node_at(const struct survey *survey, size_t position)
     return SIZE_MAX;
 }
 
-size_t survey_gap_at(const struct survey *survey, size_t position)
-{
-    for (size_t gap = 0; gap + 1 < survey->node_count; gap++) {
-        if (survey_gap_low(survey, gap) < position && position <= survey_gap_high(survey, gap)) {
-            return gap;
-        }
-    }
-    return SIZE_MAX;
-}
-
 size_t survey_gap_low(const struct survey *survey, size_t gap)
 {
     return survey->nodes[gap].last;

@@ -66,9 +66,6 @@ bool survey_has_measured_ends(const struct survey *survey);
 /* The node that holds a position, or SIZE_MAX. */
 size_t survey_node_at(const struct survey *survey, size_t position);
 
-/* The gap that holds a position: after its first node, up to and including its second. */
-size_t survey_gap_at(const struct survey *survey, size_t position);
-
 size_t survey_gap_low(const struct survey *survey, size_t gap);
 size_t survey_gap_high(const struct survey *survey, size_t gap);
 bool survey_gap_is_open(const struct survey *survey, size_t gap);

@@ -2,6 +2,7 @@
 
 #include "agent/doctor.h"
 #include "common/random.h"
+#include "tests/support/noise.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
@@ -14,7 +15,7 @@ TEST(slow_drift_is_not_counted_as_noise)
     static double seconds[SAMPLES];
     struct random random = {1};
     for (int at = 0; at < SAMPLES; at++) {
-        seconds[at] = exp(0.5 * at / SAMPLES + 0.03 * random_normal(&random));
+        seconds[at] = exp(0.5 * at / SAMPLES + 0.03 * noise_normal(&random));
     }
     ck_assert_double_eq_tol(doctor_noise(seconds, SAMPLES), 0.03, 0.002);
 }
@@ -29,8 +30,8 @@ TEST(the_detectable_change_is_detected_four_times_in_five)
     for (int trial = 0; trial < SAMPLES; trial++) {
         double sum = 0;
         for (int pair = 0; pair < pairs; pair++) {
-            double before = random_normal(&random);
-            sum += step + noise * (random_normal(&random) - before);
+            double before = noise_normal(&random);
+            sum += step + noise * (noise_normal(&random) - before);
         }
         detected += sum / pairs > 1.96 * noise * sqrt(2.0 / pairs);
     }

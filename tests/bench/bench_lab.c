@@ -21,6 +21,7 @@
 #include "coordinator/stats/sample.h"
 #include "tests/support/figure.h"
 #include "tests/support/lab.h"
+#include "tests/support/noise.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
 
@@ -113,7 +114,7 @@ static void pretend_to_measure(struct agent *agent, const struct doc *task, stru
             doc_at(doc_get(task, "builds"), (size_t)doc_as_integer(position, 0));
         size_t number = 0;
         table_get_index(&commit_numbers, doc_text(build, "commit"), &number);
-        double level = (number >= CULPRIT ? STEP : 0) + NOISE * random_normal(&agent->random);
+        double level = (number >= CULPRIT ? STEP : 0) + NOISE * noise_normal(&agent->random);
         struct doc *launch = doc_add_map(launches);
         doc_set(launch, "build", position);
         doc_set_text(launch, "status", "ok");

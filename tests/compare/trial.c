@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "tests/support/noise.h"
 
 struct machine {
     const struct trial_world *world;
@@ -21,7 +22,7 @@ static double draw(struct machine *machine, double value)
 {
     const struct trial_world *world = machine->world;
     struct random *random = &machine->random;
-    value *= exp(machine->level + world->noise * random_normal(random));
+    value *= exp(machine->level + world->noise * noise_normal(random));
     value *= random_unit(random) < world->spike_share ? 1 + 0.5 * random_unit(random) : 1;
     value *= 1 + world->slow_mode * (double)random_below(random, 2);
     return world->tick > 0 ? world->tick * floor(value / world->tick) : value;
@@ -42,7 +43,7 @@ static double run_block(struct machine *machine, const struct compare_decision *
         for (size_t row = 0; row < world->rows; row++) {
             values[row] = NAN;
         }
-        machine->level += world->drift * random_normal(&machine->random);
+        machine->level += world->drift * noise_normal(&machine->random);
         for (size_t one = 0; one < wanted; one++) {
             size_t row = wish->benchmark_count ? wish->benchmarks[one] : one;
             double ratio = wish->order[at] == COMPARE_AFTER ? true_ratio(world, row) : 1;

@@ -11,7 +11,9 @@ int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size)
     struct error error;
     struct doc *recipe =
         schema_parse(RECIPE_FIELDS, "culprit.yaml", (const char *)bytes, size, &error);
-    assert(recipe_check(recipe, &error));
+    struct doc *again = schema_convert(RECIPE_FIELDS, recipe, &error);
+    assert(again);
+    doc_free(again);
     doc_free(recipe_resolve(recipe, recipe, "windows", "arm64", &error));
     doc_free(recipe);
 

@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "coordinator/plan/plan.h"
+#include "tests/support/noise.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
@@ -53,7 +54,7 @@ static bool add_launch(struct rehearsal *rehearsal, const char *pool, const stru
     doc_set_number(entry, "seconds", 1);
     struct doc *values = doc_set_list(entry, "values");
     for (size_t i = 0; i < REHEARSAL_SERIES; i++) {
-        double noise = exp(rehearsal->noise * random_normal(&rehearsal->random));
+        double noise = exp(rehearsal->noise * noise_normal(&rehearsal->random));
         doc_add_take(values, doc_new_number(launch.values[i] * noise));
     }
     return text_equal(launch.status, "ok");

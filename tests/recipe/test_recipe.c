@@ -5,13 +5,19 @@
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
+/* As the coordinator checks what comes over the wire. */
+static bool passes(const struct doc *recipe, struct error *error)
+{
+    return scratch_keep(recipe_flatten(recipe, NULL, NULL, NULL, error)) != NULL;
+}
+
 static void assert_reads_as(const char *yaml, const char *json)
 {
     struct error error;
     struct doc *recipe = recipe_read(scratch_write("culprit.yaml", yaml), &error);
     ASSERT_OK(recipe);
     ck_assert_msg(doc_equal(recipe, json_of("%s", json)), "%s", doc_to_json(recipe, DOC_COMPACT));
-    ASSERT_OK(recipe_check(recipe, &error));
+    ASSERT_OK(passes(recipe, &error));
     doc_free(recipe);
 }
 
@@ -172,11 +178,11 @@ TEST(later_parts_win_and_maps_merge)
 TEST(a_recipe_from_the_wire_meets_the_same_rules)
 {
     struct error error;
-    ASSERT_OK(recipe_check(NULL, &error));
-    ck_assert(!recipe_check(json_of("{'warmup': -1}"), &error));
-    ck_assert(!recipe_check(json_of("{'bench_timeout': 0}"), &error));
-    ck_assert(!recipe_check(json_of("{'bench': [1]}"), &error));
-    ck_assert(!recipe_check(json_of("[]"), &error));
+    ASSERT_OK(passes(NULL, &error));
+    ck_assert(!passes(json_of("{'warmup': -1}"), &error));
+    ck_assert(!passes(json_of("{'bench_timeout': 0}"), &error));
+    ck_assert(!passes(json_of("{'bench': [1]}"), &error));
+    ck_assert(!passes(json_of("[]"), &error));
     ck_assert_ptr_null(recipe_resolve(json_of("{'build': 'make'}"), NULL, NULL, NULL, &error));
     ASSERT_CONTAINS(error.message, "--bench");
 }

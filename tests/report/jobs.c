@@ -4,6 +4,7 @@
 
 #include "common/random.h"
 #include "common/text.h"
+#include "tests/support/noise.h"
 #include "tests/support/shell.h"
 
 #define BASELINE "b23201bb1a000000000000000000000000000000"
@@ -38,7 +39,7 @@ static void add_samples(struct doc *effect)
     for (const char *const *side = (const char *[]){"before", "after", NULL}; *side; side++) {
         struct doc *values = doc_set_list(samples, *side);
         while (doc_count(values) < 12) {
-            double noise = 1 + 0.02 * random_normal(&random);
+            double noise = 1 + 0.02 * noise_normal(&random);
             doc_add_take(values, doc_new_number(doc_number(effect, *side, 0) * noise));
         }
     }

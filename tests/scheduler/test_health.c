@@ -1,6 +1,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/scheduler/health.h"
+#include "tests/support/noise.h"
 #include "tests/support/test.h"
 
 TEST(an_agent_that_keeps_failing_rests_longer_each_time)
@@ -38,7 +39,7 @@ static const char *first_set_aside(struct pool_model model)
         size_t agent = random_below(&random, COUNT_OF(names));
         struct health_launch launches[6];
         for (size_t i = 0; i < COUNT_OF(launches); i++) {
-            double noise = random_normal(&random) * (agent == 3 ? model.last_noise : model.noise);
+            double noise = noise_normal(&random) * (agent == 3 ? model.last_noise : model.noise);
             double spike = random_unit(&random) < model.spikes ? 0.5 : 0;
             launches[i] = (struct health_launch){i % 2, (double)(i % 2) + noise + spike};
         }

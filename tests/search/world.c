@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "coordinator/stats/sample.h"
+#include "tests/support/noise.h"
 
 #define RECORDING "tests/search/fixtures/launches.csv"
 #define TRACES 7
@@ -113,7 +114,7 @@ static void lay_out_series(struct world *world, size_t series, double exaggerati
     const struct scenario *scenario = &world->scenario;
     size_t last = scenario->commits;
     for (size_t commit = 1; commit < last; commit++) {
-        *world_level(world, commit, series) = scenario->layout * random_normal(&world->random);
+        *world_level(world, commit, series) = scenario->layout * noise_normal(&world->random);
     }
     double apart = world->culprit_count ? 0 : 1.25 * scenario->layout;
     *world_level(world, 0, series) = -apart;
@@ -180,8 +181,8 @@ void world_init(struct world *world, const struct scenario *scenario, uint64_t s
         world->trace = recorded_trace(random_below(&world->random, TRACES));
     }
     for (size_t i = 0; i < scenario->machines; i++) {
-        world->speeds[i] = scenario->sigma > 0 ? MACHINE_SPREAD * random_normal(&world->random) : 0;
-        world->drifts[i] = scenario->drift * random_normal(&world->random);
+        world->speeds[i] = scenario->sigma > 0 ? MACHINE_SPREAD * noise_normal(&world->random) : 0;
+        world->drifts[i] = scenario->drift * noise_normal(&world->random);
         world->cursors[i] = random_below(&world->random, TRACE_LENGTH);
     }
 }
@@ -240,7 +241,7 @@ struct search_history world_history(struct world *world)
 static void pass_time(struct world *world, size_t machine, double runs)
 {
     double kept = exp(-runs / DRIFT_RUNS);
-    double fresh = world->scenario.drift * sqrt(1 - kept * kept) * random_normal(&world->random);
+    double fresh = world->scenario.drift * sqrt(1 - kept * kept) * noise_normal(&world->random);
     world->drifts[machine] = world->drifts[machine] * kept + fresh;
     if (world->scenario.noise == WORLD_BURSTS && random_unit(&world->random) > kept * kept) {
         world->crowded[machine] = random_unit(&world->random) < 0.4;
@@ -261,7 +262,7 @@ static double noise_of(struct world *world, size_t machine)
     if (scenario->noise == WORLD_RECORDED) {
         return scenario->sigma * world->trace[++world->cursors[machine] % TRACE_LENGTH];
     }
-    double noise = scenario->sigma * random_normal(&world->random);
+    double noise = scenario->sigma * noise_normal(&world->random);
     if (scenario->noise == WORLD_SPIKES && random_unit(&world->random) < 0.08) {
         noise -= 6 * scenario->sigma * log(1 - random_unit(&world->random));
     }
