@@ -8,6 +8,9 @@
 #include "common/system.h"
 #include "common/text.h"
 
+#define MODULES_FILE ".gitmodules"
+#define CHECK_OUT "check the commit out"
+
 enum {
     READ_BYTES = 256 << 10
 };
@@ -110,24 +113,53 @@ static int go_on_unless_interrupted(git_checkout_notify_t why, const char *path,
     return lease_interrupted() ? -1 : 0;
 }
 
+/* With no `paths`, all of it. */
+static bool write_tree(git_repository *repository, const git_object *tree, git_strarray paths,
+                       unsigned strategy, struct error *error)
+{
+    git_checkout_options options;
+    git_checkout_options_init(&options, GIT_CHECKOUT_OPTIONS_VERSION);
+    options.checkout_strategy = GIT_CHECKOUT_FORCE | strategy;
+    options.notify_flags = GIT_CHECKOUT_NOTIFY_UPDATED;
+    options.notify_cb = go_on_unless_interrupted;
+    options.paths = paths;
+    return succeeded(git_checkout_tree(repository, tree, &options), CHECK_OUT, error);
+}
+
+/* While that file is there, libgit2 reads it again for each submodule. It fails if the file is
+ * malformed, and before 1.6.1 it leaks 20 KB for each key in it, each time. */
+static bool write_modules_last(git_repository *repository, const git_object *tree,
+                               const char *folder, struct error *error)
+{
+    char *path = text_format("%s/" MODULES_FILE, folder);
+    char *others[] = {"!" MODULES_FILE, "*"};
+    char *modules[] = {MODULES_FILE};
+    bool has_modules = git_tree_entry_byname((const git_tree *)tree, MODULES_FILE) != NULL;
+    bool ok =
+        files_remove(path, error) &&
+        write_tree(repository, tree, (git_strarray){others, has_modules ? COUNT_OF(others) : 0}, 0,
+                   error) &&
+        (!has_modules || write_tree(repository, tree, (git_strarray){modules, COUNT_OF(modules)},
+                                    GIT_CHECKOUT_DISABLE_PATHSPEC_MATCH, error));
+    free(path);
+    return ok;
+}
+
 static bool write_files(const char *git_folder, const char *commit, const char *folder,
                         struct error *error)
 {
     git_repository *repository = NULL;
     git_object *target = NULL;
+    git_object *tree = NULL;
     git_oid id;
-    git_checkout_options options;
-    git_checkout_options_init(&options, GIT_CHECKOUT_OPTIONS_VERSION);
-    options.checkout_strategy = GIT_CHECKOUT_FORCE;
-    options.notify_flags = GIT_CHECKOUT_NOTIFY_UPDATED;
-    options.notify_cb = go_on_unless_interrupted;
-    const char *action = "check the commit out";
-    bool ok =
-        succeeded(git_oid_fromstr(&id, commit), action, error) &&
-        succeeded(git_repository_open_bare(&repository, git_folder), action, error) &&
-        succeeded(git_repository_set_workdir(repository, folder, 0), action, error) &&
-        succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), action, error) &&
-        succeeded(git_checkout_tree(repository, target, &options), action, error);
+    bool ok = succeeded(git_oid_fromstr(&id, commit), CHECK_OUT, error) &&
+              succeeded(git_repository_open_bare(&repository, git_folder), CHECK_OUT, error) &&
+              succeeded(git_repository_set_workdir(repository, folder, 0), CHECK_OUT, error) &&
+              succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), CHECK_OUT,
+                        error) &&
+              succeeded(git_object_peel(&tree, target, GIT_OBJECT_TREE), CHECK_OUT, error) &&
+              write_modules_last(repository, tree, folder, error);
+    git_object_free(tree);
     git_object_free(target);
     git_repository_free(repository);
     return ok;
