@@ -1,14 +1,17 @@
 #include "agent/build.h"
 
+#include "agent/checkouts.h"
 #include "agent/command.h"
 #include "agent/source.h"
 #include "common/blobs.h"
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 /* Every build runs at one path, so that paths in its outputs do not tell commits apart. */
 struct checkout {
     const char *folder;
+    struct lock *lock;
     char *git_folders;
     char *parking; /* Where an incremental one waits for its next build, or NULL. */
     bool reusable;
@@ -20,7 +23,10 @@ static bool open_checkout(struct task *task, struct checkout *checkout, struct e
     const char *home = key ? task_open_slot(task, SHELF_TREES, key, error)
                            : cache_shelf(task->cache, SHELF_SCRATCH);
     checkout->folder = cache_checkout(task->cache);
-    if (!home || !platform_remove(checkout->folder, error)) {
+    double start = clock_steady_seconds();
+    checkout->lock = home ? checkouts_lock_own(cache_root(task->cache), error) : NULL;
+    task->waited_seconds += clock_steady_seconds() - start;
+    if (!checkout->lock || !platform_remove(checkout->folder, error)) {
         return false;
     }
     checkout->git_folders = text_format("%s/git", home);
@@ -35,6 +41,7 @@ static bool close_checkout(struct checkout *checkout, struct error *error)
     bool ok = (checkout->parking && checkout->reusable &&
                platform_move(checkout->folder, checkout->parking, error)) ||
               platform_remove(checkout->folder, error);
+    lock_release(checkout->lock);
     free(checkout->git_folders);
     free(checkout->parking);
     return ok;

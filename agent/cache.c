@@ -1,5 +1,6 @@
 #include "agent/cache.h"
 
+#include "agent/checkouts.h"
 #include "agent/platform/platform.h"
 #include "common/clock.h"
 #include "common/files.h"
@@ -17,6 +18,7 @@ enum {
     SIZE_LIFE_MS = 60 * 1000, /* Walking a large tree after every task would cost too much. */
     FULL_BYTES = 1 << 20,
     RESERVE_BYTES = 256 << 20,
+    MAX_SLOTS = 10000, /* Small ones would use up the disk's inodes, and slow every trim. */
 };
 
 static const char *const SHELVES[SHELF_COUNT] = {"blobs",     "sources", "trees",
@@ -25,9 +27,10 @@ static const char *const SHELVES[SHELF_COUNT] = {"blobs",     "sources", "trees"
 struct slot {
     char *path;
     int64_t size_bytes;
-    int64_t sized_ms; /* 0 if never. */
+    int64_t sized_ms;
     int64_t used_ms;
     bool in_use;
+    bool grown; /* Perhaps: it was used since it was sized. */
     bool open;
 };
 
@@ -79,7 +82,7 @@ struct cache *cache_open(const char *root, int64_t limit_bytes, struct error *er
     char *real = files_real_path(root);
     cache->root = real ? real : text_copy(root);
     cache->limit_bytes = limit_bytes;
-    cache->checkout = text_format("%s/" CACHE_CHECKOUT, cache->root);
+    cache->checkout = text_format("%s/" CHECKOUTS_FOLDER, cache->root);
     for (int shelf = 0; shelf < SHELF_COUNT; shelf++) {
         cache->shelves[shelf] = text_format("%s/%s", cache->root, SHELVES[shelf]);
     }
@@ -113,7 +116,7 @@ static bool adopt_slot(const char *path, const char *name, void *cache, struct e
 
 bool cache_prepare(struct cache *cache, struct error *error)
 {
-    bool ok = platform_remove(cache->checkout, error);
+    bool ok = checkouts_prepare(cache->root, error);
     for (int shelf = 0; ok && shelf < SHELF_COUNT; shelf++) {
         const char *path = cache->shelves[shelf];
         ok = (shelf < SHELF_RUNS || platform_remove(path, error)) &&
@@ -121,6 +124,11 @@ bool cache_prepare(struct cache *cache, struct error *error)
              files_each(path, adopt_slot, cache, error);
     }
     return ok;
+}
+
+void cache_adopt_strays(struct cache *cache)
+{
+    files_each(cache->shelves[SHELF_BLOBS], adopt_slot, cache, &(struct error){0});
 }
 
 static void free_slot(void *slot)
@@ -179,18 +187,22 @@ const char *cache_open_slot(struct cache *cache, enum shelf shelf, const char *n
     return slot->open ? slot->path : NULL;
 }
 
+/* A slot that was sized too lately to be sized again stays `grown`, for a later trim. */
 static void settle(struct cache *cache, struct slot *slot, int64_t now_ms)
 {
     if (slot->open) {
         platform_admit(slot->path, false, &(struct error){0});
         slot->open = false;
     }
-    if (!slot->sized_ms ||
-        (slot->in_use && (!slot->size_bytes || now_ms - slot->sized_ms > SIZE_LIFE_MS))) {
+    slot->grown |= slot->in_use;
+    bool is_due = slot->grown && llabs(now_ms - slot->sized_ms) > SIZE_LIFE_MS;
+    bool is_gone = slot->in_use && !files_exist(slot->path);
+    if (!slot->size_bytes || is_due || is_gone) {
         int64_t size_bytes = files_tree_bytes(slot->path);
         cache->total_bytes += size_bytes - slot->size_bytes;
         slot->size_bytes = size_bytes;
         slot->sized_ms = now_ms;
+        slot->grown = false;
     }
 }
 
@@ -199,6 +211,12 @@ static int by_last_use(const void *left, const void *right)
     int64_t left_ms = (*(struct slot *const *)left)->used_ms;
     int64_t right_ms = (*(struct slot *const *)right)->used_ms;
     return (left_ms > right_ms) - (left_ms < right_ms);
+}
+
+static void forget(struct cache *cache, struct slot *slot)
+{
+    cache->total_bytes -= slot->size_bytes;
+    free_slot(table_remove(&cache->slots, slot->path));
 }
 
 /* Moved away first, so that a crash cannot leave half a slot that looks whole. */
@@ -211,13 +229,12 @@ static void evict(struct cache *cache, struct slot *slot)
         log_warning("cache-stuck", "reason=%s", error.message);
     }
     free(trash);
-    cache->total_bytes -= slot->size_bytes;
-    free_slot(table_remove(&cache->slots, slot->path));
+    forget(cache, slot);
 }
 
-void cache_trim(struct cache *cache)
+/* Gives the number of slots that may go, which it lists in `idle`. */
+static size_t settle_all(struct cache *cache, struct slot **idle)
 {
-    struct slot **idle = memory_array(cache->slots.count + 1, sizeof *idle);
     size_t count = 0;
     int64_t now_ms = clock_unix_ms();
     bool full = cache_disk_is_full(cache);
@@ -229,14 +246,34 @@ void cache_trim(struct cache *cache)
         }
         slot->in_use = false;
     }
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (!idle[at]->size_bytes && !files_exist(idle[at]->path)) {
+            forget(cache, idle[at]);
+        } else {
+            idle[kept++] = idle[at];
+        }
+    }
+    return kept;
+}
+
+static bool is_overfull(const struct cache *cache, int64_t limit_bytes)
+{
+    return cache->total_bytes > limit_bytes || cache->slots.count > MAX_SLOTS;
+}
+
+void cache_trim(struct cache *cache)
+{
+    struct slot **idle = memory_array(cache->slots.count, sizeof *idle);
+    size_t count = settle_all(cache, idle);
     int64_t free_bytes = files_free_bytes(cache->root);
     int64_t room_bytes =
         free_bytes < 0 ? INT64_MAX : cache->total_bytes + free_bytes - RESERVE_BYTES;
     int64_t limit_bytes = room_bytes < cache->limit_bytes ? room_bytes : cache->limit_bytes;
-    if (cache->total_bytes > limit_bytes) {
+    if (is_overfull(cache, limit_bytes)) {
         qsort(idle, count, sizeof *idle, by_last_use);
     }
-    for (size_t at = 0; at < count && cache->total_bytes > limit_bytes; at++) {
+    for (size_t at = 0; at < count && is_overfull(cache, limit_bytes); at++) {
         evict(cache, idle[at]);
     }
     free(idle);

@@ -8,9 +8,6 @@
 
 #include "common/error.h"
 
-/* Builds run in this folder of the root. It exists only meanwhile. */
-#define CACHE_CHECKOUT "culprit-checkout"
-
 enum shelf {
     SHELF_BLOBS,
     SHELF_SOURCES,   /* Git objects, by repository. */
@@ -40,6 +37,9 @@ const char *cache_slot(struct cache *cache, enum shelf shelf, const char *name);
  * failure. */
 const char *cache_open_slot(struct cache *cache, enum shelf shelf, const char *name,
                             struct error *error);
+
+/* Makes slots of the files that were put among the blobs by other means. */
+void cache_adopt_strays(struct cache *cache);
 
 /* After each task. On a nearly full disk it gives up more than the limit asks. */
 void cache_trim(struct cache *cache);

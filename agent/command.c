@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/checkouts.h"
 #include "common/clock.h"
 #include "common/environment.h"
 #include "common/memory.h"
@@ -168,6 +169,16 @@ static void take_output(void *context, enum stream stream, const char *bytes, si
     }
 }
 
+static bool printed_too_much(const struct command *command)
+{
+    return command->needs_whole_out && command->out_was_cut;
+}
+
+static bool must_stop(void *command)
+{
+    return printed_too_much(command) || lease_interrupted();
+}
+
 static const char *find_sign(const struct command *command, const char *const *signs, size_t count)
 {
     struct doc *log = tail_text(&command->log);
@@ -230,13 +241,19 @@ bool command_run(struct task *task, struct command *command, struct error *error
         .measured = command->measured,
         .count_instructions = command->count_instructions,
         .on_output = take_output,
-        .interrupted = lease_interrupted,
+        .interrupted = must_stop,
         .context = command,
     };
     command->log.limit_bytes = COMMAND_LOG_BYTES;
     ok = ok && platform_run(&process, &command->ending, error) &&
          ended_by_itself(task, command, error) &&
          (command_succeeded(command) || clear_the_machine(task, command, error));
+    if (printed_too_much(command) && !lease_interrupted()) {
+        ok = error_set(error, ERROR_INPUT,
+                       "the launch printed more than the limit of %s; have it write its results "
+                       "to a file, and name that in `results`",
+                       quantity_size((int64_t)command->out_limit_bytes).text);
+    }
     doc_free(words);
     doc_free(environment);
     return ok;
@@ -263,7 +280,7 @@ static const char *advise(const struct command *command)
                "library to the artifacts, and find it by an rpath from $ORIGIN (for CMake, "
                "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON)";
     }
-    if (find_sign(command, (const char *[]){CACHE_CHECKOUT}, 1)) {
+    if (find_sign(command, (const char *[]){CHECKOUTS_FOLDER}, 1)) {
         return "; its log names the checkout, which is out of reach during launches: use paths "
                "relative to the launch's own folder";
     }

@@ -22,6 +22,7 @@ struct command {
     bool measured;            /* A launch, whose stdout stays apart from its stderr. */
     bool count_instructions;
     size_t out_limit_bytes; /* How much of the start of stdout to keep. */
+    bool needs_whole_out;   /* More than that ends the command, with ERROR_INPUT. */
 
     /* Out. */
     struct ending ending;

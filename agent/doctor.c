@@ -46,6 +46,12 @@ double doctor_detectable(double noise, int pairs)
     return expm1((1.96 + 0.84) * noise * sqrt(2.0 / pairs));
 }
 
+static bool is_stopped(void *context)
+{
+    (void)context;
+    return platform_stop_requested();
+}
+
 static bool time_launches(double *seconds, struct error *error)
 {
     char *program = files_own_program();
@@ -60,7 +66,7 @@ static bool time_launches(double *seconds, struct error *error)
         .environment = environment,
         .timeout_seconds = WORKLOAD_TIMEOUT_SECONDS,
         .measured = true,
-        .interrupted = platform_stop_requested,
+        .interrupted = is_stopped,
     };
     bool ok = true;
     /* The first is a warm-up. */

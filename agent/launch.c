@@ -49,12 +49,6 @@ static bool collect(struct task *task, const struct launch *launch, const struct
     if (metered && !launch->first) {
         return true;
     }
-    if (command->out_was_cut && !metered && command->measured) {
-        return error_set(error, ERROR_INPUT,
-                         "the launch printed more than the limit of %d MiB; have it write its "
-                         "results to a file, and name that in `results`",
-                         OUTPUTS_MAX_LAUNCH_BYTES >> 20);
-    }
     return outputs_add_stdout(outputs, &command->out, error);
 }
 
@@ -62,6 +56,7 @@ static bool run_batch(struct task *task, const struct launch *launch, const stru
                       struct outputs *outputs, struct error *error)
 {
     bool diagnoses = doc_text_is(task->order, "kind", "diagnose");
+    bool metered = launch->meter->kind != METER_NONE;
     struct command command = {
         .settings = task->order,
         .words = doc_get(task->order, "command"),
@@ -69,10 +64,11 @@ static bool run_batch(struct task *task, const struct launch *launch, const stru
         .commit = launch->commit,
         .batch = batch,
         .measured = !diagnoses,
-        .out_limit_bytes = diagnoses                           ? DIAGNOSIS_BYTES
-                           : launch->meter->kind != METER_NONE ? SAMPLE_BYTES
-                           : outputs->pattern                  ? 0
-                                                               : OUTPUTS_MAX_LAUNCH_BYTES,
+        .out_limit_bytes = diagnoses          ? DIAGNOSIS_BYTES
+                           : metered          ? SAMPLE_BYTES
+                           : outputs->pattern ? 0
+                                              : OUTPUTS_MAX_LAUNCH_BYTES,
+        .needs_whole_out = !diagnoses && !metered && !outputs->pattern,
     };
     bool ok = meter_arm(launch->meter, &command, error) && outputs_survey(outputs, error) &&
               command_run(task, &command, error);
@@ -84,6 +80,7 @@ static bool run_batch(struct task *task, const struct launch *launch, const stru
     }
     if (!ok && error->kind == ERROR_INPUT) {
         fail(launch, &command, "failed", error->message);
+        outputs_drop(outputs);
         ok = true;
     }
     command_clear(&command);

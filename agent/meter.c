@@ -40,9 +40,9 @@ static bool use_cachegrind(struct meter *meter, const struct task *task, struct 
     meter->cachegrind = doc_new_list();
     doc_add(meter->cachegrind, doc_at(found, 0));
     doc_free(found);
-    static const char *const OPTIONS[] = {"--tool=cachegrind", "--cache-sim=no",
-                                          "--branch-sim=no",   "--trace-children=yes",
-                                          "--vgdb=no",         "--quiet"};
+    static const char *const OPTIONS[] = {
+        "--tool=cachegrind", "--cache-sim=no", "--branch-sim=no",        "--trace-children=yes",
+        "--vgdb=no",         "--quiet",        "--command-line-only=yes"};
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
         doc_add_text(meter->cachegrind, OPTIONS[i]);
     }

@@ -8,31 +8,45 @@
 #include "common/system.h"
 #include "common/text.h"
 
+/* Before its bytes are read, so that memory stays within the limit too. */
+static bool count_output(struct outputs *outputs, const char *name, int64_t size_bytes,
+                         struct error *error)
+{
+    outputs->size_bytes += (size_t)size_bytes;
+    outputs->name_bytes += strlen(name);
+    if (outputs->size_bytes > OUTPUTS_MAX_LAUNCH_BYTES) {
+        return error_set(error, ERROR_INPUT,
+                         "the launch's results are larger than the limit of %d MiB; name fewer "
+                         "files in `results`",
+                         OUTPUTS_MAX_LAUNCH_BYTES >> 20);
+    }
+    return (doc_count(outputs->list) < OUTPUTS_MAX_FILES &&
+            outputs->name_bytes <= OUTPUTS_MAX_NAME_BYTES) ||
+           error_set(error, ERROR_INPUT,
+                     "the launch's results pass the limit of %d files, or of %d MiB for their "
+                     "names; name fewer files in `results`",
+                     OUTPUTS_MAX_FILES, OUTPUTS_MAX_NAME_BYTES >> 20);
+}
+
 /* Lists what was added to the data since `start`. */
-static bool list_output(struct outputs *outputs, const char *name, size_t start,
-                        struct error *error)
+static void list_output(struct outputs *outputs, const char *name, size_t start)
 {
     size_t size = outputs->data->size - start;
-    outputs->size_bytes += size;
-    if (outputs->size_bytes > OUTPUTS_MAX_LAUNCH_BYTES ||
-        doc_count(outputs->list) >= OUTPUTS_MAX_FILES) {
-        return error_set(error, ERROR_INPUT,
-                         "the launch's results pass the limit of %d MiB or %d files; name fewer "
-                         "files in `results`",
-                         OUTPUTS_MAX_LAUNCH_BYTES >> 20, OUTPUTS_MAX_FILES);
-    }
     struct doc *output = doc_add_map(outputs->list);
     doc_set_text(output, "name", name);
     doc_set_integer(output, "offset", (int64_t)(outputs->data_offset + start));
     doc_set_integer(output, "size", (int64_t)size);
-    return true;
 }
 
 bool outputs_add_stdout(struct outputs *outputs, const struct buffer *bytes, struct error *error)
 {
+    if (!count_output(outputs, "", (int64_t)bytes->size, error)) {
+        return false;
+    }
     size_t start = outputs->data->size;
     buffer_add(outputs->data, buffer_text(bytes), bytes->size);
-    return list_output(outputs, "", start, error);
+    list_output(outputs, "", start);
+    return true;
 }
 
 /* The agent may read what the command may not, so a link must not lead it out of the folder. */
@@ -63,6 +77,19 @@ static bool is_picture(const char *path)
     return text_ends(path, ".html") || text_ends(path, ".svg") || text_ends(path, ".png");
 }
 
+static bool add_file(struct outputs *outputs, const char *path, int64_t size_bytes,
+                     struct error *error)
+{
+    const char *name = path + strlen(outputs->folder) + 1;
+    size_t start = outputs->data->size;
+    if (!count_output(outputs, name, size_bytes, error) ||
+        !files_read(path, (size_t)size_bytes, outputs->data, error)) {
+        return false;
+    }
+    list_output(outputs, name, start);
+    return true;
+}
+
 static bool take_entry(const char *path, const char *name, void *context, struct error *error)
 {
     (void)name;
@@ -77,11 +104,8 @@ static bool take_entry(const char *path, const char *name, void *context, struct
                                         before->size_bytes == status.size_bytes)) {
         return true;
     }
-    size_t start = outputs->data->size;
-    bool ok = is_picture(path) ||
-              (files_read(path, OUTPUTS_MAX_LAUNCH_BYTES, outputs->data, error) &&
-               list_output(outputs, path + strlen(outputs->folder) + 1, start, error));
-    return ok && platform_remove(path, error);
+    return (is_picture(path) || add_file(outputs, path, status.size_bytes, error)) &&
+           platform_remove(path, error);
 }
 
 static bool note_match(const char *path, const char *name, void *outputs, struct error *error)
@@ -118,6 +142,15 @@ bool outputs_collect_files(struct outputs *outputs, struct error *error)
            (doc_count(outputs->list) > count ||
             error_set(error, ERROR_INPUT, "the launch wrote nothing at '%s', which `results` names",
                       outputs->pattern));
+}
+
+void outputs_drop(struct outputs *outputs)
+{
+    for (size_t count = doc_count(outputs->list); count > 0; count--) {
+        int64_t offset = doc_integer(doc_at(outputs->list, count - 1), "offset", 0);
+        buffer_truncate(outputs->data, (size_t)offset - outputs->data_offset);
+        doc_remove_at(outputs->list, count - 1);
+    }
 }
 
 void outputs_clear(struct outputs *outputs)

@@ -9,6 +9,7 @@
 enum {
     OUTPUTS_MAX_LAUNCH_BYTES = 128 << 20,
     OUTPUTS_MAX_FILES = 50000,
+    OUTPUTS_MAX_NAME_BYTES = 6 << 20, /* Of all their names together. */
 };
 
 struct outputs {
@@ -19,6 +20,7 @@ struct outputs {
     size_t data_offset; /* Where `data` starts within the whole. */
 
     size_t size_bytes;
+    size_t name_bytes;
     struct table before; /* From path to struct file_status. */
 };
 
@@ -29,6 +31,9 @@ bool outputs_survey(struct outputs *outputs, struct error *error);
 
 /* After it: takes the files that it wrote, and removes them. */
 bool outputs_collect_files(struct outputs *outputs, struct error *error);
+
+/* Takes back all that was added, which is of no use once the launch has failed. */
+void outputs_drop(struct outputs *outputs);
 
 void outputs_clear(struct outputs *outputs);
 

@@ -101,7 +101,7 @@ static void declare_fault(struct task *task, const struct error *error)
     task_end(task, "fault", error->message);
 }
 
-static bool report(struct task *task, double seconds, struct error *error)
+static bool send_result(struct task *task, double seconds, struct error *error)
 {
     doc_update_only(task->result, task->order, (const char *[]){"task", "attempt", NULL});
     doc_set_number(task->result, "seconds", seconds);
@@ -109,6 +109,20 @@ static bool report(struct task *task, double seconds, struct error *error)
     bool counted = answer != NULL;
     doc_free(answer);
     return counted;
+}
+
+/* A result that is only dropped would be worked out again, and refused again, for ever. */
+static bool report(struct task *task, double seconds, struct error *error)
+{
+    if (send_result(task, seconds, error)) {
+        return true;
+    }
+    if (error->kind != ERROR_INPUT) {
+        return false;
+    }
+    error_prefix(error, "the lab does not take the task's result");
+    declare_fault(task, error);
+    return send_result(task, seconds, error);
 }
 
 /* Fails only if the agent must stop. */
@@ -131,7 +145,7 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
     }
     /* Before the report, after which another agent of this host may be measuring. */
     cache_trim(agent->cache);
-    double seconds = clock_steady_seconds() - start;
+    double seconds = clock_steady_seconds() - start - task.waited_seconds;
     ok = ok && report(&task, seconds, error);
     lease_end();
 

@@ -16,7 +16,6 @@ enum {
     COMMIT_DIGITS = 40,
     MAX_HAVES = 16,
     MAX_PACKS = 500, /* Each slows every checkout a little; past this the store starts afresh. */
-    MAX_LEDGER_BYTES = 16 << 20,
 };
 
 struct source {
@@ -30,20 +29,13 @@ struct source {
 
 static void read_ledger(struct source *source)
 {
-    struct error ignored;
-    struct buffer text = {0};
-    char *path = text_format("%s/" LEDGER_FILE, source->store);
     doc_free(source->ledger);
-    source->ledger = files_read(path, MAX_LEDGER_BYTES, &text, &ignored)
-                         ? doc_parse_json(buffer_text(&text), text.size, false, &ignored)
-                         : NULL;
+    source->ledger = task_read_doc(source->store, LEDGER_FILE, &(struct error){0});
     if (doc_kind(doc_get(source->ledger, "have")) != DOC_LIST) {
         doc_free(source->ledger);
         source->ledger = doc_new_map();
         doc_set_list(source->ledger, "have");
     }
-    buffer_clear(&text);
-    free(path);
 }
 
 static bool note_in_ledger(struct source *source, struct error *error)
@@ -56,10 +48,7 @@ static bool note_in_ledger(struct source *source, struct error *error)
         doc_remove_at(have, 0);
     }
     doc_set_integer(source->ledger, "packs", doc_integer(source->ledger, "packs", 0) + 1);
-    char *text = doc_to_json(source->ledger, DOC_COMPACT);
-    bool ok = task_write_file(source->store, LEDGER_FILE, text, error);
-    free(text);
-    return ok;
+    return task_write_doc(source->store, LEDGER_FILE, source->ledger, error);
 }
 
 static bool empty_store(struct source *source, struct error *error)

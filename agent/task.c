@@ -8,6 +8,10 @@
 #include "common/text.h"
 #include "common/transfer.h"
 
+enum {
+    MAX_DOC_BYTES = 1 << 20
+};
+
 void task_end(struct task *task, const char *outcome, const char *reason)
 {
     doc_set_text(task->result, "outcome", outcome);
@@ -44,6 +48,8 @@ const char *task_fetch(struct task *task, const char *hash, struct error *error)
 {
     const char *blobs = cache_shelf(task->cache, SHELF_BLOBS);
     if (!transfer_download(task->link, task->order, blobs, hash, error)) {
+        /* What has arrived is kept for another try, and so must count against the cache's size. */
+        cache_adopt_strays(task->cache);
         /* Whatever kept it away, it was not the commit. */
         error->kind = error->kind == ERROR_INPUT ? ERROR_FAILED : error->kind;
         return NULL;
@@ -90,4 +96,25 @@ bool task_write_file(const char *folder, const char *name, const char *text, str
     file_close(&file);
     free(path);
     return ok;
+}
+
+bool task_write_doc(const char *folder, const char *name, const struct doc *doc,
+                    struct error *error)
+{
+    char *text = doc_to_json(doc, DOC_COMPACT);
+    bool ok = task_write_file(folder, name, text, error);
+    free(text);
+    return ok;
+}
+
+struct doc *task_read_doc(const char *folder, const char *name, struct error *error)
+{
+    struct buffer text = {0};
+    char *path = text_format("%s/%s", folder, name);
+    struct doc *doc = files_read(path, MAX_DOC_BYTES, &text, error)
+                          ? doc_parse_json(buffer_text(&text), text.size, false, error)
+                          : NULL;
+    buffer_clear(&text);
+    free(path);
+    return doc;
 }

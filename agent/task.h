@@ -19,8 +19,9 @@ struct task {
     struct link *link;
     struct cache *cache;
     const struct doc *environment; /* The agent's own. */
-    bool preemptible; /* The machine is borrowed, and may be taken back at any moment. */
-    char *harness;    /* Its folder, once it is set up; or NULL. */
+    bool preemptible;      /* The machine is borrowed, and may be taken back at any moment. */
+    char *harness;         /* Its folder, once it is set up; or NULL. */
+    double waited_seconds; /* For another agent of this machine, which is no cost of the task. */
     struct doc *result;
     struct buffer data;
 };
@@ -46,5 +47,8 @@ bool task_deliver(struct task *task, const char *draft, const char *key, struct 
 
 /* A small file that need not survive a power cut. */
 bool task_write_file(const char *folder, const char *name, const char *text, struct error *error);
+bool task_write_doc(const char *folder, const char *name, const struct doc *doc,
+                    struct error *error);
+struct doc *task_read_doc(const char *folder, const char *name, struct error *error); /* Or NULL. */
 
 #endif

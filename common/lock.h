@@ -13,7 +13,8 @@ enum lock_mode {
 
 struct lock;
 
-/* Creates the file if need be. NULL on failure: ERROR_DENIED if it is held and `wait` is false. */
+/* Creates the file if need be; a shared lock needs no right to write one that exists. NULL on
+ * failure: ERROR_DENIED if it is held and `wait` is false. */
 struct lock *lock_take(const char *path, enum lock_mode mode, bool wait, struct error *error);
 void lock_release(struct lock *lock);
 

@@ -14,7 +14,8 @@ struct lock {
 struct lock *lock_take(const char *path, enum lock_mode mode, bool wait, struct error *error)
 {
     struct lock *lock = memory_new(sizeof *lock);
-    if (file_open(&lock->file, path, FILE_UPDATE, error)) {
+    enum file_access access = mode == LOCK_SHARED && files_exist(path) ? FILE_READ : FILE_UPDATE;
+    if (file_open(&lock->file, path, access, error)) {
         int operation = (mode == LOCK_SHARED ? LOCK_SH : LOCK_EX) | (wait ? 0 : LOCK_NB);
         int result = 0;
         while ((result = flock(lock->file.descriptor, operation)) != 0 && errno == EINTR) {

@@ -14,7 +14,8 @@ struct lock {
 struct lock *lock_take(const char *path, enum lock_mode mode, bool wait, struct error *error)
 {
     struct file file = {0};
-    if (!file_open(&file, path, FILE_UPDATE, error)) {
+    enum file_access access = mode == LOCK_SHARED && files_exist(path) ? FILE_READ : FILE_UPDATE;
+    if (!file_open(&file, path, access, error)) {
         return NULL;
     }
     DWORD flags = (mode == LOCK_EXCLUSIVE ? LOCKFILE_EXCLUSIVE_LOCK : 0) |

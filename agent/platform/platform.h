@@ -52,7 +52,7 @@ struct process {
     bool count_instructions;
     /* Either of these may be NULL. The second is asked several times a second. */
     void (*on_output)(void *context, enum stream stream, const char *bytes, size_t size);
-    bool (*interrupted)(void);
+    bool (*interrupted)(void *context);
     void *context;
 };
 

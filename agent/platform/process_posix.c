@@ -264,7 +264,7 @@ static void attend(const struct process *process, int *ours)
             /* Lets output gather, so that a chatty command does not wake us for every line. */
             poll(watched, 1, 1);
         }
-        if (process->interrupted && process->interrupted()) {
+        if (process->interrupted && process->interrupted(process->context)) {
             close_once(&ours[KEEPER_LEASH]);
         }
     }

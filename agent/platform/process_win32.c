@@ -285,7 +285,7 @@ static bool attend(const struct process *process, const struct child *child, str
             ending->kind = ended ? ENDING_EXITED : ENDING_TIMED_OUT;
             return true;
         }
-        if (process->interrupted && process->interrupted()) {
+        if (process->interrupted && process->interrupted(process->context)) {
             return error_set(error, ERROR_STALE, "interrupted");
         }
     }

@@ -30,7 +30,9 @@ static struct {
     void *socket;
     const char *blobs;
     pid_t agent;
-    struct request held; /* A `next` that waits for a task. */
+    struct request held;     /* A `next` that waits for a task. */
+    struct hash session;     /* Of the latest `next`. */
+    struct hash old_session; /* An earlier agent's, whose last `next` may still arrive. */
     struct doc *offered;
     struct doc *task;
     int64_t tasks;
@@ -85,6 +87,7 @@ struct child stage_start(const char *prefix, const char *flags)
         listen_and_write_key();
     }
     message_clear(&stage.held.message);
+    stage.old_session = stage.session;
     struct child agent =
         shell_start("exec %s culprit-agent agent.key --work work %s", prefix, flags);
     stage.agent = agent.id;
@@ -215,6 +218,14 @@ const struct doc *stage_await(const char *type)
     while (!awaited) {
         struct request request;
         receive(&request);
+        const char *session = doc_text(request.message.body, "session");
+        if (text_equal(session, stage.old_session.hex)) {
+            message_clear(&request.message);
+            continue;
+        }
+        if (session) {
+            snprintf(stage.session.hex, sizeof stage.session.hex, "%s", session);
+        }
         if (text_equal(request.message.type, type)) {
             awaited = scratch_keep(doc_copy(request.message.body));
             stage.data = scratch_keep(buffer_release(&request.message.data));

@@ -149,6 +149,43 @@ TEST(submodules_are_checked_out_and_only_inside_the_tree)
     shell_must("test ! -e file");
 }
 
+TEST(a_malformed_list_of_submodules_is_only_a_file)
+{
+    stage_start("", "");
+    const struct doc *incremental = json_of("{'incremental': 'key'}");
+    const char *inner = stage_commit("mkdir -p a/b; touch .hidden a/b/gone a/.gitmodules");
+    const char *first = stage_commit(scratch_keep(text_format(
+        "mkdir lib; git update-index --add --cacheinfo 160000,%s,lib; echo [ >.gitmodules",
+        inner)));
+    const char *second = stage_commit("rm -r a/b; echo [[ >.gitmodules");
+    const char *look = "cat .gitmodules; find . -type f ! -name .git | LC_ALL=C sort | xargs";
+    ck_assert_str_eq(build(first, look, incremental).data,
+                     "[\n./.gitmodules ./.hidden ./a/.gitmodules ./a/b/gone\n");
+    ck_assert_str_eq(build(second, look, incremental).data,
+                     "[[\n./.gitmodules ./.hidden ./a/.gitmodules\n");
+    ck_assert_str_eq(build(inner, "git status -s; ls -A | grep modules", incremental).data, "");
+}
+
+TEST(a_build_that_nests_folders_without_end_breaks_only_its_own_commit)
+{
+    stage_start("", "");
+    const char *commit = stage_commit("true");
+    struct stage_result result = build(commit, "mkdir -p $(seq -f %0100g -s / 100)", NULL);
+    assert_outcome(result, "broken");
+    ASSERT_CONTAINS(result.reason, "limit of 3072 bytes");
+    assert_outcome(build(commit, "true", NULL), "built");
+}
+
+TEST(a_result_that_the_lab_does_not_take_becomes_a_fault)
+{
+    stage_start("", "");
+    stage_refuse("done", ERROR_INPUT);
+    assert_outcome(build(stage_commit("true"), "true", NULL), "built");
+    const struct doc *second = stage_await("done");
+    ck_assert(doc_text_is(second, "outcome", "fault"));
+    ASSERT_CONTAINS(doc_text(second, "reason"), "the stage says no");
+}
+
 TEST(a_harness_is_set_up_once_and_its_failure_is_named)
 {
     stage_start("", "");
@@ -176,4 +213,30 @@ TEST(the_caches_stay_within_their_limit_and_spare_the_task_under_way)
     struct stage_result result =
         stage_perform(stage_measure_task(builds[0], builds[1], "wc -c <noise", NULL));
     ck_assert_str_eq(stage_output(result, 1, 0), "200000\n");
+}
+
+TEST(a_download_that_broke_off_counts_against_the_cache)
+{
+    stage_start("", "--cache-size 100KB");
+    const char *commit = stage_commit("true");
+    scratch_write("extra", "pinned\n");
+    const char *pinned = stage_pin("extra");
+    stage_await("next");
+    shell_must("head -c 200000 /dev/zero >work/blobs/draft-%s", pinned);
+    stage_refuse("blob-get", ERROR_NOT_FOUND);
+    const char *more = "{'harness': {'repository': 'tools', 'commit': '%s'}}";
+    assert_outcome(build(commit, "true", json_of(more, commit)), "fault");
+    shell_must("test ! -e work/blobs/draft-%s", pinned);
+}
+
+TEST(the_caches_hold_no_more_than_so_many_entries)
+{
+    struct child agent = stage_start("", "");
+    stage_await("next");
+    shell_stop(agent, SIGKILL);
+    shell_must("cd work/blobs && seq 10100 | xargs touch -d 2001-01-01");
+    stage_start("", "");
+    const struct doc *built = stage_build(stage_commit("true"), NULL, NULL);
+    shell_must("test $(ls work/blobs | wc -l) -le 10000 -a -e work/blobs/%s",
+               doc_text(built, "artifact"));
 }

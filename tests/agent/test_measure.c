@@ -103,7 +103,8 @@ static const struct {
     {"true", "{'results': 'name'}", "failed", "wrote nothing at 'name'"},
     {"true", "{'results': '../x'}", "failed", "inside the launch's folder"},
     {"ln -s /etc out", "{'results': 'out/passwd'}", "failed", "wrote nothing"},
-    {"head -c 135000000 /dev/zero", "{}", "failed", "limit of 128 MiB"},
+    {"cat /dev/zero", "{}", "failed", "printed more than the limit of 128 MiB"},
+    {"truncate -s 1T out", "{'results': 'out'}", "failed", "larger than the limit of 128 MiB"},
 };
 
 TEST(a_task_stops_at_the_first_launch_that_does_not_end_well)
@@ -146,6 +147,25 @@ TEST_ROUNDS(large_outputs_travel_as_a_bundle, 2)
     ck_assert_ptr_nonnull(doc_text(result.body, "bundle"));
     ck_assert(text_ends(stage_output(result, 0, 0), "00000\nold\n"));
     ck_assert(text_starts(stage_output(result, 1, 0), "1\n2\n"));
+}
+
+/* Hard links are the quickest files to make, and long names reach the limit with the fewest. */
+#define MANY_FILES(count)                                                        \
+    "d=out/$(seq -f %0250g -s / 8); mkdir -p $d && cd $d && echo >0 && perl -e " \
+    "'link 0, $_ or die for 1.." #count "'"
+
+TEST(a_task_ends_early_rather_than_list_more_files_than_a_message_holds)
+{
+    build_plain();
+    const struct doc *more = json_of("{'results': 'out', 'order': [0, 1, 1, 0]}");
+    struct stage_result result = measure(MANY_FILES(2000), more);
+    ck_assert_uint_eq(doc_count(result.launches), 2);
+    ck_assert_str_eq(status_of(result, 1), "ok");
+
+    result = measure(MANY_FILES(4000), more);
+    ASSERT_CONTAINS(result.reason, "6 MiB for their names");
+    ck_assert_uint_eq(doc_count(doc_get(doc_at(result.launches, 0), "outputs")), 0);
+    ck_assert_str_eq(result.data, "");
 }
 
 TEST(a_diagnosis_has_both_streams)
