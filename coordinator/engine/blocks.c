@@ -1,6 +1,5 @@
 #include "coordinator/engine/blocks.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "common/files.h"
@@ -147,12 +146,12 @@ bool blocks_judge_agent(const struct task *task, const struct doc *block)
                 position_of(doc_get(task->wish, "builds"), launch), log(value)};
         }
     }
-    char *subject =
-        text_format("%" PRId64 " %s %s", task->job->id, doc_text_or(series, "benchmark", ""),
-                    doc_text_or(series, "metric", ""));
+    char *subject = text_format("%s %s", doc_text_or(series, "benchmark", ""),
+                                doc_text_or(series, "metric", ""));
     struct health_block noise = {
         .agent = task->agent->member.name,
         .pool = task->agent->member.pool,
+        .job = task->job->id,
         .subject = subject,
         .launches = readings,
         .launch_count = count,

@@ -5,23 +5,29 @@
 #include "common/table.h"
 
 enum {
-    AFFINITY_HOLDERS = 4,
-    AFFINITY_BUILDS = 20000, /* At least so many are remembered, and at most twice that. */
+    AFFINITY_HOLDERS = 4, /* Remembered for each build. */
+    AFFINITY_BUILDS = 64, /* Remembered for each agent. */
 };
 
 struct agent;
 
+/* In both, the latest is first, and NULL fills the rest. */
 struct holders {
-    struct agent *agents[AFFINITY_HOLDERS]; /* The latest first; NULL where there is none. */
+    struct agent *agents[AFFINITY_HOLDERS];
+};
+
+struct holdings {
+    char *builds[AFFINITY_BUILDS];
 };
 
 struct affinity {
-    struct table recent;
-    struct table older;
+    struct table holders; /* By build. */
 };
 
 void affinity_note(struct affinity *affinity, const char *build, struct agent *agent);
 const struct holders *affinity_holders(const struct affinity *affinity, const char *build);
+/* Before the agent is freed. */
+void affinity_forget(struct affinity *affinity, struct agent *agent);
 void affinity_clear(struct affinity *affinity);
 
 #endif

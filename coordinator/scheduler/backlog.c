@@ -216,6 +216,13 @@ static struct task *new_task(struct scheduler *scheduler, struct job *job,
     return task;
 }
 
+void backlog_name_agent(char **field, const char *agent)
+{
+    char *copy = text_copy(agent);
+    free(*field);
+    *field = copy;
+}
+
 void scheduler_add_task(struct scheduler *scheduler, const struct scheduler_task *task,
                         int64_t now_ms)
 {
@@ -229,8 +236,8 @@ void scheduler_add_task(struct scheduler *scheduler, const struct scheduler_task
         known->since_ms = now_ms;
         backlog_enqueue(known);
     }
-    known->avoid = ledger_name(scheduler, task->avoid);
-    known->prefer = ledger_name(scheduler, task->prefer);
+    backlog_name_agent(&known->avoid, task->avoid);
+    backlog_name_agent(&known->prefer, task->prefer);
 }
 
 static void free_task(void *value)
@@ -240,7 +247,16 @@ static void free_task(void *value)
         free(task->builds[i]);
     }
     free(task->builds);
+    free(task->avoid);
+    free(task->prefer);
     free(task);
+}
+
+static void free_job(void *value)
+{
+    struct job *job = value;
+    free(job->placeholder.prefer);
+    free(job);
 }
 
 void backlog_delete(struct scheduler *scheduler, struct task *task)
@@ -284,13 +300,13 @@ void scheduler_remove_job(struct scheduler *scheduler, int64_t job, int64_t now_
         double *typical = &known->placeholder.need->pool->job_seconds;
         *typical += (known->spent_seconds - *typical) * (*typical > 0 ? weight : 1);
     }
-    free(table_remove(&scheduler->jobs, key_of(job).text));
+    free_job(table_remove(&scheduler->jobs, key_of(job).text));
 }
 
 void backlog_clear(struct scheduler *scheduler)
 {
     table_clear(&scheduler->tasks, free_task);
     table_clear(&scheduler->twins, free_twins);
-    table_clear(&scheduler->jobs, free);
+    table_clear(&scheduler->jobs, free_job);
     table_clear(&scheduler->needs, free);
 }

@@ -1,5 +1,6 @@
 #include "coordinator/scheduler/health.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "common/memory.h"
@@ -17,8 +18,7 @@ enum {
     /* and is set aside if this many of them were far noisier. */
     NOISY_BLOCKS = 10,
     LEAST_PEER_BLOCKS = 6,
-    REMEMBERED_BLOCKS = 48,    /* For each subject. */
-    REMEMBERED_SUBJECTS = 2000 /* At least, and at most twice that. */
+    REMEMBERED_BLOCKS = 48, /* For each subject. */
 };
 
 static const double FAR_NOISIER = 4;
@@ -36,7 +36,7 @@ struct record {
 
 struct subject {
     struct {
-        const struct record *agent;
+        const struct record *agent; /* NULL once it is forgotten. */
         double variance;
     } blocks[REMEMBERED_BLOCKS]; /* A ring. */
     size_t count;
@@ -44,8 +44,7 @@ struct subject {
 
 struct health {
     struct table records;
-    struct table subjects;
-    struct table older_subjects;
+    struct table jobs; /* Each a table of its subjects. */
 };
 
 struct health *health_new(void)
@@ -60,24 +59,37 @@ static void free_record(void *value)
     free(record);
 }
 
+static void free_subjects(void *subjects)
+{
+    if (subjects) {
+        table_clear(subjects, free);
+        free(subjects);
+    }
+}
+
 void health_free(struct health *health)
 {
     if (health) {
         table_clear(&health->records, free_record);
-        table_clear(&health->subjects, free);
-        table_clear(&health->older_subjects, free);
+        table_clear(&health->jobs, free_subjects);
         free(health);
     }
 }
 
+/* The key's value, which starts as so many zero bytes. */
+static void *find_or_add(struct table *table, const char *key, size_t size_bytes)
+{
+    void *value = table_get(table, key);
+    if (!value) {
+        value = memory_new(size_bytes);
+        table_put(table, key, value);
+    }
+    return value;
+}
+
 static struct record *record_of(struct health *health, const char *agent)
 {
-    struct record *record = table_get(&health->records, agent);
-    if (!record) {
-        record = memory_new(sizeof(*record));
-        table_put(&health->records, agent, record);
-    }
-    return record;
+    return find_or_add(&health->records, agent, sizeof(struct record));
 }
 
 static void set_aside_take(struct record *record, char *reason, int first_rest_ms,
@@ -133,18 +145,11 @@ static double variance_of(const struct health_block *block)
 
 static struct subject *subject_of(struct health *health, const struct health_block *block)
 {
+    char *job = text_format("%" PRId64, block->job);
     char *key = text_format("%s\n%s", block->pool, block->subject);
-    struct subject *subject = table_get(&health->subjects, key);
-    if (!subject) {
-        subject = table_remove(&health->older_subjects, key);
-        subject = subject ? subject : memory_new(sizeof(*subject));
-        if (health->subjects.count >= REMEMBERED_SUBJECTS) {
-            table_clear(&health->older_subjects, free);
-            health->older_subjects = health->subjects;
-            health->subjects = (struct table){0};
-        }
-        table_put(&health->subjects, key, subject);
-    }
+    struct table *subjects = find_or_add(&health->jobs, job, sizeof(*subjects));
+    struct subject *subject = find_or_add(subjects, key, sizeof(*subject));
+    free(job);
     free(key);
     return subject;
 }
@@ -156,7 +161,7 @@ static double peer_variance(const struct subject *subject, const struct record *
     double variances[REMEMBERED_BLOCKS];
     size_t count = 0;
     for (size_t i = 0; i < subject->count && i < REMEMBERED_BLOCKS; i++) {
-        if (subject->blocks[i].agent != agent) {
+        if (subject->blocks[i].agent && subject->blocks[i].agent != agent) {
             variances[count++] = subject->blocks[i].variance;
         }
     }
@@ -209,11 +214,32 @@ const char *health_reason(const struct health *health, const char *agent, int64_
     return record && now_ms < record->rest_until_ms ? record->reason : NULL;
 }
 
+static void forget_blocks(const struct table *subjects, const struct record *agent)
+{
+    TABLE_EACH (entry, subjects) {
+        struct subject *subject = entry->value;
+        for (size_t i = 0; i < REMEMBERED_BLOCKS; i++) {
+            if (subject->blocks[i].agent == agent) {
+                subject->blocks[i].agent = NULL;
+            }
+        }
+    }
+}
+
 void health_forget(struct health *health, const char *agent)
 {
-    struct record *record = table_get(&health->records, agent);
+    struct record *record = table_remove(&health->records, agent);
     if (record) {
-        free(record->reason);
-        *record = (struct record){0};
+        TABLE_EACH (job, &health->jobs) {
+            forget_blocks(job->value, record);
+        }
+        free_record(record);
     }
+}
+
+void health_forget_job(struct health *health, int64_t job)
+{
+    char *key = text_format("%" PRId64, job);
+    free_subjects(table_remove(&health->jobs, key));
+    free(key);
 }

@@ -76,7 +76,7 @@ bool scheduler_restore_lease(struct scheduler *scheduler, const struct scheduler
         return false;
     }
     task->attempt = lease->attempt; /* Even if the lease is lost, its number is used up. */
-    if (!agent || !agent->pool || agent->occupied || (task->twins && task->twins->running)) {
+    if (!agent || agent->occupied || (task->twins && task->twins->running)) {
         return false;
     }
     leases_grant(scheduler, task, agent, now_ms);
@@ -118,7 +118,7 @@ static void shape_placeholder(struct scheduler *scheduler, const struct task *ta
     backlog_dequeue(scheduler, &job->placeholder);
     job->placeholder.need = task->need;
     job->placeholder.seat = task->seat;
-    job->placeholder.prefer = task->agent->name;
+    backlog_name_agent(&job->placeholder.prefer, task->agent->name);
     double patience_ms = (double)(now_ms - task->since_ms) / PATIENCE_DIVISOR;
     job->patience_ms = (int64_t)fmin(fmax(patience_ms, LEAST_PATIENCE_MS), MOST_PATIENCE_MS);
     scheduler_set_thinking(scheduler, job->id, thinking, now_ms);
@@ -152,7 +152,7 @@ bool scheduler_give_back(struct scheduler *scheduler, const struct scheduler_lea
         return false;
     }
     if (fault) {
-        task->avoid = task->agent->name;
+        backlog_name_agent(&task->avoid, task->agent->name);
     }
     leases_release(scheduler, task->agent, now_ms);
     return true;

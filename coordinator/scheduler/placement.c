@@ -60,9 +60,9 @@ static void add_fondness(const struct scheduler *scheduler, const struct task *t
     }
 }
 
-static int score_of(const struct agent *agent, const struct task *task)
+static int score_of(const struct agent *agent, const struct agent *preferred)
 {
-    return (agent->name == task->prefer ? SCORE_PREFERRED : 0) + agent->fondness +
+    return (agent == preferred ? SCORE_PREFERRED : 0) + agent->fondness +
            (agent->asking ? SCORE_ASKING : 0) +
            (agent->builds != agent->benches ? SCORE_SPECIALIST : 0);
 }
@@ -71,6 +71,8 @@ static struct options survey(const struct scheduler *scheduler, const struct tas
                              int64_t now_ms)
 {
     const struct need *need = task->need;
+    const struct agent *avoided = table_get(&scheduler->agents, task->avoid);
+    const struct agent *preferred = table_get(&scheduler->agents, task->prefer);
     struct options options = {.best_score = -1};
     add_fondness(scheduler, task, SCORE_PER_BUILD);
     for (size_t i = 0; i < need->pool->spare_count; i++) {
@@ -78,15 +80,15 @@ static struct options survey(const struct scheduler *scheduler, const struct tas
         if (!roster_serves(agent, need) || !is_available(scheduler, agent, now_ms)) {
             continue;
         }
-        if (agent->name == task->avoid && another_serves(agent, need)) {
+        if (agent == avoided && another_serves(agent, need)) {
             options.avoided = true;
         } else if (!host_allows(agent, need->kind)) {
             if (!options.blocked && is_worth_claiming(agent, need)) {
                 options.blocked = agent;
             }
-        } else if (score_of(agent, task) > options.best_score) {
+        } else if (score_of(agent, preferred) > options.best_score) {
             options.best = agent;
-            options.best_score = score_of(agent, task);
+            options.best_score = score_of(agent, preferred);
         }
     }
     add_fondness(scheduler, task, -SCORE_PER_BUILD);

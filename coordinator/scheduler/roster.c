@@ -94,6 +94,7 @@ static struct host *host_of(struct scheduler *scheduler, const struct scheduler_
     struct host *host = table_get(&scheduler->hosts, key);
     if (!host) {
         host = memory_new(sizeof(*host));
+        host->key = text_copy(key);
         table_put(&scheduler->hosts, key, host);
     }
     free(key);
@@ -114,14 +115,30 @@ static void move_to_pool(struct agent *agent, struct pool *pool)
     }
 }
 
+static void free_host(void *value)
+{
+    struct host *host = value;
+    free(host->key);
+    free(host);
+}
+
+static void leave_host(struct scheduler *scheduler, struct agent *agent)
+{
+    drop_own_claim(scheduler, agent);
+    roster_vacate(agent);
+    if (--agent->host->agent_count == 0) {
+        free_host(table_remove(&scheduler->hosts, agent->host->key));
+    }
+}
+
 /* An agent whose lease was restored may tell its host only later. */
 static void move_to_host(struct scheduler *scheduler, struct agent *agent, struct host *host)
 {
     if (agent->host) {
-        drop_own_claim(scheduler, agent);
+        leave_host(scheduler, agent);
     }
-    roster_vacate(agent);
     agent->host = host;
+    host->agent_count++;
     if (agent->task) {
         roster_occupy(scheduler, agent, agent->task->need->kind);
     }
@@ -134,7 +151,7 @@ void scheduler_set_agent(struct scheduler *scheduler, const struct scheduler_age
     struct agent *known = table_get(&scheduler->agents, agent->name);
     if (!known) {
         known = memory_new(sizeof(*known));
-        known->name = ledger_name(scheduler, agent->name);
+        known->name = text_copy(agent->name);
         table_put(&scheduler->agents, agent->name, known);
     }
     known->platform = ledger_name(scheduler, agent->platform);
@@ -157,27 +174,40 @@ void scheduler_set_agent(struct scheduler *scheduler, const struct scheduler_age
     }
 }
 
-static struct agent *present(const struct scheduler *scheduler, const char *name)
+static void free_agent(void *value)
 {
-    struct agent *agent = table_get(&scheduler->agents, name);
-    return agent && agent->pool ? agent : NULL;
+    struct agent *agent = value;
+    free(agent->name);
+    free(agent);
+}
+
+void roster_clear(struct scheduler *scheduler)
+{
+    TABLE_EACH (entry, &scheduler->agents) {
+        affinity_forget(&scheduler->affinity, entry->value);
+    }
+    affinity_clear(&scheduler->affinity);
+    table_clear(&scheduler->agents, free_agent);
+    table_clear(&scheduler->hosts, free_host);
 }
 
 int64_t scheduler_remove_agent(struct scheduler *scheduler, const char *agent, int64_t now_ms)
 {
-    struct agent *known = present(scheduler, agent);
+    struct agent *known = table_get(&scheduler->agents, agent);
     if (!known) {
         return 0;
     }
     int64_t task = leases_release(scheduler, known, now_ms);
-    drop_own_claim(scheduler, known);
+    leave_host(scheduler, known);
     move_to_pool(known, NULL);
+    affinity_forget(&scheduler->affinity, known);
+    free_agent(table_remove(&scheduler->agents, known->name));
     return task;
 }
 
 int64_t scheduler_ask(struct scheduler *scheduler, const char *agent, int64_t now_ms)
 {
-    struct agent *known = present(scheduler, agent);
+    struct agent *known = table_get(&scheduler->agents, agent);
     if (!known) {
         return 0;
     }
@@ -188,7 +218,7 @@ int64_t scheduler_ask(struct scheduler *scheduler, const char *agent, int64_t no
 
 void scheduler_stop_asking(struct scheduler *scheduler, const char *agent)
 {
-    struct agent *known = present(scheduler, agent);
+    struct agent *known = table_get(&scheduler->agents, agent);
     if (known) {
         set_spare(known, false, false);
     }

@@ -40,9 +40,7 @@ void scheduler_free(struct scheduler *scheduler)
     }
     backlog_clear(scheduler);
     ledger_clear_accounts(scheduler);
-    affinity_clear(&scheduler->affinity);
-    table_clear(&scheduler->agents, free);
-    table_clear(&scheduler->hosts, free);
+    roster_clear(scheduler);
     free(scheduler);
 }
 

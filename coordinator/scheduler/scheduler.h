@@ -137,7 +137,7 @@ void scheduler_remove_task(struct scheduler *scheduler, int64_t task, int64_t no
 struct scheduler_lease {
     int64_t task;
     int64_t attempt;   /* Grows with every grant of the task. */
-    const char *agent; /* From the connection's key. In answers, valid until scheduler_free. */
+    const char *agent; /* From the connection's key. In answers, valid until it is removed. */
 };
 
 /* False when nothing more can start now. */

@@ -7,7 +7,8 @@
 #include "coordinator/scheduler/meter.h"
 #include "coordinator/scheduler/scheduler.h"
 
-/* Names of pools, teams, users, platforms and toolchains are interned: equal means identical. */
+/* Names of pools, teams, users, hosts, platforms and toolchains are interned: equal means
+ * identical. Those of agents are not, since a Slurm pool makes new ones without end. */
 
 struct team {
     const char *name;
@@ -93,6 +94,8 @@ struct pool {
 };
 
 struct host {
+    char *key;
+    int agent_count;
     int running;
     struct agent *alone; /* The agent that is measuring and must not be disturbed. */
     /* While `claimer` waits for the host to fall quiet, only `claimant` may start anything. */
@@ -103,8 +106,8 @@ struct host {
 };
 
 struct agent {
-    const char *name;
-    struct pool *pool; /* NULL once removed. */
+    char *name;
+    struct pool *pool;
     struct host *host;
     const char *host_name;
     const char *platform;
@@ -121,6 +124,7 @@ struct agent {
     struct host *occupied; /* Outlasts `task` if that is removed while it runs. */
     int64_t expires_ms;
     uint64_t kept_pass;
+    struct holdings holdings;
     int fondness; /* Scratch for placement; 0 in between. */
 };
 
@@ -141,8 +145,8 @@ struct task {
     struct agent *agent; /* While running. */
     struct host *claim;
     struct task *sibling;
-    const char *avoid;
-    const char *prefer;
+    char *avoid;
+    char *prefer;
     char **builds;
     size_t build_count;
     double seconds;
@@ -206,6 +210,8 @@ enum urgency backlog_urgency(const struct job *job);
 int backlog_compare_jobs(const struct job *left, const struct job *right);
 void backlog_enqueue(struct task *task);
 void backlog_dequeue(struct scheduler *scheduler, struct task *task);
+/* Sets a task's `avoid` or `prefer`; `agent` may be NULL. */
+void backlog_name_agent(char **field, const char *agent);
 /* For a task that is neither queued nor running. */
 void backlog_delete(struct scheduler *scheduler, struct task *task);
 void backlog_clear(struct scheduler *scheduler);
@@ -218,6 +224,7 @@ void roster_vacate(struct agent *agent);
 void roster_expect(struct agent *agent, int64_t now_ms);
 void roster_claim(struct scheduler *scheduler, struct agent *agent, struct task *task);
 void roster_drop_claim(struct scheduler *scheduler, struct host *host);
+void roster_clear(struct scheduler *scheduler);
 
 /* leases.c */
 void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *agent,

@@ -26,6 +26,7 @@ struct pool_model {
     double last_noise; /* Of the last of four agents. */
     double spikes;
     int ready_agents;
+    bool forgetful; /* The job is forgotten after each block. */
 };
 
 /* The first agent to be set aside in 2,000 blocks, or "none". */
@@ -44,8 +45,9 @@ static const char *first_set_aside(struct pool_model model)
             launches[i] = (struct health_launch){i % 2, (double)(i % 2) + noise + spike};
         }
         struct health_block block = {
-            names[agent], "pool", "parse", launches, COUNT_OF(launches), model.ready_agents};
+            names[agent], "pool", 1, "parse", launches, COUNT_OF(launches), model.ready_agents};
         found = health_note_block(health, &block, turn) ? names[agent] : NULL;
+        health_forget_job(health, model.forgetful ? 1 : 2);
     }
     health_free(health);
     return found ? found : "none";
@@ -53,13 +55,18 @@ static const char *first_set_aside(struct pool_model model)
 
 TEST(an_agent_far_noisier_than_its_pool_is_set_aside)
 {
-    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 4}), "last");
+    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 4, false}), "last");
 }
 
 TEST(ordinary_differences_spikes_and_the_last_agent_are_left_alone)
 {
-    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.02, 0, 4}), "none");
-    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.01, 0.05, 4}), "none");
-    ck_assert_str_eq(first_set_aside((struct pool_model){0, 0.005, 0, 4}), "none");
-    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 1}), "none");
+    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.02, 0, 4, false}), "none");
+    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.01, 0.05, 4, false}), "none");
+    ck_assert_str_eq(first_set_aside((struct pool_model){0, 0.005, 0, 4, false}), "none");
+    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 1, false}), "none");
+}
+
+TEST(the_blocks_of_a_forgotten_job_are_compared_with_nothing)
+{
+    ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 4, true}), "none");
 }
