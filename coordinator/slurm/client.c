@@ -37,15 +37,26 @@ static const char SCRIPT_END[] = "END_OF_KEY\n"
                                  "shift\n"
                                  "\"$@\" \"$folder/agent.key\" --work \"$folder/work\"\n";
 
-/* A filter among a person's defaults would hide our jobs, and they would be taken for ended. */
+/* Among a person's defaults, a filter would hide our jobs, which would be taken for ended; and
+ * sbatch must submit one job, and return. */
+static bool is_unwanted(const char *variable)
+{
+    static const char *const STARTS[] = {"SQUEUE_",      "SCANCEL_",          "SLURM_TIME_FORMAT=",
+                                         "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
+    bool unwanted = false;
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
+        unwanted |= text_starts(variable, STARTS[i]);
+    }
+    return unwanted;
+}
+
 static const char **environment_for_slurm(void)
 {
     const char **kept = NULL;
     size_t count = 0;
     size_t capacity = 0;
     for (char **entry = environ; *entry; entry++) {
-        if (!text_starts(*entry, "SQUEUE_") && !text_starts(*entry, "SCANCEL_") &&
-            !text_starts(*entry, "SLURM_TIME_FORMAT=")) {
+        if (!is_unwanted(*entry)) {
             *MEMORY_APPEND(kept, count, capacity) = *entry;
         }
     }
@@ -75,7 +86,8 @@ static bool start(const char *const *words, const int streams[STREAMS], pid_t *c
 static bool await(const char *program, pid_t child, int *status, struct error *error)
 {
     int64_t deadline_ms = clock_steady_ms() + TIME_LIMIT_MS;
-    while (waitpid(child, status, WNOHANG) == 0) {
+    pid_t ended = 0;
+    while ((ended = waitpid(child, status, WNOHANG)) == 0) {
         if (clock_steady_ms() > deadline_ms) {
             kill(child, SIGKILL);
             waitpid(child, status, 0);
@@ -84,7 +96,9 @@ static bool await(const char *program, pid_t child, int *status, struct error *e
         }
         clock_sleep_ms(TURN_MS);
     }
-    return true;
+    /* A failed squeue must never pass for an empty queue, which would revoke every key. */
+    return ended == child || error_set(error, ERROR_MACHINE, "cannot learn how %s ended: %s",
+                                       program, strerror(errno));
 }
 
 static bool read_back(int stream, struct buffer *out, struct error *error)
@@ -104,7 +118,8 @@ static bool pass_on_complaint(const char *program, int stream, struct error *err
             said.bytes[i] = i + 1 < said.size ? ' ' : '\0';
         }
     }
-    error_fill(error, ERROR_FAILED, "%s failed: %.600s", program, buffer_text(&said));
+    error_fill(error, ERROR_FAILED, "%s failed: %.600s", program,
+               said.size ? said.bytes : "it gave no reason");
     buffer_clear(&said);
     return false;
 }
@@ -188,32 +203,44 @@ bool client_submit(const struct doc *settings, const struct key_file *key, struc
     return ok;
 }
 
+/* squeue prints a passing flag, such as SIGNALING, in place of the state that bears it, and
+ * `--states=RUNNING` leaves such a job out. So all unfinished jobs are listed, and a state that is
+ * not named here counts as waiting. */
+static const char *const ENDED_STATES[] = {"COMPLETING", "STAGE_OUT"};
+static const char *const RUNNING_STATES[] = {"RUNNING", "RESIZING", "SIGNALING"};
+static const char *const SUSPENDED_STATES[] = {"SUSPENDED", "STOPPED"};
+
+static bool is_one_of(const char *state, const char *const *states, size_t count)
+{
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        found |= text_equal(state, states[i]);
+    }
+    return found;
+}
+
 static void add_job(char *line, const char *prefix, struct doc *jobs)
 {
     const char *name = strsep(&line, "|");
     const char *id = strsep(&line, "|");
     const char *state = strsep(&line, "|");
     const char *end = strsep(&line, "|");
-    if (!line || !text_starts(name, prefix)) {
+    if (!line || !text_starts(name, prefix) ||
+        is_one_of(state, ENDED_STATES, COUNT_OF(ENDED_STATES))) {
         return;
     }
     struct doc *job = doc_set_map(jobs, name);
     doc_set_integer(job, "id", strtoll(id, NULL, 10));
-    doc_set_flag(job, "running", text_equal(state, "RUNNING"));
-    doc_set_flag(job, "suspended", text_equal(state, "SUSPENDED"));
+    doc_set_flag(job, "running", is_one_of(state, RUNNING_STATES, COUNT_OF(RUNNING_STATES)));
+    doc_set_flag(job, "suspended", is_one_of(state, SUSPENDED_STATES, COUNT_OF(SUSPENDED_STATES)));
     doc_set_integer(job, "ends_ms", strtoll(end, NULL, 10) * 1000);
     doc_set_text(job, "reason", line);
 }
 
 struct doc *client_list(const char *prefix, struct error *error)
 {
-    static const char *const words[] = {"squeue",
-                                        "--me",
-                                        "--all",
-                                        "--noheader",
-                                        "--format=%j|%i|%T|%e|%r",
-                                        "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED",
-                                        NULL};
+    static const char *const words[] = {
+        "squeue", "--me", "--all", "--noheader", "--format=%j|%i|%T|%e|%r", NULL};
     struct buffer out = {0};
     struct doc *jobs = run(words, NULL, &out, error) ? doc_new_map() : NULL;
     for (char *rest = out.bytes; jobs && rest;) {
