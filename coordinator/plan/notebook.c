@@ -1,7 +1,6 @@
 #include "coordinator/plan/notebook.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/hash.h"
@@ -10,12 +9,6 @@
 #include "coordinator/results/results.h"
 
 enum {
-    TRIES = 2,
-    /* A commit that has run before is flaky rather than broken, and gets more. */
-    TRIES_ONCE_IT_RAN = 5,
-    /* Failures end blocks early, so a commit that fails too often may never yield a pair. */
-    MANY_FAILURES = 12,
-    SUCCESSES_FOR_EACH_FAILURE = 2,
     /* Broken commits come in stretches, and a clean build of each would be dear. */
     FAILURES_BELIEVED = 4,
 };
@@ -53,18 +46,6 @@ void notebook_init(struct notebook *notebook, const struct doc *spec, const char
     notebook->compare = notebook_standing(notebook, doc_text_or(pins, "compare", ""));
 }
 
-static void free_standing(void *item)
-{
-    struct standing *standing = item;
-    free(standing->clean.content);
-    free(standing->clean.builder);
-    free(standing->content);
-    free(standing->reason);
-    free(standing->log);
-    doc_free(standing->diagnosis);
-    free(standing);
-}
-
 void notebook_clear(struct notebook *notebook)
 {
     for (size_t i = 0; i < notebook->count; i++) {
@@ -77,7 +58,7 @@ void notebook_clear(struct notebook *notebook)
         free(note->content);
     }
     free(notebook->items);
-    table_clear(&notebook->standings, free_standing);
+    table_clear(&notebook->standings, standing_free);
     catalog_clear(&notebook->catalog);
     *notebook = (struct notebook){0};
 }
@@ -86,8 +67,7 @@ struct standing *notebook_standing(struct notebook *notebook, const char *commit
 {
     struct standing *standing = table_get(&notebook->standings, commit);
     if (!standing) {
-        standing = memory_new(sizeof *standing);
-        snprintf(standing->commit.hex, sizeof standing->commit.hex, "%s", commit);
+        standing = standing_new(commit);
         table_put(&notebook->standings, commit, standing);
     }
     return standing;
@@ -101,19 +81,6 @@ static struct standing *standing_of(struct notebook *notebook, const struct doc 
 static void add_note(struct notebook *notebook, struct note note)
 {
     *MEMORY_APPEND(notebook->items, notebook->count, notebook->capacity) = note;
-}
-
-static void replace_text(char **text, const char *fresh)
-{
-    free(*text);
-    *text = text_copy(fresh);
-}
-
-static void set_trouble(struct standing *standing, enum trouble trouble, const struct doc *words)
-{
-    standing->trouble = trouble;
-    replace_text(&standing->reason, doc_text(words, "reason"));
-    replace_text(&standing->log, doc_text(words, "log"));
 }
 
 static void add_to_mean(double *mean, size_t *count, double seconds)
@@ -147,39 +114,22 @@ static bool weigh_build(struct notebook *notebook, struct standing *standing, bo
     return standing->believed_broken;
 }
 
-struct origin notebook_origin(const struct standing *standing)
+static void learn_success(struct notebook *notebook, struct standing *standing,
+                          const struct doc *fact, struct note build)
 {
-    return (struct origin){standing->clean.builder, standing->clean.time};
-}
-
-const struct standing *notebook_to_remake(const struct standing *one, const struct standing *other)
-{
-    /* The newer build's machine is the likelier to be there still, and as it was. */
-    bool first = one->clean.remakes == other->clean.remakes
-                     ? one->clean.time <= other->clean.time
-                     : one->clean.remakes < other->clean.remakes;
-    const struct standing *chosen = first ? one : other;
-    return origin_matches(notebook_origin(one), notebook_origin(other)) ||
-                   chosen->clean.remakes >= NOTEBOOK_MAX_REMAKES
-               ? NULL
-               : chosen;
-}
-
-/* Tells whether the artifacts are new. If so, launches of the old ones say nothing about them. */
-static bool adopt_clean_build(struct notebook *notebook, struct standing *standing,
-                              const struct doc *fact, const char *content)
-{
-    struct clean_build *clean = &standing->clean;
-    bool is_new = !text_equal(clean->content, content);
-    if (is_new && standing->built_clean) {
-        clean->since_note = notebook->count;
+    bool replaces = build.clean && standing->built_clean;
+    notebook->latest_clean = build.clean ? standing : notebook->latest_clean;
+    if (!standing_add_build(standing, fact, build.clean)) {
+        return;
+    }
+    /* Launches of the old artifacts say nothing about these. */
+    if (replaces) {
+        standing->clean.since_note = notebook->count;
         notebook->retractions++;
     }
-    replace_text(&clean->content, content);
-    replace_text(&clean->builder, origin_of(fact).builder);
-    clean->time = origin_of(fact).time;
-    notebook->latest_clean = standing;
-    return is_new;
+    build.content = text_copy(standing->content);
+    add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
+    add_note(notebook, build);
 }
 
 static void learn_build(struct notebook *notebook, const struct doc *fact)
@@ -194,20 +144,17 @@ static void learn_build(struct notebook *notebook, const struct doc *fact)
     };
     notebook->spent_seconds += build.cached ? 0 : build.seconds;
     bool built = doc_text_is(fact, "outcome", "built");
-    const char *content = doc_text_or(fact, "content", standing->commit.hex);
     bool remade = build.clean && standing->built_clean;
     standing->clean.remakes += remade;
-    if ((remade && !built) || !weigh_build(notebook, standing, build.clean, built) ||
-        (built && build.clean && !adopt_clean_build(notebook, standing, fact, content))) {
+    if ((remade && !built) || !weigh_build(notebook, standing, build.clean, built)) {
         return;
     }
     if (built) {
-        *(build.clean ? &standing->built_clean : &standing->built_incrementally) = true;
-        build.content = text_copy(content);
-        replace_text(&standing->content, build.content);
-        add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
-    } else if (build.clean) {
-        set_trouble(standing, TROUBLE_BROKEN, fact);
+        learn_success(notebook, standing, fact, build);
+        return;
+    }
+    if (build.clean) {
+        standing_give_up(standing, TROUBLE_BROKEN, fact);
     }
     add_note(notebook, build);
 }
@@ -287,13 +234,6 @@ static enum trouble trouble_of(const struct doc *launch)
     return TROUBLE_FAILS;
 }
 
-static bool has_had_its_tries(const struct standing *standing)
-{
-    return standing->failures_in_a_row >= (standing->measured ? TRIES_ONCE_IT_RAN : TRIES) ||
-           (standing->failures >= MANY_FAILURES &&
-            standing->successes < standing->failures * SUCCESSES_FOR_EACH_FAILURE);
-}
-
 static void note_failure(struct notebook *notebook, struct standing *standing,
                          const struct doc *launch)
 {
@@ -307,8 +247,8 @@ static void note_failure(struct notebook *notebook, struct standing *standing,
     standing->failures_in_a_row++;
     notebook->launches_failed += standing->measured;
     if (trouble == TROUBLE_SKIPPED || trouble == TROUBLE_WRONG_FORMAT ||
-        has_had_its_tries(standing)) {
-        set_trouble(standing, trouble, launch);
+        standing_has_had_its_tries(standing)) {
+        standing_give_up(standing, trouble, launch);
         double seconds = doc_number(launch, "seconds", 0) * (double)standing->failures_in_a_row;
         add_note(notebook,
                  (struct note){.kind = NOTE_UNUSABLE, .standing = standing, .seconds = seconds});
@@ -351,8 +291,8 @@ static void check_origins(struct notebook *notebook, struct sample_block *block)
     for (const struct sample *sample = first; sample < first + block->sample_count; sample++) {
         if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK && first->clean &&
             sample->clean &&
-            !origin_matches(notebook_origin(first->standing), notebook_origin(sample->standing))) {
-            block->mismatched = notebook_to_remake(first->standing, sample->standing) != NULL;
+            !origin_matches(standing_origin(first->standing), standing_origin(sample->standing))) {
+            block->mismatched = standing_to_remake(first->standing, sample->standing) != NULL;
             notebook->bore_mismatch |= !block->mismatched;
         }
     }

@@ -3,48 +3,8 @@
 #ifndef COORDINATOR_PLAN_NOTEBOOK_H
 #define COORDINATOR_PLAN_NOTEBOOK_H
 
-#include "coordinator/history/commit_id.h"
 #include "coordinator/plan/catalog.h"
-#include "coordinator/plan/origin.h"
-
-enum {
-    /* Of one commit, to match another's build. A machine may be gone, or unable to make it. */
-    NOTEBOOK_MAX_REMAKES = 3
-};
-
-enum trouble {
-    TROUBLE_NONE,
-    TROUBLE_BROKEN, /* It does not build. The rest are about launches. */
-    TROUBLE_SKIPPED,
-    TROUBLE_FAILS,
-    TROUBLE_TIMES_OUT,
-    TROUBLE_UNREADABLE,
-    TROUBLE_WRONG_FORMAT,
-    TROUBLE_NO_VALUES, /* It runs, but gives none of the selected series. */
-};
-
-struct clean_build {
-    char *content;
-    char *builder;
-    int64_t time;
-    size_t since_note; /* Earlier notes are of a build that this one has replaced. */
-    size_t remakes;    /* Failed ones too. */
-};
-
-struct standing {
-    struct commit_id commit;
-    bool built_clean, built_incrementally;
-    struct clean_build clean;
-    bool needs_clean;     /* Its incremental build failed, which stale outputs may have caused. */
-    bool believed_broken; /* For that alone, with no clean build tried. */
-    char *content;        /* The hash of its latest artifacts. */
-    bool launched;        /* A launch that counts has ended well. */
-    bool measured;        /* And gave a value. */
-    size_t successes, failures, failures_in_a_row;
-    enum trouble trouble; /* Set when it is given up, */
-    char *reason, *log;   /* with the agent's words. */
-    struct doc *diagnosis;
-};
+#include "coordinator/plan/standing.h"
 
 enum purpose {
     PURPOSE_SEARCH,
@@ -117,11 +77,6 @@ void notebook_learn(struct notebook *notebook, const struct doc *fact);
 
 /* Never NULL: an unknown commit has a blank one. It lasts as long as the notebook. */
 struct standing *notebook_standing(struct notebook *notebook, const char *commit);
-
-struct origin notebook_origin(const struct standing *standing); /* Of its clean build. */
-
-/* Of two commits with clean builds, the one to build again so that they match; or NULL. */
-const struct standing *notebook_to_remake(const struct standing *one, const struct standing *other);
 
 /* A block's values as a row for each sample, with a place for each series of the catalog and NaN
  * where it has none. The caller frees it. */

@@ -99,7 +99,7 @@ bool wish_have_matching(struct turn *turn, struct notebook *notebook, const char
     }
     const struct standing *wanted = !first->built_clean    ? first
                                     : !second->built_clean ? second
-                                                           : notebook_to_remake(first, second);
+                                                           : standing_to_remake(first, second);
     if (wanted) {
         wish_clean_build_like(turn, notebook, wanted->commit.hex, wanted == first ? second : first);
     }

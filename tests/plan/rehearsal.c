@@ -33,6 +33,12 @@ static void build(struct rehearsal *rehearsal, const struct doc *wish, struct do
     doc_set_text(fact, "outcome", broken ? "broken" : "built");
     doc_set_text(fact, broken ? "log" : "content", broken ? "no luck" : content);
     doc_set_number(fact, "seconds", BUILD_SECONDS);
+    if (rehearsal->builder && !broken) {
+        const char *builder = rehearsal->builder(number_of(rehearsal, wish),
+                                                 doc_text(doc_get(wish, "like"), "builder"));
+        doc_set_text(fact, "builder", builder);
+        doc_set_format(fact, "content", "%s %s", doc_text(wish, "commit"), builder);
+    }
     rehearsal->rounds = doc_integer(wish, "round", 0);
 }
 
@@ -149,6 +155,7 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
     }
     const struct doc *spec = make_spec(rehearsal);
     struct doc *situation = json_of("{'width': %d, 'pending': []}", rehearsal->width);
+    doc_set_integer(situation, "builders", rehearsal->builder ? 2 : 1);
     struct doc *pending = doc_get(situation, "pending");
     struct plan *plan = replay(rehearsal, spec);
     for (;;) {

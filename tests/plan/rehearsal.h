@@ -30,6 +30,8 @@ struct rehearsal {
     int commits;    /* In place of REHEARSAL_COMMITS. */
     int alike_from; /* This commit and all later ones have the same artifacts. */
     int width;
+    /* Where a build is made. `wanted` is the plan's wish, or NULL. */
+    const char *(*builder)(int commit, const char *wanted);
     int suspect;
     double noise;
     bool restarts;       /* The plan is made anew for every turn. */
