@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
@@ -146,8 +147,9 @@ bool blocks_judge_agent(const struct task *task, const struct doc *block)
                 position_of(doc_get(task->wish, "builds"), launch), log(value)};
         }
     }
-    char *subject = text_format("%s %s", doc_text_or(series, "benchmark", ""),
-                                doc_text_or(series, "metric", ""));
+    char *subject =
+        text_format("%s %s %s", hash_doc(job_recipe(task->job, task_pool(task))).hex,
+                    doc_text_or(series, "benchmark", ""), doc_text_or(series, "metric", ""));
     struct health_block noise = {
         .agent = task->agent->member.name,
         .pool = task->agent->member.pool,

@@ -105,7 +105,6 @@ void job_unload(struct job *job)
         task_free(job->tasks[job->task_count - 1]);
     }
     scheduler_remove_job(engine->scheduler, job->id, engine_now_ms(engine));
-    health_forget_job(engine->health, job->id);
     table_remove(&engine->jobs, engine_key(job->id).text);
     table_remove(&engine->touched, engine_key(job->id).text);
     job->unloaded = true;

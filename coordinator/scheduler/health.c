@@ -1,6 +1,5 @@
 #include "coordinator/scheduler/health.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "common/memory.h"
@@ -18,7 +17,11 @@ enum {
     /* and is set aside if this many of them were far noisier. */
     NOISY_BLOCKS = 10,
     LEAST_PEER_BLOCKS = 6,
-    REMEMBERED_BLOCKS = 48, /* For each subject. */
+    /* So that a commit which makes its benchmark noisy is not held against the agent that met it.
+     */
+    JUDGED_BLOCKS_OF_A_JOB = 3,
+    REMEMBERED_BLOCKS = 48,   /* For each subject. */
+    REMEMBERED_SUBJECTS = 256 /* At least, and at most twice that. */
 };
 
 static const double FAR_NOISIER = 4;
@@ -31,6 +34,7 @@ struct record {
     int64_t rest_until_ms;
     char *reason;
     double ratios[JUDGED_BLOCKS]; /* A ring: its noise over its peers'. */
+    int64_t jobs[JUDGED_BLOCKS];  /* Of those blocks. */
     size_t ratio_count;
 };
 
@@ -44,7 +48,8 @@ struct subject {
 
 struct health {
     struct table records;
-    struct table jobs; /* Each a table of its subjects. */
+    struct table subjects;
+    struct table older_subjects;
 };
 
 struct health *health_new(void)
@@ -59,37 +64,24 @@ static void free_record(void *value)
     free(record);
 }
 
-static void free_subjects(void *subjects)
-{
-    if (subjects) {
-        table_clear(subjects, free);
-        free(subjects);
-    }
-}
-
 void health_free(struct health *health)
 {
     if (health) {
         table_clear(&health->records, free_record);
-        table_clear(&health->jobs, free_subjects);
+        table_clear(&health->subjects, free);
+        table_clear(&health->older_subjects, free);
         free(health);
     }
 }
 
-/* The key's value, which starts as so many zero bytes. */
-static void *find_or_add(struct table *table, const char *key, size_t size_bytes)
-{
-    void *value = table_get(table, key);
-    if (!value) {
-        value = memory_new(size_bytes);
-        table_put(table, key, value);
-    }
-    return value;
-}
-
 static struct record *record_of(struct health *health, const char *agent)
 {
-    return find_or_add(&health->records, agent, sizeof(struct record));
+    struct record *record = table_get(&health->records, agent);
+    if (!record) {
+        record = memory_new(sizeof(*record));
+        table_put(&health->records, agent, record);
+    }
+    return record;
 }
 
 static void set_aside_take(struct record *record, char *reason, int first_rest_ms,
@@ -145,11 +137,18 @@ static double variance_of(const struct health_block *block)
 
 static struct subject *subject_of(struct health *health, const struct health_block *block)
 {
-    char *job = text_format("%" PRId64, block->job);
     char *key = text_format("%s\n%s", block->pool, block->subject);
-    struct table *subjects = find_or_add(&health->jobs, job, sizeof(*subjects));
-    struct subject *subject = find_or_add(subjects, key, sizeof(*subject));
-    free(job);
+    struct subject *subject = table_get(&health->subjects, key);
+    if (!subject) {
+        subject = table_remove(&health->older_subjects, key);
+        subject = subject ? subject : memory_new(sizeof(*subject));
+        if (health->subjects.count >= REMEMBERED_SUBJECTS) {
+            table_clear(&health->older_subjects, free);
+            health->older_subjects = health->subjects;
+            health->subjects = (struct table){0};
+        }
+        table_put(&health->subjects, key, subject);
+    }
     free(key);
     return subject;
 }
@@ -170,6 +169,15 @@ static double peer_variance(const struct subject *subject, const struct record *
     }
     sample_sort(variances, count);
     return fmax(variances[count * 3 / 4], HARMLESS_NOISE * HARMLESS_NOISE);
+}
+
+static int count_judged(const struct record *record, int64_t job)
+{
+    int count = 0;
+    for (size_t i = 0; i < record->ratio_count && i < JUDGED_BLOCKS; i++) {
+        count += record->jobs[i] == job;
+    }
+    return count;
 }
 
 static bool is_noisy(const struct record *record)
@@ -193,9 +201,10 @@ bool health_note_block(struct health *health, const struct health_block *block, 
     size_t slot = subject->count++ % REMEMBERED_BLOCKS;
     subject->blocks[slot].agent = record;
     subject->blocks[slot].variance = variance;
-    if (isnan(usual)) {
+    if (isnan(usual) || count_judged(record, block->job) >= JUDGED_BLOCKS_OF_A_JOB) {
         return false;
     }
+    record->jobs[record->ratio_count % JUDGED_BLOCKS] = block->job;
     record->ratios[record->ratio_count++ % JUDGED_BLOCKS] = sqrt(variance / usual);
     if (block->ready_agents <= 1 || !is_noisy(record)) {
         return false;
@@ -230,16 +239,8 @@ void health_forget(struct health *health, const char *agent)
 {
     struct record *record = table_remove(&health->records, agent);
     if (record) {
-        TABLE_EACH (job, &health->jobs) {
-            forget_blocks(job->value, record);
-        }
+        forget_blocks(&health->subjects, record);
+        forget_blocks(&health->older_subjects, record);
         free_record(record);
     }
-}
-
-void health_forget_job(struct health *health, int64_t job)
-{
-    char *key = text_format("%" PRId64, job);
-    free_subjects(table_remove(&health->jobs, key));
-    free(key);
 }

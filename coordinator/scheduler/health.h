@@ -28,8 +28,9 @@ struct health_block {
     const char *agent;
     const char *pool;
     int64_t job;
-    const char
-        *subject; /* The benchmark. Blocks are compared only within a pool, job and subject. */
+    /* Blocks are compared only if this is equal: the recipe and the benchmark. One job has too few
+     * blocks to judge by. */
+    const char *subject;
     const struct health_launch *launches; /* Without warm-ups. */
     size_t launch_count;
     int ready_agents; /* Of the pool's bench agents, this one too; the last is never set aside. */
@@ -44,8 +45,5 @@ const char *health_reason(const struct health *health, const char *agent, int64_
 
 /* Forgets all about the agent, as for `drain --undo`. */
 void health_forget(struct health *health, const char *agent);
-
-/* Drops the job's blocks. What they showed of each agent stays. */
-void health_forget_job(struct health *health, int64_t job);
 
 #endif

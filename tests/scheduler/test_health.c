@@ -26,7 +26,7 @@ struct pool_model {
     double last_noise; /* Of the last of four agents. */
     double spikes;
     int ready_agents;
-    bool forgetful; /* The job is forgotten after each block. */
+    bool one_job;
 };
 
 /* The first agent to be set aside in 2,000 blocks, or "none". */
@@ -44,10 +44,10 @@ static const char *first_set_aside(struct pool_model model)
             double spike = random_unit(&random) < model.spikes ? 0.5 : 0;
             launches[i] = (struct health_launch){i % 2, (double)(i % 2) + noise + spike};
         }
-        struct health_block block = {
-            names[agent], "pool", 1, "parse", launches, COUNT_OF(launches), model.ready_agents};
+        struct health_block block = {names[agent],      "pool",   model.one_job ? 1 : turn / 3,
+                                     "parse",           launches, COUNT_OF(launches),
+                                     model.ready_agents};
         found = health_note_block(health, &block, turn) ? names[agent] : NULL;
-        health_forget_job(health, model.forgetful ? 1 : 2);
     }
     health_free(health);
     return found ? found : "none";
@@ -66,7 +66,7 @@ TEST(ordinary_differences_spikes_and_the_last_agent_are_left_alone)
     ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 1, false}), "none");
 }
 
-TEST(the_blocks_of_a_forgotten_job_are_compared_with_nothing)
+TEST(no_single_job_can_set_an_agent_aside)
 {
     ck_assert_str_eq(first_set_aside((struct pool_model){0.01, 0.1, 0, 4, true}), "none");
 }
