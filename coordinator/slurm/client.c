@@ -25,14 +25,23 @@ enum {
 
 /* Its arguments are the folder to work under, then the agent and its options. The key is in the
  * script, which only its owner and Slurm's admins can read, and never in an argument. Slurm signals
- * the agent itself; the shell stays to clean up. */
-static const char SCRIPT_START[] = "#!/bin/sh\n"
-                                   "set -eu\n"
-                                   "folder=$(mktemp -d \"${1:-${TMPDIR:-/tmp}}/culprit.XXXXXX\")\n"
-                                   "trap 'chmod -R u+rwX \"$folder\"; rm -rf \"$folder\"' EXIT\n"
-                                   "trap : INT TERM\n"
-                                   "chmod 711 \"$folder\"\n"
-                                   "(umask 077 && cat >\"$folder/agent.key\") <<'END_OF_KEY'\n";
+ * the agent itself; the shell stays to clean up. A job that is suspended or runs out of memory is
+ * killed outright, so each first removes this node's folders whose agent is gone. */
+static const char SCRIPT_START[] =
+    "#!/bin/sh\n"
+    "set -eu\n"
+    "remove() { chmod -R u+rwX \"$1\" || :; rm -rf \"$1\" || :; }\n"
+    "stem=${1:-${TMPDIR:-/tmp}}/culprit.$(uname -n)\n"
+    "for old in \"$stem\".??????; do\n"
+    "    lock=$old/work/culprit-agent.lock\n"
+    "    if [ ! -L \"$old\" ] && [ -O \"$old\" ] && [ -f \"$lock\" ] && flock -n \"$lock\" true\n"
+    "    then remove \"$old\"; fi\n"
+    "done\n"
+    "folder=$(mktemp -d \"$stem.XXXXXX\")\n"
+    "trap 'remove \"$folder\"' EXIT\n"
+    "trap : INT TERM\n"
+    "chmod 711 \"$folder\"\n"
+    "(umask 077 && cat >\"$folder/agent.key\") <<'END_OF_KEY'\n";
 static const char SCRIPT_END[] = "END_OF_KEY\n"
                                  "shift\n"
                                  "\"$@\" \"$folder/agent.key\" --work \"$folder/work\"\n";

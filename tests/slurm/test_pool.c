@@ -64,3 +64,14 @@ TEST(a_job_whose_key_was_revoked_is_cancelled_and_no_other)
     shell_until("test -s cancelled");
     ck_assert_str_eq(shell_must("sort -u cancelled"), "--quiet 7");
 }
+
+TEST(the_script_removes_what_a_killed_agent_left_on_its_node_and_nothing_else)
+{
+    submit_to_stand_ins();
+    shell_must("for name in $(uname -n).killed $(uname -n).living other-node.killed; do "
+               "mkdir -p node/culprit.$name/work && "
+               "touch node/culprit.$name/work/culprit-agent.lock; done");
+    shell_must("flock node/*.living/work/culprit-agent.lock sh script node true");
+    ck_assert_str_eq(shell_must("ls node | sed \"s/\\.$(uname -n)\\./.this./\" | sort | xargs"),
+                     "culprit.other-node.killed culprit.this.living");
+}
