@@ -35,6 +35,8 @@ static const char *const SIGNS_OF_A_FULL_DISK[] = {
 static const char *const SIGNS_OF_A_KILL[] = {
     "Killed signal terminated program",  /* gcc */
     "unable to execute command: Killed", /* clang */
+    "terminated with signal 9 [",        /* gcc, of its linker */
+    ": signal: killed\n",                /* go */
     "(signal: 9, SIGKILL",               /* cargo */
     "] Killed\n",                        /* make */
 };

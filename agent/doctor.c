@@ -91,7 +91,7 @@ static void check_instructions(struct doc *checks)
     bool simulated = doc_count(valgrinds) > 0;
     noise_add(checks, "instructions",
               counters    ? "counted by the hardware"
-              : simulated ? "counted by cachegrind, which is slow but exact"
+              : simulated ? "counted by cachegrind, which is slow but steady"
                           : "cannot be counted",
               counters || simulated ? NULL
                                     : "on Linux, install valgrind for --format instructions");

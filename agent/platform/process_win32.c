@@ -173,28 +173,19 @@ static bool make_line(const struct process *process, struct buffer *line, struct
     return ok;
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Windows wants it sorted. The names are in capitals already. */
 static wchar_t *make_environment(const struct doc *environment)
 {
-    const char **names = memory_array(doc_count(environment) + 1, sizeof *names);
-    size_t count = 0;
-    DOC_EACH_MEMBER (variable, environment) {
-        names[count++] = variable.key;
-    }
-    qsort(names, count, sizeof *names, by_name);
+    struct doc *names = doc_sorted_keys(environment);
     struct buffer block = {0};
-    for (size_t at = 0; at < count; at++) {
-        buffer_format(&block, "%s=%s%c", names[at], doc_text(environment, names[at]), 0);
+    DOC_EACH (name, names) {
+        buffer_format(&block, "%s=%s%c", doc_as_text(name),
+                      doc_text(environment, doc_as_text(name)), 0);
     }
     buffer_add_char(&block, '\0');
     wchar_t *wide = wide_from_bytes(block.bytes, block.size);
     buffer_clear(&block);
-    free(names);
+    doc_free(names);
     return wide;
 }
 

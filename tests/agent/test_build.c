@@ -58,6 +58,8 @@ static const struct {
     {"sleep 600", "{'timeout_seconds': 0.05}", "timeout", "time limit of 50ms"},
     {"kill -KILL $$", "{}", "fault", "killed"},
     {"sh -c 'kill -KILL $$'; exit $?", "{}", "fault", "killed"},
+    {"printf '#!/bin/sh\\nkill -KILL $$' >ld; chmod +x ld; gcc -B. -xc /dev/null",
+     "{'env': {'LC_ALL': 'C'}}", "fault", "killed"},
     {"/bin/echo x >/dev/full", "{'env': {'LC_ALL': 'C'}}", "fault", "a disk is full"},
     {"true", "{'kind': 'dance'}", "fault", "too old for 'dance'"},
 };
