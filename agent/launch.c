@@ -7,7 +7,7 @@
 enum {
     SKIP_CODE = 125,
     SAMPLE_BYTES = 16 << 10, /* Enough to recognise a harness by. */
-    DIAGNOSIS_BYTES = 4 << 20,
+    DIAGNOSIS_BYTES = 1 << 20,
 };
 
 static void fail(const struct launch *launch, const struct command *command, const char *status,

@@ -4,7 +4,8 @@
 
 #include "coordinator/service/call.h"
 
-#define BLOB_MAX_BYTES (INT64_C(256) << 30)
+/* Above the largest archive, so that its limit is the one that a build meets. */
+#define BLOB_MAX_BYTES (INT64_C(2) << 40)
 
 void serve_blob_get(struct call *call);
 void serve_blob_put(struct call *call);
