@@ -1,4 +1,4 @@
-/* Names where a build was made, for its plan to match builds by: see plan/origin.h. */
+/* Names where a build was made, for its plan to match builds by: see plan/provenance.h. */
 #ifndef COORDINATOR_ENGINE_BUILDER_H
 #define COORDINATOR_ENGINE_BUILDER_H
 

@@ -285,13 +285,14 @@ static uint64_t machine_of(const char *agent)
     return strtoull(hash.hex, NULL, 16);
 }
 
-static void check_origins(struct notebook *notebook, struct sample_block *block)
+static void check_provenance(struct notebook *notebook, struct sample_block *block)
 {
     const struct sample *first = block->samples;
     for (const struct sample *sample = first; sample < first + block->sample_count; sample++) {
         if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK && first->clean &&
             sample->clean &&
-            !origin_matches(standing_origin(first->standing), standing_origin(sample->standing))) {
+            !provenance_matches(standing_provenance(first->standing),
+                                standing_provenance(sample->standing))) {
             block->mismatched = standing_to_remake(first->standing, sample->standing) != NULL;
             notebook->bore_mismatch |= !block->mismatched;
         }
@@ -312,7 +313,7 @@ static void learn_block(struct notebook *notebook, const struct doc *fact)
         learn_launch(notebook, launch, sources, &block);
     }
     free(sources);
-    check_origins(notebook, &block);
+    check_provenance(notebook, &block);
     notebook->spent_seconds += doc_number(fact, "seconds", 0);
     add_note(notebook, (struct note){.kind = NOTE_BLOCK, .block = block});
 }

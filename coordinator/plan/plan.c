@@ -19,7 +19,7 @@ struct plan {
 
 bool plan_builds_match(const struct doc *one, const struct doc *other)
 {
-    return origin_matches(origin_of(one), origin_of(other));
+    return provenance_matches(provenance_of(one), provenance_of(other));
 }
 
 struct plan *plan_new(const char *mirrors, const struct doc *spec)

@@ -61,15 +61,15 @@ bool standing_add_build(struct standing *standing, const struct doc *fact, bool 
     *(clean ? &standing->built_clean : &standing->built_incrementally) = true;
     if (clean) {
         replace_text(&standing->clean.content, content);
-        replace_text(&standing->clean.builder, origin_of(fact).builder);
-        standing->clean.time = origin_of(fact).time;
+        replace_text(&standing->clean.builder, provenance_of(fact).builder);
+        standing->clean.time = provenance_of(fact).time;
     }
     return is_new;
 }
 
-struct origin standing_origin(const struct standing *standing)
+struct provenance standing_provenance(const struct standing *standing)
 {
-    return (struct origin){standing->clean.builder, standing->clean.time};
+    return (struct provenance){standing->clean.builder, standing->clean.time};
 }
 
 const struct standing *standing_to_remake(const struct standing *one, const struct standing *other)
@@ -79,7 +79,7 @@ const struct standing *standing_to_remake(const struct standing *one, const stru
                      ? one->clean.time <= other->clean.time
                      : one->clean.remakes < other->clean.remakes;
     const struct standing *chosen = first ? one : other;
-    return origin_matches(standing_origin(one), standing_origin(other)) ||
+    return provenance_matches(standing_provenance(one), standing_provenance(other)) ||
                    chosen->clean.remakes >= STANDING_MAX_REMAKES
                ? NULL
                : chosen;

@@ -3,7 +3,7 @@
 #define COORDINATOR_PLAN_STANDING_H
 
 #include "coordinator/history/commit_id.h"
-#include "coordinator/plan/origin.h"
+#include "coordinator/plan/provenance.h"
 
 enum {
     /* Of one commit, to match another's build. A machine may be gone, or unable to make it. */
@@ -54,7 +54,7 @@ bool standing_has_had_its_tries(const struct standing *standing);
 /* Takes in a build that ended well. Tells whether its artifacts are new. */
 bool standing_add_build(struct standing *standing, const struct doc *fact, bool clean);
 
-struct origin standing_origin(const struct standing *standing); /* Of its clean build. */
+struct provenance standing_provenance(const struct standing *standing); /* Of its clean build. */
 
 /* Of two commits with clean builds, the one to build again so that they match; or NULL. */
 const struct standing *standing_to_remake(const struct standing *one, const struct standing *other);

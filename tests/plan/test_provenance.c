@@ -1,4 +1,4 @@
-#include "coordinator/plan/origin.h"
+#include "coordinator/plan/provenance.h"
 #include "coordinator/plan/standing.h"
 #include "tests/plan/rehearsal.h"
 #include "tests/support/scratch.h"
@@ -52,9 +52,11 @@ TEST(builds_that_cannot_be_made_on_one_machine_are_used_with_a_warning)
 
 TEST(builds_match_on_one_machine_within_a_day_or_where_nothing_is_compiled)
 {
-    struct origin first = {"one", 1000};
-    ck_assert(origin_matches(first, (struct origin){"one", 1000 + ORIGIN_MATCH_SECONDS}));
-    ck_assert(!origin_matches((struct origin){"one", 1001 + ORIGIN_MATCH_SECONDS}, first));
-    ck_assert(!origin_matches(first, (struct origin){"two", 1000}));
-    ck_assert(origin_matches(first, (struct origin){NULL, 0}));
+    struct provenance first = {"one", 1000};
+    ck_assert(
+        provenance_matches(first, (struct provenance){"one", 1000 + PROVENANCE_MATCH_SECONDS}));
+    ck_assert(
+        !provenance_matches((struct provenance){"one", 1001 + PROVENANCE_MATCH_SECONDS}, first));
+    ck_assert(!provenance_matches(first, (struct provenance){"two", 1000}));
+    ck_assert(provenance_matches(first, (struct provenance){NULL, 0}));
 }
