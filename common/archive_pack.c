@@ -113,7 +113,12 @@ static bool pack(const struct archive_contents *contents, struct file *out, stru
         ok = write_header(packer, entry, error) &&
              (entry->status.size_bytes == 0 || write_bytes(packer, entry, error));
     }
-    ok = ok && written(packer, archive_write_close(packer->tar), error);
+    if (!ok) {
+        /* Closing would otherwise compress zeros in place of the rest of the current file. */
+        archive_write_fail(packer->tar);
+    }
+    int closed = archive_write_close(packer->tar);
+    ok = ok && written(packer, closed, error);
     archive_write_free(packer->tar);
     struct hash hash = hasher_finish(packer->content);
     if (ok) {

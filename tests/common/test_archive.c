@@ -142,3 +142,22 @@ TEST(a_path_is_normalized_or_refused)
     ck_assert_ptr_null(glob_normalize("a/../../b"));
     ck_assert_ptr_null(glob_normalize("/a"));
 }
+
+static bool has_begun(void)
+{
+    return files_status(scratch_path("archive")).size_bytes > 0;
+}
+
+TEST(packing_that_is_interrupted_does_not_fill_up_the_rest_of_its_file)
+{
+    shell_must("mkdir tree && head -c 1M /dev/urandom >tree/huge && truncate -s 64G tree/huge");
+    struct archive_limits limits = ARCHIVE_LIMITS;
+    limits.interrupted = has_begun;
+    struct file file = {0};
+    ASSERT_OK(file_open(&file, scratch_path("archive"), FILE_CREATE, &error));
+    ck_assert(
+        !archive_pack_tree(scratch_path("tree"), NULL, limits, &file, &(struct hash){0}, &error));
+    file_close(&file);
+    ck_assert_int_eq(error.kind, ERROR_STALE);
+    ck_assert_int_lt(files_status(scratch_path("archive")).size_bytes, 1 << 20);
+}
