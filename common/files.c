@@ -288,10 +288,10 @@ struct removal {
 /* A tree can be deeper than a path can be long, so its deep parts are moved up first. */
 static bool hoist(struct removal *removal, const char *path, struct error *error)
 {
-    char *near = text_format("%s/%.16s", removal->top, hash_random().hex);
-    bool ok = files_rename(path, near, error);
+    char *higher = text_format("%s/%.16s", removal->top, hash_random().hex);
+    bool ok = files_rename(path, higher, error);
     removal->hoisted = true;
-    free(near);
+    free(higher);
     return ok;
 }
 

@@ -62,13 +62,12 @@ endef
 $(eval $(call WINDOWS_RULES,windows-x64,manifest.o))
 $(eval $(call WINDOWS_RULES,windows-arm64,manifest.res))
 
-# The libraries' headers are this machine's own, which serves to check our code. Only libuv's half
-# for Windows is missing from Debian's package, so the files that include it are left to `make cross`.
+# The libraries' headers are this machine's own, which serves to check our code.
 check-cross: build-deps
 	@deploy/install-deps check-cross
 	@aarch64-linux-gnu-gcc $(CROSS_FLAGS) -Werror -fsyntax-only $(NATIVE_HEADERS) $(LINUX_SOURCES)
 	@x86_64-w64-mingw32-gcc-posix $(CROSS_FLAGS) -Werror -fsyntax-only $(WINDOWS_FLAGS) \
-	    $(NATIVE_HEADERS) $$(grep -L '<uv.h>' $(WINDOWS_SOURCES))
+	    $(NATIVE_HEADERS) $(WINDOWS_SOURCES)
 	@echo "The agent's sources compile for Linux arm64 and Windows x64."
 
 NATIVE_HEADERS = -idirafter /usr/include -idirafter /usr/include/$(shell gcc -print-multiarch)
