@@ -13,6 +13,7 @@
 #include "agent/platform/keeper.h"
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/streams_posix.h"
 #include "common/text.h"
 
 enum {
@@ -34,6 +35,7 @@ static atomic_bool signalled;
 
 int platform_main(int count, char **arguments, int (*run)(int count, char **arguments))
 {
+    streams_occupy_closed();
     return run(count, arguments);
 }
 
