@@ -206,8 +206,7 @@ static bool ended_by_itself(const struct task *task, const struct command *comma
 
 /* A launch that is killed is left to fail, since it is tried again elsewhere anyway, and a commit
  * that always runs out of memory should not count against machines. */
-static bool clear_the_machine(const struct task *task, const struct command *command,
-                              struct error *error)
+static bool clear_the_machine(struct task *task, const struct command *command, struct error *error)
 {
     if (cache_disk_is_full(task->cache) ||
         find_sign(command, SIGNS_OF_A_FULL_DISK, COUNT_OF(SIGNS_OF_A_FULL_DISK))) {
@@ -217,6 +216,7 @@ static bool clear_the_machine(const struct task *task, const struct command *com
     }
     if (!command->measured && (command->ending.kind == ENDING_KILLED ||
                                find_sign(command, SIGNS_OF_A_KILL, COUNT_OF(SIGNS_OF_A_KILL)))) {
+        task->killed = true;
         return error_set(error, ERROR_MACHINE,
                          "the command was killed from outside; the machine may be out of memory");
     }

@@ -99,6 +99,9 @@ static void declare_fault(struct task *task, const struct error *error)
     task->result = doc_new_map();
     buffer_clear(&task->data);
     task_end(task, "fault", error->message);
+    if (task->killed) {
+        doc_set_flag(task->result, "killed", true);
+    }
 }
 
 static bool send_result(struct task *task, double seconds, struct error *error)

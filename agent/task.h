@@ -20,6 +20,7 @@ struct task {
     struct cache *cache;
     const struct doc *environment; /* The agent's own. */
     bool preemptible;      /* The machine is borrowed, and may be taken back at any moment. */
+    bool killed;           /* One of its commands was, from outside. */
     char *harness;         /* Its folder, once it is set up; or NULL. */
     double waited_seconds; /* For another agent of this machine, which is no cost of the task. */
     struct doc *result;

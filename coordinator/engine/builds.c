@@ -45,7 +45,7 @@ const char *builds_artifact(const struct job *job, const char *pool, const struc
     return blobs_size(job->engine->blobs, artifact) >= 0 ? artifact : NULL;
 }
 
-static bool is_endpoint(const struct job *job, const char *commit)
+bool builds_is_endpoint(const struct job *job, const char *commit)
 {
     const struct doc *pins = doc_get(job->spec, "pins");
     return doc_text_is(pins, "baseline", commit) || doc_text_is(pins, "compare", commit);
@@ -60,7 +60,7 @@ static bool is_usable(const struct job *job, const struct doc *row)
     }
     int64_t age_seconds = engine_now_ms(job->engine) / 1000 - doc_integer(fact, "time", 0);
     return fact && age_seconds < FAILURE_LIFE_SECONDS &&
-           !is_endpoint(job, doc_text(fact, "commit"));
+           !builds_is_endpoint(job, doc_text(fact, "commit"));
 }
 
 static struct doc *as_cached(const struct doc *fact, const char *pool)

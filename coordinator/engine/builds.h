@@ -12,6 +12,8 @@ struct hash builds_key(const struct job *job, const char *pool, const struct doc
 /* The job's blob; NULL if it has none, or that has been pruned. */
 const char *builds_artifact(const struct job *job, const char *pool, const struct doc *build);
 
+bool builds_is_endpoint(const struct job *job, const char *commit);
+
 /* Answers a wish with what was built before, if it can. */
 bool builds_reuse(struct job *job, const struct doc *wish);
 

@@ -160,6 +160,18 @@ static void log_fault(struct task *task, const char *agent, const char *reason)
     job_log_take(task->job, entry);
 }
 
+static bool are_enough_machines(const struct task *task, size_t tried)
+{
+    return tried >= LAB_FAULTY_AGENTS || tried >= (size_t)task_machines(task);
+}
+
+bool leases_tried_widely(const struct task *task)
+{
+    bool is_new = !doc_get(task->faulted_on, task->agent->member.name);
+    return task->job->engine->local ||
+           are_enough_machines(task, doc_count(task->faulted_on) + is_new);
+}
+
 /* Gives whether the task has had too many. */
 static bool count_fault(struct task *task, const char *agent)
 {
@@ -171,9 +183,7 @@ static bool count_fault(struct task *task, const char *agent)
     if (task->job->engine->local) {
         return task->faults >= LOCAL_FAULTS;
     }
-    size_t tried = doc_count(task->faulted_on);
-    return task->faults >= LAB_FAULTS &&
-           (tried >= LAB_FAULTY_AGENTS || tried >= (size_t)task_machines(task));
+    return task->faults >= LAB_FAULTS && are_enough_machines(task, doc_count(task->faulted_on));
 }
 
 void leases_fault(struct engine *engine, struct agent *agent, const char *reason)

@@ -21,6 +21,8 @@ void leases_finish(struct task *task);
 /* These queue the agent's task again, if it has one. */
 void leases_give_back(struct engine *engine, struct agent *agent);
 void leases_pass_on(struct engine *engine, struct agent *agent); /* For another agent, if any. */
+/* Whether, with the agent that has it now, the task has been tried on several machines or all. */
+bool leases_tried_widely(const struct task *task);
 /* Counts against the agent. A task that faults everywhere fails its job. */
 void leases_fault(struct engine *engine, struct agent *agent, const char *reason);
 

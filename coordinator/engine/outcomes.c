@@ -18,6 +18,7 @@ enum {
     GOOD_LOG_BYTES = 8 << 10,
     BAD_LOG_BYTES = 64 << 10,
     MAX_TASK_SECONDS = 100 * 24 * 3600,
+    MAX_KILLS = 3,
 };
 
 struct reading {
@@ -154,19 +155,53 @@ static void doubt_harness(struct task *task, const char *reason, const struct bu
     }
 }
 
-void outcomes_lack_source(struct task *task, bool harness, const char *reason)
+/* For this job only: another may find the commit buildable. */
+static void step_around(struct task *task, const char *reason)
 {
     struct buffer no_log = {0};
-    if (harness) {
-        report_harness(task, reason, &no_log);
-        return;
-    }
     struct doc *result = doc_new_map();
     doc_set_text(result, "outcome", "broken");
     doc_set_text(result, "reason", reason);
     log_build(task, result, &no_log);
     take_build(task, result, &no_log, false);
     doc_free(result);
+}
+
+void outcomes_lack_source(struct task *task, bool harness, const char *reason)
+{
+    if (harness) {
+        report_harness(task, reason, &(struct buffer){0});
+    } else {
+        step_around(task, reason);
+    }
+}
+
+/* Where other commits build, one that no machine has the memory for should not stop the job. */
+static bool is_killed_everywhere(const struct task *task)
+{
+    const struct job *job = task->job;
+    return task->kills >= MAX_KILLS && task->kills > task->faults && doc_count(job->builders) > 0 &&
+           !builds_is_endpoint(job, doc_text(task->wish, "commit")) && leases_tried_widely(task);
+}
+
+static void report_fault(struct task *task, const struct doc *result, const char *reason)
+{
+    struct engine *engine = task->job->engine;
+    task->kills += task_builds(task) && doc_flag(result, "killed");
+    if (is_killed_everywhere(task)) {
+        char *why =
+            text_format("the build was killed each of the %d times; it may need more memory "
+                        "than the machines have",
+                        task->kills);
+        step_around(task, why);
+        free(why);
+        return;
+    }
+    /* No machine could do a task whose blob has rotted here. */
+    if (task->faults == 0) {
+        cache_inspect(engine, task->blobs);
+    }
+    leases_fault(engine, task->agent, reason);
 }
 
 /* Gives whether a launch failed. */
@@ -294,11 +329,7 @@ void outcomes_report(struct engine *engine, const char *agent, const struct doc 
     } else if (text_equal(outcome, "harness-failed")) {
         doubt_harness(task, reason, data);
     } else {
-        /* No machine could do a task whose blob has rotted here. */
-        if (task->faults == 0) {
-            cache_inspect(engine, task->blobs);
-        }
-        leases_fault(engine, task->agent, reason);
+        report_fault(task, result, reason);
     }
     waiter.answer(waiter.context, NULL, NULL);
 }

@@ -21,6 +21,7 @@ struct task {
     char *log;         /* The latest lines. */
 
     int faults;
+    int kills;              /* Those of its faults in which a command was killed. */
     struct doc *faulted_on; /* Agents. */
     bool doubted;           /* A failure to build is being checked on another agent. */
 };

@@ -1,6 +1,7 @@
 /* `culprit bisect` on this machine, as a person uses it. */
 #include <signal.h>
 
+#include "common/text.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
@@ -57,6 +58,30 @@ TEST(an_interrupted_job_resumes_without_building_anything_twice)
     assert_found(shell_run("culprit resume 1 --state state --json").json,
                  repository_id(repository, 41));
     ck_assert_str_eq(shell_must("sort builds | uniq -d"), "");
+}
+
+TEST(a_build_that_is_always_killed_is_stepped_around_but_not_held_against_its_commit)
+{
+    struct repository *repository = repository_with_step("repo", 30, 11);
+    const char *build = scratch_keep(
+        text_format("--build '! grep -sx \"note 10\" notes || test -e %s || kill -KILL $$' ",
+                    scratch_path("roomy")));
+    struct outcome range = shell_run(BISECT "%s" REPOSITORY_RECIPE, build);
+    ck_assert_int_eq(range.code, 3);
+    ck_assert_uint_eq(doc_count(doc_get(range.json, "unbuildable")), 2);
+    ASSERT_CONTAINS(shell_must("culprit logs 1 --state state"), "killed each of the 3 times");
+
+    scratch_write("roomy", "");
+    assert_found(shell_run(BISECT "%s" REPOSITORY_RECIPE, build).json,
+                 repository_id(repository, 11));
+}
+
+TEST(a_machine_that_kills_every_build_fails_the_job)
+{
+    repository_with_step("repo", 30, 11);
+    struct outcome killed = shell_run(BISECT "--build 'kill -KILL $$' " REPOSITORY_RECIPE);
+    ck_assert_int_eq(killed.code, 4);
+    ASSERT_CONTAINS(killed.out, "no fault of its commit");
 }
 
 TEST(each_ending_has_its_exit_code)

@@ -136,6 +136,32 @@ TEST(a_machine_that_builds_nothing_makes_no_commit_unbuildable)
     ck_assert_uint_eq(doc_count(doc_get(outcome.json, "unbuildable")), 0);
 }
 
+TEST(a_commit_whose_build_is_killed_on_every_machine_is_stepped_around)
+{
+    struct repository *repository = stepped();
+    lab_with_agents("", repository_path(repository),
+                    LAB_COST_RECIPE "build: '! grep -sqx \"note 12\" notes || kill -KILL $$'\n", 2,
+                    NULL);
+    shell_until("culprit lab agents --lab admin.key --json | grep -c toolchain | grep -qx 2");
+    struct outcome outcome = shell_run(BISECT);
+    ck_assert_msg(outcome.code == 3, "exit %d: %s%s", outcome.code, outcome.out, outcome.err);
+    ck_assert(doc_has_text(doc_get(outcome.json, "unbuildable"), repository_id(repository, 12)));
+}
+
+TEST(a_lab_works_with_its_standard_streams_closed)
+{
+    struct repository *repository = stepped();
+    lab_new("");
+    lab_add_project("demo", repository_path(repository), LAB_COST_RECIPE);
+    lab_enroll("agent a1 --pool main");
+    struct child coordinator = shell_start("exec culprit lab serve lab <&- >&- 2>&-");
+    lab_ask(lab_link("admin"), "about", NULL);
+    struct child agent = lab_start_agent("a1", "<&- >&- 2>&-");
+    assert_blames(shell_run(BISECT "<&- 2>&-"), repository);
+    ck_assert_int_eq(shell_stop(agent, SIGTERM).code, 0);
+    ck_assert_int_eq(shell_stop(coordinator, SIGTERM).code, 0);
+}
+
 TEST(a_bad_edit_is_reported_with_its_line_and_the_old_settings_stay)
 {
     struct repository *repository = stepped();
