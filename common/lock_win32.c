@@ -32,6 +32,8 @@ struct lock *lock_take(const char *path, enum lock_mode mode, bool wait, struct 
 void lock_release(struct lock *lock)
 {
     if (lock) {
+        /* Closing alone frees it only once Windows gets round to it. */
+        UnlockFileEx((HANDLE)_get_osfhandle(lock->file.descriptor), 0, 1, 0, &(OVERLAPPED){0});
         file_close(&lock->file);
         free(lock);
     }

@@ -146,7 +146,8 @@ TEST(an_archive_cannot_name_a_device_or_a_stream)
         scratch_write(NAMES[at], "");
         struct stage_result result = stage_perform(
             stage_build_task(commit, NULL, json_of("{'with': '%s'}", stage_pin(NAMES[at]))));
-        ASSERT_CONTAINS(result.reason, "outside its folder");
+        ASSERT_CONTAINS(result.reason,
+                        NAMES[at][0] == '.' ? "outside its folder" : "no file can be named");
     }
 }
 
