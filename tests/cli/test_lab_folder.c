@@ -56,6 +56,25 @@ TEST(a_backup_is_a_private_whole_lab)
     ck_assert_str_eq(shell_must("cd copies && stat -c '%%n %%a' *"), "first 700");
 }
 
+#define GIT "git -C lab/mirrors/m -c user.name=t -c user.email=t@example.org "
+
+TEST(a_backup_has_every_commit_though_git_repacks_meanwhile)
+{
+    shell_must(INIT " && git init -q --bare lab/mirrors/m && " GIT
+                    "update-ref refs/heads/main $(" GIT "commit-tree -m first $(" GIT
+                    "mktree </dev/null))");
+    struct child churn =
+        shell_start("until test -e enough; do " GIT "update-ref refs/heads/main $(" GIT
+                    "commit-tree -m next -p main main^{tree}) && " GIT "repack -adq && " GIT
+                    "pack-refs --all || exit; done");
+    for (int copy = 0; copy < 30; copy++) {
+        shell_until("culprit lab backup lab copy%d", copy);
+        shell_must("cd copy%d/mirrors/m && git rev-list --objects main >/dev/null", copy);
+    }
+    scratch_write("enough", "");
+    ck_assert_int_eq(shell_wait(churn).code, 0);
+}
+
 TEST(a_quick_check_does_not_read_the_store)
 {
     shell_must(INIT " && yes | head -c 8192 >lab/culprit.db");
