@@ -16,6 +16,13 @@ TEST(what_json_cannot_hold_is_repaired_and_not_dropped)
     doc_free(map);
 }
 
+TEST(what_is_hashed_is_spelt_alike_by_every_version_of_jansson)
+{
+    char *json = doc_to_json(json_of("{'b': 0.1, 'a': [600.0, 1e-5]}"), DOC_CANONICAL);
+    ck_assert_str_eq(json, "{\"a\":[600.0,1.0000000000000001e-5],\"b\":0.10000000000000001}");
+    free(json);
+}
+
 TEST(getters_fall_back_on_other_kinds)
 {
     const struct doc *map = json_of("{'whole': 3.0, 'part': 3.5, 'text': 'x', 'none': null}");
