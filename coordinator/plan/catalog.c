@@ -14,13 +14,13 @@ static bool is_glob(const char *pattern)
     return strpbrk(pattern, "*?");
 }
 
-void catalog_init(struct catalog *catalog, const struct doc *options, bool every_metric,
-                  bool metered)
+void catalog_init(struct catalog *catalog, const struct doc *options, bool compares, bool metered)
 {
     *catalog = (struct catalog){
         .benchmarks = doc_new_list(),
         .options = options,
-        .every_metric = every_metric,
+        .limit = compares ? CATALOG_MAX_COMPARED : CATALOG_MAX_SEARCHED,
+        .every_metric = compares,
         .metered = metered,
         .globs = doc_new_list(),
         .passed_names = doc_new_map(),
@@ -107,7 +107,7 @@ bool catalog_find(struct catalog *catalog, const struct doc *entry, bool may_add
     char *key = text_format("%s\n%s", metric, name);
     bool found = table_get_index(&catalog->indexes, key, index);
     bool joins = !found && may_add && select_entry(catalog, name, metric, doc_flag(entry, "main"));
-    catalog->overflowed |= joins && catalog->count == CATALOG_MAX_SERIES;
+    catalog->overflowed |= joins && catalog->count == catalog->limit;
     if (joins && !catalog->overflowed) {
         *index = catalog->count;
         table_put_index(&catalog->indexes, key, *index);

@@ -7,7 +7,8 @@
 #include "common/table.h"
 
 enum {
-    CATALOG_MAX_SERIES = 50000 /* A search takes about 15 KB for each. */
+    CATALOG_MAX_SEARCHED = 50000, /* A search takes about 15 KB for each series. */
+    CATALOG_MAX_COMPARED = 100000
 };
 
 struct series {
@@ -21,8 +22,8 @@ struct series {
 
 struct catalog {
     struct series *series;
-    size_t count, capacity;
-    bool overflowed;        /* More were selected than it may hold. */
+    size_t count, capacity, limit;
+    bool overflowed;        /* More were selected than its limit. */
     struct doc *benchmarks; /* Their names, by number. */
     struct table numbers;   /* Of benchmarks, by name. */
     struct table indexes;   /* Of series, by metric and name. */
@@ -36,8 +37,7 @@ struct catalog {
 };
 
 /* Borrows the request's `options`. */
-void catalog_init(struct catalog *catalog, const struct doc *options, bool every_metric,
-                  bool metered);
+void catalog_init(struct catalog *catalog, const struct doc *options, bool compares, bool metered);
 void catalog_clear(struct catalog *catalog);
 
 /* Finds an entry of a block's `series`. With `may_add`, a new one is added if it is selected. */

@@ -64,9 +64,9 @@ bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum tr
 {
     if (notebook->catalog.overflowed) {
         turn_fail(turn, ERROR_INPUT,
-                  "the launches gave more than the limit of %d results (benchmarks times metrics) "
+                  "the launches gave more than the limit of %zu results (benchmarks times metrics) "
                   "for one job; choose some with --benchmark or --metric",
-                  CATALOG_MAX_SERIES);
+                  notebook->catalog.limit);
         return false;
     }
     if (selects_nothing(notebook)) {

@@ -36,7 +36,7 @@ static const struct trial {
      RECIPE "input", "200000"},
     {"an endless key file", ":", "culprit jobs --lab /dev/zero", "KiB"},
     {"an endless result file", ":", "culprit read /dev/zero --format lines", "128 MiB"},
-    {"results nested ten million deep", MANY(10000000, "["),
+    {"results nested ten million deep", "printf '{\"name\":'; " MANY(10000000, "["),
      "culprit read input --format custom-json", "64"},
     {"a million results", "seq 1000000 | sed 's/.*/b&: 1 ns/'", "culprit read input --format lines",
      "100000"},

@@ -123,7 +123,7 @@ TEST(a_benchmark_that_was_never_built_is_told_so)
     ASSERT_CONTAINS(shell_run(BISECT "--bench ./bench").out, "Nothing was built");
 }
 
-TEST(too_many_benchmarks_are_refused_unless_some_are_chosen)
+TEST(too_many_benchmarks_for_a_search_can_be_narrowed_or_compared)
 {
     repository_with_step("repo", 2, 2);
     const char *recipe = "--format lines --warmup 0 --bench 'cat cost; seq -f \"n%g: 1 ns\" 50000'";
@@ -131,6 +131,8 @@ TEST(too_many_benchmarks_are_refused_unless_some_are_chosen)
     ck_assert_int_eq(all.code, 2);
     ASSERT_CONTAINS(all.out, "limit of 50000");
     assert_status(shell_run(BISECT "--check --benchmark work %s", recipe).json, "checked");
+    shell_must("culprit compare base tip --repo repo --state state %s >table && grep -q work table",
+               recipe);
 }
 
 TEST(a_check_shows_what_was_read_and_leaves_its_builds)
