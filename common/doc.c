@@ -315,8 +315,7 @@ void doc_write_json(const struct doc *doc, enum doc_style style, struct buffer *
 {
     static const size_t FLAGS[] = {
         [DOC_COMPACT] = JSON_COMPACT,
-        /* Hashes of this are stored, and jansson 2.14.1 changed how many digits it writes unasked.
-         */
+        /* Hashes of this are stored, and jansson 2.14.1 changed its default precision. */
         [DOC_CANONICAL] = JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(17),
         [DOC_PRETTY] = JSON_INDENT(1) | JSON_REAL_PRECISION(15),
     };

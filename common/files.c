@@ -194,6 +194,11 @@ bool files_read_input(size_t limit_bytes, struct buffer *out, struct error *erro
     return read_rest(&(struct file){.descriptor = 0, .path = name}, limit_bytes, out, error);
 }
 
+char *files_path_from(const char *folder, const char *path)
+{
+    return *path == '/' ? text_copy(path) : text_format("%s/%s", folder, path);
+}
+
 /* The caller frees it; NULL for a bare name, or one in the root. */
 static char *parent_of(const char *path)
 {

@@ -37,6 +37,9 @@ bool files_read_input(size_t limit_bytes, struct buffer *out, struct error *erro
 /* Replaces the file at once and durably, or not at all. */
 bool files_write(const char *path, const void *bytes, size_t size, int mode, struct error *error);
 
+/* `path` as it is if it begins with a slash, and else under `folder`. The caller frees it. */
+char *files_path_from(const char *folder, const char *path);
+
 bool files_make_folder(const char *path, struct error *error); /* And its parents. */
 bool files_rename(const char *from, const char *to, struct error *error);
 /* The new name survives a power cut. The bytes must have been synced before. */

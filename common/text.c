@@ -52,6 +52,16 @@ bool text_starts(const char *text, const char *prefix)
     return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool text_starts_with_any(const char *text, const char *const *starts, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (text_starts(text, starts[at])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool text_ends(const char *text, const char *suffix)
 {
     return text && strlen(text) >= strlen(suffix) &&

@@ -19,6 +19,7 @@ char *text_lower_case(const char *text);
 /* NULL equals only NULL, and starts and ends with nothing. */
 bool text_equal(const char *left, const char *right);
 bool text_starts(const char *text, const char *prefix);
+bool text_starts_with_any(const char *text, const char *const *starts, size_t count);
 bool text_ends(const char *text, const char *suffix);
 
 /* Whether the text is exactly `digits` lower-case hexadecimal digits. */

@@ -36,7 +36,7 @@ char *secret_read(const char *lab_folder, const struct doc *settings, const char
         return NULL;
     }
     struct error error;
-    char *path = *name == '/' ? text_copy(name) : text_format("%s/%s", lab_folder, name);
+    char *path = files_path_from(lab_folder, name);
     char *secret = read_line(path, &error);
     if (!secret) {
         log_error("secret-unusable", "%s: %s; mend it and send SIGHUP", key, error.message);

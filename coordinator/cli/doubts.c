@@ -127,7 +127,7 @@ static void doubt_secret(const char *folder, const struct doc *holder, const cha
     if (!name) {
         return;
     }
-    char *path = *name == '/' ? text_copy(name) : text_format("%s/%s", folder, name);
+    char *path = files_path_from(folder, name);
     if (!files_exist(path)) {
         console_warn(IN_SETTINGS "`%s` names %s, which does not exist", key, path);
     }

@@ -76,7 +76,7 @@ static void set_traits(struct agent *agent, const struct doc *traits)
 {
     doc_free(agent->traits);
     free(agent->platform);
-    agent->traits = traits ? doc_share(traits) : NULL;
+    agent->traits = doc_share(traits);
     agent->platform =
         traits ? text_format("%s-%s", doc_text(traits, "os"), doc_text(traits, "arch")) : NULL;
 }

@@ -67,7 +67,7 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
         .id = id,
         .head = head,
         .spec = spec,
-        .local = local ? doc_share(local) : NULL,
+        .local = doc_share(local),
         .news = doc_new_list(),
         .failed_on = doc_new_map(),
         .builders = doc_new_list(),

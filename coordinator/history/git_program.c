@@ -46,11 +46,7 @@ static const char **environment_for_git(void)
     size_t count = 0;
     size_t capacity = 0;
     for (char **entry = environ; *entry; entry++) {
-        bool dropped = false;
-        for (size_t i = 0; i < COUNT_OF(DROPPED); i++) {
-            dropped |= text_starts(*entry, DROPPED[i]);
-        }
-        if (!dropped) {
+        if (!text_starts_with_any(*entry, DROPPED, COUNT_OF(DROPPED))) {
             *MEMORY_APPEND(kept, count, capacity) = *entry;
         }
     }

@@ -11,8 +11,8 @@ struct history *history_new(struct history_origin origin, const struct doc *igno
     struct history *history = memory_new(sizeof *history);
     history->mirrors = text_copy(origin.mirrors);
     history->repository = text_copy(origin.repository);
-    history->submodule_urls = origin.submodule_urls ? doc_share(origin.submodule_urls) : NULL;
-    history->ignore_paths = ignore_paths ? doc_share(ignore_paths) : NULL;
+    history->submodule_urls = doc_share(origin.submodule_urls);
+    history->ignore_paths = doc_share(ignore_paths);
     return history;
 }
 

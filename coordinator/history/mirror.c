@@ -96,7 +96,7 @@ bool mirror_open(struct mirror *mirror, struct history_origin origin, struct err
         .mirrors = text_copy(origin.mirrors),
         .name = text_copy(name),
         .path = text_format("%s/%s", origin.mirrors, name),
-        .submodule_urls = origin.submodule_urls ? doc_share(origin.submodule_urls) : NULL,
+        .submodule_urls = doc_share(origin.submodule_urls),
     };
     bool ok = load_settings(mirror, error) &&
               repo_ok(git_repository_open_bare(&mirror->repository, mirror->path),

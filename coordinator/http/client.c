@@ -55,12 +55,9 @@ static struct doc *answer_headers(CURL *handle)
     struct doc *headers = doc_new_map();
     struct curl_header *header = NULL;
     while ((header = curl_easy_nextheader(handle, CURLH_HEADER, -1, header))) {
-        struct buffer repaired = {0};
-        text_add_repaired(&repaired, header->name, strlen(header->name));
-        char *name = text_lower_case(buffer_text(&repaired));
+        char *name = text_lower_case(header->name);
         doc_set_text(headers, name, header->value);
         free(name);
-        buffer_clear(&repaired);
     }
     return headers;
 }

@@ -117,12 +117,9 @@ void http_server_resume(struct http_request *request)
 static enum MHD_Result collect(void *map, enum MHD_ValueKind kind, const char *name,
                                const char *value)
 {
-    struct buffer repaired = {0};
-    text_add_repaired(&repaired, name, strlen(name));
-    char *key = (kind == MHD_HEADER_KIND ? text_lower_case : text_copy)(buffer_text(&repaired));
+    char *key = kind == MHD_HEADER_KIND ? text_lower_case(name) : text_copy(name);
     doc_set_text(map, key, value ? value : "");
     free(key);
-    buffer_clear(&repaired);
     return MHD_YES;
 }
 

@@ -35,7 +35,7 @@ static char *place_in_checkout(const char *path, const char *base_folder)
 static bool add_source(struct doc *sources, const char *path, const char *base_folder,
                        struct error *error)
 {
-    char *joined = path[0] == '/' ? text_copy(path) : text_format("%s/%s", base_folder, path);
+    char *joined = files_path_from(base_folder, path);
     char *source = files_real_path(joined);
     char *name = place_in_checkout(path, base_folder);
     bool ok = false;

@@ -48,16 +48,8 @@ static const char SCRIPT_END[] = "END_OF_KEY\n"
 
 /* Among a person's defaults, a filter would hide our jobs, which would be taken for ended; and
  * sbatch must submit one job, and return. */
-static bool is_unwanted(const char *variable)
-{
-    static const char *const STARTS[] = {"SQUEUE_",      "SCANCEL_",          "SLURM_TIME_FORMAT=",
-                                         "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
-    bool unwanted = false;
-    for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
-        unwanted |= text_starts(variable, STARTS[i]);
-    }
-    return unwanted;
-}
+static const char *const DROPPED[] = {"SQUEUE_",      "SCANCEL_",          "SLURM_TIME_FORMAT=",
+                                      "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
 
 static const char **environment_for_slurm(void)
 {
@@ -65,7 +57,7 @@ static const char **environment_for_slurm(void)
     size_t count = 0;
     size_t capacity = 0;
     for (char **entry = environ; *entry; entry++) {
-        if (!is_unwanted(*entry)) {
+        if (!text_starts_with_any(*entry, DROPPED, COUNT_OF(DROPPED))) {
             *MEMORY_APPEND(kept, count, capacity) = *entry;
         }
     }

@@ -51,7 +51,7 @@ static void on_answer(void *asker, const struct doc *answer, const struct error 
 {
     struct visit *visit = asker;
     doc_free(visit->answer);
-    visit->answer = answer ? doc_share(answer) : NULL;
+    visit->answer = doc_share(answer);
     if (!answer) {
         visit->error = *error;
     }
