@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/address.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/quantity.h"
@@ -17,7 +18,6 @@
 enum {
     FORMAT_VERSION = 1,
     KEY_FILE_MAX_BYTES = 64 * 1024,
-    MAX_PORT = 65535,
 };
 
 struct key key_from_bytes(const unsigned char *bytes)
@@ -116,25 +116,16 @@ static bool check_version(const struct doc *fields, struct error *error)
            error_set(error, ERROR_INPUT, "a newer Culprit wrote this key file; upgrade");
 }
 
-/* ZeroMQ would refuse any other at each attempt to dial, which looks like a lab out of reach. */
-static bool is_address(const char *address)
-{
-    const char *host = text_starts(address, "tcp://") ? address + strlen("tcp://") : "";
-    const char *colon = strrchr(host, ':');
-    return colon && colon > host && !strpbrk(host, " \t+") &&
-           quantity_parse_count(colon + 1, 1, MAX_PORT, &(int64_t){0}, &(struct error){0});
-}
-
 static bool read_fields(const struct doc *fields, struct key_file *file, struct error *error)
 {
     if (!check_version(fields, error)) {
         return false;
     }
     const char *address = doc_text_or(fields, "address", "");
-    if (!is_address(address) || strlen(address) >= sizeof file->address) {
-        return error_set(error, ERROR_INPUT, "`address` must be tcp://HOST:PORT, unlike '%.100s'",
-                         address);
+    if (!address_check_lab(address, error)) {
+        return error_wrap(error, "`address`");
     }
+    _Static_assert(sizeof "tcp://" + ADDRESS_MAX_BYTES <= sizeof file->address, "it would be cut");
     snprintf(file->address, sizeof file->address, "%s", address);
     snprintf(file->kind, sizeof file->kind, "%s", doc_text_or(fields, "kind", ""));
     snprintf(file->name, sizeof file->name, "%s", doc_text_or(fields, "name", ""));

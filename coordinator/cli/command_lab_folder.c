@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "coordinator/cli/backup.h"
@@ -214,16 +215,16 @@ static const struct flag_group INIT_FLAGS = {
         {"listen",
          "ADDRESS",
          "tcp://HOST:PORT, for agents and users; 0.0.0.0 is every interface",
-         {.check = settings_check_address}},
+         {.check = address_check_lab}},
         {"address",
          "ADDRESS",
          "what key files tell their owners to dial (default: --listen, with this machine's name "
          "for 0.0.0.0)",
-         {.check = settings_check_address}},
+         {.check = address_check_lab}},
         {"http",
          "HOST:PORT",
          "for web pages, webhooks and metrics (default: none)",
-         {.check = settings_check_http}},
+         {.check = address_check_http}},
         {0},
     }};
 
@@ -254,7 +255,7 @@ static const struct flag_group ENROLL_FLAGS = {
         {"address",
          "ADDRESS",
          "the tcp://HOST:PORT that this key dials (default: the lab's)",
-         {.check = settings_check_address}},
+         {.check = address_check_lab}},
         {0},
     }};
 

@@ -1,12 +1,12 @@
 /* `culprit web` and `culprit login` */
 #include <uv.h>
 
+#include "common/address.h"
 #include "common/memory.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/gateway.h"
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/report/format.h"
-#include "coordinator/settings/settings.h"
 #include "coordinator/web/web.h"
 
 enum {
@@ -135,7 +135,7 @@ static const struct flag_group WEB_FLAGS = {
         {"http",
          "HOST:PORT",
          "where to listen (default: a free port of 127.0.0.1)",
-         {.check = settings_check_http}},
+         {.check = address_check_http}},
         {0},
     }};
 

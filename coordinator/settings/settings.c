@@ -4,16 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/recipe/recipe.h"
 #include "coordinator/schema/checks.h"
 
 enum {
-    MAX_ADDRESS_BYTES = 200,
-    MAX_PORT = 65535,
     MANY = 1000000
 };
 
@@ -130,9 +128,9 @@ static const struct field WEB[] = {
 };
 
 const struct field SETTINGS_FIELDS[] = {
-    {.key = "listen", .check = settings_check_address},
-    {.key = "address", .check = settings_check_address},
-    {.key = "http", .check = settings_check_http},
+    {.key = "listen", .check = address_check_lab},
+    {.key = "address", .check = address_check_lab},
+    {.key = "http", .check = address_check_http},
     {.key = "lease", .type = FIELD_DURATION, .fallback = "30s", .least = 0.1},
     {.key = "half_life", .type = FIELD_DURATION, .fallback = "1d", .least = 1},
     {.key = "cache_size", .type = FIELD_SIZE, .fallback = "20GiB"},
@@ -147,30 +145,6 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "web", .type = FIELD_RECORD, .fields = WEB},
     {0},
 };
-
-static bool is_host_and_port(const char *text)
-{
-    const char *colon = strrchr(text, ':');
-    struct error ignored;
-    int64_t port = 0;
-    return colon && colon > text && strlen(text) <= MAX_ADDRESS_BYTES &&
-           !strpbrk(text, "/+ \t\r\n#'\"") &&
-           quantity_parse_count(colon + 1, 1, MAX_PORT, &port, &ignored);
-}
-
-bool settings_check_address(const char *address, struct error *error)
-{
-    return (text_starts(address, "tcp://") && is_host_and_port(address + strlen("tcp://"))) ||
-           error_set(error, ERROR_INPUT, "'%.80s' is not tcp://HOST:PORT, such as tcp://lab1:7700",
-                     address);
-}
-
-bool settings_check_http(const char *address, struct error *error)
-{
-    return is_host_and_port(address) ||
-           error_set(error, ERROR_INPUT, "'%.80s' is not HOST:PORT, such as 127.0.0.1:8080",
-                     address);
-}
 
 static bool read_project(const char *path, const char *file_name, void *projects,
                          struct error *error)

@@ -22,7 +22,4 @@ bool settings_check_whole(const struct doc *settings, struct error *error);
 /* What a new key file should dial; the caller frees it. NULL on failure. */
 char *settings_address(const struct doc *settings, struct error *error);
 
-bool settings_check_address(const char *address, struct error *error); /* tcp://HOST:PORT */
-bool settings_check_http(const char *address, struct error *error);    /* HOST:PORT */
-
 #endif
