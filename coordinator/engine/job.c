@@ -276,7 +276,7 @@ void job_end(struct job *job, const struct doc *report)
                       doc_as_text(doc_at(doc_get(job->spec, "pools"), 0)));
     log_info("job-ended", "job=%" PRId64 " status=%s %s", job->id,
              doc_text_or(report, "status", ""), doc_text_or(report, "verdict", ""));
-    thinking_spread_suspicion(job, report);
+    thinking_spread_suspicion(job);
     put_away(job);
 }
 

@@ -41,29 +41,19 @@ static bool bisects(const struct job *job)
 }
 
 /* Each suspect makes a search start over from its facts, so none is passed on twice. */
-static bool is_news(const struct job *job, const char *commit)
+void thinking_spread_suspicion(const struct job *job)
 {
-    struct doc *others =
-        commit ? store_blamed_elsewhere(job->engine->store, commit, job->id) : NULL;
-    bool first = commit && doc_count(others) == 0;
-    doc_free(others);
-    return first;
-}
-
-void thinking_spread_suspicion(const struct job *job, const struct doc *report)
-{
-    DOC_EACH (culprit, doc_get(report, "culprits")) {
-        if (!is_news(job, doc_text(culprit, "commit"))) {
-            continue;
-        }
+    struct doc *suspects = store_new_suspects(job->engine->store, job->id);
+    DOC_EACH (commit, suspects) {
         TABLE_EACH (entry, &job->engine->jobs) {
             struct job *other = entry->value;
             if (other != job && other->plan && bisects(other) &&
                 text_equal(job_repository(other), job_repository(job))) {
-                suspect(other, doc_text(culprit, "commit"));
+                suspect(other, doc_as_text(commit));
             }
         }
     }
+    doc_free(suspects);
 }
 
 static void make_plan(struct job *job)

@@ -9,7 +9,7 @@ void thinking_start(struct job *job);
 /* The plan hears of the fact at the next job_advance. The caller has stored it. */
 void thinking_tell_take(struct job *job, struct doc *fact);
 
-/* Names the culprits of a report to the other jobs on the same repository. */
-void thinking_spread_suspicion(const struct job *job, const struct doc *report);
+/* Names the culprits of the job's stored report to the other jobs on the same repository. */
+void thinking_spread_suspicion(const struct job *job);
 
 #endif

@@ -34,6 +34,16 @@ struct doc *store_suspects(struct store *store, const char *repository)
                       SQL_VALUES(SQL_TEXT(repository), SQL_INTEGER(MAX_SUSPECTS)));
 }
 
+struct doc *store_new_suspects(struct store *store, int64_t job)
+{
+    return sql_column(store,
+                      "SELECT commit_id FROM culprits own WHERE job = ? AND NOT EXISTS"
+                      " (SELECT 1 FROM culprits other INDEXED BY culprits_by_commit"
+                      "  WHERE other.commit_id = own.commit_id"
+                      "  AND other.repository = own.repository AND other.job <> own.job)",
+                      SQL_VALUES(SQL_INTEGER(job)));
+}
+
 struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int64_t job)
 {
     return sql_rows(store,

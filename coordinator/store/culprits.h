@@ -16,6 +16,8 @@ void store_add_culprit(struct store *store, int64_t job, const struct doc *culpr
 
 /* Commits that jobs on this repository have blamed, the latest first. */
 struct doc *store_suspects(struct store *store, const char *repository);
+/* Those that the job blames, and no other job on its repository does. */
+struct doc *store_new_suspects(struct store *store, int64_t job);
 /* [{job, pool, benchmarks}] for the other jobs that blame the commit. */
 struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int64_t job);
 

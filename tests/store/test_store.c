@@ -1,3 +1,4 @@
+#include "coordinator/store/culprits.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
@@ -52,6 +53,33 @@ TEST(a_second_fact_for_one_task_fails_the_whole_commit)
     ck_assert(!store_has_result(store, 7, 2));
     store_add_fact(store, job, json_of("{}"), (struct fact_origin){.task = 7, .attempt = 2});
     ck_assert(!store_commit(store, &error));
+    store_close(store);
+}
+
+/* Ends a job that blames the commit, and gives how many suspects that adds to the repository's. */
+static size_t blame(struct store *store, const char *repository, const char *commit,
+                    const char *change)
+{
+    int64_t job = add_job(store, "'status': 'found'");
+    store_save_report(store, job,
+                      json_of("{'culprits': [{'commit': '%s',"
+                              " 'effects': [{'benchmark': 'parse', 'change': '%s'}]}]}",
+                              commit, change),
+                      repository, "default");
+    return doc_count(scratch_keep(store_new_suspects(store, job)));
+}
+
+TEST(a_culprit_is_a_new_suspect_once_in_each_repository)
+{
+    struct error error;
+    struct store *store = open_store("lab");
+    ck_assert_uint_eq(blame(store, "upstream", "aa", "regression"), 1);
+    ck_assert_uint_eq(blame(store, "upstream", "aa", "regression"), 0);
+    ck_assert_uint_eq(blame(store, "fork", "aa", "regression"), 1);
+    ck_assert_uint_eq(blame(store, "upstream", "bb", "regression"), 1);
+    ck_assert_uint_eq(blame(store, "upstream", "cc", "improvement"), 0);
+    ck_assert_uint_eq(doc_count(scratch_keep(store_suspects(store, "upstream"))), 2);
+    ASSERT_OK(store_commit(store, &error));
     store_close(store);
 }
 
