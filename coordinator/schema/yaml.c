@@ -349,6 +349,33 @@ static bool read_document(struct reader *reader)
     return ok;
 }
 
+/* libyaml's parser compares each %TAG with all before it, and copies its prefix at each use, which
+ * takes minutes within the limit on size. Its scanner does neither. */
+static bool check_directives(struct reader *reader)
+{
+    yaml_parser_t scanner;
+    if (!yaml_parser_initialize(&scanner)) {
+        return error_set(reader->error, ERROR_MACHINE, "out of memory");
+    }
+    yaml_parser_set_input_string(&scanner, (const unsigned char *)reader->bytes, reader->size);
+    yaml_token_t token;
+    yaml_token_type_t type = YAML_STREAM_START_TOKEN;
+    /* Brackets slow the scanner, and reading stops at those past the limit anyway. */
+    int brackets = 0;
+    while (type != YAML_TAG_DIRECTIVE_TOKEN && type != YAML_STREAM_END_TOKEN &&
+           brackets <= YAML_MAX_DEPTH + 1 && yaml_parser_scan(&scanner, &token)) {
+        type = token.type;
+        reader->line = token.start_mark.line + 1;
+        brackets += type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN;
+        brackets -= brackets > 0 &&
+                    (type == YAML_FLOW_SEQUENCE_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN);
+        yaml_token_delete(&token);
+    }
+    yaml_parser_delete(&scanner);
+    return type != YAML_TAG_DIRECTIVE_TOKEN ||
+           error_set(reader->error, ERROR_INPUT, "tags mean nothing here; remove the %%TAG line");
+}
+
 bool yaml_parse(const char *name, const char *bytes, size_t size, struct yaml *yaml,
                 struct error *error)
 {
@@ -358,7 +385,7 @@ bool yaml_parse(const char *name, const char *bytes, size_t size, struct yaml *y
         return error_set(error, ERROR_MACHINE, "%s: out of memory", name);
     }
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)bytes, size);
-    bool ok = advance(&reader);
+    bool ok = check_directives(&reader) && advance(&reader);
     while (ok && reader.event.type != YAML_STREAM_END_EVENT) {
         ok = reader.event.type == YAML_DOCUMENT_START_EVENT ? read_document(&reader) : true;
         ok = ok && advance(&reader);

@@ -34,6 +34,8 @@ static const struct trial {
      "echo 'a0: &a0 [x, x]'; for n in $(seq 60); do echo \"a$n: &a$n [*a$((n-1)), *a$((n-1))]\"; "
      "done",
      RECIPE "input", "200000"},
+    {"a recipe of 250,000 directives", "seq 250000 | sed 's/.*/%TAG !&! x/'", RECIPE "input",
+     "%TAG"},
     {"an endless key file", ":", "culprit jobs --lab /dev/zero", "KiB"},
     {"an endless result file", ":", "culprit read /dev/zero --format lines", "128 MiB"},
     {"results nested ten million deep", "printf '{\"name\":'; " MANY(10000000, "["),

@@ -86,6 +86,8 @@ static const struct {
     {"artifacts:\n  - a\n  - ../b", ":3: artifacts[1]: '../b' is outside the checkout"},
     {"artifacts: *bench", "put quotes around"},
     {"build: ! grep x y", "begins with !"},
+    {"%TAG !a! tag:a\n---\nbench: a", ":1: tags mean nothing here; remove the %TAG line"},
+    {"bench: [a]\n...\n%TAG !a! tag:a\n---\n", ":3: tags mean nothing here"},
     {"format: gobench", "unknown value 'gobench'"},
     {"bench: a\n---\nbuild: b", ":3: a second document"},
     {"bench: a\nbuild: caf\xe9 x\n", ":2: "},
