@@ -15,7 +15,6 @@ enum {
 
 struct choice {
     struct archive_contents *contents;
-    const char *root;   /* Real path of the tree; NULL for members. */
     const char *folder; /* Name of the folder being listed. */
     bool matched;
 };
@@ -113,9 +112,9 @@ static bool add(struct choice choice, const char *source, const char *name, bool
         *MEMORY_APPEND(contents->entries, contents->count, contents->capacity) =
             (struct packed_entry){
                 .name = text_copy(name),
-                .source = text_copy(source),
+                .source = contents->root ? NULL : text_copy(source),
                 .link_target =
-                    status.kind == FILE_LINK ? movable_target(choice.root, source, name) : NULL,
+                    status.kind == FILE_LINK ? movable_target(contents->root, source, name) : NULL,
                 .status = status,
             };
     }
@@ -151,8 +150,9 @@ static bool is_same_file(const char *left, const char *right)
 static bool add_with_targets(struct choice choice, const char *path, const char *name, int hops,
                              struct error *error)
 {
-    char *target_name = name_of_target(choice.root, path, name);
-    char *target = target_name ? text_format("%s/%s", choice.root, target_name) : NULL;
+    const char *root = choice.contents->root;
+    char *target_name = name_of_target(root, path, name);
+    char *target = target_name ? text_format("%s/%s", root, target_name) : NULL;
     bool stays_link = target && hops < MAX_LINK_HOPS && is_same_file(path, target);
     bool ok = (!stays_link || add_with_targets(choice, target, target_name, hops + 1, error)) &&
               add(choice, path, name, !stays_link, error);
@@ -169,7 +169,7 @@ static bool add_match(const char *path, const char *name, void *context, struct 
     }
     choice->matched = true;
     char *real = choice->contents->limits.confined ? files_real_path(path) : NULL;
-    bool escapes = choice->contents->limits.confined && !inside(choice->root, real);
+    bool escapes = choice->contents->limits.confined && !inside(choice->contents->root, real);
     free(real);
     if (escapes) {
         return error_set(error, ERROR_INPUT,
@@ -187,7 +187,7 @@ static bool add_pattern(struct choice choice, const char *pattern, struct error 
         return error_set(error, ERROR_INPUT, "'%s' is not a relative path inside the checkout",
                          pattern ? pattern : "");
     }
-    bool ok = glob_each(choice.root, clean, add_match, &choice, error);
+    bool ok = glob_each(choice.contents->root, clean, add_match, &choice, error);
     free(clean);
     return ok && (choice.matched || error_set(error, ERROR_INPUT, "nothing matches '%s'", pattern));
 }
@@ -237,16 +237,15 @@ static void finish(struct archive_contents *contents)
 bool archive_contents_of_tree(struct archive_contents *contents, const char *root,
                               const struct doc *patterns, struct error *error)
 {
-    char *real_root = files_real_path(root);
-    if (!real_root) {
+    contents->root = files_real_path(root);
+    if (!contents->root) {
         return error_set(error, ERROR_INPUT, "%s does not exist", root);
     }
-    struct choice choice = {.contents = contents, .root = real_root};
-    bool ok = doc_count(patterns) > 0 || add(choice, real_root, "", true, error);
+    struct choice choice = {.contents = contents};
+    bool ok = doc_count(patterns) > 0 || add(choice, contents->root, "", true, error);
     DOC_EACH (pattern, patterns) {
         ok = ok && add_pattern(choice, doc_as_text(pattern), error);
     }
-    free(real_root);
     finish(contents);
     return ok;
 }
@@ -273,12 +272,20 @@ bool archive_contents_of_members(struct archive_contents *contents,
     return ok;
 }
 
+char *archive_contents_source(const struct archive_contents *contents,
+                              const struct packed_entry *entry)
+{
+    return contents->root ? text_format("%s/%s", contents->root, entry->name)
+                          : text_copy(entry->source);
+}
+
 void archive_contents_clear(struct archive_contents *contents)
 {
     for (size_t i = 0; i < contents->count; i++) {
         clear_entry(&contents->entries[i]);
     }
     free(contents->entries);
+    free(contents->root);
     table_clear(&contents->kinds_by_name, NULL);
     *contents = (struct archive_contents){0};
 }

@@ -7,7 +7,7 @@
 
 struct packed_entry {
     char *name;
-    char *source;
+    char *source;      /* Only for a member. Paths are most of the memory that a tree takes. */
     char *link_target; /* Only for a link. */
     struct file_status status;
 };
@@ -15,6 +15,7 @@ struct packed_entry {
 /* Start from {.limits = ...}. After a successful call the entries are sorted by name. */
 struct archive_contents {
     struct archive_limits limits;
+    char *root; /* Real path of the tree; NULL for members. */
     struct packed_entry *entries;
     size_t count;
     size_t capacity;
@@ -27,6 +28,9 @@ bool archive_contents_of_tree(struct archive_contents *contents, const char *roo
 bool archive_contents_of_members(struct archive_contents *contents,
                                  const struct archive_member *members, size_t count,
                                  struct error *error);
+/* Where the entry is read from. The caller frees it. */
+char *archive_contents_source(const struct archive_contents *contents,
+                              const struct packed_entry *entry);
 void archive_contents_clear(struct archive_contents *contents);
 
 /* The same test for packing and unpacking, so that whatever was packed can be unpacked. */

@@ -17,7 +17,7 @@ struct packer {
     struct archive *tar;
     struct file *out;
     struct hasher *content;
-    struct archive_limits limits;
+    const struct archive_contents *contents;
     struct error write_error;
     char block[BLOCK_BYTES];
 };
@@ -71,19 +71,21 @@ static bool write_header(struct packer *packer, const struct packed_entry *entry
 static bool write_bytes(struct packer *packer, const struct packed_entry *entry,
                         struct error *error)
 {
+    char *source = archive_contents_source(packer->contents, entry);
     struct file file = {0};
-    bool ok = file_open(&file, entry->source, FILE_READ, error);
+    bool ok = file_open(&file, source, FILE_READ, error);
     for (int64_t left = entry->status.size_bytes; ok && left > 0; left -= BLOCK_BYTES) {
         size_t wanted = left < BLOCK_BYTES ? (size_t)left : BLOCK_BYTES;
         size_t got = 0;
-        ok = archive_within_limits(packer->limits, 0, 0, error) &&
+        ok = archive_within_limits(packer->contents->limits, 0, 0, error) &&
              file_read(&file, -1, packer->block, wanted, &got, error) &&
              (got == wanted ||
-              error_set(error, ERROR_MACHINE, "%s changed while it was read", entry->source)) &&
+              error_set(error, ERROR_MACHINE, "%s changed while it was read", source)) &&
              written(packer, archive_write_data(packer->tar, packer->block, got), error);
         hasher_add(packer->content, packer->block, got);
     }
     file_close(&file);
+    free(source);
     return ok;
 }
 
@@ -106,7 +108,7 @@ static bool pack(const struct archive_contents *contents, struct file *out, stru
     packer->tar = archive_write_new();
     packer->out = out;
     packer->content = hasher_new();
-    packer->limits = contents->limits;
+    packer->contents = contents;
     bool ok = start(packer, error);
     for (size_t i = 0; ok && i < contents->count; i++) {
         const struct packed_entry *entry = &contents->entries[i];
