@@ -124,10 +124,13 @@ static bool check_limits(const struct buffer *out, int64_t taken_ms, int64_t sil
         return error_set(error, ERROR_INPUT, "git printed more than the limit of %s",
                          quantity_size(MAX_OUTPUT_BYTES).text);
     }
-    return (taken_ms <= TIME_LIMIT_MS && silent_ms <= SILENCE_LIMIT_MS) ||
-           error_set(error, ERROR_UNREACHABLE,
-                     "git was silent for %d minutes, or took more than %d hours",
-                     SILENCE_LIMIT_MS / 60000, TIME_LIMIT_MS / 3600000);
+    if (silent_ms > SILENCE_LIMIT_MS) {
+        return error_set(error, ERROR_UNREACHABLE, "git was silent for the limit of %d minutes",
+                         SILENCE_LIMIT_MS / 60000);
+    }
+    return taken_ms <= TIME_LIMIT_MS ||
+           error_set(error, ERROR_UNREACHABLE, "git took longer than the limit of %d hours",
+                     TIME_LIMIT_MS / 3600000);
 }
 
 /* False if it passed a limit. A credential cache may keep the pipes open after git has ended. */
