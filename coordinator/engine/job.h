@@ -30,6 +30,7 @@ struct job {
     size_t task_capacity;
 
     bool busy;     /* A worker has its plan or prepares it. */
+    bool remote;   /* Preparing it fetches from a URL, which may take long. */
     bool stopping; /* Cancelled, and about to report what it knows. */
     bool unloaded; /* Only the worker still holds it. */
     bool informed; /* Its plan has thought about all that there is. */

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/engine/lanes.h"
 #include "coordinator/engine/setback.h"
+#include "coordinator/history/workspace.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/recipe/recipe.h"
 #include "coordinator/store/jobs.h"
@@ -175,6 +176,8 @@ void prepare_start(struct job *job)
         job_fail(job, &error);
         return;
     }
+    job->remote = workspace_is_url(doc_text_or(recipe, "repo", "")) ||
+                  workspace_is_url(doc_text_or(doc_get(recipe, "harness"), "repo", ""));
     struct doc *order = doc_new_map();
     doc_set(order, "request", request);
     doc_set_take(order, "recipe", recipe);

@@ -43,12 +43,15 @@ static void add_activity(struct doc *activity, const struct task *task)
 static void add_waiting(struct doc *view, const struct job *job)
 {
     struct engine *engine = job->engine;
-    if (engine->local && (job->waiting_pool || engine->jobs.count == 1)) {
+    bool fetching = !doc_get(job->spec, "pins");
+    /* On one machine, other waits are too short to mention. */
+    if (engine->local && !(fetching && job->remote) &&
+        (job->waiting_pool || engine->jobs.count == 1)) {
         return;
     }
     if (job->setback) {
         doc_set_format(view, "waiting", "to try again, after: %s", job->setback);
-    } else if (!doc_get(job->spec, "pins")) {
+    } else if (fetching) {
         doc_set_text(view, "waiting", "fetching the repository");
     } else if (job->waiting_pool) {
         doc_set_format(view, "waiting", "no suitable agent of pool %s has connected yet",

@@ -77,6 +77,20 @@ TEST(a_detached_job_goes_on_and_can_be_cancelled)
     ck_assert_int_eq(shell_run("culprit watch 1 --state state").code, 3);
 }
 
+TEST(a_slow_fetch_is_named_as_the_wait)
+{
+    const char *culprit = plant();
+    /* It stands in for ssh: it waits for the test, and then runs the server's command here. */
+    scratch_write("ssh", "until [ -e \"$1/go\" ]; do sleep 0.05; done; eval \"$3\"");
+    struct child child = shell_start(
+        "GIT_SSH_VARIANT=simple GIT_SSH_COMMAND=\"sh $PWD/ssh $PWD\" exec culprit bisect base tip "
+        "--repo ssh://localhost$PWD/project --state state --format lines --bench 'cat cost' "
+        "--json");
+    shell_until("grep -q '^job 1: waiting: fetching the repository' '%s' && touch go",
+                child.err_path);
+    assert_blames(shell_wait(child), culprit);
+}
+
 TEST(a_pipe_gets_plain_progress_on_stderr_alone)
 {
     plant();
