@@ -117,10 +117,10 @@ static void reap(pid_t child, int *status)
     }
 }
 
-static bool check_limits(const struct buffer *out, int64_t taken_ms, int64_t silent_ms,
-                         struct error *error)
+bool git_program_within_limits(size_t output_bytes, int64_t taken_ms, int64_t silent_ms,
+                               struct error *error)
 {
-    if (out->size > MAX_OUTPUT_BYTES) {
+    if (output_bytes > MAX_OUTPUT_BYTES) {
         return error_set(error, ERROR_INPUT, "git printed more than the limit of %s",
                          quantity_size(MAX_OUTPUT_BYTES).text);
     }
@@ -151,7 +151,7 @@ static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, st
         bool spoke = ready > 0 && drain(&streams[1], said);
         int64_t now_ms = clock_steady_ms();
         heard_ms = printed || spoke ? now_ms : heard_ms;
-        if (!check_limits(out, now_ms - started_ms, now_ms - heard_ms, error)) {
+        if (!git_program_within_limits(out->size, now_ms - started_ms, now_ms - heard_ms, error)) {
             kill(-child, SIGTERM); /* Unlike SIGKILL, this lets git remove its lock files. */
             reap(child, status);
             return false;

@@ -10,4 +10,8 @@
 bool git_program_run(const char *git_folder, const struct doc *arguments, struct buffer *out,
                      struct error *error);
 
+/* Fails, naming the limit, once a running git has passed one. */
+bool git_program_within_limits(size_t output_bytes, int64_t taken_ms, int64_t silent_ms,
+                               struct error *error);
+
 #endif
