@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/encoding.h"
 #include "common/memory.h"
 
 #define REPLACEMENT "\xEF\xBF\xBD"
@@ -159,6 +160,36 @@ void text_add_printable(struct buffer *out, const char *text, bool lines)
         }
         at += length ? length : 1;
     }
+}
+
+bool text_is_valid(const char *bytes, size_t size)
+{
+    for (size_t at = 0, length = 0; at < size; at += length) {
+        uint32_t code = 0;
+        length = decode(bytes + at, size - at, &code);
+        if (length == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool text_decode(const char **bytes, size_t *size, struct buffer *converted, struct error *error)
+{
+    bool big_endian = *size >= 2 && memcmp(*bytes, "\xFE\xFF", 2) == 0;
+    if (big_endian || (*size >= 2 && memcmp(*bytes, "\xFF\xFE", 2) == 0)) {
+        if (!encoding_add_utf16(converted, *bytes + 2, *size - 2, big_endian)) {
+            return error_set(error, ERROR_INPUT,
+                             "the text starts as UTF-16, but is cut short or goes on in another "
+                             "encoding; save it again, as UTF-8");
+        }
+        *bytes = buffer_text(converted);
+        *size = converted->size;
+    } else if (*size >= 3 && memcmp(*bytes, "\xEF\xBB\xBF", 3) == 0) {
+        *bytes += 3;
+        *size -= 3;
+    }
+    return true;
 }
 
 bool text_skip_mark(const char **bytes, size_t *size, struct error *error)

@@ -36,6 +36,14 @@ void text_add_repaired(struct buffer *out, const char *bytes, size_t size);
  * (but newlines and tabs, if `lines`) and direction overrides. */
 void text_add_printable(struct buffer *out, const char *text, bool lines);
 
+/* Whether the bytes are UTF-8 without a NUL. */
+bool text_is_valid(const char *bytes, size_t size);
+
+/* Points `*bytes` and `*size` at a saved file's text, without its byte order mark. UTF-16 is
+ * converted into `converted`, which starts from {0} and which the caller clears. Text without a
+ * mark is taken as UTF-8 and is not checked. Fails on UTF-16 that is damaged. */
+bool text_decode(const char **bytes, size_t *size, struct buffer *converted, struct error *error);
+
 /* Moves past the byte order mark of a file that a person saved. Fails on UTF-16, by name. */
 bool text_skip_mark(const char **bytes, size_t *size, struct error *error);
 

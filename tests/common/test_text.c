@@ -19,16 +19,38 @@ TEST(printable_text_cannot_steer_a_terminal)
     buffer_clear(&out);
 }
 
-TEST(a_utf8_mark_is_skipped_and_utf16_is_named)
+#define SAVED(bytes) bytes, sizeof(bytes) - 1
+
+TEST(saved_text_is_decoded_by_its_byte_order_mark)
 {
-    struct error error;
-    const char *bytes = "\xEF\xBB\xBFkey";
-    size_t size = 6;
-    ASSERT_OK(text_skip_mark(&bytes, &size, &error));
-    ck_assert_str_eq(bytes, "key");
-    bytes = "\xFF\xFEk";
-    ck_assert(!text_skip_mark(&bytes, &size, &error));
-    ASSERT_CONTAINS(error.message, "UTF-16");
+    static const struct {
+        const char *bytes;
+        size_t size;
+        const char *text; /* NULL if it is refused. */
+    } FILES[] = {
+        {SAVED(""), ""},
+        {SAVED("key"), "key"},
+        {SAVED("\xEF\xBB\xBFkey"), "key"},
+        {SAVED("\xFF\xFE"), ""},
+        {SAVED("\xFF\xFE\xB5\0s\0\x3D\xD8\x00\xDE"), "\xC2\xB5s\xF0\x9F\x98\x80"},
+        {SAVED("\xFE\xFF\0\xB5\0s"), "\xC2\xB5s"},
+        {SAVED("\xFF\xFEk"), NULL},
+        {SAVED("\xFF\xFE\x3D\xD8s\0"), NULL},
+    };
+    for (size_t at = 0; at < COUNT_OF(FILES); at++) {
+        struct error error;
+        struct buffer converted = {0};
+        const char *bytes = FILES[at].bytes;
+        size_t size = FILES[at].size;
+        ck_assert_int_eq(text_decode(&bytes, &size, &converted, &error), FILES[at].text != NULL);
+        if (FILES[at].text) {
+            ck_assert_str_eq(bytes, FILES[at].text);
+            ck_assert_uint_eq(size, strlen(FILES[at].text));
+        } else {
+            ASSERT_CONTAINS(error.message, "UTF-16");
+        }
+        buffer_clear(&converted);
+    }
 }
 
 TEST(only_close_words_are_suggested)
