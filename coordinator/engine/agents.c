@@ -14,7 +14,9 @@
 
 enum {
     /* Between an answer and the next request, an agent may be tidying its caches. */
-    SILENCE_MS = 2 * WIRE_HOLD_MS
+    SILENCE_MS = 2 * WIRE_HOLD_MS,
+    /* A crash loses at most this much of when an agent was last seen. */
+    SEEN_SAVE_MS = 60 * 1000,
 };
 
 struct agent *agents_find(const struct engine *engine, const char *name)
@@ -88,6 +90,7 @@ static void add_agent(struct engine *engine, const struct member *member)
     struct doc *stored = engine->local ? NULL : store_agent(engine->store, member->name);
     set_traits(agent, doc_get(stored, "traits"));
     agent->drained = doc_integer(stored, "drained", 0) != 0;
+    agent->last_seen_ms = agent->stored_seen_ms = doc_integer(stored, "seen_ms", 0);
     doc_free(stored);
     table_put(&engine->agents, member->name, agent);
 }
@@ -96,6 +99,21 @@ static void save_agent(struct engine *engine, const struct agent *agent)
 {
     if (!engine->local) {
         store_save_agent(engine->store, agent->member.name, agent->traits, agent->drained);
+    }
+}
+
+static void save_last_seen(struct engine *engine, struct agent *agent)
+{
+    if (!engine->local && agent->stored_seen_ms != agent->last_seen_ms) {
+        store_save_agent_seen(engine->store, agent->member.name, agent->last_seen_ms);
+        agent->stored_seen_ms = agent->last_seen_ms;
+    }
+}
+
+void agents_save_last_seen(struct engine *engine)
+{
+    TABLE_EACH (entry, &engine->agents) {
+        save_last_seen(engine, entry->value);
     }
 }
 
@@ -191,6 +209,9 @@ void agents_tick(struct engine *engine)
     bool any_expired = false;
     TABLE_EACH (entry, &engine->agents) {
         struct agent *agent = entry->value;
+        if (agent->last_seen_ms - agent->stored_seen_ms > SEEN_SAVE_MS) {
+            save_last_seen(engine, agent);
+        }
         any_expired |= agent->member.expires_ms && agent->member.expires_ms <= now_ms;
         if (agent->asking.answer && agent->dismissed) {
             dismiss(engine, agent);
@@ -226,7 +247,7 @@ void agents_drain(struct engine *engine, struct agent *agent, bool drained)
 void agents_note_seen(struct engine *engine, struct agent *agent)
 {
     bool was_offline = agent->seen_ms == 0;
-    agent->seen_ms = engine_now_ms(engine);
+    agent->last_seen_ms = agent->seen_ms = engine_now_ms(engine);
     if (was_offline) {
         log_info("agent-online", "agent=%s pool=%s platform=%s version=%s", agent->member.name,
                  agent->member.pool, agent->platform ? agent->platform : "unknown",
@@ -242,6 +263,7 @@ void agents_note_gone(struct engine *engine, struct agent *agent)
     if (agent->seen_ms) {
         log_info("agent-offline", "agent=%s", agent->member.name);
         agent->seen_ms = 0;
+        save_last_seen(engine, agent);
         agents_review(engine, agent);
     }
 }

@@ -15,8 +15,10 @@ struct agent {
     enum scheduler_state state;
     char *reason; /* Why it is unfit or set aside; otherwise NULL. */
     bool drained;
-    bool dismissed;  /* Set it to have the agent leave when it is next idle. */
-    int64_t seen_ms; /* 0 while it is offline. */
+    bool dismissed;       /* Set it to have the agent leave when it is next idle. */
+    int64_t seen_ms;      /* 0 while it is offline. */
+    int64_t last_seen_ms; /* Outlasts that, and restarts. 0 if it has never connected. */
+    int64_t stored_seen_ms;
     struct task *task;
 
     char session[AGENT_SESSION_BYTES];
@@ -33,6 +35,7 @@ void agents_reread_keys(struct engine *engine);
 /* Makes the agents match engine->members and the settings. */
 void agents_follow_members(struct engine *engine);
 void agents_tick(struct engine *engine);
+void agents_save_last_seen(struct engine *engine);
 void agents_clear(struct engine *engine);
 
 /* Works out `state` again and tells the scheduler. */

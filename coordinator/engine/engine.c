@@ -240,6 +240,7 @@ void engine_stop(struct engine *engine)
     struct engine_turns *turns = engine->turns;
     if (!turns->halted) {
         upkeep_save_usage(engine);
+        agents_save_last_seen(engine);
         if (save(engine)) {
             turns->halted = true;
             release_pending(turns, true);

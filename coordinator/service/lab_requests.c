@@ -37,6 +37,9 @@ static void describe_agent(const struct agent *agent, int64_t now_ms, struct doc
     doc_set_text(row, "role", member->builds && member->benches ? "both" : only_role);
     doc_set_text(row, "state", agent_state_of(agent));
     doc_set_flag(row, "online", agent->seen_ms != 0);
+    if (agent->last_seen_ms) {
+        doc_set_integer(row, "last_seen", agent->last_seen_ms / 1000);
+    }
     doc_set_text(row, "reason", agent->reason);
     doc_update_only(row, agent->traits, traits);
     if (agent->task) {

@@ -103,6 +103,7 @@ static const struct field GITHUB[] = {
     {.key = "senders", .type = FIELD_TEXTS},
     {.key = "people", .type = FIELD_TEXTS},
     {.key = "answer_unrouted", .type = FIELD_FLAG, .fallback = "true"},
+    {.key = "quote_logs", .type = FIELD_FLAG, .fallback = "false"},
     {.key = "mention", .type = FIELD_TEXTS},
     {.key = "poll", .type = FIELD_RECORDS, .fields = POLL},
     {.key = "poll_every", .type = FIELD_DURATION, .fallback = "1m", .least = 0.1},

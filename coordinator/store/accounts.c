@@ -64,6 +64,8 @@ void store_add_admin_act(struct store *store, const char *user, const char *act,
 
 struct doc *store_admin_acts(struct store *store, int64_t before, int64_t limit)
 {
-    return sql_rows(store, "SELECT * FROM admin_acts WHERE entry < ? ORDER BY entry DESC LIMIT ?",
+    return sql_rows(store,
+                    "SELECT entry, time, user, act, subject FROM admin_acts WHERE entry < ? ORDER "
+                    "BY entry DESC LIMIT ?",
                     SQL_VALUES(SQL_INTEGER(before), SQL_INTEGER(limit)));
 }

@@ -8,13 +8,21 @@ enum {
 
 void store_save_agent(struct store *store, const char *name, const struct doc *traits, bool drained)
 {
-    sql_write(store, "REPLACE INTO agents VALUES (?, ?, ?)",
+    sql_write(store,
+              "INSERT INTO agents (name, traits, drained) VALUES (?1, ?2, ?3)"
+              " ON CONFLICT DO UPDATE SET traits = ?2, drained = ?3",
               SQL_VALUES(SQL_TEXT(name), SQL_JSON(traits), SQL_INTEGER(drained)));
+}
+
+void store_save_agent_seen(struct store *store, const char *name, int64_t seen_ms)
+{
+    sql_write(store, "UPDATE agents SET seen_ms = ? WHERE name = ?",
+              SQL_VALUES(SQL_INTEGER(seen_ms), SQL_TEXT(name)));
 }
 
 struct doc *store_agent(struct store *store, const char *name)
 {
-    return sql_row(store, "SELECT traits, drained FROM agents WHERE name = ?",
+    return sql_row(store, "SELECT traits, drained, seen_ms FROM agents WHERE name = ?",
                    SQL_VALUES(SQL_TEXT(name)));
 }
 

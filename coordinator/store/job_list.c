@@ -1,15 +1,16 @@
 #include "coordinator/store/job_list.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/store/sql.h"
 
 static const struct {
     const char *name;
     const char *condition;
 } FILTERS[] = {
-    {"team", "team = ?"},
-    {"user", "user = ?"},
-    {"project", "project = ?"},
+    {"team", "team = ? COLLATE NOCASE"},
+    {"user", "user = ? COLLATE NOCASE"},
+    {"project", "project = ? COLLATE NOCASE"},
     {"status", "status = ?"},
     /* '~' sorts after every hexadecimal digit, which makes the prefix a range of the index. */
     {"commit", "id IN (SELECT job FROM terms, (SELECT lower(?) AS prefix)"
@@ -49,7 +50,9 @@ struct doc *store_list_jobs(struct store *store, const struct doc *filters)
     buffer_add_text(&sql, "SELECT head FROM jobs WHERE id < ?");
     for (size_t at = 0; at < COUNT_OF(FILTERS); at++) {
         const char *wanted = doc_text_or(filters, FILTERS[at].name, "");
-        if (*wanted) {
+        if (text_equal(FILTERS[at].name, "status") && text_equal(wanted, "paused")) {
+            buffer_add_text(&sql, " AND status = 'queued' AND json_extract(head, '$.paused')");
+        } else if (*wanted) {
             buffer_format(&sql, " AND %s", FILTERS[at].condition);
             values[count++] = (struct sql_value)SQL_TEXT(wanted);
         }

@@ -109,5 +109,19 @@ static const char VERSION_1[] =
     "CREATE INDEX notices_by_job ON notices (job);"
     "CREATE INDEX notices_due ON notices (due_ms) WHERE due_ms > 0;";
 
-const char *const SCHEMA_MIGRATIONS[] = {VERSION_1};
+static const char VERSION_2[] =
+    "ALTER TABLE agents ADD COLUMN seen_ms INTEGER;"
+    "ALTER TABLE tasks ADD COLUMN queued_ms INTEGER;"
+
+    /* The file that an act was read from, so that it counts once. */
+    "ALTER TABLE admin_acts ADD COLUMN file TEXT;"
+    "CREATE UNIQUE INDEX admin_acts_by_file ON admin_acts (file) WHERE file IS NOT NULL;"
+
+    /* Names are looked up in any letter case. */
+    "DROP INDEX jobs_by_team; DROP INDEX jobs_by_user; DROP INDEX jobs_by_project;"
+    "CREATE INDEX jobs_by_team ON jobs (team COLLATE NOCASE, id, user, project, status);"
+    "CREATE INDEX jobs_by_user ON jobs (user COLLATE NOCASE, id, team, project, status);"
+    "CREATE INDEX jobs_by_project ON jobs (project COLLATE NOCASE, id, team, user, status);";
+
+const char *const SCHEMA_MIGRATIONS[] = {VERSION_1, VERSION_2};
 const size_t SCHEMA_VERSION = COUNT_OF(SCHEMA_MIGRATIONS);

@@ -1,19 +1,22 @@
 #include "coordinator/store/tasks.h"
 
+#include "common/clock.h"
 #include "coordinator/store/sql.h"
 
 int64_t store_add_task(struct store *store, int64_t job, const struct doc *wish)
 {
-    return sql_write(store, "INSERT INTO tasks (job, wish) VALUES (?, ?)",
-                     SQL_VALUES(SQL_INTEGER(job), SQL_JSON(wish)));
+    return sql_write(store, "INSERT INTO tasks (job, wish, queued_ms) VALUES (?, ?, ?)",
+                     SQL_VALUES(SQL_INTEGER(job), SQL_JSON(wish), SQL_INTEGER(clock_unix_ms())));
 }
 
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease)
 {
-    sql_write(
-        store, "UPDATE tasks SET attempt = ?, agent = ?, granted_ms = ?, blobs = ? WHERE id = ?",
-        SQL_VALUES(SQL_INTEGER(lease->attempt), SQL_TEXT(lease->agent),
-                   SQL_INTEGER(lease->granted_ms), SQL_JSON(lease->blobs), SQL_INTEGER(task)));
+    sql_write(store,
+              "UPDATE tasks SET attempt = ?, agent = ?, granted_ms = ?, blobs = ?, queued_ms = ? "
+              "WHERE id = ?",
+              SQL_VALUES(SQL_INTEGER(lease->attempt), SQL_TEXT(lease->agent),
+                         SQL_INTEGER(lease->granted_ms), SQL_JSON(lease->blobs),
+                         SQL_INTEGER(clock_unix_ms()), SQL_INTEGER(task)));
 }
 
 void store_remove_task(struct store *store, int64_t task)
@@ -24,7 +27,7 @@ void store_remove_task(struct store *store, int64_t task)
 struct doc *store_tasks(struct store *store, int64_t job)
 {
     return sql_rows(store,
-                    "SELECT id, wish, attempt, agent, granted_ms, blobs FROM tasks WHERE job = ?"
-                    " ORDER BY id",
+                    "SELECT id, wish, attempt, agent, granted_ms, blobs, queued_ms FROM tasks"
+                    " WHERE job = ? ORDER BY id",
                     SQL_VALUES(SQL_INTEGER(job)));
 }

@@ -14,7 +14,8 @@ struct stored_lease {
 int64_t store_add_task(struct store *store, int64_t job, const struct doc *wish);
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease);
 void store_remove_task(struct store *store, int64_t task);
-/* [{id, wish, attempt, agent, granted_ms, blobs}], oldest first. */
+/* [{id, wish, attempt, agent, granted_ms, blobs, queued_ms}], oldest first. A task without an
+ * agent has waited since `queued_ms`. */
 struct doc *store_tasks(struct store *store, int64_t job);
 
 #endif
