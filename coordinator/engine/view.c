@@ -7,8 +7,13 @@
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/culprits.h"
+#include "coordinator/store/evidence.h"
 #include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
+
+enum {
+    VALUES_PER_PAGE = 200000
+};
 
 struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
 {
@@ -127,5 +132,45 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters)
             doc_update_only(head, job->head, (const char *const[]){"revision", "progress", NULL});
         }
     }
+    return page;
+}
+
+/* Gives the number of its values. Logs have a request of their own. */
+static size_t add_block(struct doc *blocks, const struct doc *fact, int64_t entry)
+{
+    struct doc *block = doc_add_map(blocks);
+    doc_set_integer(block, "entry", entry);
+    doc_update_only(block, fact, (const char *const[]){"pool", "agent", "purpose", "series", NULL});
+    struct doc *launches = doc_set_list(block, "launches");
+    DOC_EACH (launch, doc_get(fact, "launches")) {
+        doc_update_only(
+            doc_add_map(launches), launch,
+            (const char *const[]){"commit", "warmup", "status", "seconds", "values", NULL});
+    }
+    return doc_count(launches) * (doc_count(doc_get(fact, "series")) + 1);
+}
+
+struct doc *view_launches(struct engine *engine, int64_t id, int64_t after, struct error *error)
+{
+    struct doc *head = view_head(engine, id, error);
+    if (!head) {
+        return NULL;
+    }
+    doc_free(head);
+    struct doc *page = doc_new_map();
+    struct doc *blocks = doc_set_list(page, "blocks");
+    struct doc *rows = store_facts(engine->store, id);
+    size_t values = 0;
+    DOC_EACH (row, rows) {
+        int64_t entry = (int64_t)row_index + 1;
+        if (values >= VALUES_PER_PAGE) {
+            doc_set_integer(page, "next", entry - 1);
+            break;
+        }
+        if (entry > after && doc_text_is(doc_get(row, "fact"), "kind", "block")) {
+            values += add_block(blocks, doc_get(row, "fact"), entry);
+        }
+    }
+    doc_free(rows);
     return page;
 }

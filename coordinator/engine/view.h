@@ -11,4 +11,7 @@ struct doc *view_job(struct engine *engine, int64_t job, struct error *error);
 /* The answer to the request `jobs`. */
 struct doc *view_jobs(struct engine *engine, const struct doc *filters);
 
+/* The answer to the request `launches`. NULL as for view_head. */
+struct doc *view_launches(struct engine *engine, int64_t job, int64_t after, struct error *error);
+
 #endif

@@ -128,6 +128,8 @@ void scheduler_set_job(struct scheduler *scheduler, const struct scheduler_job *
         known->id = job->id;
         known->team = ledger_team(scheduler, job->team);
         known->user = ledger_name(scheduler, job->user);
+        known->spent_seconds = job->spent_seconds;
+        known->waiting_since_ms = job->waiting_since_ms;
         known->placeholder.job = known;
         table_put(&scheduler->jobs, key_of(job->id).text, known);
     }
@@ -233,7 +235,8 @@ void scheduler_add_task(struct scheduler *scheduler, const struct scheduler_task
     struct task *known = backlog_task(scheduler, task->id);
     if (!known) {
         known = new_task(scheduler, job, task);
-        known->since_ms = now_ms;
+        bool has_waited = job->waiting_since_ms != 0 && job->waiting_since_ms < now_ms;
+        known->since_ms = has_waited ? job->waiting_since_ms : now_ms;
         backlog_enqueue(known);
     }
     backlog_name_agent(&known->avoid, task->avoid);

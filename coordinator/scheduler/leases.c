@@ -31,6 +31,7 @@ void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *
     scheduler->waited_seconds += seconds_since(task, now_ms);
     task->agent = agent;
     task->attempt++;
+    task->job->waiting_since_ms = 0;
     task->since_ms = now_ms;
     if (task->twins) {
         task->twins->running = task;

@@ -86,6 +86,10 @@ struct scheduler_job {
     bool raised;    /* By an admin: goes before all others, and is billed as usual. */
     int64_t submitted_ms;
     double done; /* 0 to 1. */
+
+    /* What the job had behind it before a restart. Only the first call counts. */
+    double spent_seconds;
+    int64_t waiting_since_ms; /* Its tasks count as queued since then, until one runs. 0: now. */
 };
 
 /* Adds the job or changes it. */

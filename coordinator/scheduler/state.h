@@ -163,6 +163,7 @@ struct job {
     int64_t submitted_ms;
     double done;
     double spent_seconds;
+    int64_t waiting_since_ms; /* From before a restart; 0 once a task of it has run. */
     struct task *tasks;
     struct task placeholder; /* Asks for what the last task that ended did. */
     int64_t patience_ms;

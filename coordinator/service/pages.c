@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
+#include "coordinator/engine/view.h"
 #include "coordinator/web/web.h"
 
 static const char PASSES[] = "web-passes";
@@ -68,6 +69,14 @@ void pages_stop(struct service *service)
 {
     web_free(service->site);
     service->site = NULL;
+}
+
+void serve_launches(struct call *call)
+{
+    struct error error;
+    struct doc *page = view_launches(call->engine, doc_integer(call->body, "job", 0),
+                                     doc_integer(call->body, "after", 0), &error);
+    call_conclude(call, page, &error);
 }
 
 static bool has_pages(struct call *call)

@@ -10,6 +10,7 @@ struct http_server;
 void pages_start(struct service *service, struct http_server *server);
 void pages_stop(struct service *service);
 
+void serve_launches(struct call *call);
 void serve_login(struct call *call);
 void serve_logout(struct call *call);
 

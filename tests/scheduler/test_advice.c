@@ -98,3 +98,23 @@ TEST(a_task_that_no_agent_could_ever_run_is_told_why)
     struct error error;
     ASSERT_OK(advice_can_serve(here.scheduler, &task, &error));
 }
+
+static double waited_seconds(int64_t job)
+{
+    struct doc *advice = advice_job(here.scheduler, job, here.now_ms);
+    double seconds = doc_number(advice, "waited_seconds", -1);
+    doc_free(advice);
+    return seconds;
+}
+
+TEST(a_wait_from_before_a_restart_counts_until_the_job_runs)
+{
+    floor_open(NULL, 0);
+    here.now_ms += HOUR_MS;
+    FLOOR_JOB(1, .team = "a", .user = "a", .waiting_since_ms = here.now_ms - MINUTE_MS);
+    ck_assert_double_eq(waited_seconds(1), 60);
+    FLOOR_AGENT("one");
+    ck_assert_int_eq(floor_run(MINUTE_MS), 1);
+    FLOOR_TASK(2, .job = 1);
+    ck_assert_double_eq(waited_seconds(1), 0);
+}
