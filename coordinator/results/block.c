@@ -21,6 +21,7 @@ enum {
 
 struct block {
     const struct doc *recipe;
+    const struct doc *wanted;
     const char *data;
     struct file bundle; /* Closed if the outputs are in `data`. */
     int64_t size_bytes;
@@ -207,6 +208,33 @@ static bool read_output(struct block *block, const struct doc *sent, struct outp
     return loaded;
 }
 
+static struct output new_output(const struct block *block, const struct doc *launch)
+{
+    struct output output = {.format = format_named(doc_text(block->recipe, "format")),
+                            .readings = readings_new(doc_text(block->recipe, "better")),
+                            .several_files = doc_count(doc_get(launch, "outputs")) > 1};
+    doc_set(readings_notes(output.readings), "wanted", block->wanted);
+    return output;
+}
+
+/* What a command printed before it exited with an error counts only if it names the benchmark that
+ * failed. Otherwise the cause is unknown, and may have spoilt every value. */
+static bool explains_its_failure(struct block *block, const struct doc *launch, bool *explains,
+                                 struct error *error)
+{
+    struct output trial = new_output(block, launch);
+    struct verdict verdict = {0};
+    bool loaded = true;
+    DOC_EACH (sent, doc_get(launch, "outputs")) {
+        loaded = loaded &&
+                 (!doc_flag(sent, "failed") || read_output(block, sent, &trial, &verdict, error));
+    }
+    *explains = !verdict.status && readings_name_a_failure(trial.readings);
+    buffer_clear(&verdict.excerpt);
+    readings_free(trial.readings);
+    return loaded;
+}
+
 static bool read_harness(struct block *block, const struct doc *launch, struct doc *result,
                          struct verdict *verdict, struct error *error)
 {
@@ -223,12 +251,13 @@ static bool read_harness(struct block *block, const struct doc *launch, struct d
                    results);
         return true;
     }
-    struct output output = {.format = format_named(doc_text(block->recipe, "format")),
-                            .readings = readings_new(doc_text(block->recipe, "better")),
-                            .several_files = doc_count(outputs) > 1};
-    bool loaded = true;
+    bool explained = false;
+    bool loaded = explains_its_failure(block, launch, &explained, error);
+    struct output output = new_output(block, launch);
     DOC_EACH (sent, outputs) {
-        loaded = loaded && read_output(block, sent, &output, verdict, error);
+        if (explained || !doc_flag(sent, "failed")) {
+            loaded = loaded && read_output(block, sent, &output, verdict, error);
+        }
     }
     size_t row_count = 0;
     if (!verdict->status && !output_finish(&output, &row_count, &verdict->why)) {
@@ -256,7 +285,12 @@ static bool read_launch(struct block *block, const struct doc *launch, struct do
                 (format_named(doc_text(block->recipe, "format"))
                      ? read_harness(block, launch, result, &verdict, error)
                      : read_meter(block, launch, result, &verdict, error));
-    if (verdict.status) {
+    if (verdict.status && doc_text(launch, "reason")) {
+        /* A command exited with an error, and the agent's reason and log say more than ours. */
+        doc_set_text(result, "status", "failed");
+    } else if (!verdict.status) {
+        doc_remove(result, "log");
+    } else {
         doc_set_text(result, "status", verdict.status);
         doc_set_text(result, "reason", verdict.why.message);
         doc_set_take(result, "log",
@@ -270,12 +304,20 @@ struct doc *results_read_block(const struct doc *recipe, const struct doc *launc
                                const struct buffer *data, const char *bundle_path,
                                struct error *error)
 {
+    return results_read_launches(recipe, NULL, launches, data, bundle_path, error);
+}
+
+struct doc *results_read_launches(const struct doc *recipe, const struct doc *wanted,
+                                  const struct doc *launches, const struct buffer *data,
+                                  const char *bundle_path, struct error *error)
+{
     const char *format = doc_text(recipe, "format");
     if (!format_named(format) && !format_meter_named(format)) {
         error_fill(error, ERROR_INPUT, "there is no format '%.60s'", format);
         return NULL;
     }
     struct block block = {.recipe = recipe,
+                          .wanted = wanted,
                           .data = data ? buffer_text(data) : "",
                           .size_bytes = data ? data->size : 0};
     if (bundle_path) {

@@ -57,6 +57,11 @@ bool results_format_is_meter(const char *format)
     return format_meter_named(format) != NULL;
 }
 
+bool results_format_survives_failures(const char *format)
+{
+    return format_named(format) && format_named(format)->survives_failures;
+}
+
 double results_unit_factor(const char *from, const char *to)
 {
     return unit_factor(from ? from : "", to ? to : "");

@@ -30,6 +30,7 @@ struct format {
     bool (*wants_file)(const char *path);  /* Among several files. Default: any with a sign. */
     const char *unread[FORMAT_MAX_UNREAD]; /* Bulky JSON members, dropped before parsing. */
 
+    bool survives_failures;      /* See results_format_survives_failures. */
     bool has_variants;           /* Each ` [...]` that ends a name is ours, not the harness's. */
     filter_writer *write_filter; /* Default: filter_regex. */
     /* Where one filter cannot select unrelated names: how much of a name must be shared. */

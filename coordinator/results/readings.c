@@ -46,6 +46,7 @@ struct readings {
     struct table benchmarks_by_key, eldest_by_name, rows_by_key, occurrences;
     size_t current;
     size_t added;
+    bool any_failure;
     size_t names_bytes;
     struct buffer key;
     struct doc *notes;
@@ -125,6 +126,11 @@ void readings_next_file(struct readings *readings)
 size_t readings_added(const struct readings *readings)
 {
     return readings->added;
+}
+
+bool readings_name_a_failure(const struct readings *readings)
+{
+    return readings->any_failure;
 }
 
 static bool name_fits(struct readings *readings, const char *name)
@@ -286,6 +292,7 @@ void readings_fail(struct readings *readings, const char *unit, const char *reas
         return;
     }
     readings->added++;
+    readings->any_failure = true;
     struct benchmark *benchmark = &readings->benchmarks[readings->current];
     if (!benchmark->failure) {
         benchmark->failure = one_line(reason, REASON_BYTES);

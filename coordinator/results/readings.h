@@ -56,6 +56,8 @@ struct doc *readings_notes(struct readings *readings);
 void readings_next_file(struct readings *readings);
 size_t readings_added(const struct readings *readings); /* Grows with every value or failure. */
 
+bool readings_name_a_failure(const struct readings *readings);
+
 /* The refusal; NULL if there is none. */
 const struct error *readings_refusal(const struct readings *readings);
 void readings_forgive(struct readings *readings);

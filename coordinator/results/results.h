@@ -12,6 +12,10 @@ const char *const *results_format_names(size_t *count);
 /* Whether the agent measures it: wall, cpu, memory or instructions. NULL means wall. */
 bool results_format_is_meter(const char *format);
 
+/* Whether the harness names a benchmark that fails, and goes on with the others. Its output is then
+ * worth reading even if it exits with an error. */
+bool results_format_survives_failures(const char *format);
+
 /* What `culprit read` prints for a file, a folder or "-": {results: [{benchmark, metric, unit,
  * better, value, main, reason (why `value` is null, if the harness says)}]}.
  * `better` is "lower", "higher" or NULL. NULL on failure. */
@@ -27,10 +31,13 @@ struct doc *results_batches(const struct doc *recipe, const struct doc *benchmar
  * is not NULL. Gives {series, launches} as in a block fact (coordinator/plan/plan.h), with `build`
  * in place of `commit` and `clean`. Output that cannot be read ends the block, with a launch that
  * is `unreadable` or `wrong-format`. NULL only for a malformed message (ERROR_INPUT) or disk
- * trouble.
+ * trouble. `wanted` is the task's `benchmarks`, as for results_batches.
  *
  * A series has one unit within a block, the harness's own. Another block may have another: see
  * results_unit_factor. */
+struct doc *results_read_launches(const struct doc *recipe, const struct doc *wanted,
+                                  const struct doc *launches, const struct buffer *data,
+                                  const char *bundle_path, struct error *error);
 struct doc *results_read_block(const struct doc *recipe, const struct doc *launches,
                                const struct buffer *data, const char *bundle_path,
                                struct error *error);

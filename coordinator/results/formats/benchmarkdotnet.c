@@ -116,6 +116,7 @@ const struct format FORMAT_BENCHMARKDOTNET = {
     .read_json = read_json,
     .unread = {"Measurements", "OriginalValues", "Percentiles", "ConfidenceInterval"},
     .has_variants = true,
+    .survives_failures = true,
     .write_filter = filter_dotnet_glob,
     .family_size = filter_dotnet_family_size,
 };

@@ -141,5 +141,6 @@ const struct format FORMAT_GO = {
     .signs = {{"Benchmark", " ns/op"}, {"goos: ", "goarch: "}},
     .read_line = read_line,
     .has_variants = true,
+    .survives_failures = true,
     .write_filter = write_filter,
 };

@@ -102,5 +102,6 @@ const struct format FORMAT_JMH = {
     .read_json = read_json,
     .unread = {"rawData", "rawDataHistogram", "scorePercentiles", "jvmArgs"},
     .has_variants = true,
+    .survives_failures = true,
     .write_filter = write_filter,
 };

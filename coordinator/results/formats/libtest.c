@@ -101,5 +101,6 @@ const struct format FORMAT_LIBTEST = {
     .signs = {{"test ", " ... bench: "}},
     .read_line = read_line,
     .has_variants = true,
+    .survives_failures = true,
     .write_filter = write_filter,
 };

@@ -76,5 +76,6 @@ const struct format FORMAT_LIT = {
     .signs_are_vague = true,
     .read_json = read_json,
     .unread = {"output"},
+    .survives_failures = true,
     .write_filter = write_filter,
 };

@@ -55,6 +55,7 @@ const struct format FORMAT_PERFLAB = {
     .advice = "set PERFLAB_INLAB=1 and name the `*perf-lab-report.json` files with --results",
     .signs = {{"\"counters\"", "\"metricName\""}},
     .read_json = read_json,
+    .survives_failures = true,
     .write_filter = filter_dotnet_glob,
     .family_size = filter_dotnet_family_size,
 };
