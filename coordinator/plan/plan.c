@@ -6,6 +6,7 @@
 #include "coordinator/plan/bisect.h"
 #include "coordinator/plan/check.h"
 #include "coordinator/plan/comparing.h"
+#include "coordinator/plan/audit.h"
 
 struct plan {
     struct doc *spec;
@@ -13,6 +14,7 @@ struct plan {
     struct notebook *pools;
     size_t pool_count;
     struct doc *fatal;
+    struct audit audit;
     struct bisect bisect;
     struct comparing comparing;
 };
@@ -45,6 +47,7 @@ void plan_free(struct plan *plan)
     if (!plan) {
         return;
     }
+    audit_clear(&plan->audit);
     bisect_clear(&plan->bisect);
     comparing_clear(&plan->comparing);
     for (size_t i = 0; i < plan->pool_count; i++) {
@@ -59,6 +62,7 @@ void plan_free(struct plan *plan)
 
 void plan_learn(struct plan *plan, const struct doc *fact)
 {
+    audit_learn(&plan->audit, fact);
     if (doc_text_is(fact, "kind", "suspect")) {
         history_add_suspect(plan->history, doc_text(fact, "commit"));
         plan->bisect.has_new_suspects = true;
@@ -95,6 +99,7 @@ static struct turn begin_turn(const struct plan *plan, const struct doc *situati
         .wishes = doc_new_list(),
         .progress = doc_new_map(),
         .advice = doc_new_list(),
+        .checked = doc_new_list(),
     };
 }
 
@@ -114,6 +119,9 @@ static void complete_report(struct turn *turn)
         turn_advise(turn, "%s", warning);
     }
     doc_set(turn->report, "advice", turn->advice);
+    if (doc_count(turn->checked) > 0) {
+        doc_set(turn->report, "checked", turn->checked);
+    }
 }
 
 static struct doc *end_turn(struct turn *turn)
@@ -129,6 +137,7 @@ static struct doc *end_turn(struct turn *turn)
     doc_free(turn->wishes);
     doc_free(turn->progress);
     doc_free(turn->advice);
+    doc_free(turn->checked);
     return answer;
 }
 
@@ -139,6 +148,8 @@ struct doc *plan_think(struct plan *plan, const struct doc *situation)
         struct doc *error = turn_fail(&turn, ERROR_FAILED, "%s",
                                       doc_text_or(plan->fatal, "reason", "the job cannot go on"));
         doc_update_only(error, plan->fatal, (const char *[]){"log", NULL});
+    } else if (audit_stops(&plan->audit, &turn)) {
+        /* The report says why. */
     } else if (doc_text_is(turn.request, "kind", "compare")) {
         comparing_think(&plan->comparing, &turn);
     } else if (doc_text_is(turn.request, "kind", "check")) {
@@ -146,6 +157,7 @@ struct doc *plan_think(struct plan *plan, const struct doc *situation)
     } else {
         bisect_think(&plan->bisect, &turn);
     }
+    audit_review(&plan->audit, &turn);
     history_rest(plan->history);
     return end_turn(&turn);
 }

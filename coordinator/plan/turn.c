@@ -47,17 +47,30 @@ struct doc *turn_conclude(struct turn *turn, const char *status)
     return turn->report;
 }
 
-void turn_advise(struct turn *turn, const char *format, ...)
+static void add_once(struct doc *sentences, const char *format, va_list arguments)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
     buffer_format_list(&text, format, arguments);
-    va_end(arguments);
-    if (!doc_has_text(turn->advice, buffer_text(&text))) {
-        doc_add_text(turn->advice, buffer_text(&text));
+    if (!doc_has_text(sentences, buffer_text(&text))) {
+        doc_add_text(sentences, buffer_text(&text));
     }
     buffer_clear(&text);
+}
+
+void turn_advise(struct turn *turn, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_once(turn->advice, format, arguments);
+    va_end(arguments);
+}
+
+void turn_note_check(struct turn *turn, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_once(turn->checked, format, arguments);
+    va_end(arguments);
 }
 
 struct doc *turn_fail(struct turn *turn, enum error_kind kind, const char *format, ...)

@@ -23,6 +23,7 @@ struct turn {
     struct doc *progress;
     struct doc *report; /* Once there is one, the job is over. */
     struct doc *advice;
+    struct doc *checked;
 };
 
 /* Whether a budget was given, and is spent. */
@@ -40,6 +41,9 @@ bool turn_range(struct turn *turn, struct search_line *line);
 /* Starts the report. */
 struct doc *turn_conclude(struct turn *turn, const char *status);
 PRINTF_LIKE(2) void turn_advise(struct turn *turn, const char *format, ...);
+
+/* Adds a short sentence on another explanation that was excluded before the verdict. */
+PRINTF_LIKE(2) void turn_note_check(struct turn *turn, const char *format, ...);
 
 /* Ends the job as failed, and gives the report's `error`. */
 PRINTF_LIKE(3)
