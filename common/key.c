@@ -135,18 +135,16 @@ static bool read_fields(const struct doc *fields, struct key_file *file, struct 
 
 bool key_file_parse(const char *bytes, size_t size, struct key_file *file, struct error *error)
 {
-    if (!text_skip_mark(&bytes, &size, error)) {
-        return false;
-    }
-    if (size == 0) {
-        return error_set(error, ERROR_INPUT,
-                         "the key file is empty, as `>` leaves it when a command "
-                         "fails; " HOW_TO_GET_ONE);
-    }
-    struct doc *fields = fields_of(bytes, size);
+    struct buffer converted = {0};
+    bool ok = text_decode(&bytes, &size, &converted, error) &&
+              (size > 0 || error_set(error, ERROR_INPUT,
+                                     "the key file is empty, as `>` leaves it when a command "
+                                     "fails; " HOW_TO_GET_ONE));
+    struct doc *fields = ok ? fields_of(bytes, size) : NULL;
     struct key_file parsed = {0};
-    bool ok = read_fields(fields, &parsed, error);
+    ok = ok && read_fields(fields, &parsed, error);
     doc_free(fields);
+    buffer_clear(&converted);
     if (ok) {
         *file = parsed;
     }

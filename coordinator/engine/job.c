@@ -164,12 +164,23 @@ bool job_reclaim(struct job *job)
     return true;
 }
 
-static void end_unstarted(struct job *job)
+/* For a job that ends without its plan's report. Scripts still find the lists that they read. */
+static struct doc *empty_report(const struct job *job, const char *status, const char *verdict)
 {
     struct doc *report = doc_new_map();
-    doc_set_text(report, "status", "cancelled");
-    doc_set_text(report, "verdict", "Cancelled before it began.");
+    doc_set_text(report, "status", status);
+    doc_set_text(report, "verdict", verdict);
     doc_set_list(report, "culprits");
+    if (doc_text_is(job->head, "kind", "compare")) {
+        doc_set_list(report, "effects");
+        doc_set_list(report, "summary");
+    }
+    return report;
+}
+
+static void end_unstarted(struct job *job)
+{
+    struct doc *report = empty_report(job, "cancelled", "Cancelled before it began.");
     job_end(job, report);
     doc_free(report);
 }
@@ -282,14 +293,11 @@ void job_end(struct job *job, const struct doc *report)
 
 void job_fail(struct job *job, const struct error *error)
 {
-    struct doc *report = doc_new_map();
-    doc_set_text(report, "status", "failed");
-    doc_set_text(report, "verdict", error->message);
+    struct doc *report = empty_report(job, "failed", error->message);
     struct doc *failure = doc_set_map(report, "error");
     doc_set_text(failure, "kind",
                  error_exit_code(error) == 2 ? "input" : error_kind_name(error->kind));
     doc_set_text(failure, "message", error->message);
-    doc_set_list(report, "culprits");
     job_end(job, report);
     doc_free(report);
 }

@@ -9,6 +9,7 @@
 #include "coordinator/engine/lanes.h"
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/quota.h"
+#include "coordinator/flags/options.h"
 #include "coordinator/scheduler/advice.h"
 
 enum {
@@ -75,36 +76,20 @@ static const char *choose(const char *what, const char *name, const struct doc *
     return NULL;
 }
 
-static bool is_text_list(const struct doc *list, size_t most)
-{
-    return doc_is_text_list(list) && doc_count(list) <= most;
-}
-
-static bool check_options(const struct doc *options, struct error *error)
-{
-    static const char *const LISTS[] = {"benchmarks", "metrics"};
-    static const char *const AMOUNTS[] = {"expect", "min_effect", "budget_seconds", "width"};
-    for (size_t at = 0; at < COUNT_OF(LISTS); at++) {
-        if (!is_text_list(doc_get(options, LISTS[at]), REQUEST_MAX_NAMES)) {
-            return error_set(error, ERROR_INPUT, "`%s` must be a list of at most %d names",
-                             LISTS[at], REQUEST_MAX_NAMES);
-        }
-    }
-    for (size_t at = 0; at < COUNT_OF(AMOUNTS); at++) {
-        if (doc_get(options, AMOUNTS[at]) && doc_number(options, AMOUNTS[at], -1) < 0) {
-            return error_set(error, ERROR_INPUT, "`%s` must be a number, and not below 0",
-                             AMOUNTS[at]);
-        }
-    }
-    return (doc_number(options, "width", 0) <= REQUEST_MAX_WIDTH &&
-            doc_count(doc_get(options, "claims")) <= REQUEST_MAX_NAMES) ||
-           error_set(error, ERROR_INPUT, "a job may have a `width` of %d and %d `claims` at most",
-                     REQUEST_MAX_WIDTH, REQUEST_MAX_NAMES);
-}
-
 static bool check_shape(const struct doc *request, struct error *error)
 {
     static const char *const ENDS[] = {"baseline", "compare"};
+    static const struct request_option KEYS[] = {
+        {.name = "id", .type = OPTION_TEXT},           {.name = "kind", .type = OPTION_TEXT},
+        {.name = "baseline", .type = OPTION_TEXT},     {.name = "compare", .type = OPTION_TEXT},
+        {.name = "merge_base", .type = OPTION_SWITCH}, {.name = "project", .type = OPTION_TEXT},
+        {.name = "pools", .type = OPTION_NAMES},       {.name = "command", .type = OPTION_NAMES},
+        {.name = "recipe", .type = OPTION_MAP},        {.name = "overrides", .type = OPTION_MAP},
+        {.name = "local", .type = OPTION_MAP},         {0},
+    };
+    if (!options_check_types(KEYS, request, error)) {
+        return false;
+    }
     bool compares = doc_text_is(request, "kind", "compare");
     if (!compares && !doc_text_is(request, "kind", "bisect") &&
         !doc_text_is(request, "kind", "check")) {
@@ -117,13 +102,13 @@ static bool check_shape(const struct doc *request, struct error *error)
                              ENDS[at], REQUEST_MAX_NAME_BYTES);
         }
     }
-    if (!is_text_list(doc_get(request, "pools"), compares ? REQUEST_MAX_POOLS : 1)) {
+    if (doc_count(doc_get(request, "pools")) > (compares ? REQUEST_MAX_POOLS : 1)) {
         return error_set(error, ERROR_INPUT,
                          "a bisect runs on one pool, and a comparison on up to %d; start a job for "
                          "each",
                          REQUEST_MAX_POOLS);
     }
-    return check_options(doc_get(request, "options"), error);
+    return options_check(doc_get(request, "options"), error);
 }
 
 static bool check_blobs(const struct engine *engine, const struct doc *request, struct error *error)

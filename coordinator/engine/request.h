@@ -6,9 +6,7 @@
 
 enum {
     REQUEST_MAX_POOLS = 32,
-    REQUEST_MAX_NAMES = 100000,    /* Benchmarks, metrics or claims. */
     REQUEST_MAX_NAME_BYTES = 1024, /* Of a revision or an id. */
-    REQUEST_MAX_WIDTH = 256,
 };
 
 /* A new job's spec (see job.h), which the caller frees; or NULL. Unless it is `patient`, a request

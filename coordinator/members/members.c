@@ -38,10 +38,12 @@ static bool read_saved_text(const char *path, struct buffer *text, struct error 
     bool ok = files_read(path, MAX_FILE_BYTES, &saved, error);
     const char *bytes = buffer_text(&saved);
     size_t size = saved.size;
-    ok = ok && (text_skip_mark(&bytes, &size, error) || error_wrap(error, "%s", path));
+    struct buffer converted = {0};
+    ok = ok && (text_decode(&bytes, &size, &converted, error) || error_wrap(error, "%s", path));
     if (ok) {
         buffer_add_text(text, bytes + strspn(bytes, " \t\r\n"));
     }
+    buffer_clear(&converted);
     buffer_clear(&saved);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
+#include "coordinator/flags/options.h"
 #include "coordinator/service/agent_requests.h"
 #include "coordinator/service/alert_requests.h"
 #include "coordinator/service/blob_requests.h"
@@ -58,6 +59,31 @@ static const struct route {
     {"drain", FOR_ADMINS, serve_drain},
     {"raise", FOR_ADMINS, serve_raise},
     {"admin-log", FOR_ADMINS, serve_admin_log},
+};
+
+/* The keys of users' requests, each of which has one type wherever it occurs. Those of a job to
+ * start are checked by the engine, since alerts start jobs too. */
+static const struct request_option USER_KEYS[] = {
+    {.name = "job", .type = OPTION_INTEGER},
+    {.name = "after", .type = OPTION_INTEGER},
+    {.name = "before", .type = OPTION_INTEGER},
+    {.name = "limit", .type = OPTION_INTEGER},
+    {.name = "budget_seconds", .type = OPTION_SECONDS},
+    {.name = "since_seconds", .type = OPTION_SECONDS},
+    {.name = "undo", .type = OPTION_SWITCH},
+    {.name = "dry_run", .type = OPTION_SWITCH},
+    {.name = "token", .type = OPTION_SWITCH},
+    {.name = "team", .type = OPTION_TEXT},
+    {.name = "user", .type = OPTION_TEXT},
+    {.name = "project", .type = OPTION_TEXT},
+    {.name = "pool", .type = OPTION_TEXT},
+    {.name = "status", .type = OPTION_TEXT},
+    {.name = "benchmark", .type = OPTION_TEXT},
+    {.name = "commit", .type = OPTION_TEXT},
+    {.name = "agent", .type = OPTION_TEXT},
+    {.name = "text", .type = OPTION_TEXT},
+    {.name = "local", .type = OPTION_MAP},
+    {0},
 };
 
 struct service *service_new(struct engine *engine)
@@ -132,9 +158,13 @@ void service_call(struct service *service, const struct member *caller, const ch
     } else if (!route) {
         call_refuse(call, ERROR_INPUT,
                     "the lab runs Culprit " CULPRIT_VERSION ", which has no request '%.32s'", type);
-    } else if (route->roles & roles_of(caller)) {
-        route->serve(call);
-    } else {
+    } else if (!(route->roles & roles_of(caller))) {
         refuse_role(call, route);
+    } else if (caller->kind == MEMBER_USER &&
+               !(options_check_types(USER_KEYS, call->body, &call->error) &&
+                 options_check(doc_get(call->body, "options"), &call->error))) {
+        call_fail(call, &call->error);
+    } else {
+        route->serve(call);
     }
 }

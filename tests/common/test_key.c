@@ -36,7 +36,6 @@ static const char *const DAMAGES[][2] = {
     {"sed 's|tcp://|&http://|'", "is not tcp://HOST:PORT"},
     {"head -n 0", "is empty"},
     {"head -n 1", "not a key file"},
-    {"iconv -t UTF-16", "UTF-16"},
     {"head -c 70000 /dev/zero", "limit of 64 KiB"},
 };
 

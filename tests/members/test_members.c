@@ -82,7 +82,7 @@ TEST(a_copy_of_a_members_file_does_not_outlive_its_revoking)
     members_clear(&members);
 }
 
-TEST(files_that_an_editor_has_saved_read_alike_or_name_the_cause)
+TEST(files_that_an_editor_has_saved_read_alike)
 {
     struct error error;
     struct key before, after;
@@ -96,6 +96,6 @@ TEST(files_that_an_editor_has_saved_read_alike_or_name_the_cause)
     ASSERT_OK(member_read(scratch_path("keys/ann.json"), &(struct member){0}, &error));
 
     shell_must("echo %s | iconv -t UTF-16 >lab.secret", before.hex);
-    ck_assert(!members_lab_secret(scratch_folder(), &after, &error));
-    ASSERT_CONTAINS(error.message, "UTF-16");
+    ASSERT_OK(members_lab_secret(scratch_folder(), &after, &error));
+    ck_assert_str_eq(after.hex, before.hex);
 }
