@@ -98,6 +98,15 @@ static int64_t create(struct engine *engine, const struct member *caller, struct
     return id;
 }
 
+static bool ended_unanswered(struct engine *engine, int64_t id)
+{
+    struct doc *head = store_head(engine->store, id);
+    bool unanswered =
+        doc_text_is(head, "status", "failed") || doc_text_is(head, "status", "cancelled");
+    doc_free(head);
+    return unanswered;
+}
+
 int64_t admission_submit(struct engine *engine, const struct member *caller,
                          const struct doc *request, bool automatic, struct error *error)
 {
@@ -105,6 +114,12 @@ int64_t admission_submit(struct engine *engine, const struct member *caller,
     struct hash digest = name ? hash_bytes(name, strlen(name)) : hash_random();
     char *request_key = text_format("%s %s", caller->name, digest.hex);
     int64_t id = store_job_with_key(engine->store, request_key);
+    /* Each new try has a key of its own, by which a repeat of the request finds it. */
+    while (id && doc_flag(request, "rerun") && ended_unanswered(engine, id)) {
+        free(request_key);
+        request_key = text_format("%s %s after %" PRId64, caller->name, digest.hex, id);
+        id = store_job_with_key(engine->store, request_key);
+    }
     if (id == 0 && check_rights(engine, caller, request, error)) {
         agents_reread_keys(engine);
         struct doc *spec = request_to_spec(engine, caller->team, request, automatic, error);

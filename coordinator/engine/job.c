@@ -38,7 +38,7 @@ const char *job_repository(const struct job *job)
     return doc_text(doc_get(job->spec, "pins"), "repository");
 }
 
-void job_schedule(const struct job *job)
+static void schedule(const struct job *job, int64_t waiting_since_ms)
 {
     struct scheduler_job description = {
         .id = job->id,
@@ -48,8 +48,28 @@ void job_schedule(const struct job *job)
         .raised = doc_flag(job->head, "raised"),
         .submitted_ms = 1000 * doc_integer(job->head, "submitted", 0),
         .done = doc_number(doc_get(job->head, "progress"), "fraction", 0),
+        .waiting_since_ms = waiting_since_ms,
+        .spent_seconds = doc_number(doc_get(job->head, "cost"), "machine_seconds", 0),
     };
     scheduler_set_job(job->engine->scheduler, &description);
+}
+
+void job_schedule(const struct job *job)
+{
+    schedule(job, 0);
+}
+
+/* When the longest wait among a job's stored tasks began; 0 if none waits. */
+static int64_t waiting_since_ms(const struct doc *tasks)
+{
+    int64_t since_ms = 0;
+    DOC_EACH (row, tasks) {
+        int64_t queued_ms = doc_get(row, "agent") ? 0 : doc_integer(row, "queued_ms", 0);
+        if (queued_ms && (!since_ms || queued_ms < since_ms)) {
+            since_ms = queued_ms;
+        }
+    }
+    return since_ms;
 }
 
 struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
@@ -73,8 +93,8 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
         .builders = doc_new_list(),
     };
     table_put(&engine->jobs, engine_key(id).text, job);
-    job_schedule(job);
     struct doc *tasks = store_tasks(engine->store, id);
+    schedule(job, waiting_since_ms(tasks));
     DOC_EACH (row, tasks) {
         task_restore(job, row);
     }
@@ -210,8 +230,11 @@ void job_touch(struct job *job, bool save)
 static void count_change(struct job *job)
 {
     doc_set_integer(job->head, "revision", doc_integer(job->head, "revision", 0) + 1);
-    if (job->unsaved) {
+    /* The scheduler ranks a job by its progress, also just after a restart. */
+    double fraction = doc_number(doc_get(job->head, "progress"), "fraction", 0);
+    if (job->unsaved || fraction != job->saved_fraction) {
         store_save_head(job->engine->store, job->head);
+        job->saved_fraction = fraction;
         job->unsaved = false;
     }
 }
@@ -271,7 +294,8 @@ static void summarize(struct doc *head, const struct doc *report)
     doc_remove(head, "paused");
     struct doc *culprits = doc_set_list(head, "culprits");
     DOC_EACH (culprit, doc_get(report, "culprits")) {
-        if (culprit_index < LISTED_CULPRITS) {
+        bool undone = doc_get(culprit, "undone_by") || doc_get(culprit, "undoes");
+        if (!undone && doc_count(culprits) < LISTED_CULPRITS) {
             doc_update_only(doc_add_map(culprits), culprit,
                             (const char *const[]){"commit", "title", "author", NULL});
         }

@@ -36,6 +36,7 @@ struct job {
     bool informed; /* Its plan has thought about all that there is. */
     bool stranded; /* At the last look; see stranded.h. */
     bool unsaved;
+    double saved_fraction; /* Of the progress in its stored head. */
 };
 
 struct job *job_find(const struct engine *engine, int64_t id);

@@ -45,6 +45,7 @@ static const struct route {
     {"job", FOR_USERS, serve_job},
     {"jobs", FOR_USERS, serve_jobs},
     {"logs", FOR_USERS, serve_logs},
+    {"launches", FOR_USERS, serve_launches},
     {"cancel", FOR_USERS, serve_cancel},
     {"pause", FOR_USERS, serve_pause},
     {"resume", FOR_USERS, serve_resume},

@@ -16,7 +16,8 @@ void store_add_culprit(struct store *store, int64_t job, const struct doc *culpr
             doc_add(hurt, doc_get(effect, "benchmark"));
         }
     }
-    if (doc_text(culprit, "commit") && doc_count(hurt) > 0) {
+    bool undone = doc_get(culprit, "undone_by") || doc_get(culprit, "undoes");
+    if (doc_text(culprit, "commit") && !undone && doc_count(hurt) > 0) {
         sql_write(store, "REPLACE INTO culprits VALUES (?, ?, ?, ?, ?, ?, ?)",
                   SQL_VALUES(SQL_INTEGER(job), SQL_TEXT(doc_text(culprit, "commit")),
                              SQL_TEXT(repository), SQL_TEXT(pool),

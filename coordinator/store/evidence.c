@@ -26,6 +26,15 @@ struct doc *store_facts(struct store *store, int64_t job)
                     SQL_VALUES(SQL_INTEGER(job)));
 }
 
+struct doc *store_next_block(struct store *store, int64_t job, int64_t after)
+{
+    return sql_row(store,
+                   "SELECT id AS entry, fact FROM facts WHERE job = ? AND id > ?"
+                   " AND NOT withdrawn AND json_extract(fact, '$.kind') = 'block'"
+                   " ORDER BY id LIMIT 1",
+                   SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(after)));
+}
+
 bool store_has_result(struct store *store, int64_t task, int64_t attempt)
 {
     struct doc *found = sql_cell(store, "SELECT id FROM facts WHERE task = ? AND attempt = ?",
@@ -61,6 +70,11 @@ struct doc *store_family(struct store *store, const char *family)
                     "SELECT key, artifact, fact FROM builds WHERE family = ?"
                     " ORDER BY rowid DESC LIMIT ?",
                     SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS)));
+}
+
+void store_forget_family(struct store *store, const char *family)
+{
+    sql_write(store, "DELETE FROM builds WHERE family = ?", SQL_VALUES(SQL_TEXT(family)));
 }
 
 void store_forget_builds(struct store *store, int64_t before_seconds)

@@ -17,6 +17,8 @@ void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
                     struct fact_origin origin);
 /* [{fact, build_key, artifact}], in order. */
 struct doc *store_facts(struct store *store, int64_t job);
+/* {entry, fact} of the job's first block after that entry, or NULL. */
+struct doc *store_next_block(struct store *store, int64_t job, int64_t after);
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
 /* Keeps facts on record but out of store_facts, so that they are found out again. */
 void store_withdraw_facts(struct store *store, int64_t job, bool only_failures);
@@ -26,6 +28,8 @@ void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *fact);
 struct doc *store_build(struct store *store, const char *key); /* {key, artifact, fact}, or NULL. */
 struct doc *store_family(struct store *store, const char *family); /* The latest few of those. */
+/* Forgets a family's builds, once they have proved to be out of date. */
+void store_forget_family(struct store *store, const char *family);
 /* A job that has used one has its own record of it. */
 void store_forget_builds(struct store *store, int64_t before_seconds);
 /* The artifacts and pinned files of jobs that have not ended, paused ones too. */

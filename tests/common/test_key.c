@@ -25,6 +25,9 @@ TEST(a_key_file_survives_being_mailed_and_saved_on_windows)
     struct key_file read;
     ASSERT_OK(key_file_read(scratch_path("mailed.key"), &read, &error));
     ck_assert_mem_eq(&read, &written, sizeof read);
+    shell_must("iconv -t UTF-16 clean.key > powershell.key");
+    ASSERT_OK(key_file_read(scratch_path("powershell.key"), &read, &error));
+    ck_assert_mem_eq(&read, &written, sizeof read);
 }
 
 static const char *const DAMAGES[][2] = {

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "common/memory.h"
+#include "coordinator/store/sql.h"
 #include "tests/lab/puppet.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
@@ -60,25 +61,27 @@ TEST(a_comparison_that_fails_before_it_begins_has_its_lists)
     ck_assert_int_eq(doc_kind(doc_get(ended.json, "summary")), DOC_LIST);
 }
 
-TEST(progress_and_when_an_agent_was_last_seen_survive_a_restart)
+TEST(progress_waiting_time_and_when_an_agent_was_last_seen_survive_a_restart)
 {
-    struct child agent;
     scratch_write("bench", "#!/bin/sh\ncd \"$(dirname \"$0\")\"; echo >>count\n"
-                           "[ $(wc -l <count) -lt 40 ] || sleep 600\n");
+                           "[ $(wc -l <count) -lt 14 ] || sleep 600\n");
     struct lab *lab = lab_new("");
     lab_add_project("demo", repository_path(repository_with_step("repository", 200, 77)),
                     shell_must("echo \"bench: $PWD/bench; cat cost\"; echo 'format: lines'"));
     lab_enroll("agent a1 --pool main");
     lab_serve(lab);
-    agent = lab_start_agent("a1", "");
+    struct child agent = lab_start_agent("a1", "");
     shell_must("culprit bisect base tip --detach --lab admin.key");
-    shell_until("[ $(wc -l <count) -ge 40 ]");
+    shell_until("[ $(wc -l <count) -ge 14 ]");
     shell_stop(agent, SIGTERM);
     const struct doc *one = json_of("{'job': 1}");
     const struct doc *before = doc_get(lab_ask(lab_link("admin"), "job", one), "progress");
     ck_assert_double_gt(doc_number(before, "fraction", 0), 0);
 
     shell_stop(lab->coordinator, SIGTERM);
+    struct store *store = store_open(scratch_path("lab"), &(struct error){0});
+    ck_assert(sql_execute(store, "UPDATE tasks SET queued_ms = queued_ms - 3600000"));
+    store_close(store);
     lab_serve(lab);
     struct link *link = lab_link("admin");
     for (int look = 0; look < 20; look++) {
@@ -86,7 +89,22 @@ TEST(progress_and_when_an_agent_was_last_seen_survive_a_restart)
             doc_number(doc_get(lab_ask(link, "job", one), "progress"), "fraction", 0),
             doc_number(before, "fraction", 0), 0.02);
     }
+    const struct doc *queued = doc_at(doc_get(lab_ask(link, "queue", NULL), "jobs"), 0);
+    ck_assert_double_ge(doc_number(queued, "waited_seconds", 0), 3600);
     const struct doc *seen = doc_at(doc_get(lab_ask(link, "agents", NULL), "agents"), 0);
     ck_assert(!doc_flag(seen, "online"));
     ck_assert_int_gt(doc_integer(seen, "last_seen", 0), 0);
+}
+
+TEST(a_rerun_starts_one_new_job_after_one_that_was_cancelled)
+{
+    puppet_lab("");
+    struct link *link = lab_link("admin");
+    const struct doc *again = json_of("{" RANGE "'id': 'x', 'rerun': true}");
+    lab_ask(link, "submit", again);
+    lab_ask(link, "cancel", json_of("{'job': 1}"));
+    ck_assert_int_eq(
+        doc_integer(lab_ask(link, "submit", json_of("{" RANGE "'id': 'x'}")), "job", 0), 1);
+    ck_assert_int_eq(doc_integer(lab_ask(link, "submit", again), "job", 0), 2);
+    ck_assert_int_eq(doc_integer(lab_ask(link, "submit", again), "job", 0), 2);
 }
