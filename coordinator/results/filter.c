@@ -74,8 +74,10 @@ void filter_dotnet_glob(const struct wanted *wanted, size_t count, struct buffer
     const char *name = count ? wanted[0].name : "";
     size_t size = count == 1 ? strlen(name) : filter_shared_size(wanted, count);
     for (size_t at = 0; at < size; at++) {
-        /* `dotnet run` and Windows' shells would each take these for their own. */
-        buffer_add_char(out, (char)(strchr("\"\\%", name[at]) ? '?' : name[at]));
+        /* `dotnet run` and Windows' shells would each take these for their own, and a first `@`
+         * names a file of arguments. */
+        bool special = strchr("\"\\%", name[at]) || (at == 0 && name[at] == '@');
+        buffer_add_char(out, (char)(special ? '?' : name[at]));
     }
     buffer_add_text(out, count == 1 ? "" : "*");
 }

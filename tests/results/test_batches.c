@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "coordinator/results/filter.h"
 #include "coordinator/results/results.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
@@ -29,8 +30,17 @@ static const struct choice {
      "^BenchmarkA$|^BenchmarkB$/^\\[1\\](-[0-9]+)?$;"},
     {"go", "[{'glob': 'BenchmarkB/si*x'}]", "^BenchmarkB$/^si;"},
     {"benchmarkdotnet", "[]", "*;"},
-    {"benchmarkdotnet", "['A.B.M(n: 10)', 'Z.Y.X [Job]', 'A.B.M(n: 12)']", "A.B.M(n: 1*;Z.Y.X;"},
-    {"benchmarkdotnet", "['A.M(s: \\'5%\\')']", "A.M(s: ?5?\?);"},
+    {"benchmarkdotnet", "['A.B.M(n: 10)', 'Z.Y.X [Job]', 'A.B.M(n: 12)']", "A.B.M;Z.Y.X;"},
+    {"benchmarkdotnet", "['A.M', {'glob': 'A.M(*'}, '@file']", "?file;A.M;"},
+    {"benchmarkdotnet",
+     "[{'name': 'A.M(n: 10)', 'parameters': true}, {'name': 'A.M(n: 12)', 'parameters': true}]",
+     "A.M(n: 1*;"},
+    {"benchmarkdotnet", "[{'name': 'A.M(s: \\'5%\\')', 'parameters': true}]", "A.M(s: ?5?\?);"},
+    {"google-benchmark", "['BM_a_mean', 'BM_a_median']", "^(BM_a_mean|BM_a|BM_a_median)$;"},
+    {"jmh",
+     "[{'name': 'a.c (n = 1)', 'apart': true}, {'name': 'a.b', 'apart': true}, {'name': 'a.c (n = "
+     "2)', 'apart': true}]",
+     "^(a\\.b)$;^(a\\.c)$;"},
     {"perflab", "[{'glob': 'System.*.Sort*'}]", "System.*.Sort*;"},
     {"pytest-benchmark", "[]", ";"},
     {"pytest-benchmark", "['t/a.py::C::test_a[x::y z]', 'a.py::test_b']", "test_a[x or test_b;"},
@@ -77,6 +87,26 @@ TEST(a_command_that_takes_names_runs_once_for_unrelated_ones)
 {
     assert_lists("{'format': 'benchmarkdotnet', 'bench': ['run', '{benchmarks}']}",
                  "['A.b', 'C.d']", "['A.b', 'C.d']");
+}
+
+static const struct doc *joined(const char *commands)
+{
+    return scratch_keep(
+        results_joined_batches(json_of("{'format': 'benchmarkdotnet', %s}", commands),
+                               json_of("['A.b(n: 1)', 'A.b(n: 2)', 'C.d']"), "linux"));
+}
+
+TEST(benchmarkdotnet_starts_once_where_the_command_takes_many_globs)
+{
+    const struct doc *batches = joined("'bench': ['run', '--filter', '{filter}']");
+    ck_assert_uint_eq(doc_count(batches), 1);
+    ck_assert(doc_equal(doc_get(doc_at(batches, 0), "filters"), json_of("['A.b', 'C.d']")));
+    ck_assert_uint_eq(doc_count(joined("'bench': 'run $CULPRIT_FILTERS'")), 1);
+    ck_assert_uint_eq(doc_count(joined("'bench': ['script', '{filter}']")), 2);
+    ck_assert_uint_eq(doc_count(joined("'bench': 'run $CULPRIT_FILTER'")), 2);
+    ck_assert_uint_eq(
+        doc_count(joined("'bench': 'run $CULPRIT_FILTERS', 'diagnose': 'list $CULPRIT_FILTER'")),
+        2);
 }
 
 TEST_ROUNDS(any_names_are_selected_within_the_systems_limits, 2)
