@@ -1,5 +1,6 @@
 /* The comments of github-action-benchmark: `Benchmark suite | Current: ID | Previous: ID | Ratio`.
  */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,29 +62,45 @@ static char *jmh_name(const char *name)
 }
 
 /* To a Go name, which has no spaces, the action may add ` (PACKAGE)` and ` - UNIT`.
- * NULL for any other name. */
-static char *go_name(const char *name, const char *unit, const char **metric)
+ * NULL for any other name. The caller frees the name and the package. */
+static char *go_name(const char *name, const char *unit, const char **metric, char **package)
 {
     size_t size = strcspn(name, " ");
     const char *rest = name + size;
-    if (text_starts(rest, " (") && text_ends(unit, "/op") && strchr(rest, ')')) {
-        rest = strchr(rest, ')') + 1;
-    }
-    bool has_unit = text_starts(rest, " - ") && text_equal(rest + strlen(" - "), unit);
-    if (!text_starts(name, "Benchmark") || (*rest && !has_unit)) {
+    const char *close = text_starts(rest, " (") ? strchr(rest, ')') : NULL;
+    const char *tail = close ? close + 1 : rest;
+    bool has_unit = text_starts(tail, " - ") && text_equal(tail + strlen(" - "), unit);
+    if (!text_starts(name, "Benchmark") || (*tail && !has_unit) ||
+        (close && !has_unit && !text_ends(unit, "/op"))) {
         return NULL;
     }
     *metric = has_unit && !text_equal(unit, "ns/op") ? unit : NULL;
+    rest += strlen(" (") * (close != NULL);
+    *package = close ? text_copy_part(rest, (size_t)(close - rest)) : NULL;
     return text_copy_part(name, size);
 }
 
+/* A Go row's other metrics follow its unit after a tab, which an editor may have made spaces. */
+static void drop_other_metrics(struct amount *amount)
+{
+    char *end = strstr(amount->unit, "/op ");
+    if (end && isdigit((unsigned char)end[strlen("/op") + strspn(end + strlen("/op"), " ")])) {
+        end[strlen("/op")] = '\0';
+    }
+}
+
 /* The Ratio column is always worse / better, which tells which way is better. But the action takes
- * all of JMH's scores for times, so a rate overrules it. */
+ * all of JMH's and Go's figures for times, so a rate overrules it. Older versions divide the bare
+ * numbers of two units, and then the column says nothing. */
 static void read_ratio(struct claim *claim, double stated)
 {
     struct amount before = claim->before;
     struct amount after = claim->after;
-    bool inverted = amount_align(&before, &after) && !isnan(stated) && stated != 1 &&
+    if (!text_equal(before.unit, after.unit) && amount_align(&before, &after)) {
+        claim->ratio = after.value / before.value;
+        return;
+    }
+    bool inverted = !isnan(stated) && stated != 1 && before.value != after.value &&
                     (stated > 1) == (after.value < before.value);
     claim->better = inverted ? "higher" : NULL;
     claim->ratio = inverted ? 1 / stated : stated;
@@ -108,15 +125,19 @@ static void read_row(struct collector *collector, const struct doc *run,
         collector_report(collector, claim.origin, "%s", error.message);
         return;
     }
-    double stated = amount_parse_ratio(cells[3].text);
-    read_ratio(&claim, stated);
-    if (summary && fabs(log(stated)) < log(SMALLEST_CHANGE_IN_A_SUMMARY)) {
+    drop_other_metrics(&claim.before);
+    drop_other_metrics(&claim.after);
+    read_ratio(&claim, amount_parse_ratio(cells[3].text));
+    if (summary && fabs(log(claim.ratio)) < log(SMALLEST_CHANGE_IN_A_SUMMARY)) {
         claim.change = "same";
     }
+    char *package = NULL;
     char *name = jmh_name(cells[0].text);
-    name = name ? name : go_name(cells[0].text, claim.after.unit, &claim.metric);
+    name = name ? name : go_name(cells[0].text, claim.after.unit, &claim.metric, &package);
+    claim.variant = package;
     claim.benchmark = name ? name : cells[0].text;
     collector_add(collector, run, &claim);
+    free(package);
     free(name);
 }
 

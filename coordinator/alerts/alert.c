@@ -82,11 +82,14 @@ struct doc *alert_parse(const char *bytes, size_t size, struct error *error)
                    size, ALERT_MAX_BYTES);
         return NULL;
     }
-    if (!text_skip_mark(&bytes, &size, error)) {
+    struct buffer converted = {0};
+    if (!text_decode(&bytes, &size, &converted, error)) {
+        buffer_clear(&converted);
         return NULL;
     }
     struct buffer text = {0};
     text_add_repaired(&text, bytes, size);
+    buffer_clear(&converted);
     struct collector collector;
     collector_init(&collector);
     struct doc *alert = read_text(buffer_text(&text), &collector, error)

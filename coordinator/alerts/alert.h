@@ -19,9 +19,9 @@ enum {
 };
 
 /* Gives {requests: [{repo, baseline, compare, os, arch, queue, configs, benchmarks: [{benchmark,
- * metric, unit, better, before, after, ratio, change, partial}]}], unread: [{line, text, reason}],
- * unread_count}, with at least one request. Commits are hexadecimal, and no name starts with a
- * dash or holds a control character. The result, as JSON, is an alert that reads the same.
+ * variant, metric, unit, better, before, after, ratio, change, partial}]}], unread: [{line, text,
+ * reason}], unread_count}, with at least one request. Commits are hexadecimal, and no name starts
+ * with a dash or holds a control character. The result, as JSON, is an alert that reads the same.
  *
  * NULL on failure: ERROR_NOT_FOUND if the text is no alert at all, otherwise ERROR_INPUT. */
 struct doc *alert_parse(const char *bytes, size_t size, struct error *error);

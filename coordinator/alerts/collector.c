@@ -55,6 +55,14 @@ void collector_report(struct collector *collector, struct origin origin, const c
     buffer_clear(&reason);
 }
 
+/* Bytes that were not UTF-8 have become U+FFFD by now. Elsewhere in an alert they do no harm. */
+static bool check_encoding(const char *text, const char *what, struct error *error)
+{
+    return !strstr(text, "\xEF\xBF\xBD") ||
+           error_set(error, ERROR_INPUT, "its %s is not valid UTF-8; save the alert as UTF-8",
+                     what);
+}
+
 static bool check_name(const char *name, const char *what, struct error *error)
 {
     if (!name || !*name) {
@@ -67,6 +75,9 @@ static bool check_name(const char *name, const char *what, struct error *error)
     if (strlen(name) > ALERT_MAX_NAME_BYTES) {
         return error_set(error, ERROR_INPUT, "its %s is longer than %d bytes", what,
                          ALERT_MAX_NAME_BYTES);
+    }
+    if (!check_encoding(name, what, error)) {
+        return false;
     }
     for (; *name; name++) {
         if (iscntrl((unsigned char)*name)) {
@@ -167,6 +178,12 @@ static struct doc *row_of(const struct claim *claim, struct amount before, struc
     }
     bool higher_better =
         claim->better ? text_equal(claim->better, "higher") : unit_is_rate(before.unit);
+    /* A score that fell and is called a regression is better higher. A monitor may well give the
+     * ratio of a rate as worse / better, so a unit that tells the direction stands. */
+    if (!claim->better && claim->change && !text_equal(claim->change, "same") && ratio < 1 &&
+        !unit_is_clocked(before.unit)) {
+        higher_better = text_equal(claim->change, "regression");
+    }
     struct doc *row = doc_new_map();
     doc_set_text(row, "benchmark", claim->benchmark);
     doc_set_text(row, "metric", claim->metric);
@@ -178,6 +195,9 @@ static struct doc *row_of(const struct claim *claim, struct amount before, struc
     doc_set_text(row, "change",
                  claim->change ? claim->change
                                : change_of(before.value, after.value, ratio, higher_better));
+    if (claim->variant) {
+        doc_set_text(row, "variant", claim->variant);
+    }
     if (claim->partial) {
         doc_set_flag(row, "partial", true);
     }
@@ -207,6 +227,9 @@ static void add_claim(struct collector *collector, const struct doc *run, const 
     struct error error;
     if (!check_name(claim->benchmark, "name", &error) ||
         (claim->metric && !check_name(claim->metric, "metric", &error)) ||
+        (claim->variant && !check_name(claim->variant, "variant", &error)) ||
+        !check_encoding(before.unit, "unit", &error) ||
+        !check_encoding(after.unit, "unit", &error) ||
         !check_values(&before, &after, claim->ratio, &error)) {
         collector_report(collector, claim->origin, "%s", error.message);
         return;

@@ -17,8 +17,9 @@ struct origin {
 struct claim {
     struct origin origin;
     const char *benchmark;
-    const char *metric; /* NULL for the main one. */
-    bool partial;       /* The name may lack its parameters. */
+    const char *metric;  /* NULL for the main one. */
+    const char *variant; /* Which of several benchmarks of that name: a Go package. Or NULL. */
+    bool partial;        /* The name may lack its parameters. */
     struct amount before;
     struct amount after;
     double ratio;       /* After / before, as the alert states it; or NaN. */

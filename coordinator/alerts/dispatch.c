@@ -10,6 +10,7 @@
 #include "coordinator/engine/admission.h"
 #include "coordinator/engine/quota.h"
 #include "coordinator/store/alerts.h"
+#include "coordinator/store/jobs.h"
 
 /* The user of a job that nobody asked for, and its team if its route names none. */
 static const char NOBODY[] = "alerts";
@@ -31,11 +32,39 @@ static struct member payer(const struct doc *route, const struct dispatch *dispa
     return member;
 }
 
+/* Whether an alert that comes again gets a new job in place of this one. */
+static bool is_superseded(struct engine *engine, int64_t job, const struct dispatch *dispatch)
+{
+    struct doc *head = store_head(engine->store, job);
+    bool again = doc_text_is(head, "status", "failed") ||
+                 (dispatch->caller && doc_text_is(head, "status", "cancelled"));
+    if (again && dispatch->only_if_fixed) {
+        struct doc *spec = store_spec(engine->store, job);
+        const struct doc *projects = doc_get(engine->settings, "projects");
+        again = !doc_equal(doc_get(spec, "project"),
+                           doc_get(projects, doc_text_or(head, "project", "")));
+        doc_free(spec);
+    }
+    doc_free(head);
+    return again;
+}
+
 static int64_t submit_once(struct engine *engine, const struct member *member, struct doc *order,
                            const struct dispatch *dispatch, struct error *error)
 {
+    /* The first job keeps the alert's own id, and each later one is named after the one before. */
     int64_t job = store_alert_job(engine->store, doc_text(order, "id"));
-    if (job) {
+    char *first_id = text_copy(doc_text(order, "id"));
+    while (job) {
+        doc_set_format(order, "id", "%s-after-%" PRId64, first_id, job);
+        int64_t next = store_alert_job(engine->store, doc_text(order, "id"));
+        if (!next) {
+            break;
+        }
+        job = next;
+    }
+    free(first_id);
+    if (job && !is_superseded(engine, job, dispatch)) {
         return job;
     }
     order_set_command(order);

@@ -13,12 +13,14 @@ struct dispatch {
     const struct doc *options;   /* They win over the alert. */
     const struct doc *source;    /* {url, title} of the alert. */
     const char *occasion;        /* Makes it a new job, even where one like it exists. */
+    bool only_if_fixed; /* A failed job is replaced only if its recipe has changed since. */
     bool dry_run;
 };
 
 /* Gives {route: {project, pool, team}} if one takes it, with `job`, or a `refusal` in a sentence,
  * or neither if no row calls for a job. `busy` marks a refusal that lasts only until one of the
- * team's jobs ends. The same request gives the same job, whoever sends it. */
+ * team's jobs ends. The same request gives the same job, whoever sends it, unless that
+ * job has failed, or was cancelled and a `caller` asks again. */
 struct doc *dispatch_request(struct engine *engine, const struct doc *request,
                              const struct dispatch *dispatch);
 

@@ -6,6 +6,8 @@
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/results/names.h"
+#include "coordinator/results/units.h"
 
 /* Ruling out less would cost hours, and a monitor's rounding is as large. */
 static const double SMALLEST_EXPECTATION = 0.01;
@@ -67,7 +69,7 @@ static bool is_claim(const struct doc *row, const struct doc *options)
     const struct doc *patterns = doc_get(options, "benchmarks");
     bool selected = doc_count(patterns) == 0;
     DOC_EACH (pattern, patterns) {
-        selected = selected || text_glob(doc_as_text(pattern), doc_text(row, "benchmark"));
+        selected = selected || names_may_select(doc_as_text(pattern), doc_text(row, "benchmark"));
     }
     return selected &&
            doc_text_is(row, "change",
@@ -89,13 +91,16 @@ struct doc *order_new(const struct doc *request, const struct doc *options)
     }
     struct doc *order = doc_new_map();
     doc_set_text(order, "kind", "bisect");
-    doc_update_only(order, request,
-                    (const char *const[]){"baseline", "compare", "merge_base", NULL});
+    doc_update_only(order, request, (const char *const[]){"baseline", "compare", NULL});
+    /* On a pull request, a monitor compares with the tip of main, which is often no ancestor. */
+    doc_set_flag(order, "merge_base", true);
     struct doc *merged = doc_set_map(order, "options");
     select_benchmarks(merged, claims);
     expect_smallest(merged, claims);
     doc_update(merged, options);
     doc_set_take(merged, "claims", claims);
+    doc_update_only(doc_set_map(merged, "alerted"), request,
+                    (const char *const[]){"baseline", "os", "arch", NULL});
     return order;
 }
 
@@ -151,6 +156,19 @@ static void add_options(struct doc *words, const struct doc *options)
     }
 }
 
+/* The command has no claims, so it must say what they said of a unit that does not tell. */
+static void add_direction(struct doc *order)
+{
+    bool higher = false;
+    DOC_EACH (claim, doc_get(doc_get(order, "options"), "claims")) {
+        higher |= doc_text_is(claim, "better", "higher") &&
+                  !unit_is_clocked(doc_text_or(claim, "unit", ""));
+    }
+    if (higher && !doc_get(doc_get(order, "overrides"), "better")) {
+        add_flag(doc_get(order, "command"), "--better", "higher");
+    }
+}
+
 void order_extend_command(struct doc *order, const struct doc *given)
 {
     struct doc *chosen = doc_copy_shallow(doc_get(order, "options"));
@@ -158,6 +176,7 @@ void order_extend_command(struct doc *order, const struct doc *given)
         doc_remove(chosen, option.key);
     }
     add_options(doc_get(order, "command"), chosen);
+    add_direction(order);
     doc_free(chosen);
 }
 
@@ -179,6 +198,7 @@ void order_set_command(struct doc *order)
     add_flag(command, "--project", doc_text(order, "project"));
     add_flags(command, "--pool", doc_get(order, "pools"));
     add_options(command, doc_get(order, "options"));
+    add_direction(order);
 }
 
 static void turn_into_set(struct doc *options, const char *key)
@@ -192,15 +212,18 @@ static void turn_into_set(struct doc *options, const char *key)
 
 void order_identify(struct doc *order, const struct doc *request, const char *occasion)
 {
-    static const char *const PLATFORM[] = {"os", "arch", "queue", "configs", NULL};
-    static const char *const WORK[] = {"baseline", "compare",   "merge_base", "project", "pools",
-                                       "recipe",   "overrides", "with",       NULL};
+    /* Ids are stored, so what goes into them must stay as it is. `merge_base` counts only where a
+     * person wrote it. */
+    static const char *const ASKED[] = {"os", "arch", "queue", "configs", "merge_base", NULL};
+    static const char *const WORK[] = {"baseline", "compare",   "project", "pools",
+                                       "recipe",   "overrides", "with",    NULL};
     struct doc *identity = doc_copy_shallow(doc_get(order, "options"));
     doc_remove(identity, "claims");
+    doc_remove(identity, "alerted");
     doc_remove(identity, "width");
     turn_into_set(identity, "benchmarks");
     turn_into_set(identity, "metrics");
-    doc_update_only(identity, request, PLATFORM);
+    doc_update_only(identity, request, ASKED);
     doc_update_only(identity, order, WORK);
     doc_set_text(identity, "occasion", occasion);
     doc_set_format(order, "id", "alert-%s", hash_doc(identity).hex);

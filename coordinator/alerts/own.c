@@ -10,7 +10,8 @@
 #include "coordinator/alerts/parsers.h"
 
 static const char *const RUN_TEXTS[] = {"repo", "os", "arch", "queue", NULL};
-static const char *const ROW_TEXTS[] = {"benchmark", "metric", "unit", "better", "change", NULL};
+static const char *const ROW_TEXTS[] = {"benchmark", "variant", "metric", "unit",
+                                        "better",    "change",  NULL};
 static const char *const ROW_NUMBERS[] = {"before", "after", "ratio", NULL};
 static const char *const DIRECTIONS[] = {"lower", "higher", NULL};
 static const char *const CHANGES[] = {"regression", "improvement", "same", NULL};
@@ -85,6 +86,7 @@ static void read_row(struct collector *collector, const struct doc *run, const s
         .origin = {0, source, strlen(source)},
         .benchmark = doc_text_or(row, "benchmark", doc_as_text(row)),
         .metric = doc_text(row, "metric"),
+        .variant = doc_text(row, "variant"),
         .partial = doc_flag(row, "partial"),
         .before = amount_of(row, "before"),
         .after = amount_of(row, "after"),

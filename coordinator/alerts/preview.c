@@ -14,8 +14,10 @@ static void add_row(struct grid *grid, const struct doc *row)
     const char *unit = doc_text_or(row, "unit", "");
     const char *change = doc_text(row, "change");
     double after = doc_number(row, "after", NAN);
-    grid_format(grid, "%s%s", doc_text_or(row, "benchmark", ""),
-                doc_flag(row, "partial") ? "(*)" : "");
+    const char *variant = doc_text(row, "variant");
+    grid_format(grid, "%s%s%s%s%s", doc_text_or(row, "benchmark", ""),
+                doc_flag(row, "partial") ? "(*)" : "", variant ? " [" : "", variant ? variant : "",
+                variant ? "]" : "");
     grid_cell(grid, doc_text(row, "metric"));
     grid_cell(grid, format_value_like(doc_number(row, "before", NAN), after, unit).text);
     grid_cell(grid, format_value(after, unit).text);

@@ -14,7 +14,8 @@ static char *read_line(const char *path, struct error *error)
     bool ok = files_read(path, SECRET_MAX_BYTES, &file, error);
     const char *start = buffer_text(&file);
     size_t size = file.size;
-    ok = ok && text_skip_mark(&start, &size, error);
+    struct buffer converted = {0};
+    ok = ok && text_decode(&start, &size, &converted, error);
     while (size > 0 && isspace((unsigned char)start[size - 1])) {
         size--;
     }
@@ -25,6 +26,7 @@ static char *read_line(const char *path, struct error *error)
         ok = error_set(error, ERROR_INPUT, "%s must hold one line: the secret alone", path);
     }
     char *line = ok ? text_copy_part(start, size) : NULL;
+    buffer_clear(&converted);
     buffer_clear(&file);
     return line;
 }
@@ -39,7 +41,7 @@ char *secret_read(const char *lab_folder, const struct doc *settings, const char
     char *path = files_path_from(lab_folder, name);
     char *secret = read_line(path, &error);
     if (!secret) {
-        log_error("secret-unusable", "%s: %s; mend it and send SIGHUP", key, error.message);
+        log_error("secret-unusable", "%s: %s; fix it and send SIGHUP", key, error.message);
     }
     free(path);
     return secret;

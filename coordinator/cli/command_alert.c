@@ -60,12 +60,18 @@ static struct doc *read_alert(const char *path, struct buffer *text, struct erro
 static struct doc *ask_lab(struct session *session, const struct invocation *invocation,
                            const struct buffer *text, struct error *error)
 {
+    /* A message carries only UTF-8. */
+    const char *bytes = buffer_text(text);
+    size_t size = text->size;
+    struct buffer converted = {0};
+    bool decoded = text_decode(&bytes, &size, &converted, error);
     struct doc *body = doc_new_map();
-    doc_set_take(body, "text", doc_new_text_part(buffer_text(text), text->size));
+    doc_set_take(body, "text", doc_new_text_part(bytes, size));
+    buffer_clear(&converted);
     doc_set_flag(body, "dry_run", doc_flag(invocation->flags, "dry_run"));
     doc_set_text(body, "pool", pool_of(invocation));
     doc_set(body, "options", invocation->options);
-    struct doc *answer = request_add_local(session, invocation, body, error)
+    struct doc *answer = decoded && request_add_local(session, invocation, body, error)
                              ? session_call(session, "alert", body, error)
                              : NULL;
     doc_free(body);
@@ -150,6 +156,7 @@ static int submit(struct session *session, const struct invocation *invocation,
         struct doc *order = order_new(request, invocation->options);
         if (order && request_complete(session, invocation, order, error)) {
             order_identify(order, request, NULL);
+            doc_set_flag(order, "rerun", true);
             order_extend_command(order, invocation->options);
             doc_add(orders, order);
         } else if (order) {
@@ -220,7 +227,8 @@ const struct command ALERT_COMMAND = {
     .details =
         "FILE (- is stdin) holds an issue of .NET's performance bot, a comment of "
         "github-action-benchmark, or the JSON that --dry-run prints. Each range and platform "
-        "in it becomes one job, and the same alert again gives the same jobs.\n"
+        "in it becomes one job, and the same alert again gives the same jobs, unless they "
+        "failed or were cancelled.\n"
         "In a lab, the routes in lab.yaml choose project, pool and team, unless you give "
         "--project or a recipe. Exits as bisect does.",
     .examples = {"culprit alert issue.md --dry-run", "culprit alert issue.md --recipe culprit.yaml",

@@ -92,6 +92,33 @@ static void add_mentions(struct buffer *out, const struct doc *jobs, const struc
     }
 }
 
+/* A log may hold whatever a build printed, and anyone may be reading the comment. */
+static struct doc *without_logs(const struct doc *jobs, const char *url, struct buffer *links)
+{
+    struct doc *copies = doc_new_list();
+    size_t count = 0;
+    DOC_EACH (job, jobs) {
+        struct doc *copy = doc_add_map(copies);
+        doc_update(copy, job);
+        if (!*doc_text_or(doc_get(job, "error"), "log", "")) {
+            continue;
+        }
+        doc_set_take(copy, "error", doc_copy_shallow(doc_get(job, "error")));
+        doc_remove(doc_get(copy, "error"), "log");
+        int64_t number = doc_integer(job, "job", 0);
+        if (++count <= MAX_LINKS && url) {
+            buffer_format(links,
+                          "\nSee [the log of job %" PRId64 "](<%.200s%sjobs/%" PRId64 "/logs>).\n",
+                          number, url, text_ends(url, "/") ? "" : "/", number);
+        } else if (count <= MAX_LINKS) {
+            buffer_format(
+                links, "\nA member of the lab can read the log with `culprit logs %" PRId64 "`.\n",
+                number);
+        }
+    }
+    return copies;
+}
+
 char *comment_text(const struct doc *thread, const struct doc *jobs, const struct doc *settings)
 {
     struct buffer tail = {0};
@@ -101,18 +128,23 @@ char *comment_text(const struct doc *thread, const struct doc *jobs, const struc
     if (tail.size == 0 && doc_count(jobs) == 0) {
         return NULL;
     }
-    add_links(&tail, jobs, doc_text(doc_get(settings, "web"), "url"));
+    const char *url = doc_text(doc_get(settings, "web"), "url");
+    struct doc *shown = doc_flag(doc_get(settings, "github"), "quote_logs")
+                            ? (jobs ? doc_share(jobs) : NULL)
+                            : without_logs(jobs, url, &tail);
+    add_links(&tail, jobs, url);
     add_mentions(&tail, jobs, doc_get(doc_get(settings, "github"), "mention"));
     char *marker = comment_marker(thread);
     struct buffer out = {0};
     buffer_format(&out, "%s\n", marker);
     if (doc_count(jobs) > 0) {
-        report_markdown(jobs, COMMENT_MAX_BYTES - out.size - tail.size, &out);
+        report_markdown(shown, COMMENT_MAX_BYTES - out.size - tail.size, &out);
     } else {
         buffer_add_text(&out, "### Culprit has started no bisect\n");
     }
     buffer_add_text(&out, buffer_text(&tail));
     buffer_clear(&tail);
+    doc_free(shown);
     free(marker);
     return buffer_release(&out);
 }

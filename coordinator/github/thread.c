@@ -116,10 +116,12 @@ static bool add_request(struct doc *thread, const struct doc *request, const str
     const struct doc *rows = doc_get(request, "benchmarks");
     struct doc *fresh = doc_new_list();
     DOC_EACH (row, rows) {
-        if (is_first_sight(thread, run.hex, doc_text(row, "benchmark"),
-                           doc_text_or(row, "metric", doc_text(row, "change")))) {
+        char *detail = text_format("%s%s", doc_text_or(row, "metric", doc_text(row, "change")),
+                                   doc_text_or(row, "variant", ""));
+        if (is_first_sight(thread, run.hex, doc_text(row, "benchmark"), detail)) {
             doc_add(fresh, row);
         }
+        free(detail);
     }
     bool is_new =
         doc_count(fresh) > 0 || (doc_count(rows) == 0 && is_first_sight(thread, run.hex, "", ""));

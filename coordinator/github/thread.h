@@ -32,7 +32,7 @@ struct doc *thread_new(const struct doc *post, const char *key, const char *toke
 bool thread_add_alert(struct doc *thread, const struct doc *alert, const struct doc *command);
 bool thread_add_note(struct doc *thread, const char *reason, const char *text);
 
-/* Has refused entries wait again, since the lab's settings may have been mended. Gives
+/* Has refused entries wait again, since the lab's settings may have been fixed. Gives
  * whether any entry waits. */
 bool thread_retry(struct doc *thread);
 

@@ -8,58 +8,21 @@
 #include "coordinator/plan/effect.h"
 #include "coordinator/plan/ending.h"
 #include "coordinator/plan/levels.h"
+#include "coordinator/report/repeat.h"
 
 enum {
+    SHORTEST_ID = 7,
     TITLES_SHOWN = 20,
     EFFECTS_WITH_SAMPLES = 4,
 };
 
-static char *claim_key(const char *metric, const char *benchmark, size_t benchmark_size)
-{
-    return text_format("%s\n%.*s", metric, (int)benchmark_size, benchmark);
-}
-
-/* An alert's rows, by metric and name. */
-static struct table index_claims(const struct doc *options)
-{
-    struct table claims = {0};
-    DOC_EACH (claim, doc_get(options, "claims")) {
-        const char *name = doc_text_or(claim, "benchmark", "");
-        char *key = claim_key(doc_text_or(claim, "metric", ""), name, strlen(name));
-        table_put(&claims, key, claim);
-        free(key);
-    }
-    return claims;
-}
-
-/* A claim that names no metric is about the main one. */
-static const struct doc *claim_named(const struct table *claims, const struct series *series,
-                                     size_t name_size)
-{
-    char *own = claim_key(series->metric, series->name, name_size);
-    char *any = claim_key("", series->name, name_size);
-    const struct doc *found = table_get(claims, own);
-    found = found || !series->main ? found : table_get(claims, any);
-    free(any);
-    free(own);
-    return found;
-}
-
-/* A partial claim names its benchmark without the parameters. */
-static const struct doc *find_claim(const struct table *claims, const struct series *series)
-{
-    const struct doc *whole = claim_named(claims, series, strlen(series->name));
-    const struct doc *bare = claim_named(claims, series, strcspn(series->name, "("));
-    return whole ? whole : doc_flag(bare, "partial") ? bare : NULL;
-}
-
 static struct doc *add_effect(struct doc *effects, const struct catalog *catalog,
-                              const struct table *claims, const struct search_effect *found)
+                              const struct search_effect *found)
 {
     struct doc *effect = effect_new_searched(catalog, found);
-    const struct doc *claim = find_claim(claims, &catalog->series[found->series]);
-    if (doc_get(claim, "ratio")) {
-        doc_set(effect, "alert_ratio", doc_get(claim, "ratio"));
+    double claimed = catalog_claimed_ratio(&catalog->series[found->series], found->after);
+    if (isfinite(claimed)) {
+        doc_set_number(effect, "alert_ratio", claimed);
     }
     doc_add_take(effects, effect);
     return effect;
@@ -74,12 +37,12 @@ static void set_numbers(struct doc *map, const char *key, const double *numbers,
 }
 
 static void set_effects(struct doc *entry, const struct catalog *catalog,
-                        const struct table *claims, const struct search_culprit *culprit)
+                        const struct search_culprit *culprit)
 {
     struct doc *effects = doc_set_list(entry, "effects");
     for (size_t i = 0; i < culprit->effect_count; i++) {
         const struct search_effect *found = &culprit->effects[i];
-        struct doc *effect = add_effect(effects, catalog, claims, found);
+        struct doc *effect = add_effect(effects, catalog, found);
         if (i < EFFECTS_WITH_SAMPLES && found->before_samples && found->after_samples) {
             struct doc *samples = doc_set_map(effect, "samples");
             set_numbers(samples, "before", found->before_samples, found->before_count);
@@ -144,16 +107,30 @@ static struct doc *new_culprit(struct history *history, const struct search_culp
 }
 
 static void set_benchmarks(struct doc *report, const struct catalog *catalog,
-                           const struct table *claims, const struct search_verdict *verdict)
+                           const struct search_verdict *verdict)
 {
     struct doc *effects = doc_set_list(report, "benchmarks");
     for (size_t i = 0; i < verdict->benchmark_count; i++) {
         const struct search_effect *found = &verdict->benchmarks[i];
-        struct doc *effect = add_effect(effects, catalog, claims, found);
+        struct doc *effect = add_effect(effects, catalog, found);
         if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && !isnan(verdict->ruled_out) &&
             found->change != SEARCH_CHANGE_MISSING) {
             doc_set_number(effect, "ruled_out", verdict->ruled_out);
         }
+    }
+}
+
+static void advise_on_merge_base(struct turn *turn)
+{
+    const char *alerted = doc_text(doc_get(turn->options, "alerted"), "baseline");
+    const char *baseline = turn->pools->baseline->commit.hex;
+    /* A person's command may have named the baseline, and by any kind of revision. */
+    if (alerted && strlen(alerted) >= SHORTEST_ID && text_is_hex(alerted, strlen(alerted)) &&
+        !text_starts(baseline, alerted)) {
+        turn_advise(turn,
+                    "The alert compares with %s, which is no ancestor, so the search starts where "
+                    "the two parted, at %s. What changed on that other branch is not searched.",
+                    format_commit(alerted).text, format_commit(baseline).text);
     }
 }
 
@@ -166,18 +143,21 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
                             : verdict->status == SEARCH_STATUS_NOT_REPRODUCED ? "not-reproduced"
                                                                               : "inconclusive");
     doc_set_text(report, "verdict", NULL);
-    struct table claims = index_claims(turn->options);
     struct doc *culprits = doc_set_list(report, "culprits");
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         struct doc *entry = new_culprit(turn->history, culprit);
-        set_effects(entry, catalog, &claims, culprit);
+        set_effects(entry, catalog, culprit);
         ending_explain_culprit(turn, verdict, culprit, openings, entry);
         doc_add_take(culprits, entry);
     }
-    set_benchmarks(report, catalog, &claims, verdict);
+    set_benchmarks(report, catalog, verdict);
     set_commits(report, "unbuildable", turn->history, verdict->unusable, verdict->unusable_count);
     doc_set_take(report, "levels", levels_new(turn, verdict, candidates));
     ending_explain(turn, verdict);
-    table_clear(&claims, NULL);
+    advise_on_merge_base(turn);
+    /* Any other job's own command needs no lab, or holds the recipe that its user sent. */
+    if (doc_get(turn->spec, "project")) {
+        doc_set_take(report, "repeat", repeat_new(turn->spec, turn->pools->recipe, report));
+    }
 }

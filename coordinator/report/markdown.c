@@ -88,6 +88,7 @@ static void write_verdict(struct buffer *out, const struct doc *view, bool among
     add_member(out, " ", view, "verdict", "");
     add_member(out, " Now: ", view, "progress", ".");
     add_member(out, " Waiting: ", view, "waiting", "");
+    add_member(out, " **", view, "other_platform", "**");
     if (among_others) {
         buffer_format(out, " (job %" PRId64 ")", doc_integer(view, "job", 0));
     }
@@ -216,24 +217,49 @@ static void write_commands(const struct sheet *sheet, const struct doc *commands
     buffer_clear(&lines);
 }
 
+static void write_checks(const struct sheet *sheet, const struct doc *view)
+{
+    struct buffer line = {0};
+    add_member(&line, " Measured on ", view, "measured_on", ".");
+    DOC_EACH (check, sheet->detail ? doc_get(view, "checked") : NULL) {
+        buffer_add_text(&line, check_index ? " " : " **Checked:** ");
+        markup_text(doc_as_text(check), &line);
+    }
+    if (line.size) {
+        buffer_format(sheet->out, "%s\n\n", line.bytes + 1);
+    }
+    buffer_clear(&line);
+}
+
+static void write_script(const struct sheet *sheet, const char *title, const char *note,
+                         const char *text, bool lines)
+{
+    struct buffer script = {0};
+    text_add_printable(&script, text, lines);
+    /* One that names a thousand benchmarks must not crowd out their rows. */
+    if (script.size && script.size / COMMAND_BYTES_PER_ROW < sheet->detail) {
+        bool folded = script.size > UNFOLDED_COMMAND_BYTES;
+        buffer_format(sheet->out, folded ? "<details><summary>%s</summary>\n\n" : "%s:\n\n", title);
+        markup_block("sh", script.bytes, sheet->out);
+        add_prose(sheet->out, "", note);
+        buffer_add_text(sheet->out, folded ? "</details>\n\n" : "");
+    }
+    buffer_clear(&script);
+}
+
 static void write_closing(const struct sheet *sheet, const struct doc *view)
 {
     struct buffer *out = sheet->out;
     add_member(out, "", view, "estimate", "\n\n");
+    write_checks(sheet, view);
     DOC_EACH (advice, sheet->detail ? doc_get(view, "advice") : NULL) {
         add_prose(out, "> ", doc_as_text(advice));
     }
-    struct buffer command = {0};
-    text_add_printable(&command, doc_text(view, "command"), false);
-    /* One that names a thousand benchmarks must not crowd out their rows. */
-    if (command.size && command.size / COMMAND_BYTES_PER_ROW < sheet->detail) {
-        bool folded = command.size > UNFOLDED_COMMAND_BYTES;
-        buffer_add_text(out, folded ? "<details><summary>To repeat it</summary>\n\n"
-                                    : "To repeat it:\n\n");
-        markup_block("sh", command.bytes, out);
-        buffer_add_text(out, folded ? "</details>\n\n" : "");
-    }
-    buffer_clear(&command);
+    const struct doc *repeat = doc_get(view, "repeat");
+    write_script(sheet, "To repeat it on your own machine", doc_text(repeat, "note"),
+                 doc_text(repeat, "script"), true);
+    write_script(sheet, repeat ? "To repeat it in the lab" : "To repeat it", NULL,
+                 doc_text(view, "command"), false);
     buffer_format(out, "<sub>Job %" PRId64, doc_integer(view, "job", 0));
     add_range(out, view);
     add_member(out, " · ", view, "place", "");

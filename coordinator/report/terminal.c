@@ -331,6 +331,9 @@ void report_terminal(const struct doc *job, struct style style, struct buffer *o
     } else {
         write_verdict(&screen);
     }
+    if (doc_text(view, "other_platform")) {
+        say(&screen, TINT_WARNING, "  ", "%s", doc_text(view, "other_platform"));
+    }
     write_progress(&screen);
     write_error(&screen, doc_get(view, "error"));
     DOC_EACH (culprit, doc_get(view, "culprits")) {

@@ -8,6 +8,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/format.h"
+#include "coordinator/report/platform.h"
+#include "coordinator/report/repeat.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/sections.h"
 
@@ -328,11 +330,32 @@ static void set_estimate(struct doc *view, const struct doc *estimate)
     free(cost);
 }
 
+/* The command that repeats the finding without a lab, after the recipe that it reads, if any. */
+static void set_repeat(struct doc *view, const struct doc *repeat)
+{
+    char *command = format_command(doc_get(repeat, "command"));
+    char *recipe =
+        doc_get(repeat, "recipe") ? doc_to_json(doc_get(repeat, "recipe"), DOC_PRETTY) : NULL;
+    struct doc *shown = doc_set_map(view, "repeat");
+    /* JSON is YAML, and none of its lines can be the END that closes it. */
+    doc_set_format(shown, "script", "%s%s%s%s",
+                   recipe ? "cat > " REPEAT_RECIPE_FILE " <<'END'\n" : "", recipe ? recipe : "",
+                   recipe ? "\nEND\n" : "", command ? command : "");
+    doc_update_only(shown, repeat, (const char *[]){"note", NULL});
+    free(recipe);
+    free(command);
+}
+
 struct doc *wording_job(const struct doc *job)
 {
     struct doc *view = wording_heading(job);
     const char *commit_url = doc_text(job, "commit_url");
-    doc_update_only(view, job, (const char *[]){"advice", "machines", NULL});
+    doc_update_only(view, job, (const char *[]){"advice", "machines", "checked", NULL});
+    set_text_take(view, "measured_on", platform_measured(job));
+    set_text_take(view, "other_platform", platform_warning(job));
+    if (doc_get(job, "repeat")) {
+        set_repeat(view, doc_get(job, "repeat"));
+    }
     set_text_take(view, "command", format_command(doc_get(job, "command")));
     doc_set_take(view, "unbuildable",
                  wording_commits(doc_get(job, "unbuildable"), commit_url, SIZE_MAX));

@@ -5,6 +5,7 @@
  *   job, status, label, tone, live, verdict, alert {title, url},
  *   baseline, compare (commits), place, cost, command,
  *   advice, machines, unbuildable (commits), estimate, progress, waiting,
+ *   checked (sentences), measured_on, other_platform (a warning), repeat {script, note},
  *   activity   [{kind, commits, agent, time, log}]
  *   error      {message, commit, log}
  *   culprits   [{commit, or one_of, candidates (commits with a title) and more_candidates;

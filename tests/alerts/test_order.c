@@ -37,19 +37,20 @@ static const char *id_of(const char *arch, const char *rows, const char *occasio
 
 TEST(an_order_chases_what_got_worse_and_expects_the_smallest_change)
 {
-    ck_assert_str_eq(command_of(SLOWER "," THINNER "," FASTER, "{}"),
-                     "culprit bisect 1111111 2222222 --benchmark a --benchmark b --benchmark 'b(*' "
-                     "--expect 25%");
+    ck_assert_str_eq(
+        command_of(SLOWER "," THINNER "," FASTER, "{}"),
+        "culprit bisect 1111111...2222222 --benchmark a --benchmark b --benchmark 'b(*' "
+        "--expect 25%");
     ck_assert_str_eq(command_of(FASTER, "{}"), "");
-    ck_assert_str_eq(command_of("", "{}"), "culprit bisect 1111111 2222222");
+    ck_assert_str_eq(command_of("", "{}"), "culprit bisect 1111111...2222222");
 }
 
 TEST(options_win_over_the_alert)
 {
     ck_assert_str_eq(command_of(SLOWER "," FASTER, "{'improvements': true}"),
-                     "culprit bisect 1111111 2222222 --benchmark c --expect 100% --improvements");
+                     "culprit bisect 1111111...2222222 --benchmark c --expect 100% --improvements");
     ck_assert_str_eq(command_of(SLOWER "," THINNER, "{'benchmarks': ['a']}"),
-                     "culprit bisect 1111111 2222222 --benchmark a --expect 50%");
+                     "culprit bisect 1111111...2222222 --benchmark a --expect 50%");
     ASSERT_CONTAINS(command_of(SLOWER, "{'expect': 0.07}"), "--expect 7%");
 }
 
