@@ -203,13 +203,15 @@ bool ancestry_trace_range(git_repository *repository, const struct range_ends *e
 }
 
 bool ancestry_start_at_merge_base(git_repository *repository, struct range_ends *ends,
-                                  struct error *error)
+                                  bool any_pair, struct error *error)
 {
     git_oid fork;
     if (git_merge_base(&fork, repository, &ends->baseline, &ends->compare) != 0) {
         return refuse_unjoined(repository, ends, false, error);
     }
-    ends->baseline = fork;
+    if (any_pair || !git_oid_equal(&fork, &ends->compare)) {
+        ends->baseline = fork;
+    }
     return true;
 }
 

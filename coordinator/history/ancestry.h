@@ -45,9 +45,10 @@ __attribute__((nonnull)) bool ancestry_trace_range(git_repository *repository,
                                                    const struct range_ends *ends,
                                                    struct trail *trail, struct error *error);
 
-/* Moves the baseline to the merge base of the two ends. */
+/* Moves the baseline to the merge base of the two ends. Unless `any_pair`, a reversed range is
+ * left as it is, to be refused as reversed and not as empty. */
 bool ancestry_start_at_merge_base(git_repository *repository, struct range_ends *ends,
-                                  struct error *error);
+                                  bool any_pair, struct error *error);
 
 /* Adds to `bringers` the commits of the trail that are, or merged, one of `wanted`. A hint only:
  * it trusts dates. */

@@ -100,16 +100,55 @@ struct commit_id history_shown(const struct history *history, const char *commit
     return repo_id(&node.real);
 }
 
-/* As GitHub writes it for a merge and for a squash, and as GitLab does. 0 if there is none. */
+/* What the commit has at `path`, or the commit of the submodule in which that lies. */
+static bool find_content(git_repository *repository, const char *commit, const char *path,
+                         git_oid *found)
+{
+    git_oid id;
+    if (!repo_parse_id(commit, &id)) {
+        return false;
+    }
+    char *part = text_copy(path);
+    bool present = repo_find(repository, &id, part, GIT_OBJECT_BLOB, found);
+    for (char *slash; !present && (slash = strrchr(part, '/'));) {
+        *slash = '\0';
+        present = repo_find(repository, &id, part, GIT_OBJECT_COMMIT, found);
+    }
+    free(part);
+    return present;
+}
+
+bool history_file_differs(struct history *history, const char *one, const char *other,
+                          const char *path)
+{
+    git_oid ids[2];
+    return history_wake(history, &(struct error){0}) &&
+           find_content(history->mirror.repository, one, path, &ids[0]) &&
+           find_content(history->mirror.repository, other, path, &ids[1]) &&
+           !git_oid_equal(&ids[0], &ids[1]);
+}
+
+/* As forges and merge bots write it for a merge or a squash. 0 if there is none. */
 static long pull_request_of(const char *title, const char *message)
 {
-    static const char merged[] = "Merge pull request #";
-    if (text_starts(title, merged)) {
-        return strtol(title + strlen(merged), NULL, 10);
+    static const char *const MERGED[] = {
+        "Merge pull request #",            /* GitHub */
+        "Auto merge of #",                 /* bors and homu */
+        "Rollup merge of #",    "Merge #", /* bors-ng */
+        "Merged PR ",                      /* Azure DevOps */
+        "Pull request #",                  /* Bitbucket Server */
+    };
+    for (size_t i = 0; i < COUNT_OF(MERGED); i++) {
+        if (text_starts(title, MERGED[i])) {
+            return strtol(title + strlen(MERGED[i]), NULL, 10);
+        }
     }
     const char *squashed = strrchr(title, '(');
     if (text_starts(squashed, "(#") && text_ends(title, ")")) {
         return strtol(squashed + strlen("(#"), NULL, 10);
+    }
+    if (text_starts(squashed, "(pull request #")) { /* Bitbucket Cloud */
+        return strtol(strchr(squashed, '#') + 1, NULL, 10);
     }
     const char *trailer = strstr(message, "\nSee merge request ");
     const char *number = trailer ? strchr(trailer, '!') : NULL;

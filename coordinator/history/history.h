@@ -52,6 +52,17 @@ struct commit_id history_shown(const struct history *history, const char *commit
  * The caller frees it. */
 struct doc *history_describe(struct history *history, const char *commit);
 
+/* Whether both commits have `path`, or a submodule above it, and with different contents. False if
+ * that cannot be read. */
+bool history_file_differs(struct history *history, const char *one, const char *other,
+                          const char *path);
+
+/* The commit beyond `after` on the line to `compare` that most seems to undo `commit`: by its
+ * message, or by restoring files or lines. `after` is `commit`, or the merge that brought it in.
+ * This is a hint, to be measured. False if there is none. */
+bool history_find_revert(struct history *history, const char *commit, const char *after,
+                         const char *compare, struct commit_id *revert);
+
 enum history_reversal {
     HISTORY_REVERTED,
     HISTORY_CONFLICTS,

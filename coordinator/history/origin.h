@@ -11,4 +11,13 @@ struct history_origin {
     const struct doc *submodule_urls; /* The recipe's globs, or NULL. */
 };
 
+/* Borrows from its arguments. */
+static inline struct history_origin history_origin_of(const char *mirrors, const char *repository,
+                                                      const struct doc *recipe)
+{
+    return (struct history_origin){.mirrors = mirrors,
+                                   .repository = repository,
+                                   .submodule_urls = doc_get(recipe, "submodule_urls")};
+}
+
 #endif

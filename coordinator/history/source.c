@@ -171,7 +171,8 @@ static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct
              resolve_fetched(&lookup, range.baseline, &ends->baseline, error) &&
              resolve_fetched(&lookup, range.compare, &ends->compare, error);
     }
-    ok = ok && (!range.merge_base || ancestry_start_at_merge_base(mirror->repository, ends, error));
+    ok = ok && (!range.merge_base ||
+                ancestry_start_at_merge_base(mirror->repository, ends, range.any_pair, error));
     doc_free(lookup.globs);
     return ok;
 }

@@ -191,7 +191,8 @@ bool workspace_resolve_range(struct workspace *workspace, struct revision_range 
     bool ok = check_whole(workspace, error) &&
               resolve(workspace, range.baseline, &ends.baseline, error) &&
               resolve(workspace, range.compare, &ends.compare, error) &&
-              (!range.merge_base || ancestry_start_at_merge_base(repository, &ends, error)) &&
+              (!range.merge_base ||
+               ancestry_start_at_merge_base(repository, &ends, range.any_pair, error)) &&
               (range.any_pair || ancestry_trace_range(repository, &ends, &trail, error));
     trail_clear(&trail);
     if (ok) {

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "tests/history/pinning.h"
 #include "tests/support/scratch.h"
@@ -268,4 +269,76 @@ TEST(texts_are_diffed_by_line)
     diff = history_diff_texts("same\n", "same\n");
     ck_assert_str_eq(diff, "");
     free(diff);
+}
+
+static const struct {
+    const char *title;
+    int number;
+} TITLES[] = {
+    {"Rollup merge of #103 - ann:faster, r=bob", 103},
+    {"Auto merge of #200 - ann:rollup-x, r=ann", 200},
+    {"Merge #31 #32", 31},
+    {"Merged PR 44: Speed up", 44},
+    {"Merged in topic (pull request #5)", 5},
+    {"Speed up (#6)", 6},
+    {"Fix #7", 0},
+};
+
+TEST_ROUNDS(a_title_names_its_pull_request, COUNT_OF(TITLES))
+{
+    struct repository *repository = repository_new("repo");
+    repository_add_notes(repository, 1);
+    repository_add(repository, (struct change){.title = TITLES[_i].title});
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    struct doc *about = history_describe(history, repository_id(repository, 2));
+    ck_assert_int_eq(doc_integer(about, "pull_request", 0), TITLES[_i].number);
+    doc_free(about);
+    history_free(history);
+}
+
+TEST(a_file_differs_if_it_or_its_submodule_does)
+{
+    struct repository *repository = pinning_with_a_submodule();
+    struct history *history = pinning_history(repository, NULL);
+    const char *one = repository_id(repository, 1);
+    const char *other = repository_id(repository, 2);
+    ck_assert(history_file_differs(history, one, other, "lib/deep/cost"));
+    ck_assert(!history_file_differs(history, one, one, "lib/deep/cost"));
+    ck_assert(!history_file_differs(history, one, other, ".gitmodules"));
+    ck_assert(!history_file_differs(history, one, other, "absent"));
+    history_free(history);
+}
+
+static const struct {
+    const char *title, *code;
+    bool undoes;
+} LATER[] = {
+    {"Tidy", "start\nfast\nend\n", true},
+    {"Tidy", "begin\nfast\nend\n", true},
+    {"Revert \"Slow down\"", "start\nslow\nend\nmore\n", true},
+    {"Tidy", "start\nslow\nend\nmore\n", false},
+};
+
+TEST_ROUNDS(a_revert_is_known_by_its_message_its_files_or_its_lines, COUNT_OF(LATER))
+{
+    struct repository *repository = repository_new("repo");
+    const struct change changes[] = {
+        {.files = {{"n", "1\n", NULL}, {"code", "start\nfast\nend\n", NULL}}},
+        {.title = "Slow down", .files = {{"n", "2\n", NULL}, {"code", "start\nslow\nend\n", NULL}}},
+        {.files = {{"n", "3\n", NULL}}},
+        {.title = LATER[_i].title, .files = {{"n", "4\n", NULL}, {"code", LATER[_i].code, NULL}}},
+        {.files = {{"n", "5\n", NULL}}},
+    };
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        repository_add(repository, changes[i]);
+    }
+    repository_finish(repository);
+    struct history *history = pinning_history(repository, NULL);
+    const char *culprit = repository_id(repository, 2);
+    struct commit_id revert = {0};
+    ck_assert(history_find_revert(history, culprit, culprit, repository_id(repository, 5),
+                                  &revert) == LATER[_i].undoes);
+    ck_assert_str_eq(revert.hex, LATER[_i].undoes ? repository_id(repository, 4) : "");
+    history_free(history);
 }

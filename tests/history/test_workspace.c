@@ -106,3 +106,15 @@ TEST(a_folder_outside_any_repository_is_told_so)
     ck_assert_ptr_null(workspace_open("/", &error));
     ASSERT_CONTAINS(error.message, "--repo");
 }
+
+TEST(a_reversed_range_from_the_merge_base_is_called_reversed)
+{
+    repository_with_step("repo", 3, 2);
+    struct workspace *workspace = open_folder("repo");
+    struct revision_range range = {.baseline = "tip", .compare = "base", .merge_base = true};
+    struct commit_id ends[2];
+    struct error error = {0};
+    ck_assert(!workspace_resolve_range(workspace, range, &ends[0], &ends[1], &error));
+    ASSERT_CONTAINS(error.message, "reversed");
+    workspace_free(workspace);
+}
