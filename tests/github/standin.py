@@ -159,6 +159,11 @@ class Control:
         parts = {"issue": issues[f"issues/{number}"], "comment": added[-1]}
         return self.announce("issue_comment", "created", parts, login, **how)
 
+    def review(self, number, login, body, **how):
+        review = {"id": len(deliveries) + 1, "user": {"login": login}, "body": body}
+        parts = {"pull_request": issues[f"issues/{number}"], "review": review}
+        return self.announce("pull_request_review", "submitted", parts, login, **how)
+
     def commit_comment(self, commit, login, body, **how):
         with lock:
             comment = {**add_comment(f"commits/{commit}", login, body), "commit_id": commit}

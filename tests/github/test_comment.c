@@ -88,3 +88,14 @@ TEST(a_huge_answer_fits_and_keeps_its_verdict)
     ASSERT_CONTAINS(text, "Not understood");
     ASSERT_CONTAINS(text, "[job 1](<https://lab.example/jobs/1>)");
 }
+
+TEST(a_failed_builds_log_is_linked_and_is_quoted_only_if_the_lab_says_so)
+{
+    const struct doc *jobs = json_of(
+        "[{'job': 3, 'status': 'failed', 'error': {'message': 'broken', 'log': 'hunter2'}}]");
+    const char *text = text_of(new_thread(), jobs, "{'web': {'url': 'https://lab.example'}}");
+    ASSERT_CONTAINS(text, "https://lab.example/jobs/3/logs");
+    ck_assert_ptr_null(strstr(text, "hunter2"));
+    ASSERT_CONTAINS(text_of(new_thread(), jobs, "{}"), "`culprit logs 3`");
+    ASSERT_CONTAINS(text_of(new_thread(), jobs, "{'github': {'quote_logs': true}}"), "hunter2");
+}

@@ -149,3 +149,61 @@ TEST(a_mended_token_delivers_the_answers_that_waited)
     kill(scene.lab->coordinator.id, SIGHUP);
     scene_await_answers(&scene, 1, "Queued");
 }
+
+TEST(a_bare_command_finds_the_latest_alert_of_a_review)
+{
+    struct scene scene = scene_start(PROMPT);
+    lab_start_agent("a1", "");
+    scene_control(&scene, "issue", "'number': 1, 'login': 'stranger'", "A pull request.");
+    const char *earlier = scratch_keep(
+        text_format("{\"baseline\": \"%s\", \"compare\": \"%s\", \"queue\": \"Tiger\"}",
+                    repository_id(scene.repository, 1), repository_id(scene.repository, 2)));
+    scene_deliver(&scene, "review", BY_BOT, earlier);
+    scene_deliver(&scene, "review", BY_BOT, scene_alert(&scene, "Tiger", 0, 1));
+    scene_deliver(&scene, "comment", BY_PERSON, "/culprit bisect");
+    scene_await_answers(&scene, 2, "Check bounds");
+    ck_assert_int_eq(count_jobs(), 3);
+}
+
+TEST(a_bare_command_finds_the_alert_of_its_commit)
+{
+    struct scene scene = scene_start(PROMPT);
+    lab_start_agent("a1", "");
+    const char *commit = repository_id(scene.repository, SCENE_COMMITS);
+    scene_deliver(&scene, "commit_comment",
+                  scratch_keep(text_format("'commit': '%s', 'login': '" SCENE_BOT "'", commit)),
+                  scene_alert(&scene, "Tiger", 0, 1));
+    scene_deliver(&scene, "commit_comment",
+                  scratch_keep(text_format("'commit': '%s', 'login': '" SCENE_PERSON "'", commit)),
+                  "/culprit bisect");
+    scene_await_answers(&scene, 2, "Check bounds");
+}
+
+static void reread(const struct scene *scene, int count)
+{
+    kill(scene->lab->coordinator.id, SIGHUP);
+    shell_until("test $(grep -c settings-reread '%s') = %d", scene->lab->coordinator.err_path,
+                count);
+}
+
+TEST(a_failed_alert_starts_again_once_its_recipe_is_fixed)
+{
+    struct scene scene = scene_start(PROMPT);
+    shell_must("cp lab/projects/demo.yaml good && sed -i 's/^bench:.*/bench: exit 1/' "
+               "lab/projects/demo.yaml");
+    reread(&scene, 1);
+    lab_start_agent("a1", "");
+    scene_deliver(&scene, "issue", BY_BOT, scene_alert(&scene, "Tiger", 0, 1));
+    scene_await_answers(&scene, 1, "**Failed");
+    scene_deliver(&scene, "label", BY_PERSON, NULL);
+    ASSERT_CONTAINS(scene_only_answer(scene_await_rest(&scene)), "**Failed");
+    ck_assert_int_eq(count_jobs(), 1);
+
+    shell_must("cp good lab/projects/demo.yaml");
+    reread(&scene, 2);
+    scene_deliver(&scene, "label", BY_PERSON, NULL);
+    scene_await_answers(&scene, 1, "Check bounds");
+    const char *answer = scene_only_answer(scene_await_rest(&scene));
+    ck_assert_ptr_null(strstr(answer, "**Failed"));
+    ASSERT_CONTAINS(answer, "on your own machine");
+}
