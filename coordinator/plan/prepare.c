@@ -46,6 +46,7 @@ struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct er
         .baseline = doc_text(request, "baseline"),
         .compare = doc_text(request, "compare"),
         .merge_base = doc_flag(request, "merge_base"),
+        .any_pair = doc_text_is(request, "kind", "compare"),
     };
     if (!source.repo || !range.baseline || !range.compare) {
         error_fill(error, ERROR_INPUT, "a job needs two revisions, and a `repo` in its recipe");
@@ -60,7 +61,6 @@ struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct er
     doc_set_text(pins, "baseline", pinned.baseline.hex);
     doc_set_text(pins, "compare", pinned.compare.hex);
     doc_set_text(pins, "commit_url", doc_text_or(recipe, "commit_url", pinned.commit_url));
-    doc_set_text(pins, "warning", pinned.warning);
     pinned_clear(&pinned);
     if (!pin_harness(mirrors, order, pins, error)) {
         doc_free(pins);
