@@ -6,6 +6,7 @@
 
 #include "common/address.h"
 #include "common/files.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/cli/backup.h"
 #include "coordinator/cli/command.h"
@@ -13,12 +14,17 @@
 #include "coordinator/cli/doubts.h"
 #include "coordinator/daemon/serve.h"
 #include "coordinator/local/local.h"
+#include "coordinator/members/acts.h"
 #include "coordinator/members/members.h"
 #include "coordinator/report/format.h"
 #include "coordinator/schema/checks.h"
 #include "coordinator/settings/settings.h"
 #include "coordinator/settings/starter.h"
 #include "coordinator/store/store.h"
+
+enum {
+    DEFAULT_OVERLAP_SECONDS = 24 * 3600
+};
 
 static int exit_code(bool ok)
 {
@@ -99,6 +105,16 @@ static bool print_key(const struct key_file *key, struct error *error)
     return console_flush(error);
 }
 
+/* The change has been made, so the command succeeds even if this does not. */
+static void log_act_take(const char *folder, const char *act, char *subject)
+{
+    struct error error;
+    if (!acts_leave(folder, act, subject, &error)) {
+        console_warn("`culprit lab log` will not list this: %s", error.message);
+    }
+    free(subject);
+}
+
 static int run_enroll(const struct invocation *invocation, struct error *error)
 {
     const char *folder = invocation_operand(invocation, 0);
@@ -117,6 +133,57 @@ static int run_enroll(const struct invocation *invocation, struct error *error)
         /* Nobody holds the key, so the name should not stay taken. */
         members_revoke(folder, member.name, &(struct error){0});
         ok = false;
+    }
+    if (ok && member.kind == MEMBER_AGENT) {
+        log_act_take(folder, "enroll",
+                     text_format("agent %s in pool %s", member.name, member.pool));
+    } else if (ok) {
+        log_act_take(folder, "enroll",
+                     text_format("%s %s of team %s", member.admin ? "admin" : "user", member.name,
+                                 member.team));
+    }
+    free(address);
+    doc_free(settings);
+    return exit_code(ok);
+}
+
+static bool rekey_lab(const char *folder, struct error *error)
+{
+    struct key public_key;
+    if (!members_rekey_lab(folder, &public_key, error)) {
+        return false;
+    }
+    log_act_take(folder, "rekey", text_copy("the lab's own key"));
+    console_note("Replaced the lab's key. Restart the coordinator, and put this line, which is no "
+                 "secret, in place of the `lab:` line of every key file:");
+    console_print_line("lab: %s", public_key.hex);
+    return true;
+}
+
+static int run_rekey(const struct invocation *invocation, struct error *error)
+{
+    const struct doc *flags = invocation->flags;
+    const char *folder = invocation_operand(invocation, 0);
+    const char *name = invocation_operand(invocation, 1);
+    if (doc_flag(flags, "own") ? name || doc_get(flags, "overlap") || doc_get(flags, "address")
+                               : !name) {
+        error_fill(error, ERROR_INPUT,
+                   "name an agent or a user, or give only --own for the lab's key");
+        return EXIT_WITH_ERROR;
+    }
+    if (!name) {
+        return exit_code(rekey_lab(folder, error));
+    }
+    double overlap_seconds = doc_number(flags, "overlap", DEFAULT_OVERLAP_SECONDS);
+    struct doc *settings = settings_read(folder, error);
+    char *address = settings ? settings_address(settings, error) : NULL;
+    bool ok = address && members_rekey(folder, name, doc_text_or(flags, "address", address),
+                                       (int64_t)(1000 * overlap_seconds), print_key, error);
+    if (ok) {
+        struct quantity overlap = quantity_duration(overlap_seconds);
+        log_act_take(folder, "rekey", text_format("%s, with an overlap of %s", name, overlap.text));
+        console_note("The old key of %s stops working %s%s.", name,
+                     overlap_seconds > 0 ? "in " : "now", overlap_seconds > 0 ? overlap.text : "");
     }
     free(address);
     doc_free(settings);
@@ -147,6 +214,7 @@ static int run_revoke(const struct invocation *invocation, struct error *error)
               (count == 2 || check_kind(folder, invocation_operand(invocation, 1), name, error)) &&
               members_revoke(folder, name, error);
     if (ok) {
+        log_act_take(folder, "revoke", text_copy(name));
         console_print_line("Revoked the key of %s.", name);
     }
     return exit_code(ok);
@@ -293,6 +361,38 @@ const struct command LAB_REVOKE_COMMAND = {
     .details = "Takes effect at once on a running lab. The name can then be enrolled again.",
     .examples = {"culprit lab revoke lab bench1"},
     .run = run_revoke,
+};
+
+static const struct flag_group REKEY_FLAGS = {
+    .title = "Options",
+    .flags = (const struct flag[]){
+        {"overlap",
+         "TIME",
+         "how long the old key still works; 0 if it has leaked (default: 1d)",
+         {.type = FIELD_DURATION}},
+        {"address",
+         "ADDRESS",
+         "the tcp://HOST:PORT that this key dials (default: the lab's)",
+         {.check = address_check_lab}},
+        {"own", NULL, "replace the lab's own key, in place of a member's", {0}},
+        {0},
+    }};
+
+const struct command LAB_REKEY_COMMAND = {
+    .name = "lab rekey",
+    .operands = "DIR [NAME]",
+    .least_operands = 1,
+    .most_operands = 2,
+    .summary = "print a new key file for an agent or a user, or replace the lab's own key",
+    .details =
+        "The member keeps its team or pool and its rights, and both keys work until the "
+        "overlap ends.\n"
+        "With --own, the coordinator takes the new key at its next start. Members keep their "
+        "keys, and change the one line of their key files that this prints.",
+    .examples = {"culprit lab rekey lab bench1 --overlap 7d > bench1.key",
+                 "culprit lab rekey lab --own"},
+    .groups = {&REKEY_FLAGS},
+    .run = run_rekey,
 };
 
 const struct command LAB_BACKUP_COMMAND = {

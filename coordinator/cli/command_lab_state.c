@@ -5,7 +5,9 @@
 
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/session.h"
+#include "coordinator/members/members.h"
 #include "coordinator/report/format.h"
+#include "coordinator/settings/settings.h"
 
 struct column {
     const char *heading;
@@ -21,13 +23,9 @@ struct listing {
     struct column columns[10]; /* Ends with {0}. */
 };
 
-static int print_listing(const struct invocation *invocation, const struct listing *listing,
-                         struct error *error)
+static int print_answer_take(const struct invocation *invocation, const struct listing *listing,
+                             struct doc *answer)
 {
-    struct doc *answer = session_ask_lab(invocation, listing->request, invocation->options, error);
-    if (!answer) {
-        return EXIT_WITH_ERROR;
-    }
     const struct doc *items = doc_get(answer, listing->key);
     if (doc_flag(invocation->flags, "json")) {
         console_print_json(answer);
@@ -45,6 +43,13 @@ static int print_listing(const struct invocation *invocation, const struct listi
     }
     doc_free(answer);
     return EXIT_DONE;
+}
+
+static int print_listing(const struct invocation *invocation, const struct listing *listing,
+                         struct error *error)
+{
+    struct doc *answer = session_ask_lab(invocation, listing->request, invocation->options, error);
+    return answer ? print_answer_take(invocation, listing, answer) : EXIT_WITH_ERROR;
 }
 
 static void add_number(struct grid *grid, const struct doc *item, const char *key)
@@ -73,6 +78,9 @@ static void add_agent(struct grid *grid, const struct doc *agent)
         grid_format(grid, "job %" PRId64 ": %s, %s", doc_integer(agent, "job", 0),
                     doc_text_or(agent, "doing", ""),
                     format_duration(doc_number(agent, "seconds", 0)).text);
+    } else if (!doc_flag(agent, "online") && !doc_get(agent, "reason") &&
+               doc_get(agent, "last_seen")) {
+        grid_format(grid, "last seen %s", format_time(doc_number(agent, "last_seen", NAN)).text);
     } else {
         grid_cell(grid, doc_text_or(agent, "reason", doc_text(agent, "cpu")));
     }
@@ -94,6 +102,50 @@ static int run_agents(const struct invocation *invocation, struct error *error)
                     {"note", GRID_PROSE}},
     };
     return print_listing(invocation, &AGENTS, error);
+}
+
+static void add_user(struct grid *grid, const struct doc *user)
+{
+    bool admin = doc_flag(user, "admin");
+    bool own_code = doc_flag(user, "own_code");
+    grid_cell(grid, doc_text(user, "user"));
+    grid_cell(grid, doc_text(user, "team"));
+    grid_format(grid, "%s%s%s", admin ? "admin" : "", admin && own_code ? ", " : "",
+                own_code ? "own_code" : "");
+    grid_format(grid, "%.16s", doc_text_or(user, "key", ""));
+    grid_cell(grid, doc_get(user, "old_key_ends")
+                        ? format_time(doc_number(user, "old_key_ends", NAN)).text
+                        : NULL);
+}
+
+static int run_users(const struct invocation *invocation, struct error *error)
+{
+    static const struct listing USERS = {
+        .request = "users",
+        .key = "users",
+        .if_empty = "No users. `culprit lab enroll` adds one.",
+        .add_rows = add_user,
+        .columns = {{"user", GRID_LEFT},
+                    {"team", GRID_LEFT},
+                    {"rights", GRID_LEFT},
+                    {"public key", GRID_LEFT},
+                    {"old key ends", GRID_LEFT}},
+    };
+    const char *folder = invocation_operand(invocation, 0);
+    if (!folder) {
+        return print_listing(invocation, &USERS, error);
+    }
+    struct doc *settings = settings_read(folder, error);
+    if (!settings) {
+        return EXIT_WITH_ERROR;
+    }
+    struct members members = {0};
+    members_refresh(&members, folder);
+    struct doc *answer = doc_new_map();
+    doc_set_take(answer, "users", members_list_users(&members, doc_get(settings, "teams")));
+    members_clear(&members);
+    doc_free(settings);
+    return print_answer_take(invocation, &USERS, answer);
 }
 
 static void add_queued_job(struct grid *grid, const struct doc *job)
@@ -184,11 +236,11 @@ static int run_log(const struct invocation *invocation, struct error *error)
     static const struct listing ACTS = {
         .request = "admin-log",
         .key = "acts",
-        .if_empty = "No admin has done anything.",
+        .if_empty = "Nothing has been done yet.",
         .add_rows = add_act,
         .columns = {{"entry", GRID_RIGHT},
                     {"time", GRID_LEFT},
-                    {"admin", GRID_LEFT},
+                    {"who", GRID_LEFT},
                     {"act", GRID_LEFT},
                     {"subject", GRID_PROSE}},
     };
@@ -222,6 +274,17 @@ const struct command LAB_AGENTS_COMMAND = {
     .examples = {"culprit lab agents --lab me.key"},
     .groups = {&PLACE_FLAGS, &JSON_FLAGS},
     .run = run_agents,
+};
+
+const struct command LAB_USERS_COMMAND = {
+    .name = "lab users",
+    .operands = "[DIR]",
+    .most_operands = 1,
+    .summary = "list the lab's users, with their teams and rights",
+    .details = "For admins. Given the lab's folder, it needs no key and no running coordinator.",
+    .examples = {"culprit lab users --lab admin.key", "culprit lab users lab"},
+    .groups = {&PLACE_FLAGS, &JSON_FLAGS},
+    .run = run_users,
 };
 
 const struct command LAB_QUEUE_COMMAND = {
@@ -285,7 +348,7 @@ static const struct flag_group LOG_FLAGS = {
 
 const struct command LAB_LOG_COMMAND = {
     .name = "lab log",
-    .summary = "list what admins have done, newest first",
+    .summary = "list who changed keys, rights, jobs and agents, newest first",
     .details = "For admins.",
     .examples = {"culprit lab log --lab admin.key"},
     .groups = {&LOG_FLAGS, &PLACE_FLAGS, &JSON_FLAGS},

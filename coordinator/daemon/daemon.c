@@ -76,6 +76,7 @@ struct daemon *daemon_new(const struct daemon_options *options, struct error *er
     if (!lock) {
         return NULL;
     }
+    members_close_folder(options->folder);
     prepare_process(options->local);
     struct daemon *daemon = memory_new(sizeof *daemon);
     struct daemon_loop *loop = daemon->loop = memory_new(sizeof *loop);

@@ -12,9 +12,7 @@ enum {
 static bool admits(struct gate *gate, const struct key *key, zmq_msg_t *address)
 {
     struct engine *engine = gate->engine;
-    if (!members_with_key(&engine->members, key->hex) && !engine_has_halted(engine)) {
-        agents_reread_keys(engine);
-    }
+    agents_reread_keys(engine);
     bool known = members_with_key(&engine->members, key->hex) != NULL;
     if (!known && engine_now_ms(engine) - gate->refusal_logged_ms >= REFUSAL_LOG_MS) {
         gate->refusal_logged_ms = engine_now_ms(engine);

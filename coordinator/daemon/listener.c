@@ -12,6 +12,7 @@
 #include "common/wire.h"
 #include "coordinator/daemon/frames.h"
 #include "coordinator/daemon/gate.h"
+#include "coordinator/engine/agents.h"
 
 enum {
     /* ZMQ_ZAP_ENFORCE_DOMAIN, whose name is in the draft API only. Without it, a socket whose ZAP
@@ -119,6 +120,7 @@ static const struct member *check_message(const struct sender *sender,
                                           const struct message *message, struct error *error)
 {
     struct listener *listener = sender->listener;
+    agents_reread_keys(listener->service->engine);
     const struct member *member =
         members_with_key(&listener->service->engine->members, sender->key.hex);
     if (!member) {
@@ -156,7 +158,10 @@ static void serve_message(struct listener *listener, zmq_msg_t *peer, zmq_msg_t 
     const struct member *member = decoded ? check_message(&sender, &message, &error) : NULL;
     if (member) {
         count_open_calls(listener, key, 1);
-        service_call(listener->service, member, message.type, message.body, &message.data,
+        /* A member has two keys while one replaces the other. The call stands on this one. */
+        struct member caller = *member;
+        caller.key = sender.key;
+        service_call(listener->service, &caller, message.type, message.body, &message.data,
                      (struct courier){deliver, memory_copy(&sender, sizeof sender)});
     } else {
         send_reply(&sender, &(struct reply){.error = &error});

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/job.h"
+#include "coordinator/engine/masking.h"
 #include "coordinator/engine/request.h"
 #include "coordinator/store/jobs.h"
 
@@ -76,9 +77,12 @@ static void start(struct engine *engine, int64_t id, const struct doc *local)
 }
 
 static int64_t create(struct engine *engine, const struct member *caller, struct doc *spec,
-                      const char *request_key, bool automatic)
+                      const struct doc *local, const char *request_key, bool automatic)
 {
-    const struct doc *request = doc_get(spec, "request");
+    struct doc *request = doc_get(spec, "request");
+    struct secrets secrets = masking_of_job(engine, spec, local);
+    secrets_mask_command(&secrets, request);
+    secrets_clear(&secrets);
     int64_t id = store_add_job(engine->store, request_key);
     doc_set_integer(spec, "job", id);
     struct doc *head = new_head(engine, id, caller, spec);
@@ -124,10 +128,15 @@ int64_t admission_submit(struct engine *engine, const struct member *caller,
         agents_reread_keys(engine);
         struct doc *spec = request_to_spec(engine, caller->team, request, automatic, error);
         if (spec) {
-            id = create(engine, caller, spec, request_key, automatic);
+            id = create(engine, caller, spec, doc_get(request, "local"), request_key, automatic);
             /* Only a store that has failed gives no number, and then no answer goes out. */
             error_fill(error, ERROR_UNREACHABLE, "the job could not be stored");
             start(engine, id, doc_get(request, "local"));
+        } else {
+            /* It may quote a project's recipe, and an alert's refusal is posted in public. */
+            char *message = secrets_mask(&engine->secrets, error->message, SECRETS_MESSAGE);
+            error_fill(error, error->kind, "%s", message);
+            free(message);
         }
         doc_free(spec);
     }

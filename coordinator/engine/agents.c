@@ -9,6 +9,7 @@
 #include "common/wire.h"
 #include "coordinator/engine/job.h"
 #include "coordinator/engine/leases.h"
+#include "coordinator/engine/rights_log.h"
 #include "coordinator/engine/traits.h"
 #include "coordinator/store/agents.h"
 
@@ -160,8 +161,11 @@ static void remove_revoked(struct engine *engine)
     struct doc *revoked = doc_new_list();
     TABLE_EACH (entry, &engine->agents) {
         const struct agent *agent = entry->value;
-        const struct member *member = members_with_key(&engine->members, agent->member.key.hex);
-        if (!member || member->kind != MEMBER_AGENT || !text_equal(member->name, entry->key)) {
+        const struct member *member = members_named(&engine->members, entry->key);
+        /* With a replaced key it is the same machine, and stays drained if it was. */
+        const char *key = agent->member.key.hex;
+        if (!member || member->kind != MEMBER_AGENT ||
+            !(text_equal(member->key.hex, key) || text_equal(member->old_key.hex, key))) {
             doc_add_text(revoked, entry->key);
         }
     }
@@ -190,7 +194,9 @@ void agents_follow_members(struct engine *engine)
 
 void agents_reread_keys(struct engine *engine)
 {
-    if (!engine->local && members_refresh(&engine->members, engine->folder)) {
+    if (!engine->local && !engine_has_halted(engine) &&
+        members_refresh(&engine->members, engine->folder)) {
+        rights_log_keys(engine);
         agents_follow_members(engine);
     }
 }

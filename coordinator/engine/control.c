@@ -17,19 +17,20 @@ static struct doc *owned_head(struct engine *engine, const struct member *caller
                               const char *act, struct error *error)
 {
     struct doc *head = view_head(engine, id, error);
-    if (!head || doc_text_is(head, "team", caller->team)) {
-        return head;
-    }
-    if (caller->admin) {
-        char *subject = text_format("job %" PRId64, id);
-        store_add_admin_act(engine->store, caller->name, act, subject);
-        free(subject);
+    if (!head || caller->admin || doc_text_is(head, "team", caller->team)) {
         return head;
     }
     error_fill(error, ERROR_DENIED, "job %" PRId64 " is team %s's; only they or an admin may %s it",
                id, doc_text_or(head, "team", ""), act);
     doc_free(head);
     return NULL;
+}
+
+static void log_act(struct engine *engine, const struct member *caller, const char *act, int64_t id)
+{
+    char *subject = text_format("job %" PRId64, id);
+    store_add_admin_act(engine->store, caller->name, act, subject);
+    free(subject);
 }
 
 bool control_cancel(struct engine *engine, const struct member *caller, int64_t id,
@@ -41,7 +42,9 @@ bool control_cancel(struct engine *engine, const struct member *caller, int64_t 
     }
     struct job *job = doc_flag(head, "paused") ? job_load(engine, id, NULL) : job_find(engine, id);
     doc_free(head);
-    if (job) {
+    if (job && !job->stopping) {
+        log_act(engine, caller, "cancel", id);
+        doc_set_text(job->head, "cancelled_by", caller->name);
         doc_remove(job->head, "paused");
         job_drop_tasks(job);
         job->stopping = true;
@@ -57,6 +60,7 @@ bool control_pause(struct engine *engine, const struct member *caller, int64_t i
     struct doc *head = owned_head(engine, caller, id, "pause", error);
     struct job *job = head ? job_find(engine, id) : NULL;
     if (job && !job->stopping) {
+        log_act(engine, caller, "pause", id);
         job_pause(job);
     }
     doc_free(head);
@@ -91,7 +95,7 @@ static void set_budget(struct job *job, const struct doc *request)
 static bool reopen(struct engine *engine, struct doc *head, const struct doc *request,
                    struct error *error)
 {
-    static const char *const ENDING[] = {"paused", "ended", "verdict", "culprits"};
+    static const char *const ENDING[] = {"paused", "ended", "verdict", "culprits", "cancelled_by"};
     int64_t id = doc_integer(head, "job", 0);
     const struct doc *local = engine->local ? doc_get(request, "local") : NULL;
     struct doc *spec = store_spec(engine->store, id);
@@ -142,6 +146,9 @@ bool control_resume(struct engine *engine, const struct member *caller, const st
         set_budget(job, request);
     } else if (head && !has_answer(head)) {
         ok = reopen(engine, head, request, error);
+        if (ok) {
+            log_act(engine, caller, "resume", id);
+        }
     }
     doc_free(head);
     return ok;

@@ -11,6 +11,8 @@
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/job.h"
 #include "coordinator/engine/leases.h"
+#include "coordinator/engine/masking.h"
+#include "coordinator/engine/rights_log.h"
 #include "coordinator/engine/upkeep.h"
 #include "coordinator/store/jobs.h"
 
@@ -171,6 +173,8 @@ void engine_reconfigure(struct engine *engine, const struct doc *settings)
     doc_free(engine->settings);
     engine->settings = doc_share(settings);
     configure_scheduler(engine);
+    masking_read_lab(engine);
+    rights_log_settings(engine);
     agents_follow_members(engine);
     TELL_OBSERVERS(engine, settings_changed)
 }
@@ -230,6 +234,9 @@ struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const stru
     configure_scheduler(engine);
     upkeep_start(engine);
     agents_reread_keys(engine);
+    masking_read_lab(engine);
+    masking_upgrade_store(engine);
+    rights_log_settings(engine);
     take_up_jobs(engine);
     start_turning(engine);
     return engine;
@@ -275,6 +282,7 @@ void engine_free(struct engine *engine)
     table_clear(&engine->tasks, NULL);
     table_clear(&engine->builders, NULL);
     table_clear(&engine->touched, NULL);
+    secrets_clear(&engine->secrets);
     members_clear(&engine->members);
     health_free(engine->health);
     scheduler_free(engine->scheduler);

@@ -11,6 +11,7 @@
 #include "coordinator/members/members.h"
 #include "coordinator/scheduler/health.h"
 #include "coordinator/scheduler/scheduler.h"
+#include "coordinator/secrets/secrets.h"
 #include "coordinator/store/store.h"
 
 #define ENGINE_LOCAL_POOL "local"
@@ -28,6 +29,7 @@ struct engine {
 
     struct doc *settings; /* Replaced on a reload: keep no pointer into it. */
     struct members members;
+    struct secrets secrets; /* See masking.h. */
     struct store *store;
     struct scheduler *scheduler;
     struct health *health;

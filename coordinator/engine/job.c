@@ -6,9 +6,11 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/lanes.h"
+#include "coordinator/engine/masking.h"
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/engine/thinking.h"
+#include "coordinator/history/url.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
@@ -88,6 +90,7 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
         .head = head,
         .spec = spec,
         .local = doc_share(local),
+        .secrets = masking_of_job(engine, spec, local),
         .news = doc_new_list(),
         .failed_on = doc_new_map(),
         .builders = doc_new_list(),
@@ -109,6 +112,7 @@ static void free_job(struct job *job)
     doc_free(job->builders);
     doc_free(job->failed_on);
     doc_free(job->news);
+    secrets_clear(&job->secrets);
     doc_free(job->local);
     doc_free(job->spec);
     doc_free(job->head);
@@ -260,6 +264,13 @@ void job_extend_spec(struct job *job, const struct doc *members)
 {
     struct doc *spec = doc_copy_shallow(job->spec);
     doc_update(spec, members);
+    /* Links are on every page and in every comment, so they must hold no password. */
+    struct doc *pins = doc_get(members, "pins");
+    if (doc_text(pins, "commit_url")) {
+        char *url = url_public(doc_text(pins, "commit_url"));
+        doc_set_text(pins, "commit_url", url);
+        free(url);
+    }
     doc_free(job->spec);
     job->spec = spec;
     store_save_spec(job->engine->store, job->id, spec);
@@ -302,15 +313,17 @@ static void summarize(struct doc *head, const struct doc *report)
     }
 }
 
-void job_end(struct job *job, const struct doc *report)
+void job_end(struct job *job, const struct doc *unmasked)
 {
     struct engine *engine = job->engine;
+    struct doc *report = secrets_mask_report(&job->secrets, unmasked);
     summarize(job->head, report);
     doc_set_integer(job->head, "ended", engine_now_ms(engine) / 1000);
     store_save_report(engine->store, job->id, report, job_repository(job),
                       doc_as_text(doc_at(doc_get(job->spec, "pools"), 0)));
     log_info("job-ended", "job=%" PRId64 " status=%s %s", job->id,
              doc_text_or(report, "status", ""), doc_text_or(report, "verdict", ""));
+    doc_free(report);
     thinking_spread_suspicion(job);
     put_away(job);
 }

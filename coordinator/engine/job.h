@@ -13,7 +13,8 @@ struct job {
     /* {job, request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files},
      * then {lanes, recipes}. Workers share it, so it is replaced and never changed. */
     struct doc *spec;
-    struct doc *local; /* The request's `local`. It holds secrets, so it is never stored. */
+    struct doc *local;      /* The request's `local`. It holds secrets, so it is never stored. */
+    struct secrets secrets; /* To mask in whatever its commands and git print. */
 
     char *waiting_pool; /* The pool that it cannot be bound to until an agent connects. */
     char *setback;      /* Why it waits to try again; see setback.h. */
@@ -74,11 +75,11 @@ const struct doc *job_lane(const struct job *job, const char *pool);
 const struct doc *job_recipe(const struct job *job, const char *pool);
 const char *job_repository(const struct job *job);
 
-/* `entry` is {kind, commit, agent, outcome, text}, and is taken. */
+/* `entry` is {kind, commit, agent, outcome, text}, and is taken. Its text must be masked. */
 void job_log_take(struct job *job, struct doc *entry);
 
 /* These end and free the job. */
-void job_end(struct job *job, const struct doc *report);
+void job_end(struct job *job, const struct doc *unmasked);
 void job_fail(struct job *job, const struct error *error);
 void job_pause(struct job *job);
 

@@ -17,6 +17,9 @@ enum {
     FACT_LOG_BYTES = 4 << 10,
     GOOD_LOG_BYTES = 8 << 10,
     BAD_LOG_BYTES = 64 << 10,
+    LIVE_LOG_BYTES = 4 << 10,
+    /* An agent keeps 64 KiB, less the rest of a line that it has cut. */
+    CUT_LOG_BYTES = 63 << 10,
     MAX_TASK_SECONDS = 100 * 24 * 3600,
     MAX_KILLS = 3,
 };
@@ -33,7 +36,39 @@ struct reading {
 static struct doc *tail_of(const struct buffer *log, size_t limit_bytes)
 {
     size_t skipped = log->size > limit_bytes ? log->size - limit_bytes : 0;
-    return doc_new_text_part(buffer_text(log) + skipped, log->size - skipped);
+    struct buffer text = {0};
+    if (skipped || log->size >= CUT_LOG_BYTES) {
+        buffer_add_text(&text, "[The start of this log was not kept.]\n");
+    }
+    buffer_add(&text, buffer_text(log) + skipped, log->size - skipped);
+    struct doc *tail = doc_new_text_part(buffer_text(&text), text.size);
+    buffer_clear(&text);
+    return tail;
+}
+
+/* Leaves the last `limit_bytes`, masked. */
+static void mask_log(const struct job *job, struct buffer *log, size_t limit_bytes)
+{
+    size_t skipped = log->size > limit_bytes ? log->size - limit_bytes : 0;
+    struct doc *text = doc_new_text_part(buffer_text(log) + skipped, log->size - skipped);
+    char *masked = secrets_mask(&job->secrets, doc_as_text(text), SECRETS_OUTPUT);
+    buffer_truncate(log, 0);
+    buffer_add_text(log, masked);
+    free(masked);
+    doc_free(text);
+}
+
+void outcomes_note_log(struct task *task, const char *latest)
+{
+    struct buffer log = {0};
+    buffer_add_text(&log, latest);
+    mask_log(task->job, &log, LIVE_LOG_BYTES);
+    if (log.size > 0 && !text_equal(buffer_text(&log), task->log)) {
+        free(task->log);
+        task->log = buffer_release(&log);
+        job_touch(task->job, false);
+    }
+    buffer_clear(&log);
 }
 
 static double seconds_of(const struct doc *result)
@@ -79,7 +114,8 @@ static void take_build(struct task *task, const struct doc *result, const struct
 {
     bool built = doc_text_is(result, "outcome", "built");
     struct doc *fact = doc_new_map();
-    doc_update_only(fact, result, (const char *const[]){"outcome", "content", "reason", NULL});
+    doc_update_only(fact, result,
+                    (const char *const[]){"outcome", "content", "reason", "installed", NULL});
     doc_set_number(fact, "seconds", seconds_of(result));
     doc_set_text(fact, "agent", task->agent->member.name);
     builder_note(task, fact);
@@ -169,11 +205,13 @@ static void step_around(struct task *task, const char *reason)
 
 void outcomes_lack_source(struct task *task, bool harness, const char *reason)
 {
+    char *masked = secrets_mask(&task->job->secrets, reason, SECRETS_MESSAGE);
     if (harness) {
-        report_harness(task, reason, &(struct buffer){0});
+        report_harness(task, masked, &(struct buffer){0});
     } else {
-        step_around(task, reason);
+        step_around(task, masked);
     }
+    free(masked);
 }
 
 /* Where other commits build, one that no machine has the memory for should not stop the job. */
@@ -232,12 +270,14 @@ static void take_block(struct task *task, const struct reading *reading)
 {
     struct engine *engine = reading->engine;
     struct agent *agent = task->agent;
-    const struct doc *first = doc_at(reading->facts, 0);
+    struct doc *facts = secrets_mask_output(&task->job->secrets, reading->facts);
+    const struct doc *first = doc_at(facts, 0);
     bool failed = note_launches(task, first);
     bill(task->job, "runs", doc_count(doc_get(first, "launches")),
          seconds_of(reading->report.result));
     bool set_aside = !engine->local && blocks_judge_agent(task, first);
-    take_facts(task, reading->facts, failed);
+    take_facts(task, facts, failed);
+    doc_free(facts);
     if (set_aside) {
         agents_review(engine, agent);
     }
@@ -319,17 +359,20 @@ void outcomes_report(struct engine *engine, const char *agent, const struct doc 
         return;
     }
     const char *outcome = doc_text(result, "outcome");
-    const char *reason = doc_text_or(result, "reason", "the agent's result makes no sense");
     if (!task_builds(task) && text_equal(outcome, "measured")) {
         start_reading(task, result, data, waiter);
         return;
     }
+    struct doc *masked = secrets_mask_output(&task->job->secrets, result);
+    const char *reason = doc_text_or(masked, "reason", "the agent's result makes no sense");
+    mask_log(task->job, data, BAD_LOG_BYTES);
     if (task_builds(task) && is_build_outcome(outcome)) {
-        report_build(task, result, data);
+        report_build(task, masked, data);
     } else if (text_equal(outcome, "harness-failed")) {
         doubt_harness(task, reason, data);
     } else {
-        report_fault(task, result, reason);
+        report_fault(task, masked, reason);
     }
+    doc_free(masked);
     waiter.answer(waiter.context, NULL, NULL);
 }

@@ -8,6 +8,9 @@
 void outcomes_report(struct engine *engine, const char *agent, const struct doc *result,
                      struct buffer *data, struct waiter waiter);
 
+/* The `log` of the request `renew`. */
+void outcomes_note_log(struct task *task, const char *latest);
+
 /* Ends a leased task because its commit's sources, or its harness's, cannot be had. */
 void outcomes_lack_source(struct task *task, bool harness, const char *reason);
 

@@ -80,12 +80,19 @@ static bool check_shape(const struct doc *request, struct error *error)
 {
     static const char *const ENDS[] = {"baseline", "compare"};
     static const struct request_option KEYS[] = {
-        {.name = "id", .type = OPTION_TEXT},           {.name = "kind", .type = OPTION_TEXT},
-        {.name = "baseline", .type = OPTION_TEXT},     {.name = "compare", .type = OPTION_TEXT},
-        {.name = "merge_base", .type = OPTION_SWITCH}, {.name = "project", .type = OPTION_TEXT},
-        {.name = "pools", .type = OPTION_NAMES},       {.name = "command", .type = OPTION_NAMES},
-        {.name = "recipe", .type = OPTION_MAP},        {.name = "overrides", .type = OPTION_MAP},
-        {.name = "local", .type = OPTION_MAP},         {0},
+        {.name = "id", .type = OPTION_TEXT},
+        {.name = "kind", .type = OPTION_TEXT},
+        {.name = "baseline", .type = OPTION_TEXT},
+        {.name = "compare", .type = OPTION_TEXT},
+        {.name = "merge_base", .type = OPTION_SWITCH},
+        {.name = "project", .type = OPTION_TEXT},
+        {.name = "pools", .type = OPTION_NAMES},
+        {.name = "command", .type = OPTION_NAMES},
+        {.name = "recipe", .type = OPTION_MAP},
+        {.name = "overrides", .type = OPTION_MAP},
+        {.name = "local", .type = OPTION_MAP},
+        {.name = "rerun", .type = OPTION_SWITCH},
+        {0},
     };
     if (!options_check_types(KEYS, request, error)) {
         return false;
@@ -201,7 +208,8 @@ static bool check_pool(struct engine *engine, const char *team, const struct doc
 struct doc *request_to_spec(struct engine *engine, const char *team, const struct doc *request,
                             bool patient, struct error *error)
 {
-    if (!check_shape(request, error) || !check_blobs(engine, request, error)) {
+    if (!check_shape(request, error) || !check_blobs(engine, request, error) ||
+        !secrets_check_unmasked(doc_get(request, "overrides"), error)) {
         return NULL;
     }
     struct doc *spec = doc_new_map();

@@ -25,8 +25,8 @@ bool setback_postpone(struct job *job, enum error_kind kind, const char *message
         (job->setback_ms && now_ms - job->setback_ms > PATIENCE_MS)) {
         return false;
     }
-    log_error("job-postponed", "job=%" PRId64 " %s", job->id, message);
-    job->setback = text_copy(message);
+    job->setback = secrets_mask(&job->secrets, message, SECRETS_MESSAGE);
+    log_error("job-postponed", "job=%" PRId64 " %s", job->id, job->setback);
     job->setback_ms = job->setback_ms ? job->setback_ms : now_ms;
     /* A plan that has reported is spent; the next is made from the store. */
     plan_free(job->plan);

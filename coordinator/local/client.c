@@ -12,6 +12,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/local/folder.h"
+#include "coordinator/members/members.h"
 
 enum {
     LOG_KEPT_BYTES = 4 << 20,
@@ -91,7 +92,6 @@ static char *make_folder(const char *state_folder, struct error *error)
 {
     char *settings = text_format("%s/lab.yaml", state_folder);
     bool is_lab = files_exist(settings);
-    bool is_new = !files_exist(state_folder);
     free(settings);
     if (is_lab) {
         error_fill(error, ERROR_INPUT,
@@ -103,9 +103,7 @@ static char *make_folder(const char *state_folder, struct error *error)
     if (!files_make_folder(state_folder, error)) {
         return NULL;
     }
-    if (is_new) {
-        chmod(state_folder, S_IRWXU); /* It will hold copies of the user's sources. */
-    }
+    members_close_folder(state_folder); /* It will hold copies of the user's sources. */
     char *folder = files_real_path(state_folder);
     if (!folder) {
         error_fill(error, ERROR_MACHINE, "cannot reach the folder %s", state_folder);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/files.h"
@@ -48,6 +50,21 @@ static bool read_saved_text(const char *path, struct buffer *text, struct error 
     return ok;
 }
 
+void members_close_folder(const char *folder)
+{
+    struct stat status;
+    if (stat(folder, &status) != 0 || !(status.st_mode & (S_IRWXG | S_IRWXO))) {
+        return;
+    }
+    /* The sticky bit marks a folder such as /tmp, which others need. */
+    if ((status.st_mode & S_ISVTX) || chmod(folder, S_IRWXU) != 0) {
+        log_warning("folder-open",
+                    "other accounts can read %s, which is shared or not this "
+                    "account's; use a folder of its own",
+                    folder);
+    }
+}
+
 bool members_init(const char *lab_folder, struct error *error)
 {
     char *keys = text_format("%s/keys", lab_folder);
@@ -55,6 +72,7 @@ bool members_init(const char *lab_folder, struct error *error)
     char *line = text_format("%s\n", key_new_secret().hex);
     bool ok = files_make_folder(keys, error) &&
               (files_exist(path) || files_write(path, line, strlen(line), 0600, error));
+    members_close_folder(lab_folder);
     free(line);
     free(path);
     free(keys);
@@ -100,6 +118,10 @@ static bool write_member(const char *path, const struct member *member, const st
     if (member->expires_ms) {
         doc_set_integer(record, "expires_ms", member->expires_ms);
     }
+    if (*member->old_key.hex) {
+        doc_set_text(record, "old_key", member->old_key.hex);
+        doc_set_integer(record, "old_key_ends_ms", member->old_key_ends_ms);
+    }
     struct buffer json = {0};
     doc_write_json(record, DOC_PRETTY, &json);
     buffer_add_char(&json, '\n');
@@ -117,6 +139,25 @@ static bool check_names(const struct member *member, struct error *error)
                                               member_name_check("a team", member->team, error);
 }
 
+static struct key_file new_key_file(const struct member *member, const char *address,
+                                    const struct key *lab_secret)
+{
+    struct key_file file = {.lab = key_public(lab_secret), .secret = key_new_secret()};
+    snprintf(file.kind, sizeof file.kind, "%s", member->kind == MEMBER_AGENT ? "agent" : "user");
+    snprintf(file.name, sizeof file.name, "%s", member->name);
+    snprintf(file.address, sizeof file.address, "%s", address);
+    return file;
+}
+
+/* Changes to keys happen one at a time. */
+static struct lock *lock_keys(const char *lab_folder, struct error *error)
+{
+    char *path = text_format("%s/lab.secret", lab_folder);
+    struct lock *lock = lock_take(path, LOCK_EXCLUSIVE, true, error);
+    free(path);
+    return lock;
+}
+
 bool members_enroll(const char *lab_folder, const struct member *member, const char *address,
                     struct key_file *issued, struct error *error)
 {
@@ -124,26 +165,20 @@ bool members_enroll(const char *lab_folder, const struct member *member, const c
     if (!check_names(member, error) || !members_lab_secret(lab_folder, &lab_secret, error)) {
         return false;
     }
-    struct key_file file = {.lab = key_public(&lab_secret), .secret = key_new_secret()};
-    snprintf(file.kind, sizeof file.kind, "%s", member->kind == MEMBER_AGENT ? "agent" : "user");
-    snprintf(file.name, sizeof file.name, "%s", member->name);
-    snprintf(file.address, sizeof file.address, "%s", address);
+    struct key_file file = new_key_file(member, address, &lab_secret);
     struct key public_key = key_public(&file.secret);
 
-    char *secret_path = text_format("%s/lab.secret", lab_folder);
     char *path = text_format("%s/keys/%s.json", lab_folder, member->name);
-    struct lock *one_at_a_time = lock_take(secret_path, LOCK_EXCLUSIVE, true, error);
+    struct lock *one_at_a_time = lock_keys(lab_folder, error);
     bool ok = one_at_a_time != NULL;
     if (ok && files_exist(path)) {
-        ok =
-            error_set(error, ERROR_INPUT,
-                      "%s is already enrolled; for a new key, first run `culprit lab revoke %s %s`",
-                      member->name, lab_folder, member->name);
+        ok = error_set(error, ERROR_INPUT,
+                       "%s is already enrolled; for a new key, run `culprit lab rekey %s %s`",
+                       member->name, lab_folder, member->name);
     }
     ok = ok && write_member(path, member, &public_key, error);
     lock_release(one_at_a_time);
     free(path);
-    free(secret_path);
     if (ok) {
         *issued = file;
     }
@@ -178,8 +213,60 @@ bool members_revoke(const char *lab_folder, const char *name, struct error *erro
         return false;
     }
     char *path = text_format("%s/keys/%s.json", lab_folder, name);
+    /* Otherwise a new key that is being made could bring the member back. */
+    struct lock *one_at_a_time = lock_keys(lab_folder, error);
+    bool ok = one_at_a_time && (files_exist(path) ? files_remove(path, error)
+                                                  : refuse_stranger(lab_folder, name, error));
+    lock_release(one_at_a_time);
+    free(path);
+    return ok;
+}
+
+bool members_rekey(const char *lab_folder, const char *name, const char *address,
+                   int64_t overlap_ms, bool (*deliver)(const struct key_file *, struct error *),
+                   struct error *error)
+{
+    struct key lab_secret;
+    if (!member_name_check("a member", name, error) ||
+        !members_lab_secret(lab_folder, &lab_secret, error)) {
+        return false;
+    }
+    char *path = text_format("%s/keys/%s.json", lab_folder, name);
+    struct member member = {0};
+    struct lock *one_at_a_time = lock_keys(lab_folder, error);
+    bool ok = one_at_a_time && (files_exist(path) ? member_read(path, &member, error)
+                                                  : refuse_stranger(lab_folder, name, error));
+    if (ok) {
+        struct key_file file = new_key_file(&member, address, &lab_secret);
+        struct key public_key = key_public(&file.secret);
+        member.old_key = member.key;
+        member.old_key_ends_ms = clock_unix_ms() + overlap_ms;
+        ok = deliver(&file, error) && write_member(path, &member, &public_key, error);
+    }
+    lock_release(one_at_a_time);
+    free(path);
+    return ok;
+}
+
+bool members_rekey_lab(const char *lab_folder, struct key *public_key, struct error *error)
+{
+    if (!members_lab_secret(lab_folder, &(struct key){0}, error)) {
+        return false;
+    }
+    struct key secret = key_new_secret();
+    char *path = text_format("%s/lab.secret", lab_folder);
+    char *line = text_format("%s\n", secret.hex);
+    struct stat before;
+    /* Under sudo, the file must stay readable by the account that serves the lab. */
     bool ok =
-        files_exist(path) ? files_remove(path, error) : refuse_stranger(lab_folder, name, error);
+        (stat(path, &before) == 0 || error_set(error, ERROR_MACHINE, "cannot read %s", path)) &&
+        files_write(path, line, strlen(line), 0600, error) &&
+        (before.st_uid == geteuid() || chown(path, before.st_uid, before.st_gid) == 0 ||
+         error_set(error, ERROR_MACHINE, "cannot give %s back to its owner", path));
+    if (ok) {
+        *public_key = key_public(&secret);
+    }
+    free(line);
     free(path);
     return ok;
 }
@@ -193,11 +280,14 @@ static bool member_from(const struct doc *record, struct member *member, struct 
     *member = (struct member){
         .kind = doc_text_is(record, "kind", "agent") ? MEMBER_AGENT : MEMBER_USER,
         .expires_ms = doc_integer(record, "expires_ms", 0),
+        .old_key_ends_ms = doc_integer(record, "old_key_ends_ms", 0),
         .admin = doc_flag(record, "admin"),
         .builds = doc_flag(record, "builds"),
         .benches = doc_flag(record, "benches"),
     };
     snprintf(member->key.hex, sizeof member->key.hex, "%s", doc_text_or(record, "key", ""));
+    snprintf(member->old_key.hex, sizeof member->old_key.hex, "%s",
+             doc_text_or(record, "old_key", ""));
     snprintf(member->name, sizeof member->name, "%s", doc_text_or(record, "name", ""));
     snprintf(member->team, sizeof member->team, "%s", doc_text_or(record, "team", ""));
     snprintf(member->pool, sizeof member->pool, "%s", doc_text_or(record, "pool", ""));
@@ -234,6 +324,9 @@ void members_add(struct members *members, const struct member *member)
         struct member *kept = memory_copy(member, sizeof *member);
         table_put(&members->by_name, kept->name, kept);
         table_put(&members->by_key, kept->key.hex, kept);
+        if (*kept->old_key.hex) {
+            table_put(&members->by_key, kept->old_key.hex, kept);
+        }
     }
 }
 
@@ -299,10 +392,41 @@ static const struct member *unless_expired(const struct member *member)
 
 const struct member *members_with_key(const struct members *members, const char *key_hex)
 {
-    return unless_expired(table_get(&members->by_key, key_hex));
+    const struct member *member = unless_expired(table_get(&members->by_key, key_hex));
+    bool replaced = member && !text_equal(key_hex, member->key.hex) &&
+                    member->old_key_ends_ms <= clock_unix_ms();
+    return replaced ? NULL : member;
 }
 
 const struct member *members_named(const struct members *members, const char *name)
 {
     return unless_expired(table_get(&members->by_name, name));
+}
+
+struct doc *members_list_users(const struct members *members, const struct doc *teams)
+{
+    struct doc *set = doc_new_map();
+    TABLE_EACH (entry, &members->by_name) {
+        doc_set_flag(set, entry->key, true);
+    }
+    struct doc *names = doc_sorted_keys(set);
+    struct doc *users = doc_new_list();
+    DOC_EACH (name, names) {
+        const struct member *member = members_named(members, doc_as_text(name));
+        if (!member || member->kind != MEMBER_USER) {
+            continue;
+        }
+        struct doc *user = doc_add_map(users);
+        doc_set_text(user, "user", member->name);
+        doc_set_text(user, "team", member->team);
+        doc_set_flag(user, "admin", member->admin);
+        doc_set_flag(user, "own_code", doc_flag(doc_get(teams, member->team), "own_code"));
+        doc_set_text(user, "key", member->key.hex);
+        if (member->old_key_ends_ms > clock_unix_ms()) {
+            doc_set_integer(user, "old_key_ends", member->old_key_ends_ms / 1000);
+        }
+    }
+    doc_free(names);
+    doc_free(set);
+    return users;
 }

@@ -22,6 +22,8 @@ struct member {
     char name[MEMBER_NAME_BYTES]; /* Unique among users and agents together. */
     struct key key;               /* Public. */
     int64_t expires_ms;           /* Since 1970; 0 is never. */
+    struct key old_key;           /* The one that `key` replaced; empty if none. */
+    int64_t old_key_ends_ms;
 
     char team[MEMBER_NAME_BYTES]; /* Users. */
     bool admin;
@@ -34,6 +36,9 @@ struct member {
 /* Names of members, teams and pools: letters, digits and `.-_@`. `what` is for the message. */
 bool member_name_check(const char *what, const char *name, struct error *error);
 
+/* Keeps other accounts out of a lab's folder, or a local coordinator's. */
+void members_close_folder(const char *folder);
+
 /* Gives the folder its own secret key, unless it has one. */
 bool members_init(const char *lab_folder, struct error *error);
 bool members_lab_secret(const char *lab_folder, struct key *secret, struct error *error);
@@ -42,6 +47,15 @@ bool members_lab_secret(const char *lab_folder, struct key *secret, struct error
 bool members_enroll(const char *lab_folder, const struct member *member, const char *address,
                     struct key_file *issued, struct error *error);
 bool members_revoke(const char *lab_folder, const char *name, struct error *error);
+
+/* Makes a new key for a member. The present one works for `overlap_ms` more, and any before it no
+ * longer. Nothing changes unless `deliver` has taken the new key. */
+bool members_rekey(const char *lab_folder, const char *name, const char *address,
+                   int64_t overlap_ms, bool (*deliver)(const struct key_file *, struct error *),
+                   struct error *error);
+
+/* Gives the lab a new secret key, and the caller its public half. */
+bool members_rekey_lab(const char *lab_folder, struct key *public_key, struct error *error);
 
 /* Reads one file of keys/. */
 bool member_read(const char *path, struct member *member, struct error *error);
@@ -63,5 +77,9 @@ void members_clear(struct members *members);
 /* NULL if unknown, revoked or expired. */
 const struct member *members_with_key(const struct members *members, const char *key_hex);
 const struct member *members_named(const struct members *members, const char *name);
+
+/* [{user, team, admin, own_code, key, old_key_ends}] by name, for the caller to free. `teams` is
+ * that part of the settings. */
+struct doc *members_list_users(const struct members *members, const struct doc *teams);
 
 #endif

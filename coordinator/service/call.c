@@ -8,6 +8,8 @@
 
 static bool was_revoked(const struct call *call)
 {
+    /* A request may have waited for seconds, and its answer may be a task with its secrets. */
+    agents_reread_keys(call->engine);
     const char *key = call->caller.key.hex;
     return *key && !members_with_key(&call->engine->members, key);
 }

@@ -208,6 +208,13 @@ void serve_raise(struct call *call)
     call_answer(call, NULL);
 }
 
+void serve_users(struct call *call)
+{
+    const struct engine *engine = call->engine;
+    answer_list_take(call, "users",
+                     members_list_users(&engine->members, doc_get(engine->settings, "teams")));
+}
+
 void serve_admin_log(struct call *call)
 {
     int64_t limit = doc_integer(call->body, "limit", STORE_DEFAULT_PAGE);

@@ -11,6 +11,7 @@ void serve_usage(struct call *call);
 /* For admins only. */
 void serve_drain(struct call *call);
 void serve_raise(struct call *call);
+void serve_users(struct call *call);
 void serve_admin_log(struct call *call);
 
 #endif

@@ -118,15 +118,12 @@ static void scrape(struct http_request *request, void *context)
 static void screen(struct http_request *request, void *context)
 {
     const struct engine *engine = context;
-    if (!doc_get(engine->settings, TOKEN_SETTING)) {
-        return;
-    }
     char *token = secret_read(engine->folder, engine->settings, TOKEN_SETTING);
     if (!http_has_token(request, token)) {
         http_add_header(request, "WWW-Authenticate", "Bearer");
         http_reply_error(request, 401, ERROR_REFUSED,
-                         "send the token in the lab's `" TOKEN_SETTING
-                         "` as `Authorization: Bearer TOKEN`");
+                         "name a file with a token as `" TOKEN_SETTING
+                         "` in lab.yaml, and send it as `Authorization: Bearer TOKEN`");
     }
     free(token);
 }

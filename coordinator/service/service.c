@@ -59,6 +59,7 @@ static const struct route {
 
     {"drain", FOR_ADMINS, serve_drain},
     {"raise", FOR_ADMINS, serve_raise},
+    {"users", FOR_ADMINS, serve_users},
     {"admin-log", FOR_ADMINS, serve_admin_log},
 };
 

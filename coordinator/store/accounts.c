@@ -53,13 +53,32 @@ struct doc *store_count_jobs(struct store *store)
     return sql_rows(store, "SELECT status, count(*) AS jobs FROM jobs GROUP BY status", NULL);
 }
 
+static void add_act(struct store *store, int64_t time, const char *user, const char *act,
+                    const char *subject, const char *file)
+{
+    log_info("admin-act", "user=%s act=%s subject=\"%s\"", user, act, subject);
+    sql_write(store,
+              "INSERT INTO admin_acts (time, user, act, subject, file) VALUES (?, ?, ?, ?, ?)",
+              SQL_VALUES(SQL_INTEGER(time), SQL_TEXT(user), SQL_TEXT(act), SQL_TEXT(subject),
+                         SQL_TEXT(file)));
+}
+
 void store_add_admin_act(struct store *store, const char *user, const char *act,
                          const char *subject)
 {
-    log_info("admin-act", "user=%s act=%s subject=\"%s\"", user, act, subject);
-    sql_write(store, "INSERT INTO admin_acts (time, user, act, subject) VALUES (?, ?, ?, ?)",
-              SQL_VALUES(SQL_INTEGER(clock_unix_ms() / 1000), SQL_TEXT(user), SQL_TEXT(act),
-                         SQL_TEXT(subject)));
+    add_act(store, clock_unix_ms() / 1000, user, act, subject, NULL);
+}
+
+void store_add_key_act(struct store *store, const struct doc *act)
+{
+    const char *file = doc_text(act, "file");
+    struct doc *known =
+        sql_cell(store, "SELECT entry FROM admin_acts WHERE file = ?", SQL_VALUES(SQL_TEXT(file)));
+    if (!known) {
+        add_act(store, doc_integer(act, "time", 0), doc_text_or(act, "user", ""),
+                doc_text_or(act, "act", ""), doc_text_or(act, "subject", ""), file);
+    }
+    doc_free(known);
 }
 
 struct doc *store_admin_acts(struct store *store, int64_t before, int64_t limit)

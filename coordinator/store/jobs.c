@@ -87,6 +87,11 @@ struct doc *store_unended_jobs(struct store *store)
         store, "SELECT id FROM jobs WHERE status IN ('queued', 'running') ORDER BY id", NULL);
 }
 
+struct doc *store_all_jobs(struct store *store)
+{
+    return sql_column(store, "SELECT id FROM jobs ORDER BY id", NULL);
+}
+
 size_t store_forget_jobs(struct store *store, int64_t before_seconds)
 {
     struct doc *old =

@@ -65,6 +65,8 @@ struct store *store_open(const char *folder, struct error *error)
     sql_execute(store,
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                 "PRAGMA journal_size_limit = 67108864;"
+                /* What is masked or forgotten must not linger in a free page. */
+                "PRAGMA secure_delete = ON;"
                 /* Busy pages are then read and written back once for many commits. */
                 "PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000");
     for (size_t version = version_of(store); version < SCHEMA_VERSION; version++) {

@@ -56,7 +56,8 @@ TEST(a_drained_agent_finishes_its_task_and_stays_out_until_given_back)
     shell_must("culprit lab drain a1 --undo --lab admin.key");
     shell_must("culprit watch 1 --lab dev.key");
     const struct doc *acts = ask("admin-log", "acts");
-    ck_assert_int_eq(doc_count(acts), 2);
+    ck_assert_int_eq(doc_count(acts), 5); /* With three enrolments. */
+    ck_assert(doc_text_is(doc_at(acts, 2), "act", "enroll"));
     ck_assert(doc_text_is(doc_at(acts, 0), "act", "undrain"));
     ck_assert(doc_text_is(doc_at(acts, 1), "user", "admin"));
     ck_assert(doc_text_is(doc_at(acts, 1), "subject", "a1"));
@@ -98,10 +99,12 @@ TEST(a_refusal_names_the_teams_limit)
 
 TEST(use_is_reported_by_team_and_pool_and_in_metrics_and_survives_a_restart)
 {
-    struct lab *lab = open_lab("teams: {jit: {share: 3}}\n", LAB_COST_RECIPE);
+    scratch_write("token", "sesame\n");
+    struct lab *lab =
+        open_lab("teams: {jit: {share: 3}}\nmetrics_token_file: ../token\n", LAB_COST_RECIPE);
     shell_must(SUBMIT "dev.key && culprit watch 1 --lab dev.key");
-    const char *metrics =
-        shell_must("curl -fsS --noproxy '*' 127.0.0.1:%d/metrics", lab->http_port);
+    const char *metrics = shell_must(
+        "curl -fsS --noproxy '*' --oauth2-bearer sesame 127.0.0.1:%d/metrics", lab->http_port);
     ASSERT_CONTAINS(metrics, "\nculprit_jobs{status=\"found\"} 1");
     ASSERT_CONTAINS(metrics, "\nculprit_agents{pool=\"main\",state=\"offline\"} 0\n");
     ASSERT_CONTAINS(metrics, "\nculprit_team_share{pool=\"main\",team=\"jit\"} 3\n");
@@ -109,8 +112,10 @@ TEST(use_is_reported_by_team_and_pool_and_in_metrics_and_survives_a_restart)
 
     shell_stop(lab->coordinator, SIGTERM);
     lab_serve(lab);
-    ASSERT_CONTAINS(shell_must("curl -fsS --noproxy '*' 127.0.0.1:%d/metrics", lab->http_port),
-                    "\nculprit_team_recent_machine_seconds{pool=\"main\",team=\"jit\"} ");
+    ASSERT_CONTAINS(
+        shell_must("curl -fsS --noproxy '*' --oauth2-bearer sesame 127.0.0.1:%d/metrics",
+                   lab->http_port),
+        "\nculprit_team_recent_machine_seconds{pool=\"main\",team=\"jit\"} ");
     const struct doc *teams = ask("usage", "teams");
     const struct doc *jit = doc_at(teams, 0);
     ck_assert_double_gt(doc_number(jit, "machine_seconds", 0), 0);
@@ -130,4 +135,13 @@ TEST(metrics_take_a_token_once_the_lab_names_one)
     ASSERT_CONTAINS(
         shell_must("curl -fsS --noproxy '*' --oauth2-bearer sesame 127.0.0.1:%d/metrics", port),
         "culprit_agents");
+}
+
+TEST(metrics_answer_nobody_until_the_lab_names_a_token)
+{
+    int port = open_lab("", LAB_COST_RECIPE)->http_port;
+    const char *answer =
+        shell_must("curl -si --noproxy '*' --oauth2-bearer guess 127.0.0.1:%d/metrics", port);
+    ASSERT_CONTAINS(answer, " 401 ");
+    ASSERT_CONTAINS(answer, "metrics_token_file");
 }

@@ -1,0 +1,112 @@
+#include "coordinator/engine/masking.h"
+
+#include <string.h>
+
+#include "common/environment.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/store/jobs.h"
+#include "coordinator/store/masking.h"
+
+#define UPGRADED "secrets-masked"
+
+enum {
+    MAX_FILE_BYTES = 4096,
+    SHORTEST_HOOK_BYTES = 16
+};
+
+/* A file that cannot be read is logged by whatever needs it. */
+static void add_file(struct engine *engine, const char *name)
+{
+    struct error error;
+    struct buffer saved = {0};
+    struct buffer converted = {0};
+    char *path = files_path_from(engine->folder, name);
+    bool ok = files_read(path, MAX_FILE_BYTES, &saved, &error);
+    const char *bytes = buffer_text(&saved);
+    size_t size = saved.size;
+    if (ok && text_decode(&bytes, &size, &converted, &error)) {
+        struct doc *text = doc_new_text_part(bytes, size);
+        const char *start = doc_as_text(text) + strspn(doc_as_text(text), " \t\r\n");
+        char *secret = text_copy_part(start, strcspn(start, "\r\n"));
+        secrets_add(&engine->secrets, secret);
+        free(secret);
+        doc_free(text);
+    }
+    free(path);
+    buffer_clear(&converted);
+    buffer_clear(&saved);
+}
+
+/* Every setting whose name ends in `_file` names a secret's file. */
+static void add_named_files(struct engine *engine, const struct doc *settings)
+{
+    DOC_EACH (item, settings) {
+        add_named_files(engine, item);
+    }
+    DOC_EACH_MEMBER (member, settings) {
+        if (text_ends(member.key, "_file") && doc_as_text(member.value)) {
+            add_file(engine, doc_as_text(member.value));
+        } else if (!text_equal(member.key, "projects")) {
+            add_named_files(engine, member.value);
+        }
+    }
+}
+
+void masking_read_lab(struct engine *engine)
+{
+    struct secrets *secrets = &engine->secrets;
+    secrets_clear(secrets);
+    secrets->public_keys = &engine->members.by_key;
+    secrets_collect(secrets, engine->settings);
+    add_file(engine, "lab.secret");
+    add_named_files(engine, engine->settings);
+    /* Whoever knows the end of a chat service's webhook can post there. */
+    DOC_EACH (hook, doc_get(engine->settings, "webhooks")) {
+        const char *end = strrchr(doc_text_or(hook, "url", ""), '/');
+        if (end && end[-1] != '/' && strlen(end + 1) >= SHORTEST_HOOK_BYTES) {
+            secrets_add(secrets, end + 1);
+        }
+    }
+    struct doc *environment = environment_current();
+    secrets_collect_environment(secrets, environment);
+    doc_free(environment);
+}
+
+struct secrets masking_of_job(const struct engine *engine, const struct doc *spec,
+                              const struct doc *local)
+{
+    struct secrets secrets = {.outer = &engine->secrets};
+    secrets_collect(&secrets, doc_get(spec, "request"));
+    secrets_collect(&secrets, doc_get(spec, "project"));
+    secrets_collect_environment(&secrets, doc_get(local, "environment"));
+    return secrets;
+}
+
+void masking_upgrade_store(struct engine *engine)
+{
+    struct store *store = engine->store;
+    struct doc *upgraded = store_value(store, UPGRADED);
+    if (upgraded) {
+        doc_free(upgraded);
+        return;
+    }
+    struct doc *jobs = store_all_jobs(store);
+    if (doc_count(jobs) > 0) {
+        log_info("store-masking", "jobs=%zu", doc_count(jobs));
+    }
+    DOC_EACH (number, jobs) {
+        struct doc *spec = store_spec(store, doc_as_integer(number, 0));
+        struct secrets secrets = masking_of_job(engine, spec, NULL);
+        store_mask_job(store, doc_as_integer(number, 0), &secrets);
+        secrets_clear(&secrets);
+        doc_free(spec);
+    }
+    doc_free(jobs);
+    store_mask_builds(store, &engine->secrets);
+    upgraded = doc_new_map();
+    store_set_value(store, UPGRADED, upgraded);
+    doc_free(upgraded);
+}

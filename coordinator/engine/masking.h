@@ -1,0 +1,19 @@
+/* Which secrets the lab and each job have. They are masked as text comes in, before it is stored,
+ * so that no page, comment or webhook has to. */
+#ifndef COORDINATOR_ENGINE_MASKING_H
+#define COORDINATOR_ENGINE_MASKING_H
+
+#include "coordinator/engine/engine.h"
+
+/* Fills engine->secrets from the settings, the files that they name, the lab's keys and this
+ * process's environment. */
+void masking_read_lab(struct engine *engine);
+
+/* Those of a job, on top of the lab's; the caller clears them. `local` may be NULL. */
+struct secrets masking_of_job(const struct engine *engine, const struct doc *spec,
+                              const struct doc *local);
+
+/* Masks what a release that did not has stored. Does nothing the second time. */
+void masking_upgrade_store(struct engine *engine);
+
+#endif
