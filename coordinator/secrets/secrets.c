@@ -258,6 +258,7 @@ static char *mask(const struct secrets *secrets, const char *text, struct rules 
 }
 
 static const struct rules OUTPUT = {.suspects = true, .cut = true};
+static const struct rules RECIPE = {.suspects = true};
 static const struct rules NAME = {.name = true};
 static const struct rules MESSAGE = {0};
 
@@ -289,7 +290,7 @@ static const struct masked_member OF_REPORT[] = {
     {"explanation", &MESSAGE},
     {"checked", &MESSAGE},
     {"bisect", &MESSAGE},
-    {"repeat", &MESSAGE},
+    {"repeat", &RECIPE},
     {"benchmark", &NAME},
     {"commit_url", &MESSAGE},
     {"url", &MESSAGE},
