@@ -3,6 +3,7 @@
 #   parse: 4096 bytes
 #   serve: 9100 requests/s
 #   serve: 3.2 ms metric=p99
+# For the report of a tool such as wrk or sysbench, see the format `pattern`, as in wrk.yaml.
 
 build: make
 # CULPRIT_BENCHMARKS names the benchmarks that are still wanted, one a line, or is empty for all.

@@ -14,14 +14,18 @@ build: |
 incremental: true
 artifacts: [build/bench/images/jdk, build/bench/images/test/micro]
 
+# JMH's -jvmArgs, -jvmArgsPrepend and -jvmArgsAppend each replace the same part of a benchmark's own
+# @Fork, and benchmarks have used all three. The forks inherit this variable instead.
+bench_env: {JAVA_TOOL_OPTIONS: -Djava.library.path=build/bench/images/test/micro/native}
 bench: [build/bench/images/jdk/bin/java, -jar, build/bench/images/test/micro/benchmarks.jar,
-        "{filter}", -f, "1", -rf, json, -rff, results.json,
-        -jvmArgsPrepend, -Djava.library.path=build/bench/images/test/micro/native]
+        "{filter}", -f, "1", -rf, json, -rff, results.json]
 warmup: 0
 results: results.json
 format: jmh
 
 # What the JIT inlined, on the culprit and on its parent.
-diagnose: [build/bench/images/jdk/bin/java, -jar, build/bench/images/test/micro/benchmarks.jar,
-           "{filter}", -f, "1", -i, "1",
-           -jvmArgsPrepend, "-XX:+UnlockDiagnosticVMOptions -XX:+PrintInlining"]
+diagnose: |
+  JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -XX:+UnlockDiagnosticVMOptions \
+      -XX:CompileCommand=option,org.openjdk.bench.*::*,PrintInlining" \
+  build/bench/images/jdk/bin/java -jar build/bench/images/test/micro/benchmarks.jar \
+      "$CULPRIT_FILTER" -f 1 -i 1

@@ -15,6 +15,9 @@ static bool add_request(struct session *session, const struct invocation *invoca
               request_complete(session, invocation, request, error);
     if (doc_flag(invocation->flags, "check")) {
         doc_set_text(request, "kind", "check");
+        if (ok && invocation->command == &COMPARE_COMMAND) {
+            doc_set_flag(doc_get(request, "options"), "compares", true);
+        }
     }
     return ok;
 }

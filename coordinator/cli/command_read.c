@@ -2,6 +2,7 @@
 
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/recipe/recipe.h"
 #include "coordinator/report/format.h"
 #include "coordinator/results/results.h"
 
@@ -32,9 +33,14 @@ static void print_results(const struct doc *results)
 
 static int run_read(const struct invocation *invocation, struct error *error)
 {
-    struct doc *answer = results_read_path(invocation_operand(invocation, 0),
-                                           doc_text(invocation->overrides, "format"),
-                                           doc_text(invocation->overrides, "better"), error);
+    const char *path = doc_text(invocation->flags, "recipe");
+    struct doc *file = path ? recipe_read(path, error) : NULL;
+    struct doc *recipe =
+        file || !path ? recipe_flatten(file, invocation->overrides, "linux", NULL, error) : NULL;
+    struct doc *answer =
+        recipe ? results_read_path(invocation_operand(invocation, 0), recipe, error) : NULL;
+    doc_free(recipe);
+    doc_free(file);
     if (!answer) {
         return EXIT_WITH_ERROR;
     }
@@ -52,7 +58,15 @@ static const struct flag_group READ_FLAGS = {
     .target = FLAGS_OVERRIDES,
     .flags = (const struct flag[]){
         {"format", "FORMAT", "the harness that wrote it", {0}},
+        {"pattern", "REGEX", "finds results by its groups name, value and unit; repeats", {0}},
         {"better", "WAY", "which way is better, where the format cannot say", {0}},
+        {0},
+    }};
+
+static const struct flag_group RECIPE_FILE_FLAGS = {
+    .title = "From a recipe",
+    .flags = (const struct flag[]){
+        {"recipe", "FILE", "take the format, the patterns and the direction from this recipe", {0}},
         {0},
     }};
 
@@ -67,6 +81,6 @@ const struct command READ_COMMAND = {
         "and --metric match.",
     .examples = {"culprit read results.json --format google-benchmark",
                  "go test -bench . | culprit read - --format go"},
-    .groups = {&READ_FLAGS, &JSON_FLAGS},
+    .groups = {&READ_FLAGS, &RECIPE_FILE_FLAGS, &JSON_FLAGS},
     .run = run_read,
 };

@@ -123,7 +123,8 @@ static void add_zsh_words(bool family, struct buffer *out)
 
 static void add_zsh_flag(const struct field *field, const struct flag *flag, struct buffer *out)
 {
-    bool repeats = field->type == FIELD_TEXTS || field->type == FIELD_TEXT_MAP;
+    bool repeats =
+        field->type == FIELD_TEXTS || field->type == FIELD_TEXT_MAP || field->type == FIELD_RECORDS;
     buffer_format(out, "        '%s--%s%s[", repeats ? "*" : "", flag->name,
                   flag->value ? "=" : "");
     add_zsh_text(flag->help, out);

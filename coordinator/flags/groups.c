@@ -25,6 +25,7 @@ const struct flag_group RECIPE_FLAGS = {
          "a path or glob that the benchmark needs; repeats (default: the whole built tree)",
          {.key = "artifacts"}},
         {"format", "FORMAT", "what to measure, or whose results to read (default: wall)", {0}},
+        {"pattern", "REGEX", "finds results by its groups name, value and unit; repeats", {0}},
         {"results",
          "PATH",
          "the file, glob or folder that the harness writes (default: its stdout)",

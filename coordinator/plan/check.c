@@ -48,6 +48,12 @@ static void set_benchmarks(struct doc *report, const struct notebook *notebook)
     free(before);
 }
 
+/* Its two revisions need not be a range. */
+static bool checks_comparison(const struct turn *turn)
+{
+    return doc_flag(turn->options, "compares");
+}
+
 static void conclude(struct turn *turn, size_t candidates)
 {
     const struct notebook *notebook = turn->pools;
@@ -56,16 +62,20 @@ static void conclude(struct turn *turn, size_t candidates)
         report, "verdict", "Both ends build and run, and give %s.",
         format_count((int64_t)doc_count(notebook->catalog.benchmarks), "benchmark").text);
     set_benchmarks(report, notebook);
-    struct search_estimate cost =
-        search_estimate(candidates, notebook->build_seconds, notebook->launch_seconds);
-    struct doc *estimate = doc_set_map(report, "estimate");
-    doc_set_integer(estimate, "candidates", (int64_t)candidates);
-    doc_set_integer(estimate, "builds", (int64_t)cost.builds);
-    doc_set_integer(estimate, "runs", (int64_t)cost.launches);
-    doc_set_number(estimate, "machine_seconds", cost.seconds);
+    if (!checks_comparison(turn)) {
+        struct search_estimate cost =
+            search_estimate(candidates, notebook->build_seconds, notebook->launch_seconds);
+        struct doc *estimate = doc_set_map(report, "estimate");
+        doc_set_integer(estimate, "candidates", (int64_t)candidates);
+        doc_set_integer(estimate, "builds", (int64_t)cost.builds);
+        doc_set_integer(estimate, "runs", (int64_t)cost.launches);
+        doc_set_number(estimate, "machine_seconds", cost.seconds);
+    }
     ends_advise(turn, notebook);
-    turn_advise(turn, "One launch of each says little. Run this again without --check to search; "
-                      "the two builds are kept.");
+    turn_advise(turn,
+                "One launch of each says little. Run this again without --check to %s; the two "
+                "builds are kept.",
+                checks_comparison(turn) ? "compare them" : "search");
 }
 
 static void launch_missing_ends(struct turn *turn)
@@ -92,7 +102,7 @@ void check_think(struct turn *turn)
     const struct notebook *notebook = turn->pools;
     bool measured = notebook->baseline->measured && notebook->compare->measured;
     /* The range is walked to refuse a bad one before any build, and then only to count it. */
-    bool walks = measured || turn->spent_seconds == 0;
+    bool walks = !checks_comparison(turn) && (measured || turn->spent_seconds == 0);
     struct search_line line = {0};
     if ((walks && !turn_range(turn, &line)) || !ends_are_usable(turn, notebook, TROUBLE_NONE)) {
         return;

@@ -1,11 +1,16 @@
 #include "coordinator/plan/ends.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 
 enum {
-    UNMATCHED_SHOWN = 5
+    NAMES_SHOWN = 5,
+    /* One launch may lack a result by chance. */
+    LAUNCHES_TO_MISS = 2,
 };
 
 static const struct {
@@ -17,7 +22,7 @@ static const struct {
                         "start too. Pass untracked files with --with. If this commit really is "
                         "broken, choose another end."},
     [TROUBLE_SKIPPED] = {"is skipped by the benchmark", "Choose an end that it can measure."},
-    [TROUBLE_FAILS] = {"does not run", "Try a mended recipe with --check; the builds are kept."},
+    [TROUBLE_FAILS] = {"does not run", "Try a corrected recipe with --check; the builds are kept."},
     [TROUBLE_TIMES_OUT] = {"times out", "Raise --bench-timeout, or narrow it with --benchmark."},
     [TROUBLE_UNREADABLE] = {"gave results that cannot be read",
                             "`culprit read FILE --format FORMAT` shows what is understood of a "
@@ -27,6 +32,21 @@ static const struct {
                            "They fail there, or do not exist. To run today's benchmarks on old "
                            "commits, pass their files with --with."},
 };
+
+/* Whether a launch failed for want of a program or a file, as opposed to running and failing. */
+static bool lacks_a_file(const struct standing *end)
+{
+    static const char *const WORDS[] = {"not found",   "no such file",      "cannot find",
+                                        "cannot open", "can't open",        "unable to access",
+                                        "cannot run",  "is not recognized", "cannot start"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
+        if ((end->reason && strcasestr(end->reason, WORDS[i])) ||
+            (end->log && strcasestr(end->log, WORDS[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static void fail_at(struct turn *turn, const struct notebook *notebook, const struct standing *end)
 {
@@ -45,7 +65,7 @@ static void fail_at(struct turn *turn, const struct notebook *notebook, const st
                           "--benchmark lists those of each end. To run a new benchmark on old "
                           "commits, pass its files with --with.");
     }
-    if (end->trouble == TROUBLE_FAILS && !doc_get(notebook->recipe, "build")) {
+    if (end->trouble == TROUBLE_FAILS && !doc_get(notebook->recipe, "build") && lacks_a_file(end)) {
         turn_advise(turn, "Nothing was built. If the benchmark needs that, give the command with "
                           "--build.");
     }
@@ -58,6 +78,114 @@ static bool selects_nothing(const struct notebook *notebook)
 {
     return notebook->catalog.count == 0 && notebook->baseline->launched &&
            notebook->compare->launched;
+}
+
+enum presence {
+    AT_BASELINE = 1,
+    AT_COMPARE = 2,
+    AT_BOTH = AT_BASELINE | AT_COMPARE,
+};
+
+/* The ends at which each series has had a value. With `until_shared`, it stops at the first that
+ * has had both, and gives NULL. The caller frees it. */
+static unsigned char *find_presence(const struct notebook *notebook, bool until_shared)
+{
+    unsigned char *presence = memory_new(notebook->catalog.count + 1);
+    for (size_t i = 0; i < notebook->count; i++) {
+        const struct sample_block *block = &notebook->items[i].block;
+        for (size_t k = 0; k < block->sample_count; k++) {
+            const struct sample *sample = &block->samples[k];
+            unsigned end = (sample->standing == notebook->baseline ? AT_BASELINE : 0) |
+                           (sample->standing == notebook->compare ? AT_COMPARE : 0);
+            for (size_t at = 0; end && at < block->column_count; at++) {
+                presence[block->columns[at]] |= isnan(sample->values[at]) ? 0 : end;
+                if (until_shared && presence[block->columns[at]] == AT_BOTH) {
+                    free(presence);
+                    return NULL;
+                }
+            }
+        }
+    }
+    return presence;
+}
+
+/* Adds "'a' (time), 'b' (ops/s) and 7 more" for the series at exactly those ends. Gives their
+ * number. */
+static size_t list_series(const struct catalog *catalog, const unsigned char *presence,
+                          unsigned ends, struct buffer *out)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        if (presence[i] == ends && count++ < NAMES_SHOWN) {
+            buffer_format(out, "%s'%.200s' (%.60s)", count > 1 ? ", " : "", catalog->series[i].name,
+                          catalog->series[i].metric);
+        }
+    }
+    if (count > NAMES_SHOWN) {
+        buffer_format(out, " and %zu more", count - NAMES_SHOWN);
+    }
+    return count;
+}
+
+static void advise_on_lone_results(struct turn *turn)
+{
+    turn_advise(turn, "A benchmark that was added, renamed, or prints another unit cannot be "
+                      "compared. To run the same benchmarks at both ends, pass their files with "
+                      "--with. `culprit read` shows what is understood of an output.");
+}
+
+static void check_shared(struct turn *turn, const struct notebook *notebook)
+{
+    size_t launches = doc_text_is(turn->request, "kind", "check") ? 1 : LAUNCHES_TO_MISS;
+    if (notebook->baseline->successes < launches || notebook->compare->successes < launches) {
+        return;
+    }
+    unsigned char *presence = find_presence(notebook, true);
+    if (!presence) {
+        return;
+    }
+    struct buffer first = {0};
+    struct buffer second = {0};
+    list_series(&notebook->catalog, presence, AT_BASELINE, &first);
+    list_series(&notebook->catalog, presence, AT_COMPARE, &second);
+    turn_fail(turn, ERROR_FAILED, "the two revisions share no result: %s gave %s, and %s gave %s",
+              turn_end_name(turn, "baseline").text, buffer_text(&first),
+              turn_end_name(turn, "compare").text, buffer_text(&second));
+    advise_on_lone_results(turn);
+    buffer_clear(&second);
+    buffer_clear(&first);
+    free(presence);
+}
+
+/* A result that only one end gave may be the very one that got worse, so nothing is ruled out. */
+static void weigh_missing(struct turn *turn, const struct notebook *notebook)
+{
+    unsigned char *presence = find_presence(notebook, false);
+    struct buffer names = {0};
+    if (list_series(&notebook->catalog, presence, 0, &names) > 0) {
+        turn_advise(turn, "No value at either end: %s.", buffer_text(&names));
+    }
+    buffer_truncate(&names, 0);
+    for (unsigned end = AT_BASELINE; end <= AT_COMPARE; end++) {
+        struct buffer some = {0};
+        if (list_series(&notebook->catalog, presence, end, &some) > 0) {
+            buffer_format(&names, "%s%s gave no value for %s", names.size ? ", and " : "",
+                          turn_end_name(turn, end == AT_BASELINE ? "compare" : "baseline").text,
+                          buffer_text(&some));
+        }
+        buffer_clear(&some);
+    }
+    if (names.size > 0 && doc_text_is(turn->report, "status", "not-reproduced")) {
+        doc_set_text(turn->report, "status", "inconclusive");
+        doc_set_format(turn->report, "verdict",
+                       "The results that both ends gave show no %s, but %s.",
+                       doc_flag(turn->options, "improvements") ? "improvement" : "regression",
+                       buffer_text(&names));
+        advise_on_lone_results(turn);
+        turn_advise(turn, "To judge only the others, choose them with --benchmark.");
+    }
+    buffer_clear(&names);
+    free(presence);
 }
 
 bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum trouble borne)
@@ -81,6 +209,8 @@ bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum tr
         fail_at(turn, notebook, notebook->baseline);
     } else if (last && last != borne) {
         fail_at(turn, notebook, notebook->compare);
+    } else if (borne != TROUBLE_NO_VALUES) {
+        check_shared(turn, notebook);
     }
     return !turn->report;
 }
@@ -90,11 +220,11 @@ static void advise_on_unmatched(struct turn *turn, const struct notebook *notebo
     struct doc *unmatched = catalog_unmatched(&notebook->catalog);
     size_t count = doc_count(unmatched);
     struct buffer names = {0};
-    for (size_t i = 0; i < count && i < UNMATCHED_SHOWN; i++) {
+    for (size_t i = 0; i < count && i < NAMES_SHOWN; i++) {
         buffer_format(&names, "%s'%s'", i ? ", " : "", doc_as_text(doc_at(unmatched, i)));
     }
-    if (count > UNMATCHED_SHOWN) {
-        buffer_format(&names, " and %zu more", count - UNMATCHED_SHOWN);
+    if (count > NAMES_SHOWN) {
+        buffer_format(&names, " and %zu more", count - NAMES_SHOWN);
     }
     if (count > 0) {
         turn_advise(turn, "Not measured, since no benchmark of either end matches: %s.",
@@ -115,6 +245,7 @@ void ends_advise(struct turn *turn, const struct notebook *notebook)
     }
     if (baseline->launched && compare->launched) {
         advise_on_unmatched(turn, notebook);
+        weigh_missing(turn, notebook);
     }
     if (notebook->bore_mismatch) {
         turn_advise(turn,

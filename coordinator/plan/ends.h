@@ -9,7 +9,8 @@
 bool ends_are_usable(struct turn *turn, const struct notebook *notebook, enum trouble borne);
 
 /* Advice that any kind of job may need: identical artifacts, names that matched nothing, launches
- * that failed now and then. */
+ * that failed now and then. A report that says "not reproduced" becomes inconclusive if only one
+ * end gave some result. */
 void ends_advise(struct turn *turn, const struct notebook *notebook);
 
 #endif

@@ -61,6 +61,17 @@ static const struct field HARNESS[] = {
     {0},
 };
 
+static const struct field PATTERN[] = {
+    {.key = "match", .required = true, .alone = true, .check = results_check_pattern},
+    {.key = "name", .check = check_filled},
+    {.key = "metric", .check = check_filled},
+    {.key = "unit", .check = check_filled},
+    {.key = "better", .type = FIELD_CHOICE, .choices = DIRECTIONS},
+    {.key = "thousands", .check = check_filled},
+    {.key = "decimal", .check = check_filled},
+    {0},
+};
+
 /* What a part for one pool or OS may set. */
 static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
@@ -70,6 +81,7 @@ static const struct field PART[] = {
     {.key = "bench", .type = FIELD_COMMAND},
     {.key = "warmup", .type = FIELD_COUNT, .fallback = "1", .most = MAX_WARMUP},
     {.key = "format", .type = FIELD_CHOICE, .list_choices = results_format_names},
+    {.key = "pattern", .type = FIELD_RECORDS, .fields = PATTERN},
     {.key = "results", .check = check_results},
     {.key = "with", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "harness", .type = FIELD_RECORD, .fields = HARNESS},
@@ -204,6 +216,11 @@ static bool check_whole(const struct doc *flat, struct error *error)
                          "recipe (`culprit read FILE` names the likely one)",
                          doc_text(flat, "results"));
     }
+    if (doc_text_is(flat, "format", "pattern") && doc_count(doc_get(flat, "pattern")) == 0) {
+        return error_set(error, ERROR_INPUT,
+                         "the format `pattern` needs a regular expression; give --pattern, or "
+                         "`pattern:` in the recipe");
+    }
     if (doc_count(doc_get(flat, "harness")) && !doc_get(doc_get(flat, "harness"), "repo")) {
         return error_set(error, ERROR_INPUT,
                          "the harness has no repository; give --harness-repo, or `repo:` under "
@@ -222,6 +239,9 @@ struct doc *recipe_flatten(const struct doc *recipe, const struct doc *overrides
     }
     if (doc_count(doc_get(flat, "harness")) == 0) {
         doc_remove(flat, "harness");
+    }
+    if (doc_count(doc_get(flat, "pattern")) > 0 && !doc_get(flat, "format")) {
+        doc_set_text(flat, "format", "pattern");
     }
     schema_fill_defaults(PART, flat);
     return flat;

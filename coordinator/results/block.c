@@ -88,14 +88,16 @@ static void keep_excerpt(struct verdict *verdict, const struct part *part)
     buffer_add(&verdict->excerpt, part->bytes, size);
 }
 
-static bool add_value(struct block *block, const struct reading *reading, double **values,
-                      size_t *capacity, struct error *why)
+static bool add_value(struct block *block, const struct reading *reading, const struct doc *traits,
+                      double **values, size_t *capacity, struct error *why)
 {
     char *key = text_format("%s\n%s", reading->benchmark, reading->metric);
     size_t index = doc_count(block->series);
     if (!table_get_index(&block->series_by_key, key, &index) && index < RESULTS_MAX_ROWS) {
         table_put_index(&block->series_by_key, key, index);
-        reading_describe(reading, doc_add_map(block->series));
+        struct doc *series = doc_add_map(block->series);
+        reading_describe(reading, series);
+        doc_update_only(series, traits, (const char *const[]){"filters_parameters", NULL});
     }
     free(key);
     if (index >= RESULTS_MAX_ROWS) {
@@ -119,7 +121,7 @@ static bool add_value(struct block *block, const struct reading *reading, double
     return true;
 }
 
-static void add_values(struct block *block, const struct readings *readings, size_t row_count,
+static void add_values(struct block *block, struct readings *readings, size_t row_count,
                        struct doc *result, struct verdict *verdict)
 {
     double *values = NULL;
@@ -128,7 +130,8 @@ static void add_values(struct block *block, const struct readings *readings, siz
     for (size_t at = 0; at < row_count && !verdict->status; at++) {
         struct reading reading = readings_at(readings, at);
         any_value |= !isnan(reading.value);
-        if (!add_value(block, &reading, &values, &capacity, &verdict->why)) {
+        if (!add_value(block, &reading, readings_notes(readings), &values, &capacity,
+                       &verdict->why)) {
             verdict->status = "unreadable";
         }
     }
@@ -145,27 +148,37 @@ static void add_values(struct block *block, const struct readings *readings, siz
     free(values);
 }
 
-/* Without a format, timing a harness would measure its own fixed running time. */
+/* Without a format, timing a harness would measure its own fixed running time. The outputs are the
+ * start of stdout, and may include the end of the `log`, which has
+ * stderr too. */
 static bool check_not_harness(struct block *block, const struct doc *launch,
                               struct verdict *verdict, struct error *error)
 {
-    const struct doc *start = doc_at(doc_get(launch, "outputs"), 0);
-    if (doc_text(block->recipe, "format") ||
-        doc_integer(start, "size", 0) > RESULTS_MAX_FILE_BYTES) {
-        return true;
+    bool loaded = true;
+    DOC_EACH (sent, doc_get(launch, "outputs")) {
+        if (!loaded || verdict->status || doc_text(block->recipe, "format") ||
+            doc_integer(sent, "size", 0) > RESULTS_MAX_FILE_BYTES) {
+            break;
+        }
+        struct part part;
+        struct buffer converted = {0};
+        struct guess likely = {0};
+        loaded = load(block, sent, &part, error);
+        if (loaded && text_decode(&part.bytes, &part.size, &converted, &verdict->why)) {
+            likely = guess_format(part.bytes, part.size);
+            likely = likely.format ? likely : guess_measurements(part.bytes, part.size);
+        }
+        if (likely.format) {
+            keep_excerpt(verdict, &part);
+            verdict->status = "wrong-format";
+            error_fill(&verdict->why, ERROR_INPUT,
+                       "the output looks like %s: %s. To time the whole command instead, use "
+                       "--format wall",
+                       likely.name, guess_advice(likely).text);
+        }
+        buffer_clear(&converted);
+        free(part.loaded);
     }
-    struct part part;
-    bool loaded = load(block, start, &part, error);
-    const struct format *likely = loaded ? output_guess_harness(part.bytes, part.size) : NULL;
-    if (likely) {
-        keep_excerpt(verdict, &part);
-        verdict->status = "wrong-format";
-        error_fill(&verdict->why, ERROR_INPUT,
-                   "the output looks like %s: use --format %s, and %s. To time the whole command "
-                   "instead, use --format wall",
-                   likely->name, likely->name, likely->advice);
-    }
-    free(part.loaded);
     return loaded;
 }
 
@@ -201,7 +214,8 @@ static bool read_output(struct block *block, const struct doc *sent, struct outp
     if (loaded) {
         keep_excerpt(verdict, &part);
         if (!output_read(output, name, part.bytes, part.size, &verdict->why)) {
-            verdict->status = "unreadable";
+            verdict->status =
+                output->likely.format == &FORMAT_PATTERN ? "wrong-format" : "unreadable";
         }
     }
     free(part.loaded);
@@ -210,9 +224,9 @@ static bool read_output(struct block *block, const struct doc *sent, struct outp
 
 static struct output new_output(const struct block *block, const struct doc *launch)
 {
-    struct output output = {.format = format_named(doc_text(block->recipe, "format")),
-                            .readings = readings_new(doc_text(block->recipe, "better")),
-                            .several_files = doc_count(doc_get(launch, "outputs")) > 1};
+    struct output output =
+        output_begin(format_named(doc_text(block->recipe, "format")), block->recipe);
+    output.several_files = doc_count(doc_get(launch, "outputs")) > 1;
     doc_set(readings_notes(output.readings), "wanted", block->wanted);
     return output;
 }
@@ -261,7 +275,7 @@ static bool read_harness(struct block *block, const struct doc *launch, struct d
     }
     size_t row_count = 0;
     if (!verdict->status && !output_finish(&output, &row_count, &verdict->why)) {
-        verdict->status = output.likely ? "wrong-format" : "unreadable";
+        verdict->status = output.likely.format ? "wrong-format" : "unreadable";
     }
     add_values(block, output.readings, row_count, result, verdict);
     readings_free(output.readings);

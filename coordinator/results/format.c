@@ -26,8 +26,13 @@ static const struct format *const FORMATS[] = {
     &FORMAT_CRITERION,
     &FORMAT_LIBTEST,
     &FORMAT_LIT,
+    &FORMAT_PYPERF,
+    &FORMAT_VITEST,
+    &FORMAT_BENCHMARKJS,
+    &FORMAT_CATCH2,
     &FORMAT_CUSTOM_JSON,
     &FORMAT_LINES,
+    &FORMAT_PATTERN,
 };
 
 static const char *names[COUNT_OF(METERS) + COUNT_OF(FORMATS) + 1];
@@ -92,15 +97,41 @@ static bool holds(const char *bytes, size_t size, const char *piece)
     return size > 0 && memmem(bytes, size, piece, strlen(piece)) != NULL;
 }
 
+bool sign_shows(struct sign sign, const char *bytes, size_t size)
+{
+    return holds(bytes, size, sign.first) && holds(bytes, size, sign.second);
+}
+
 bool format_shows_signs(const struct format *format, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < FORMAT_MAX_SIGNS && format->signs[at].first; at++) {
-        const struct sign *sign = &format->signs[at];
-        if (holds(bytes, size, sign->first) && holds(bytes, size, sign->second)) {
+        if (sign_shows(format->signs[at], bytes, size)) {
             return true;
         }
     }
     return false;
+}
+
+size_t format_size_without_variant(const char *name)
+{
+    const char *bracket = strrchr(name, '[');
+    bool has_variant = bracket && bracket > name + 1 && bracket[-1] == ' ' && text_ends(name, "]");
+    return has_variant ? (size_t)(bracket - 1 - name) : strlen(name);
+}
+
+void format_filter_with_variants(const struct wanted *wanted, size_t count, struct buffer *out)
+{
+    struct wanted *both = memory_array(2 * count + 1, sizeof(*both));
+    for (size_t at = 0; at < count; at++) {
+        const char *name = wanted[at].name;
+        both[2 * at] = both[2 * at + 1] = wanted[at];
+        both[2 * at + 1].name = text_copy_part(name, format_size_without_variant(name));
+    }
+    filter_regex(both, 2 * count, out);
+    for (size_t at = 0; at < count; at++) {
+        free(both[2 * at + 1].name);
+    }
+    free(both);
 }
 
 const struct format *format_at(size_t index)

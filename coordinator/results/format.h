@@ -17,6 +17,8 @@ struct sign {
     const char *second;
 };
 
+typedef void line_reader(char *line, struct readings *readings);
+
 struct format {
     const char *name;
     const char *advice; /* How to get output that can be read. */
@@ -26,7 +28,9 @@ struct format {
     /* A format reads JSON documents or lines; with both, `.json` files are the documents. Either
      * passes over what is not its own. A line is trimmed, has no colours, and may be changed. */
     void (*read_json)(const struct doc *document, const char *path, struct readings *readings);
-    void (*read_line)(char *line, struct readings *readings);
+    line_reader *read_line;
+    /* Sees each file before those two do. True if it has read the file, which they then do not. */
+    bool (*read_whole)(const char *bytes, size_t size, struct readings *readings);
     bool (*wants_file)(const char *path);  /* Among several files. Default: any with a sign. */
     const char *unread[FORMAT_MAX_UNREAD]; /* Bulky JSON members, dropped before parsing. */
 
@@ -39,7 +43,8 @@ struct format {
 
 extern const struct format FORMAT_BENCHMARKDOTNET, FORMAT_PERFLAB, FORMAT_JMH,
     FORMAT_GOOGLE_BENCHMARK, FORMAT_GO, FORMAT_HYPERFINE, FORMAT_PYTEST_BENCHMARK, FORMAT_CRITERION,
-    FORMAT_LIBTEST, FORMAT_LIT, FORMAT_CUSTOM_JSON, FORMAT_LINES;
+    FORMAT_LIBTEST, FORMAT_LIT, FORMAT_PYPERF, FORMAT_VITEST, FORMAT_BENCHMARKJS, FORMAT_CATCH2,
+    FORMAT_CUSTOM_JSON, FORMAT_LINES, FORMAT_PATTERN;
 
 /* A format that the agent measures. */
 struct meter {
@@ -52,7 +57,15 @@ struct meter {
 const struct format *format_named(const char *name);
 const struct meter *format_meter_named(const char *name);
 
+bool sign_shows(struct sign sign, const char *bytes, size_t size);
 bool format_shows_signs(const struct format *format, const char *bytes, size_t size);
+
+/* filter_regex, for a harness whose own names may end in ` [...]` as our variants do: such a name
+ * is asked for both with that ending and without it. */
+filter_writer format_filter_with_variants;
+
+/* How much of a name comes before its last ` [...]`. */
+size_t format_size_without_variant(const char *name);
 
 /* NULL past the last. */
 const struct format *format_at(size_t index);

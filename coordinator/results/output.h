@@ -4,16 +4,19 @@
 
 #include <stdint.h>
 
-#include "coordinator/results/format.h"
+#include "coordinator/results/guess.h"
 
-/* Start from {.format = ..., .readings = readings_new(...)}. */
 struct output {
     const struct format *format;
     struct readings *readings;
-    bool several_files;          /* Then those that are not the format's are passed over. */
-    const struct format *likely; /* Another format, which a file seemed to be in. */
-    bool had_text;
+    bool several_files;  /* Then those that are not the format's are passed over. */
+    struct guess likely; /* What a file that gave nothing seemed to be. */
+    bool had_text, had_binary;
 };
+
+/* To read as `format`, with the `pattern` and `better` of a recipe, which may be NULL. The caller
+ * frees its readings. */
+struct output output_begin(const struct format *format, const struct doc *recipe);
 
 /* Whether a file of this name is worth loading. The empty name is stdout. */
 bool output_wants(const struct output *output, const char *path);
@@ -24,10 +27,10 @@ bool output_check_size(const char *path, int64_t size_bytes, struct error *error
 bool output_read(struct output *output, const char *path, const char *bytes, size_t size,
                  struct error *error);
 
-/* The harness that plainly wrote this, or NULL. It is never `lines`. */
-const struct format *output_guess_harness(const char *bytes, size_t size);
+/* Whether the format finds any result in the text. */
+bool output_reads_as(const struct format *format, const char *bytes, size_t size);
 
-/* Fails if nothing was found; `likely` then says whether the format is to blame. */
+/* Fails if nothing was found; `likely.format` then says whether the format is to blame. */
 bool output_finish(struct output *output, size_t *row_count, struct error *error);
 
 #endif

@@ -7,28 +7,30 @@
 #include "coordinator/results/output.h"
 #include "coordinator/results/results.h"
 
+/* A pipe can be read only once, so what is not a folder is loaded before any format is tried. */
+struct source {
+    const char *path;
+    bool is_folder;
+    struct buffer bytes;
+};
+
 struct walk {
     struct output output;
     int depth;
     size_t file_count;
 };
 
-static bool read_file(struct output *output, const char *path, const char *name,
-                      struct error *error)
+static bool load_file(const char *path, struct buffer *bytes, struct error *error)
 {
-    struct buffer bytes = {0};
-    bool read = output_check_size(name, files_status(path).size_bytes, error) &&
-                files_read(path, RESULTS_MAX_FILE_BYTES, &bytes, error) &&
-                output_read(output, name, bytes.bytes, bytes.size, error);
-    buffer_clear(&bytes);
-    return read;
+    return output_check_size(path, files_status(path).size_bytes, error) &&
+           files_read(path, RESULTS_MAX_FILE_BYTES, bytes, error);
 }
 
-static bool read_input(struct output *output, struct error *error)
+static bool read_file(struct output *output, const char *path, struct error *error)
 {
     struct buffer bytes = {0};
-    bool read = files_read_input(RESULTS_MAX_FILE_BYTES, &bytes, error) &&
-                output_read(output, "", bytes.bytes, bytes.size, error);
+    bool read =
+        load_file(path, &bytes, error) && output_read(output, path, bytes.bytes, bytes.size, error);
     buffer_clear(&bytes);
     return read;
 }
@@ -53,23 +55,21 @@ static bool visit(const char *path, const char *name, void *context, struct erro
         return read;
     }
     return files_status(path).kind != FILE_REGULAR || !output_wants(&walk->output, path) ||
-           read_file(&walk->output, path, path, error);
+           read_file(&walk->output, path, error);
 }
 
-static bool read_any(struct walk *walk, const char *path, struct error *error)
+static bool load_source(struct source *source, struct error *error)
 {
-    if (text_equal(path, "-")) {
-        return read_input(&walk->output, error);
+    if (text_equal(source->path, "-")) {
+        source->path = "";
+        return files_read_input(RESULTS_MAX_FILE_BYTES, &source->bytes, error);
     }
-    enum file_kind kind = files_status(path).kind;
+    enum file_kind kind = files_status(source->path).kind;
     if (kind == FILE_ABSENT) {
-        return error_set(error, ERROR_INPUT, "there is no file or folder %.300s", path);
+        return error_set(error, ERROR_INPUT, "there is no file or folder %.300s", source->path);
     }
-    if (kind != FILE_FOLDER) {
-        return read_file(&walk->output, path, path, error);
-    }
-    walk->output.several_files = true;
-    return files_each(path, visit, walk, error);
+    source->is_folder = kind == FILE_FOLDER;
+    return source->is_folder || load_file(source->path, &source->bytes, error);
 }
 
 static char *list_harnesses(void)
@@ -110,44 +110,68 @@ static struct doc *describe(const struct readings *readings, size_t row_count)
     return answer;
 }
 
-static struct doc *read_as(const char *path, const struct format *format, const char *better,
-                           struct error *error)
+static struct doc *read_as(const struct source *source, const struct format *format,
+                           const struct doc *recipe, struct error *error)
 {
-    struct walk walk = {.output = {.format = format, .readings = readings_new(better)}};
+    struct walk walk = {.output = output_begin(format, recipe)};
+    walk.output.several_files = source->is_folder;
     size_t row_count = 0;
-    bool read = read_any(&walk, path, error) && output_finish(&walk.output, &row_count, error);
+    bool read = source->is_folder ? files_each(source->path, visit, &walk, error)
+                                  : output_read(&walk.output, source->path, source->bytes.bytes,
+                                                source->bytes.size, error);
+    read = read && output_finish(&walk.output, &row_count, error);
     struct doc *answer = read ? describe(walk.output.readings, row_count) : NULL;
     readings_free(walk.output.readings);
     return answer;
 }
 
-static void ask_for_format(const char *path, struct error *error)
+static void ask_for_format(const struct source *source, struct error *error)
 {
-    /* A pipe can be read only once. */
-    enum file_kind kind = files_status(path).kind;
-    const struct format *likely = NULL;
-    for (size_t at = 0; (kind == FILE_REGULAR || kind == FILE_FOLDER) && !likely && format_at(at);
-         at++) {
-        struct doc *answer = read_as(path, format_at(at), NULL, error);
-        likely = answer ? format_at(at) : NULL;
-        doc_free(answer);
+    const char *bytes = buffer_text(&source->bytes);
+    size_t size = source->bytes.size;
+    struct buffer converted = {0};
+    struct guess guess = text_decode(&bytes, &size, &converted, error) ? guess_format(bytes, size)
+                                                                       : (struct guess){0};
+    guess = guess.format ? guess : guess_measurements(bytes, size);
+    buffer_clear(&converted);
+
+    /* A harness's table for people may have a line that reads as `lines`. */
+    bool plain = guess.format && guess.format != &FORMAT_LINES;
+    for (size_t at = 0; format_at(at); at++) {
+        const struct format *format = format_at(at);
+        struct doc *answer =
+            plain && format == &FORMAT_LINES ? NULL : read_as(source, format, NULL, error);
+        if (answer) {
+            doc_free(answer);
+            error_fill(error, ERROR_INPUT, "--format is needed; this looks like --format %s",
+                       format->name);
+            return;
+        }
+    }
+    if (guess.format) {
+        error_fill(error, ERROR_INPUT, "--format is needed; this looks like %s: %s", guess.name,
+                   guess_advice(guess).text);
+        return;
     }
     char *choices = list_harnesses();
-    error_fill(error, ERROR_INPUT, "--format is needed; %s %s",
-               likely ? "this looks like --format" : "use one of", likely ? likely->name : choices);
+    error_fill(error, ERROR_INPUT, "--format is needed; use one of %s", choices);
     free(choices);
 }
 
-struct doc *results_read_path(const char *path, const char *format, const char *better,
-                              struct error *error)
+struct doc *results_read_path(const char *path, const struct doc *recipe, struct error *error)
 {
-    if (format_named(format)) {
-        return read_as(path, format_named(format), better, error);
-    }
-    if (format) {
+    const char *format = doc_text(recipe, "format");
+    if (format && !format_named(format)) {
         refuse_format(format, error);
-    } else {
-        ask_for_format(path, error);
+        return NULL;
     }
-    return NULL;
+    struct source source = {.path = path};
+    bool loaded = load_source(&source, error);
+    if (loaded && !format) {
+        ask_for_format(&source, error);
+    }
+    struct doc *answer =
+        loaded && format ? read_as(&source, format_named(format), recipe, error) : NULL;
+    buffer_clear(&source.bytes);
+    return answer;
 }

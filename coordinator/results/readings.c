@@ -8,6 +8,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "coordinator/results/limits.h"
+#include "coordinator/results/text_output.h"
 #include "coordinator/results/units.h"
 #include "coordinator/stats/sample.h"
 
@@ -48,6 +49,8 @@ struct readings {
     size_t added;
     bool any_failure;
     size_t names_bytes;
+    const char *unchecked; /* The current file, until it is known to be UTF-8. */
+    size_t unchecked_size;
     struct buffer key;
     struct doc *notes;
     struct error refusal;
@@ -118,8 +121,10 @@ struct doc *readings_notes(struct readings *readings)
     return readings->notes;
 }
 
-void readings_next_file(struct readings *readings)
+void readings_next_file(struct readings *readings, const char *bytes, size_t size)
 {
+    readings->unchecked = bytes;
+    readings->unchecked_size = size;
     table_clear(&readings->occurrences, NULL);
 }
 
@@ -133,11 +138,22 @@ bool readings_name_a_failure(const struct readings *readings)
     return readings->any_failure;
 }
 
-static bool name_fits(struct readings *readings, const char *name)
+static bool name_is_usable(struct readings *readings, const char *name)
 {
     if (name && strlen(name) > RESULTS_MAX_NAME_BYTES) {
         readings_refuse(readings, "the name '%.60s...' is longer than the limit of %d bytes", name,
                         RESULTS_MAX_NAME_BYTES);
+    }
+    /* Bytes that are not UTF-8 come here as U+FFFD, which could make two names into one. A file
+     * that is valid may hold that character itself. */
+    if (name && readings->unchecked_size > 0 && strstr(name, TEXT_OUTPUT_REPLACEMENT)) {
+        if (!text_is_valid(readings->unchecked, readings->unchecked_size)) {
+            readings_refuse(readings,
+                            "'%.200s' is not UTF-8, and may be in a Windows code page; have the "
+                            "results written as UTF-8",
+                            name);
+        }
+        readings->unchecked_size = 0;
     }
     return !readings_refusal(readings);
 }
@@ -182,8 +198,8 @@ static void meet_namesakes(struct readings *readings, size_t index)
 
 void readings_begin(struct readings *readings, struct subject subject)
 {
-    if (!name_fits(readings, subject.benchmark) || !name_fits(readings, subject.suffix) ||
-        !name_fits(readings, subject.variant)) {
+    if (!name_is_usable(readings, subject.benchmark) || !name_is_usable(readings, subject.suffix) ||
+        !name_is_usable(readings, subject.variant)) {
         return;
     }
     struct benchmark fresh = {.name = one_line(subject.benchmark, RESULTS_MAX_NAME_BYTES),
@@ -207,17 +223,26 @@ void readings_begin(struct readings *readings, struct subject subject)
     meet_namesakes(readings, readings->current);
 }
 
-void readings_begin_numbered(struct readings *readings, const char *benchmark)
+void readings_begin_numbered(struct readings *readings, const char *benchmark, const char *place)
 {
-    if (!name_fits(readings, benchmark)) {
+    if (!name_is_usable(readings, benchmark) || !name_is_usable(readings, place)) {
         return;
     }
+    bool placed = place && *place;
+    char *key = text_format("%s\n%s", benchmark, placed ? place : "");
     size_t before = 0;
-    table_get_index(&readings->occurrences, benchmark, &before);
-    table_put_index(&readings->occurrences, benchmark, before + 1);
-    char number[24];
-    snprintf(number, sizeof(number), "%zu", before + 1);
-    readings_begin(readings, (struct subject){.benchmark = benchmark, .variant = number});
+    table_get_index(&readings->occurrences, key, &before);
+    table_put_index(&readings->occurrences, key, before + 1);
+    char *variant = !placed       ? text_format("%zu", before + 1)
+                    : before == 0 ? text_copy(place)
+                                  : text_format("%s, %zu", place, before + 1);
+    /* Brackets of its own would hide where the variant begins. */
+    for (char *at = variant; (at = strpbrk(at, "[]"));) {
+        *at = (char)(*at == '[' ? '(' : ')');
+    }
+    readings_begin(readings, (struct subject){.benchmark = benchmark, .variant = variant});
+    free(variant);
+    free(key);
 }
 
 static bool higher_is_better(const struct readings *readings, const char *unit, enum better better)
@@ -258,7 +283,15 @@ void readings_add(struct readings *readings, const char *metric, const char *uni
         readings_refuse(readings, "there are more values than the limit of %d",
                         RESULTS_MAX_SAMPLES);
     }
-    if (!name_fits(readings, metric) || !name_fits(readings, unit)) {
+    if (!name_is_usable(readings, metric) || !name_is_usable(readings, unit)) {
+        return;
+    }
+    if (unit_is_garbled(unit)) {
+        readings_refuse(
+            readings,
+            "the unit '%.40s' looks like \xC2\xB5s that went through another code page; "
+            "in PowerShell, first set [Console]::OutputEncoding = [Text.Encoding]::UTF8",
+            unit);
         return;
     }
     if (!metric) {
@@ -277,10 +310,34 @@ void readings_add(struct readings *readings, const char *metric, const char *uni
     }
 }
 
+double readings_number(struct readings *readings, const struct doc *value, const char *what)
+{
+    double number = doc_as_number(value, NAN);
+    if (!isnan(number) || doc_kind(value) == DOC_NULL) {
+        return number;
+    }
+    char *copy = text_copy(doc_as_text(value) ? doc_as_text(value) : "");
+    const char *text = text_output_trim(copy);
+    if (text_output_local_number_size(text)) {
+        text_output_refuse_number(readings, text, strlen(text));
+    } else if (!text_output_number(text, &number)) {
+        readings_refuse(readings, "the `%.100s` of '%.200s' is not a number", what,
+                        readings->benchmark_count ? readings->benchmarks[readings->current].name
+                                                  : "a result");
+    }
+    free(copy);
+    return number;
+}
+
+double readings_member(struct readings *readings, const struct doc *map, const char *key)
+{
+    return readings_number(readings, doc_get(map, key), key);
+}
+
 void readings_add_member(struct readings *readings, const char *metric, const char *unit,
                          enum better better, const struct doc *map, const char *key)
 {
-    double value = doc_number(map, key, NAN);
+    double value = readings_member(readings, map, key);
     if (!isnan(value)) {
         readings_add(readings, metric, unit, better, value);
     }
@@ -304,6 +361,7 @@ void readings_fail(struct readings *readings, const char *unit, const char *reas
 
 size_t readings_finish(struct readings *readings)
 {
+    struct table uses = {0};
     for (size_t at = 0; at < readings->benchmark_count; at++) {
         struct benchmark *benchmark = &readings->benchmarks[at];
         const struct benchmark *eldest = &readings->benchmarks[benchmark->eldest];
@@ -313,9 +371,16 @@ size_t readings_finish(struct readings *readings)
         if (eldest->variants_differ) {
             buffer_format(&name, " [%s]", benchmark->variant);
         }
+        /* What was added may spell another benchmark's own name. */
+        for (size_t count = 0; table_get_index(&uses, buffer_text(&name), &count);) {
+            table_put_index(&uses, buffer_text(&name), ++count);
+            buffer_format(&name, " [%zu]", count);
+        }
+        table_put_index(&uses, buffer_text(&name), 1);
         free(benchmark->name);
         benchmark->name = buffer_release(&name);
     }
+    table_clear(&uses, NULL);
     return readings->row_count;
 }
 

@@ -31,13 +31,20 @@ enum better {
 /* Names the benchmark that the next calls are about. */
 void readings_begin(struct readings *readings, struct subject subject);
 
-/* The same, where a name that comes again in one file is another benchmark: `NAME [2]`. */
-void readings_begin_numbered(struct readings *readings, const char *benchmark);
+/* The same, where a name that comes again in one file is another benchmark: `NAME [2]`. With a
+ * `place`, such as the program that it is in, that tells them apart first: `NAME [place]`, and then
+ * `NAME [place, 2]`. */
+void readings_begin_numbered(struct readings *readings, const char *benchmark, const char *place);
 
 /* A benchmark's first metric is its main one. A metric that comes again gets the median of its
  * values. A value that is not finite is no value. A NULL metric is named after the unit. */
 void readings_add(struct readings *readings, const char *metric, const char *unit,
                   enum better better, double value);
+
+/* A JSON value as a number, also if it is in quotes. NaN if it is absent or null; anything else
+ * that is no number is refused, under the name `what`. */
+double readings_number(struct readings *readings, const struct doc *value, const char *what);
+double readings_member(struct readings *readings, const struct doc *map, const char *key);
 
 /* Adds the number under `key` as a metric, if `map` has one there. */
 void readings_add_member(struct readings *readings, const char *metric, const char *unit,
@@ -48,12 +55,14 @@ void readings_fail(struct readings *readings, const char *unit, const char *reas
 
 PRINTF_LIKE(2) void readings_refuse(struct readings *readings, const char *format, ...);
 
-/* A map for what a reader must remember between lines or files. */
+/* A map for what a reader must remember between lines or files. It starts with the recipe's
+ * `pattern` and the task's `wanted` benchmarks, if there are any. */
 struct doc *readings_notes(struct readings *readings);
 
 /* For whoever drives the readers */
 
-void readings_next_file(struct readings *readings);
+/* Borrows the text for as long as it is being read. */
+void readings_next_file(struct readings *readings, const char *bytes, size_t size);
 size_t readings_added(const struct readings *readings); /* Grows with every value or failure. */
 
 bool readings_name_a_failure(const struct readings *readings);

@@ -18,9 +18,11 @@ bool results_format_survives_failures(const char *format);
 
 /* What `culprit read` prints for a file, a folder or "-": {results: [{benchmark, metric, unit,
  * better, value, main, reason (why `value` is null, if the harness says)}]}.
- * `better` is "lower", "higher" or NULL. NULL on failure. */
-struct doc *results_read_path(const char *path, const char *format, const char *better,
-                              struct error *error);
+ * Of the flat recipe, `format`, `pattern` and `better` count. NULL on failure. */
+struct doc *results_read_path(const char *path, const struct doc *recipe, struct error *error);
+
+/* Whether the text is a regular expression that the format `pattern` can use. */
+bool results_check_pattern(const char *text, struct error *error);
 
 /* A task's `batches`: [{benchmarks, filter}], at least one, that together select at least
  * `benchmarks` (exact names; empty or NULL for all) within the limits of `os`. While the names are

@@ -1,12 +1,14 @@
 #include "coordinator/results/text_output.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/results/limits.h"
+#include "coordinator/results/units.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
@@ -14,6 +16,10 @@
 #define THIN_SPACE "\xE2\x80\x89"
 #define NARROW_SPACE "\xE2\x80\xAF"
 #define APOSTROPHE "\xE2\x80\x99"
+
+enum {
+    MAX_NUMBER_BYTES = 64
+};
 
 const char *text_output_skip_mark(const char *at, const char *end)
 {
@@ -71,7 +77,7 @@ static const char *take_line(const char *at, const char *end, struct buffer *lin
     return at < end ? at + 1 : end;
 }
 
-size_t text_output_read(const struct format *format, const char *bytes, size_t size,
+size_t text_output_read(line_reader *read_line, const char *bytes, size_t size,
                         struct readings *readings)
 {
     struct buffer line = {0};
@@ -80,11 +86,25 @@ size_t text_output_read(const struct format *format, const char *bytes, size_t s
         at = take_line(at, bytes + size, &line);
         if (line.size > 0) {
             plain_spaces(line.bytes);
-            format->read_line(text_output_trim(line.bytes), readings);
+            read_line(text_output_trim(line.bytes), readings);
         }
     }
     buffer_clear(&line);
     return number;
+}
+
+void text_output_clean(const char *bytes, size_t size, struct buffer *out)
+{
+    struct buffer line = {0};
+    for (const char *at = bytes; at < bytes + size;) {
+        at = take_line(at, bytes + size, &line);
+        if (line.size > 0) {
+            plain_spaces(line.bytes);
+            buffer_add_text(out, *text_output_trim(line.bytes) ? line.bytes : "");
+        }
+        buffer_add_char(out, '\n');
+    }
+    buffer_clear(&line);
 }
 
 char *text_output_word(char **rest)
@@ -173,4 +193,81 @@ size_t text_output_local_number_size(const char *text)
 void text_output_refuse_number(struct readings *readings, const char *text, size_t size)
 {
     readings_refuse(readings, "'%.*s' " TEXT_OUTPUT_LOCAL_NUMBER, size < 60 ? (int)size : 60, text);
+}
+
+/* `0,123` and `1234,567` are not of such a harness's making, and stay. */
+static void drop_thousands_commas(char *word)
+{
+    size_t lead = strspn(word, DIGITS);
+    const char *end = word + lead;
+    while (*end == ',' && strspn(end + 1, DIGITS) == 3) {
+        end += strlen(",000");
+    }
+    if (lead == 0 || lead > 3 || *word == '0' || strchr(end, ',')) {
+        return;
+    }
+    for (char *comma = word; (comma = strchr(comma, ','));) {
+        memmove(comma, comma + 1, strlen(comma));
+    }
+}
+
+bool text_output_grouped_number(char *word, double *number, struct readings *readings)
+{
+    if (!word || strlen(word) > MAX_NUMBER_BYTES) {
+        return false;
+    }
+    drop_thousands_commas(word);
+    if (text_output_local_number_size(word)) {
+        text_output_refuse_number(readings, word, strlen(word));
+    }
+    return text_output_number(word, number);
+}
+
+size_t text_output_duration_size(const char *text, double *seconds)
+{
+    const char *end = text;
+    double total = 0;
+    double last_scale = INFINITY;
+    size_t parts = 0;
+    for (const char *at = text; isdigit((unsigned char)*at); at = end + (*end == ' ')) {
+        const char *letters = at + text_output_number_size(at);
+        letters += *letters == ' ';
+        size_t size = strcspn(letters, DIGITS BLANKS ".,;");
+        char *unit = text_copy_part(letters, size);
+        double scale = text_equal(unit, "m")   ? 60
+                       : text_equal(unit, "d") ? unit_factor("day", "s")
+                                               : unit_factor(unit, "s");
+        free(unit);
+        if (!(scale < last_scale)) {
+            break;
+        }
+        total += strtod(at, NULL) * scale;
+        last_scale = scale;
+        end = letters + size;
+        parts++;
+    }
+    if (parts < 2) {
+        return 0;
+    }
+    *seconds = total;
+    return (size_t)(end - text);
+}
+
+char *text_output_labelled_unit(const char *label, const char *unit)
+{
+    if (unit_is_clocked(unit) || strpbrk(unit, "/%")) {
+        return text_copy(unit);
+    }
+    const char *bracket = strrchr(label, '(');
+    char *said = bracket && text_ends(label, ")") ? text_copy_part(bracket + 1, strlen(bracket) - 2)
+                                                  : text_copy("");
+    char *whole = NULL;
+    const char *period = unit_rate_period(unit_is_rate(said) ? said : label);
+    if (!*unit && (unit_is_known(said) || period)) {
+        whole = text_copy(unit_is_known(said) ? said : label);
+    } else {
+        whole = period ? text_format("%s/%s", unit, period) : text_copy(unit);
+    }
+    free(said);
+    return whole;
 }

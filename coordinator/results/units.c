@@ -106,6 +106,12 @@ bool unit_is_rate(const char *unit)
     return time_size(parts.bottom, true) > 0 && time_size(parts.top, false) == 0;
 }
 
+const char *unit_rate_period(const char *unit)
+{
+    struct word bottom = split(unit).bottom;
+    return bottom.size > 0 && unit_is_rate(unit) ? bottom.start : NULL;
+}
+
 bool unit_is_clocked(const char *unit)
 {
     return time_size(split(unit).top, true) > 0 || unit_is_rate(unit);
@@ -115,6 +121,16 @@ bool unit_is_known(const char *unit)
 {
     return unit_is_time(unit) || unit_is_rate(unit) || strcmp(unit, "%") == 0 ||
            look_up(SIZES, split(unit).top, strncmp) > 0;
+}
+
+bool unit_is_garbled(const char *unit)
+{
+    struct word top = split(unit).top;
+    size_t lead = 0;
+    while (lead < top.size && (top.start[lead] == '?' || (top.start[lead] & 0x80))) {
+        lead++;
+    }
+    return lead > 0 && lead + 1 == top.size && top.start[lead] == 's' && time_size(top, true) == 0;
 }
 
 static double word_factor(struct word from, struct word to)

@@ -207,6 +207,13 @@ static bool convert_member(struct walk *walk, const struct field *fields, struct
 static struct doc *convert_record(struct walk *walk, const struct field *fields,
                                   const struct doc *map)
 {
+    if (fields->alone && doc_as_text(map)) {
+        struct doc *whole = doc_new_map();
+        doc_set(whole, fields->key, map);
+        struct doc *typed = convert_record(walk, fields, whole);
+        doc_free(whole);
+        return typed;
+    }
     struct doc *typed = doc_new_map();
     bool ok = doc_kind(map) == DOC_MAP || doc_kind(map) == DOC_NULL ||
               scalar_refuse_kind(map, "lines of `key: value`", walk->error);

@@ -26,6 +26,7 @@ struct field {
     const char *key;
     enum field_type type;
     bool required;
+    bool alone;           /* Of a record's first field: its text alone may stand for the record. */
     const char *fallback; /* The default, as a person would write it. */
     double least;
     double most;

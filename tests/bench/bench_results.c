@@ -50,7 +50,9 @@ static bool measure(const struct input *input)
     pid_t child = fork();
     if (child == 0) {
         struct error error;
-        _exit((results_read_path(path, input->format, NULL, &error) != NULL) != input->readable);
+        struct doc *recipe = doc_new_map();
+        doc_set_text(recipe, "format", input->format);
+        _exit((results_read_path(path, recipe, &error) != NULL) != input->readable);
     }
     int status = 0;
     struct rusage usage;

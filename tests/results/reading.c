@@ -6,10 +6,10 @@
 #include "coordinator/results/results.h"
 #include "tests/support/scratch.h"
 
-const char *reading_of_path(const char *path, const char *format, const char *better)
+const char *reading_by_recipe(const char *path, const struct doc *recipe)
 {
     struct error error;
-    struct doc *read = results_read_path(path, format, better, &error);
+    struct doc *read = results_read_path(path, recipe, &error);
     if (!read) {
         return scratch_keep(text_format("refused: %s", error.message));
     }
@@ -21,6 +21,16 @@ const char *reading_of_path(const char *path, const char *format, const char *be
     }
     doc_free(read);
     return scratch_keep(buffer_release(&out));
+}
+
+const char *reading_of_path(const char *path, const char *format, const char *better)
+{
+    struct doc *recipe = doc_new_map();
+    doc_set_text(recipe, "format", format);
+    doc_set_text(recipe, "better", better);
+    const char *reading = reading_by_recipe(path, recipe);
+    doc_free(recipe);
+    return reading;
 }
 
 const char *reading_of_text(const char *text, const char *format)

@@ -19,8 +19,8 @@ static const struct doc *block_of(const char *recipe, const char *const *outputs
     struct error error;
     doc_free(block);
     block =
-        results_read_block(json_of("%s", recipe), launches, bundled ? NULL : &data,
-                           bundled ? scratch_write("bundle", buffer_text(&data)) : NULL, &error);
+        results_read_launches(json_of("%s", recipe), NULL, launches, bundled ? NULL : &data,
+                              bundled ? scratch_write("bundle", buffer_text(&data)) : NULL, &error);
     ASSERT_OK(block);
     doc_free(launches);
     buffer_clear(&data);
@@ -79,7 +79,65 @@ TEST(a_harness_is_timed_as_a_whole_only_on_request)
     ASSERT_CONTAINS(doc_text(launch_of(BLOCK("{}", go), 0), "reason"), "--format go");
     ck_assert_str_eq(doc_text(launch_of(BLOCK(LINES, go), 0), "status"), "wrong-format");
     ck_assert_str_eq(doc_text(launch_of(BLOCK("{'format': 'wall'}", go), 0), "status"), "ok");
-    ck_assert_str_eq(doc_text(launch_of(BLOCK("{}", "took: 3 ms"), 0), "status"), "ok");
+}
+
+static const struct {
+    const char *output;
+    const char *advice; /* NULL if the command is timed. */
+} UNFORMATTED[] = {
+    {"parse: 3 ms", "--format lines"},
+    {"a x 950 ops/sec \302\2610.61% (90 runs sampled)", "--format benchmarkjs"},
+    {"tokenize 950 ops/s", "--format pattern"},
+    {"| name | ns/op |\n| a | 3 |", "--format pattern"},
+    {"SET 81234.5 requests per second, p50=0.3 msec", "--format pattern"},
+    {"500 loops, best of 5: 3.1 usec per loop", "--format pattern"},
+    {"sort  3.1 \302\265s \302\261 20 ns", "--format pattern"},
+    {"name  min  mean  max\na  1  2  3", "--format pattern"},
+    {"tps = 512.3 (without connecting)", "--format pattern"},
+    {"rendered at 61 fps", "--format pattern"},
+    {"Score: 1234", "--format pattern"},
+    {"{\"name\": \"a\", \"rows_per_sec\": 5}", "--format pattern"},
+    {"Done in 1.2s", NULL},
+    {"=== 5 passed in 0.12s ===", NULL},
+    {"wrote out/s.txt, lib/ms/a.c and /var/s on a 2.8 GHz CPU", NULL},
+    {"1 2 3 5 8 13", NULL},
+};
+
+TEST_ROUNDS(without_a_format_only_plain_output_is_timed, COUNT_OF(UNFORMATTED))
+{
+    const struct doc *launch = launch_of(BLOCK("{}", UNFORMATTED[_i].output), 0);
+    const char *advice = UNFORMATTED[_i].advice;
+    ck_assert_str_eq(doc_text(launch, "status"), advice ? "wrong-format" : "ok");
+    ASSERT_CONTAINS(doc_text_or(launch, "reason", ""), advice ? advice : "");
+}
+
+/* A launch of two commands, of which the second exited with an error. */
+static const char *reading_after_failure(const char *first, const char *second)
+{
+    struct buffer data = {0};
+    buffer_format(&data, "%s%s", first, second);
+    struct error error;
+    struct doc *block = results_read_launches(
+        json_of("{'format': 'go'}"), NULL,
+        json_of("[{'status': 'ok', 'reason': 'exit 1', 'log': 'its log', 'outputs': [{'offset': 0,"
+                " 'size': %zu}, {'offset': %zu, 'size': %zu, 'failed': true}]}]",
+                strlen(first), strlen(first), strlen(second)),
+        &data, NULL, &error);
+    const struct doc *launch = launch_of(block, 0);
+    char *reading =
+        doc_to_json(doc_get(launch, doc_get(launch, "values") ? "values" : "log"), DOC_COMPACT);
+    doc_free(block);
+    buffer_clear(&data);
+    return scratch_keep(reading);
+}
+
+TEST(a_command_that_fails_counts_only_if_it_names_the_benchmark)
+{
+    ck_assert_str_eq(reading_after_failure("", "--- FAIL: BenchmarkA\nBenchmarkB 1 2 ns/op\n"),
+                     "[null,2.0]");
+    ck_assert_str_eq(reading_after_failure("", "BenchmarkB 1 2 ns/op\npanic: no\n"), "\"its log\"");
+    ck_assert_str_eq(reading_after_failure("BenchmarkA 1 3 ns/op\n", "BenchmarkB 1 2,5 ns/op\n"),
+                     "[3.0]");
 }
 
 TEST(a_program_that_merely_prints_json_is_timed)
@@ -101,8 +159,9 @@ TEST(a_meter_gives_one_series)
 TEST(a_result_file_that_was_not_written_is_named)
 {
     struct error error;
-    struct doc *block = results_read_block(json_of("{'format': 'jmh', 'results': 'out.json'}"),
-                                           json_of("[{'status': 'ok'}]"), NULL, NULL, &error);
+    struct doc *block =
+        results_read_launches(json_of("{'format': 'jmh', 'results': 'out.json'}"), NULL,
+                              json_of("[{'status': 'ok'}]"), NULL, NULL, &error);
     ASSERT_CONTAINS(doc_text(launch_of(block, 0), "reason"), "wrote nothing to out.json");
     doc_free(block);
 }
@@ -119,7 +178,7 @@ TEST_ROUNDS(a_malformed_launch_is_refused, COUNT_OF(MALFORMED))
 {
     struct error error;
     struct buffer data = {.bytes = "abcd", .size = 4};
-    ck_assert_ptr_null(
-        results_read_block(json_of(LINES), json_of("[%s]", MALFORMED[_i]), &data, NULL, &error));
+    ck_assert_ptr_null(results_read_launches(json_of(LINES), NULL, json_of("[%s]", MALFORMED[_i]),
+                                             &data, NULL, &error));
     ck_assert_int_eq(error.kind, ERROR_INPUT);
 }

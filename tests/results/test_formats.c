@@ -25,10 +25,10 @@ static const struct sample {
      "Startup|Frames|60 count|higher\n"
      "Crashed|time|nan ns|lower\n"},
     {"jmh", "json",
-     "org.example.Maps.get (size = 64, kind = a, b) [thrpt]|throughput|1500.5 ops/ms|higher\n"
-     "org.example.Maps.get (size = 64, kind = a, b) [thrpt]|gc.alloc.rate.norm|16 B/op|lower\n"
-     "org.example.Maps.get (size = 64, kind = a, b) [sample]|time|0.75 us/op|lower\n"
-     "org.example.Maps.get (size = 64, kind = a, b) [sample]|p0.99|2 us/op|lower\n"
+     "org.example.Maps.get (kind = a, b, size = 64) [thrpt]|throughput|1500.5 ops/ms|higher\n"
+     "org.example.Maps.get (kind = a, b, size = 64) [thrpt]|gc.alloc.rate.norm|16 B/op|lower\n"
+     "org.example.Maps.get (kind = a, b, size = 64) [sample]|time|0.75 us/op|lower\n"
+     "org.example.Maps.get (kind = a, b, size = 64) [sample]|p0.99|2 us/op|lower\n"
      "org.example.Maps.put|time|nan ns/op|lower\n"},
     {"google-benchmark", "json",
      "BM_Copy<int, 4>/8|time|2.5 us|lower\n"
@@ -73,6 +73,40 @@ static const struct sample {
      "suite :: C++/sort.test|size..text|640 bytes|lower\n"
      "suite :: plain.c|time|1.25 s|lower\n"
      "suite :: broken.test|time|nan s|lower\n"},
+    {"pyperf", "json",
+     "json_loads|time|0.75 s|lower\n"
+     "startup|memory|4096 bytes|lower\n"
+     "calibrated|time|nan s|lower\n"},
+    {"pyperf", "txt",
+     "nbody|time|0.0845 s|lower\n"
+     "raytrace|time|1.25 s|lower\n"
+     "startup|memory|8388608 bytes|lower\n"},
+    {"vitest", "json",
+     "src/sort.bench.ts > short > quick|time|0.5 ms|lower\n"
+     "src/sort.bench.ts > short > quick|throughput|2000 ops/s|higher\n"
+     "src/sort.bench.ts > short > throws|time|nan ms|lower\n"
+     "old > quick|time|4 ms|lower\n"
+     "old > quick|throughput|250 ops/s|higher\n"
+     "new.bench.ts > long > sorts > quick|time|2 ms|lower\n"
+     "new.bench.ts > long > sorts > quick|throughput|500 ops/s|higher\n"
+     "new.bench.ts > broken|time|nan ms|lower\n"},
+    {"benchmarkjs", "txt",
+     "RegExp#test [1]|throughput|4161532 ops/sec|higher\n"
+     "2 x 2 matrix|throughput|15.2 ops/sec|higher\n"
+     "RegExp#test [2]|throughput|1532 ops/sec|higher\n"
+     "padded|throughput|9089 ops/sec|higher\n"},
+    {"catch2", "xml",
+     "map<int> & set|time|1500 ns|lower\n"
+     "find [maps / small]|time|20 ns|lower\n"
+     "find [lists]|time|30 ns|lower\n"
+     "throws|time|nan ns|lower\n"},
+    {"catch2", "txt",
+     "find [maps / small]|time|1250 ns|lower\n"
+     "a name that goes on for more than one line, and even to/another/one/again 12 34|time|"
+     "1500000000 ns|lower\n"
+     "throws|time|nan ns|lower\n"
+     "find [lists]|time|20 ns|lower\n"
+     "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaabb|time|24 ns|lower\n"},
     {"custom-json", "json",
      "serve|req/s|70 req/s|higher\n"
      "serve|time|12.5 ms|lower\n"
@@ -103,13 +137,13 @@ static const char *reading_through(const struct sample *sample, const char *comm
 
 TEST(every_format_of_a_harness_has_a_sample)
 {
-    size_t harnesses = 0;
     for (const char *const *name = results_format_names(NULL); *name; name++) {
-        if (!results_format_is_meter(*name)) {
-            ck_assert_str_eq(*name, SAMPLES[harnesses++].format);
+        bool covered = results_format_is_meter(*name) || text_equal(*name, "pattern");
+        for (size_t at = 0; at < COUNT_OF(SAMPLES); at++) {
+            covered |= text_equal(*name, SAMPLES[at].format);
         }
+        ck_assert_msg(covered, "%s", *name);
     }
-    ck_assert_uint_eq(harnesses, COUNT_OF(SAMPLES));
 }
 
 TEST_ROUNDS(names_metrics_units_and_failures_are_understood, COUNT_OF(SAMPLES))
@@ -124,6 +158,8 @@ TEST_ROUNDS(a_file_reads_alike_however_it_was_saved, COUNT_OF(SAMPLES))
         "sed 's/$/\\r/'",
         "printf '\\357\\273\\277'; cat",
         "sed G",
+        "sed 's/$/\\r/' | iconv -f UTF-8 -t UTF-16",
+        "printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE",
         "sed 's/^/  /; s/$/ \\t/'",
         "printf '%s' \"$(cat)\"",
         "printf 'Results {draft}\\n[INFO] \"caf\\351\\n{\"level\": 1}\\n\\n'; cat; echo Done.",
@@ -133,9 +169,21 @@ TEST_ROUNDS(a_file_reads_alike_however_it_was_saved, COUNT_OF(SAMPLES))
     }
 }
 
-TEST_ROUNDS(utf_16_is_named, COUNT_OF(SAMPLES))
+TEST_ROUNDS(utf_16_without_its_mark_is_named, COUNT_OF(SAMPLES))
 {
-    ASSERT_CONTAINS(reading_through(&SAMPLES[_i], "iconv -f UTF-8 -t UTF-16"), "is UTF-16");
+    ASSERT_CONTAINS(reading_through(&SAMPLES[_i], "iconv -f UTF-8 -t UTF-16LE"), "UTF-16 without");
+}
+
+TEST_ROUNDS(numbers_in_quotes_are_read_or_refused, COUNT_OF(SAMPLES))
+{
+    const struct sample *sample = &SAMPLES[_i];
+    if (text_equal(sample->ending, "json")) {
+        ck_assert_str_eq(
+            reading_through(sample, "sed -E 's/(\": *)([0-9][0-9.e+-]*)/\\1\"\\2\"/g'"),
+            sample->results);
+        ASSERT_CONTAINS(reading_through(sample, "sed -E 's/(\": *\\[?)[0-9][0-9.e+-]*/\\1\"x\"/g'"),
+                        "is not a number");
+    }
 }
 
 TEST_ROUNDS(the_wrong_format_names_the_right_one, COUNT_OF(SAMPLES))
@@ -143,7 +191,7 @@ TEST_ROUNDS(the_wrong_format_names_the_right_one, COUNT_OF(SAMPLES))
     const struct sample *sample = &SAMPLES[_i];
     const char *advice = scratch_keep(text_format("use --format %s,", sample->format));
     for (size_t at = 0; at < COUNT_OF(SAMPLES); at++) {
-        if (&SAMPLES[at] != sample) {
+        if (!text_equal(SAMPLES[at].format, sample->format)) {
             ASSERT_CONTAINS(reading_of_path(path_of(sample), SAMPLES[at].format, NULL), advice);
         }
     }
@@ -153,13 +201,14 @@ TEST_ROUNDS(without_a_format_the_likely_one_is_named, COUNT_OF(SAMPLES))
 {
     const char *advice = scratch_keep(text_format("looks like --format %s\n", SAMPLES[_i].format));
     ASSERT_CONTAINS(shell_run("culprit read '%s'", path_of(&SAMPLES[_i])).err, advice);
+    ASSERT_CONTAINS(shell_run("cat '%s' | culprit read -", path_of(&SAMPLES[_i])).err, advice);
 }
 
-TEST_ROUNDS(json_that_is_cut_short_is_refused, COUNT_OF(SAMPLES))
+TEST_ROUNDS(json_or_xml_that_is_cut_short_is_refused, COUNT_OF(SAMPLES))
 {
     const struct sample *sample = &SAMPLES[_i];
     const char *reading = reading_through(sample, "head -c -4");
-    ck_assert_int_eq(strstr(reading, "cut short") != NULL, text_equal(sample->ending, "json"));
+    ck_assert_int_eq(strstr(reading, "cut short") != NULL, !text_equal(sample->ending, "txt"));
 }
 
 TEST(a_table_for_people_gets_the_flag_that_gives_json)

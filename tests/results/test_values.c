@@ -58,6 +58,47 @@ TEST(a_misspelt_direction_does_not_hide_its_line)
     ASSERT_CONTAINS(reading_of_text("a: 1 x\nb: 1 x better=hihger\n", "lines"), "better=hihger");
 }
 
+static const struct {
+    const char *line, *result; /* NULL if it is none. */
+} LINES[] = {
+    {"a: 1m10.25s", "a|time|70.25 s|lower\n"},
+    {"a: 1h0m2s metric=all", "a|all|3602 s|lower\n"},
+    {"a: 1 min 10 s", "a|time|70 s|lower\n"},
+    {"a: 12 us.", "a|time|12 us|lower\n"},
+    {"a: 12ms,", "a|time|12 ms|lower\n"},
+    {"Transfer/sec: 2.5MB", "Transfer/sec|MB/sec|2.5 MB/sec|higher\n"},
+    {"events per second: 7", "events per second|events per second|7 events per second|higher\n"},
+    {"Latency (ms): 3", "Latency (ms)|time|3 ms|lower\n"},
+    {"pause/s: 3 ms", "pause/s|time|3 ms|lower\n"},
+    {"commit: 3 ms", "commit|time|3 ms|lower\n"},
+    {"sha: 900 cycles", "sha|cycles|900 cycles|lower\n"},
+    {"commit: 4 locks better=lower", "commit|locks|4 locks|lower\n"},
+    {"Git revision: 1234567 main", NULL},
+    {"Go version: 1.21 linux/amd64", NULL},
+    {"build: 4711 (dirty)", NULL},
+    {"seed: 42", NULL},
+    {"a: 1m10s ago", NULL},
+};
+
+TEST_ROUNDS(a_line_is_read_as_people_mean_it, COUNT_OF(LINES))
+{
+    const char *result = LINES[_i].result;
+    ASSERT_CONTAINS(reading_of_text(LINES[_i].line, "lines"), result ? result : "no results");
+}
+
+TEST(no_code_page_is_guessed)
+{
+    ASSERT_CONTAINS(reading_of_text("b: 1 s\na: 2\265s\n", "lines"), "line 2 of");
+    ASSERT_CONTAINS(reading_of_text("caf\351: 2 ms\n", "lines"), "not UTF-8");
+    ASSERT_CONTAINS(reading_of_text("[{\"name\": \"caf\351\", \"value\": 1}]", "custom-json"),
+                    "not UTF-8");
+    ASSERT_CONTAINS(reading_of_text("a time:   [1 \u252C\u2561s 2 \u252C\u2561s 3 s]", "criterion"),
+                    "another code page");
+    ck_assert_str_eq(
+        reading_of_text("caf\351\na x 2 ops/sec \2611% (5 runs sampled)", "benchmarkjs"),
+        "a|throughput|2 ops/sec|higher\n");
+}
+
 TEST(a_rate_may_be_spelt_out)
 {
     static const char *const UNITS[] = {"Requests per second", "rows_per_sec", "ops / ms"};
@@ -131,6 +172,7 @@ static const struct excess {
     {"jmh",
      "{ echo '{\"a\":['; yes \"$(printf '\"%060000d\",' 0)\" | head -n 800 | tr 0 '\\1'; } > big",
      "mended, the JSON passes the limit"},
+    {"catch2", "{ echo '<Catch>'; yes '<a>' | head -n 64; } > big", "limit of 64"},
     {"lines", "mkdir -p big/$(seq -s / 40)", "32 levels"},
 };
 

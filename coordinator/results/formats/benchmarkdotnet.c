@@ -81,6 +81,12 @@ static void read_diagnosers(const struct doc *benchmark, struct readings *readin
 static void read_json(const struct doc *report, const char *path, struct readings *readings)
 {
     (void)path;
+    /* Older versions match a filter against the method's name alone. */
+    const char *version =
+        doc_text(doc_get(report, "HostEnvironmentInfo"), "BenchmarkDotNetVersion");
+    if (version && strverscmp(version, "0.13.3") >= 0) {
+        doc_set_flag(readings_notes(readings), "filters_parameters", true);
+    }
     DOC_EACH (benchmark, doc_get(report, "Benchmarks")) {
         if (!doc_text(benchmark, "FullName") && !doc_text(benchmark, "Method")) {
             continue;
@@ -94,7 +100,7 @@ static void read_json(const struct doc *report, const char *path, struct reading
         free(suffix);
         free(job);
 
-        double mean = doc_number(doc_get(benchmark, "Statistics"), "Mean", NAN);
+        double mean = readings_member(readings, doc_get(benchmark, "Statistics"), "Mean");
         if (isnan(mean)) {
             readings_fail(readings, "ns", "BenchmarkDotNet has no measurements of it");
             continue;

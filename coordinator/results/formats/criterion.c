@@ -1,5 +1,4 @@
 /* Criterion.rs: its folder `target/criterion`, or what it prints. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,13 +30,35 @@ static void read_json(const struct doc *file, const char *path, struct readings 
     struct doc *notes = readings_notes(readings);
     struct doc *halves =
         doc_get(notes, folder) ? doc_get(notes, folder) : doc_set_map(notes, folder);
-    doc_set(halves, name ? "name" : "mean", name ? doc_get(file, "full_id") : mean);
+    doc_set(halves, name ? "about" : "mean", name ? file : mean);
     if (doc_count(halves) == 2) {
-        readings_begin(readings, (struct subject){.benchmark = doc_text(halves, "name")});
-        readings_add(readings, "time", "ns", BETTER_LOWER, doc_number(halves, "mean", NAN));
+        /* Each package of a workspace may have a folder of its own, with the same names in it. */
+        const struct doc *about = doc_get(halves, "about");
+        char *inner = text_format("/%s/new/", doc_text_or(about, "directory_name", ""));
+        char *root =
+            text_copy_part(folder, strlen(folder) - (text_ends(folder, inner) ? strlen(inner) : 0));
+        readings_begin_numbered(readings, doc_text(about, "full_id"), root);
+        free(root);
+        free(inner);
+        readings_add(readings, "time", "ns", BETTER_LOWER,
+                     readings_member(readings, halves, "mean"));
         doc_remove(notes, folder);
     }
     free(folder);
+}
+
+/* Cargo prints `Running benches/parse.rs (target/release/deps/parse-HASH)`. */
+static void note_program(const char *line, struct doc *notes)
+{
+    const char *deps = text_starts(line, "Running ") ? strstr(line, "deps") : NULL;
+    const char *dash = deps ? strrchr(deps, '-') : NULL;
+    const char *start = dash;
+    while (start && start > deps && !strchr("/\\", start[-1])) {
+        start--;
+    }
+    if (dash) {
+        doc_set_take(notes, "program", doc_new_text_part(start, (size_t)(dash - start)));
+    }
 }
 
 /* `NAME  time:   [LOW UNIT ESTIMATE UNIT HIGH UNIT]`; a long name stands on the line above. */
@@ -46,6 +67,7 @@ static void read_line(char *line, struct readings *readings)
     struct doc *notes = readings_notes(readings);
     char *mark = strstr(line, TIME_MARK);
     if (!mark) {
+        note_program(line, notes);
         doc_set_text(notes, "above", strlen(line) <= RESULTS_MAX_NAME_BYTES ? line : NULL);
         return;
     }
@@ -63,7 +85,8 @@ static void read_line(char *line, struct readings *readings)
     double estimate = 0;
     if (name && words[3] && text_output_number(words[2], &estimate)) {
         bool timed = unit_is_time(words[3]);
-        readings_begin(readings, (struct subject){.benchmark = name});
+        /* One program cannot use a name twice. */
+        readings_begin_numbered(readings, name, doc_text(notes, "program"));
         readings_add(readings, NULL, timed ? "ns" : words[3], BETTER_LOWER,
                      estimate * (timed ? unit_factor(words[3], "ns") : 1));
     }
@@ -76,12 +99,14 @@ static void write_filter(const struct wanted *wanted, size_t count, struct buffe
     struct wanted *widened = memory_array(count + 1, sizeof(*widened));
     for (size_t at = 0; at < count; at++) {
         const char *name = wanted[at].name;
-        bool cut = text_ends(name, CUT_MARK);
-        int size = (int)(strlen(name) - (cut ? strlen(CUT_MARK) : 0));
-        widened[at] = (struct wanted){text_format("%.*s%s", size, name, cut ? "*" : ""),
-                                      cut || wanted[at].glob};
+        size_t size = format_size_without_variant(name);
+        size_t mark = strlen(CUT_MARK);
+        bool cut = size >= mark && strncmp(name + size - mark, CUT_MARK, mark) == 0;
+        widened[at] = wanted[at];
+        widened[at].name = cut ? text_format("%.*s*", (int)(size - mark), name) : text_copy(name);
+        widened[at].glob |= cut;
     }
-    filter_regex(widened, count, out);
+    format_filter_with_variants(widened, count, out);
     for (size_t at = 0; at < count; at++) {
         free(widened[at].name);
     }

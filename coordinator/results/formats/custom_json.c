@@ -1,22 +1,7 @@
 /* github-action-benchmark's custom format: a list of {name, unit, value}. */
-#include <math.h>
 #include <string.h>
 
-#include "coordinator/results/text_output.h"
-
-static double value_of(const struct doc *result, struct readings *readings)
-{
-    const struct doc *value = doc_get(result, "value");
-    const char *text = doc_as_text(value);
-    double number = doc_as_number(value, NAN);
-    if (text && text_output_local_number_size(text)) {
-        text_output_refuse_number(readings, text, strlen(text));
-    } else if (value && doc_kind(value) != DOC_REAL && !text_output_number(text, &number)) {
-        readings_refuse(readings, "the `value` of '%.200s' is not a number",
-                        doc_text(result, "name"));
-    }
-    return number;
-}
+#include "coordinator/results/format.h"
 
 static bool has_value(const struct doc *result)
 {
@@ -37,11 +22,9 @@ static void read_json(const struct doc *results, const char *path, struct readin
                             result_index + 1);
             return;
         }
-        double value = value_of(result, readings);
-        if (!readings_refusal(readings)) {
-            readings_begin(readings, (struct subject){.benchmark = doc_text(result, "name")});
-            readings_add(readings, NULL, doc_text_or(result, "unit", ""), BETTER_UNSAID, value);
-        }
+        readings_begin(readings, (struct subject){.benchmark = doc_text(result, "name")});
+        double value = readings_member(readings, result, "value");
+        readings_add(readings, NULL, doc_text_or(result, "unit", ""), BETTER_UNSAID, value);
     }
 }
 

@@ -15,9 +15,71 @@ static size_t suffix_start(const char *name)
     return numbered ? (size_t)(dash - name) : strlen(name);
 }
 
+static struct doc *note_map(struct readings *readings, const char *key)
+{
+    struct doc *notes = readings_notes(readings);
+    return doc_get(notes, key) ? doc_get(notes, key) : doc_set_map(notes, key);
+}
+
+static void note_key(struct readings *readings, const char *map, const char *key, size_t size)
+{
+    struct doc *keys = note_map(readings, map);
+    if (doc_count(keys) < RESULTS_MAX_ROWS && size <= RESULTS_MAX_NAME_BYTES) {
+        char *text = text_copy_part(key, size);
+        doc_set_flag(keys, text, true);
+        free(text);
+    }
+}
+
+/* Go ends a name in `-8` for eight CPUs, and in nothing for one, so the end of `Hash/sha-256` may
+ * be its own. The other names tell, and this collects what they say before any is read. */
+static void survey_line(char *line, struct readings *readings)
+{
+    const char *name = text_starts(line, "Benchmark") ? text_output_word(&line) : NULL;
+    const char *iterations = name ? text_output_word(&line) : NULL;
+    if (!iterations || iterations[strspn(iterations, "0123456789")] || !text_output_word(&line)) {
+        return;
+    }
+    const char *suffix = name + suffix_start(name);
+    note_key(readings, "endings", suffix, strlen(suffix));
+    if (*suffix) {
+        note_key(readings, "stems", name, (size_t)(suffix - name));
+    }
+    /* A function's name has no dash. */
+    if (!strchr(name, '/')) {
+        note_key(readings, "cpus", suffix, strlen(suffix));
+    }
+}
+
+static bool survey(const char *bytes, size_t size, struct readings *readings)
+{
+    /* A launch that runs only `sha-256` has no other names, but an earlier one had. */
+    struct doc *notes = readings_notes(readings);
+    DOC_EACH (wanted, doc_get(notes, "wanted")) {
+        const char *name = doc_as_text(wanted);
+        if (name) {
+            note_key(readings, "stems", name, strcspn(name, " "));
+        }
+    }
+    doc_remove(notes, "wanted");
+    text_output_read(survey_line, bytes, size, readings);
+    return false;
+}
+
+static bool ends_in_cpus(struct readings *readings, const char *printed, const char *suffix)
+{
+    if (!strchr(printed, '/')) {
+        return true;
+    }
+    bool shared = doc_count(note_map(readings, "endings")) <= 1;
+    return !doc_get(note_map(readings, "stems"), printed) && !text_equal(suffix, "-1") &&
+           !text_starts(suffix, "-0") && (shared || doc_get(note_map(readings, "cpus"), suffix));
+}
+
 static void begin(struct readings *readings, const char *printed)
 {
     size_t size = suffix_start(printed);
+    size = ends_in_cpus(readings, printed, printed + size) ? size : strlen(printed);
     char *name = text_copy_part(printed, size);
     const struct doc *notes = readings_notes(readings);
     readings_begin(readings, (struct subject){.benchmark = name,
@@ -41,9 +103,7 @@ static enum better better_of(struct readings *readings, const char *unit)
 /* `Unit hits/op better=higher` */
 static void read_unit(char *rest, struct readings *readings)
 {
-    struct doc *notes = readings_notes(readings);
-    struct doc *units =
-        doc_get(notes, "better") ? doc_get(notes, "better") : doc_set_map(notes, "better");
+    struct doc *units = note_map(readings, "better");
     const char *unit = text_output_word(&rest);
     for (const char *word = NULL; (word = text_output_word(&rest));) {
         if (text_starts(word, "better=") && doc_count(units) < RESULTS_MAX_ROWS) {
@@ -140,6 +200,7 @@ const struct format FORMAT_GO = {
     .advice = "run `go test -run '^$' -bench .`, without -json",
     .signs = {{"Benchmark", " ns/op"}, {"goos: ", "goarch: "}},
     .read_line = read_line,
+    .read_whole = survey,
     .has_variants = true,
     .survives_failures = true,
     .write_filter = write_filter,

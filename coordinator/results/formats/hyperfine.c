@@ -1,5 +1,4 @@
 /* hyperfine's `--export-json`. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "common/text.h"
@@ -9,12 +8,13 @@
 static void check_exit_codes(const struct doc *result, struct readings *readings)
 {
     DOC_EACH (code, doc_get(result, "exit_codes")) {
-        if (doc_as_integer(code, -1) == 0) {
+        double number = readings_number(readings, code, "exit_codes");
+        if (number == 0) {
             continue;
         }
         char *reason = doc_kind(code) == DOC_NULL
                            ? text_copy("a signal ended the command")
-                           : text_format("the command exited with %.0f", doc_as_number(code, NAN));
+                           : text_format("the command exited with %.0f", number);
         readings_fail(readings, "s", reason);
         free(reason);
         return;
@@ -28,8 +28,9 @@ static void read_json(const struct doc *report, const char *path, struct reading
         if (!doc_text(result, "command")) {
             continue;
         }
-        readings_begin_numbered(readings, doc_text(result, "command"));
-        readings_add(readings, "time", "s", BETTER_LOWER, doc_number(result, "mean", NAN));
+        readings_begin_numbered(readings, doc_text(result, "command"), NULL);
+        readings_add(readings, "time", "s", BETTER_LOWER,
+                     readings_member(readings, result, "mean"));
         readings_add_member(readings, "user", "s", BETTER_LOWER, result, "user");
         readings_add_member(readings, "system", "s", BETTER_LOWER, result, "system");
         check_exit_codes(result, readings);

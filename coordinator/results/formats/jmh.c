@@ -14,12 +14,22 @@ static char *full_name(const struct doc *result)
 {
     struct buffer name = {0};
     buffer_add_text(&name, doc_text(result, "benchmark"));
-    size_t count = 0;
-    DOC_EACH_MEMBER (parameter, doc_get(result, "params")) {
-        const char *value = doc_as_text(parameter.value);
-        buffer_format(&name, "%s%s = %s", count++ ? ", " : " (", parameter.key, value ? value : "");
+    /* JMH sorts them itself, but a tool that saves the file again may not. */
+    const struct doc *parameters = doc_get(result, "params");
+    struct doc *keys = doc_sorted_keys(parameters);
+    DOC_EACH (key, keys) {
+        const struct doc *value = doc_get(parameters, doc_as_text(key));
+        buffer_format(&name, "%s%s = ", key_index ? ", " : " (", doc_as_text(key));
+        if (doc_kind(value) == DOC_REAL) {
+            buffer_format(&name, "%.15g", doc_as_number(value, 0));
+        } else if (doc_kind(value) == DOC_FLAG) {
+            buffer_add_text(&name, doc_as_flag(value) ? "true" : "false");
+        } else if (doc_as_text(value)) {
+            buffer_add_text(&name, doc_as_text(value));
+        }
     }
-    buffer_add_text(&name, count ? ")" : "");
+    buffer_add_text(&name, doc_count(keys) ? ")" : "");
+    doc_free(keys);
     return buffer_release(&name);
 }
 
@@ -62,16 +72,17 @@ static void read_json(const struct doc *results, const char *path, struct readin
         }
         char *name = full_name(result);
         const char *mode = doc_text_or(result, "mode", "");
-        int64_t threads = doc_integer(result, "threads", 1);
-        char *variant = threads == 1 ? text_copy(mode)
-                                     : text_format("%s, %lld threads", mode, (long long)threads);
+        double threads = readings_member(readings, result, "threads");
+        char *variant =
+            threads > 1 ? text_format("%s, %.0f threads", mode, threads) : text_copy(mode);
         readings_begin(readings, (struct subject){.benchmark = name, .variant = variant});
         free(name);
         free(variant);
 
         bool rate = text_equal(mode, "thrpt");
         readings_add(readings, rate ? "throughput" : "time", doc_text_or(primary, "scoreUnit", ""),
-                     rate ? BETTER_HIGHER : BETTER_LOWER, doc_number(primary, "score", NAN));
+                     rate ? BETTER_HIGHER : BETTER_LOWER,
+                     readings_member(readings, primary, "score"));
         read_secondaries(result, readings);
     }
 }

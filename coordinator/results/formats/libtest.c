@@ -7,56 +7,21 @@
 #include "coordinator/results/text_output.h"
 #include "coordinator/results/units.h"
 
-#define DIGITS "0123456789"
-
-enum {
-    MAX_NUMBER_BYTES = 64
-};
-
-/* Drops the commas that libtest puts between thousands, whatever the locale. `0,123` and `1234,567`
- * are not of its making, and stay. */
-static void drop_thousands_commas(char *word)
-{
-    size_t lead = strspn(word, DIGITS);
-    const char *end = word + lead;
-    while (*end == ',' && strspn(end + 1, DIGITS) == 3) {
-        end += strlen(",000");
-    }
-    if (lead == 0 || lead > 3 || *word == '0' || strchr(end, ',')) {
-        return;
-    }
-    for (char *comma = word; (comma = strchr(comma, ','));) {
-        memmove(comma, comma + 1, strlen(comma));
-    }
-}
-
-static bool read_number(char *word, double *number, struct readings *readings)
-{
-    if (!word || strlen(word) > MAX_NUMBER_BYTES) {
-        return false;
-    }
-    drop_thousands_commas(word);
-    if (text_output_local_number_size(word)) {
-        text_output_refuse_number(readings, word, strlen(word));
-    }
-    return text_output_number(word, number);
-}
-
 static void read_values(const char *name, char *rest, struct readings *readings)
 {
     char *throughput = strstr(rest, " = ");
     double value = 0;
-    bool has_value = read_number(text_output_word(&rest), &value, readings);
+    bool has_value = text_output_grouped_number(text_output_word(&rest), &value, readings);
     const char *unit = text_output_word(&rest);
     if (!has_value || !unit) {
         return;
     }
     /* Each test program of a package has names of its own. */
-    readings_begin_numbered(readings, name);
+    readings_begin_numbered(readings, name, NULL);
     readings_add(readings, NULL, text_equal(unit, "ns/iter") ? "ns" : unit,
                  unit_is_rate(unit) ? BETTER_HIGHER : BETTER_LOWER, value);
     rest = throughput ? throughput + strlen(" = ") : NULL;
-    if (rest && read_number(text_output_word(&rest), &value, readings) &&
+    if (rest && text_output_grouped_number(text_output_word(&rest), &value, readings) &&
         (unit = text_output_word(&rest))) {
         readings_add(readings, NULL, unit, BETTER_HIGHER, value);
     }
@@ -77,7 +42,7 @@ static void read_line(char *line, struct readings *readings)
         read_values(name, line + strlen("bench:"), readings);
         doc_remove(notes, "unfinished");
     } else if (name && text_equal(line, "FAILED")) {
-        readings_begin_numbered(readings, name);
+        readings_begin_numbered(readings, name, NULL);
         readings_fail(readings, "ns", "the benchmark failed");
         doc_remove(notes, "unfinished");
     } else if (text_starts(line, "ignored") || text_equal(line, "ok")) {

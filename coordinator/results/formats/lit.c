@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "coordinator/results/format.h"
+#include "coordinator/results/text_output.h"
 
 static void read_metric(const char *key, double value, struct readings *readings)
 {
@@ -22,12 +22,15 @@ static void read_passed(const struct doc *test, struct readings *readings)
 {
     const struct doc *metrics = doc_get(test, "metrics");
     if (doc_count(metrics) == 0) {
-        readings_add(readings, "time", "s", BETTER_LOWER, doc_number(test, "elapsed", NAN));
+        readings_add(readings, "time", "s", BETTER_LOWER,
+                     readings_member(readings, test, "elapsed"));
     }
     readings_add_member(readings, "time", "s", BETTER_LOWER, metrics, "exec_time");
     DOC_EACH_MEMBER (metric, metrics) {
-        if (doc_kind(metric.value) == DOC_REAL && !text_equal(metric.key, "exec_time")) {
-            read_metric(metric.key, doc_as_number(metric.value, NAN), readings);
+        double value = doc_as_number(metric.value, NAN);
+        bool number = !isnan(value) || text_output_number(doc_as_text(metric.value), &value);
+        if (number && !text_equal(metric.key, "exec_time") && !text_equal(metric.key, "hash")) {
+            read_metric(metric.key, value, readings);
         }
     }
 }

@@ -13,7 +13,7 @@ static void read_counter(const struct doc *counter, struct readings *readings)
     /* The lab's own tables show the average. */
     double sum = 0;
     DOC_EACH (result, doc_get(counter, "results")) {
-        sum += doc_as_number(result, NAN);
+        sum += readings_number(readings, result, "results");
     }
     size_t count = doc_count(doc_get(counter, "results"));
     readings_add(readings, metric, unit, better, count ? sum / (double)count : NAN);
@@ -40,7 +40,7 @@ static void read_test(const struct doc *test, struct readings *readings)
 
 static void read_json(const struct doc *report, const char *path, struct readings *readings)
 {
-    (void)path;
+    doc_set_flag(readings_notes(readings), "filters_parameters", true);
     DOC_EACH (test, doc_get(report, "tests")) {
         read_test(test, readings);
     }

@@ -19,7 +19,8 @@ static void read_json(const struct doc *report, const char *path, struct reading
         const struct doc *stats = doc_get(benchmark, "stats");
         if (name && stats) {
             readings_begin(readings, (struct subject){.benchmark = name});
-            readings_add(readings, "time", "s", BETTER_LOWER, doc_number(stats, "mean", NAN));
+            readings_add(readings, "time", "s", BETTER_LOWER,
+                         readings_member(readings, stats, "mean"));
             readings_add_member(readings, "median", "s", BETTER_LOWER, stats, "median");
         }
     }
