@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/engine/lanes.h"
 #include "coordinator/engine/setback.h"
+#include "coordinator/history/history.h"
 #include "coordinator/history/workspace.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/recipe/recipe.h"
@@ -165,19 +166,15 @@ static void after_preparing(void *context, bool live)
     free(preparation);
 }
 
-void prepare_start(struct job *job)
+/* What plan_prepare takes. The caller frees it; NULL on failure. */
+static struct doc *new_order(struct engine *engine, const struct doc *spec, struct error *error)
 {
-    struct engine *engine = job->engine;
-    const struct doc *request = doc_get(job->spec, "request");
-    const char *pool = doc_as_text(doc_at(doc_get(job->spec, "pools"), 0));
-    struct error error;
-    struct doc *recipe = prepare_recipe(job->spec, lanes_likely_os(engine, pool), pool, &error);
+    const struct doc *request = doc_get(spec, "request");
+    const char *pool = doc_as_text(doc_at(doc_get(spec, "pools"), 0));
+    struct doc *recipe = prepare_recipe(spec, lanes_likely_os(engine, pool), pool, error);
     if (!recipe) {
-        job_fail(job, &error);
-        return;
+        return NULL;
     }
-    job->remote = workspace_is_url(doc_text_or(recipe, "repo", "")) ||
-                  workspace_is_url(doc_text_or(doc_get(recipe, "harness"), "repo", ""));
     struct doc *order = doc_new_map();
     doc_set(order, "request", request);
     doc_set_take(order, "recipe", recipe);
@@ -185,6 +182,21 @@ void prepare_start(struct job *job)
     char *pack = blobs_path(engine->blobs, doc_text(request, "pack"));
     doc_set_text(order, "pack", pack);
     free(pack);
+    return order;
+}
+
+void prepare_start(struct job *job)
+{
+    struct engine *engine = job->engine;
+    struct error error;
+    struct doc *order = new_order(engine, job->spec, &error);
+    if (!order) {
+        job_fail(job, &error);
+        return;
+    }
+    const struct doc *recipe = doc_get(order, "recipe");
+    job->remote = workspace_is_url(doc_text_or(recipe, "repo", "")) ||
+                  workspace_is_url(doc_text_or(doc_get(recipe, "harness"), "repo", ""));
 
     struct preparation *preparation = memory_new(sizeof *preparation);
     *preparation = (struct preparation){
@@ -198,4 +210,58 @@ void prepare_start(struct job *job)
     job->busy = true;
     workers_add(engine->workers,
                 (struct work){WORK_NETWORK, prepare, after_preparing, preparation});
+}
+
+struct revision_check {
+    struct doc *order;
+    char *mirrors;
+    struct waiter waiter;
+    struct error error;
+    bool ok;
+};
+
+static void check_revisions(void *context)
+{
+    struct revision_check *check = context;
+    const struct doc *request = doc_get(check->order, "request");
+    struct doc *pins = plan_prepare(check->mirrors, check->order, &check->error);
+    check->ok = pins != NULL;
+    if (pins && !doc_text_is(request, "kind", "compare")) {
+        struct history_origin origin = {check->mirrors, doc_text(pins, "repository"),
+                                        doc_get(doc_get(check->order, "recipe"), "submodule_urls")};
+        struct history_ends ends = {doc_text(pins, "baseline"), doc_text(pins, "compare"),
+                                    doc_text(request, "baseline"), doc_text(request, "compare")};
+        struct history *history = history_new(origin, NULL);
+        struct search_line line = {0};
+        check->ok = history_range(history, ends, &line, &check->error);
+        history_free(history);
+    }
+    doc_free(pins);
+}
+
+static void after_checking(void *context, bool live)
+{
+    struct revision_check *check = context;
+    if (!live) {
+        error_fill(&check->error, ERROR_UNREACHABLE, "the lab is stopping");
+    }
+    check->waiter.answer(check->waiter.context, NULL, live && check->ok ? NULL : &check->error);
+    doc_free(check->order);
+    free(check->mirrors);
+    free(check);
+}
+
+void prepare_check_revisions(struct engine *engine, const struct doc *spec, struct waiter waiter)
+{
+    struct error error;
+    struct doc *order = new_order(engine, spec, &error);
+    if (!order) {
+        waiter.answer(waiter.context, NULL, &error);
+        return;
+    }
+    struct revision_check *check = memory_new(sizeof *check);
+    *check = (struct revision_check){
+        .order = order, .mirrors = text_copy(engine->mirrors), .waiter = waiter};
+    workers_add(engine->workers,
+                (struct work){WORK_NETWORK, check_revisions, after_checking, check});
 }

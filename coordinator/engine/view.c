@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "coordinator/engine/agents.h"
+#include "coordinator/engine/leases.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/agents.h"
@@ -26,6 +27,41 @@ struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
     return head;
 }
 
+static int64_t silence_ms(const struct task *task)
+{
+    int64_t heard_ms =
+        task->agent->seen_ms > task->granted_ms ? task->agent->seen_ms : task->granted_ms;
+    return engine_now_ms(task->job->engine) - heard_ms;
+}
+
+/* Its agent has missed several renewals, and has probably died. */
+static bool is_silent(const struct task *task)
+{
+    return task->agent->seen_ms && silence_ms(task) > leases_length_ms(task->job->engine) / 2;
+}
+
+static bool is_stalled(const struct job *job)
+{
+    for (size_t at = 0; at < job->task_count; at++) {
+        if (job->tasks[at]->agent && !is_silent(job->tasks[at])) {
+            return false;
+        }
+    }
+    return !job->busy;
+}
+
+/* The plan estimates machine time, which says nothing about how long the wait for a machine is. */
+static void set_progress(struct doc *view, const struct job *job)
+{
+    if (doc_get(job->head, "progress")) {
+        struct doc *progress = doc_copy_shallow(doc_get(job->head, "progress"));
+        if (is_stalled(job)) {
+            doc_remove(progress, "seconds_left");
+        }
+        doc_set_take(view, "progress", progress);
+    }
+}
+
 static void add_activity(struct doc *activity, const struct task *task)
 {
     struct doc *entry = doc_add_map(activity);
@@ -38,8 +74,11 @@ static void add_activity(struct doc *activity, const struct task *task)
         doc_add_text(commits, doc_text_or(build, "shown", doc_text(build, "commit")));
     }
     doc_set_text(entry, "agent", task->agent->member.name);
-    doc_set_number(entry, "seconds",
-                   (double)(engine_now_ms(task->job->engine) - task->granted_ms) / 1000);
+    int64_t now_ms = engine_now_ms(task->job->engine);
+    doc_set_number(entry, "seconds", (double)(now_ms - task->granted_ms) / 1000);
+    if (is_silent(task)) {
+        doc_set_number(entry, "silent_seconds", (double)silence_ms(task) / 1000);
+    }
     if (task->log) {
         doc_set_text(entry, "log", task->log);
     }
@@ -72,6 +111,7 @@ static void add_waiting(struct doc *view, const struct job *job)
 
 static void add_present(struct doc *view, const struct job *job)
 {
+    set_progress(view, job);
     struct doc *activity = doc_set_list(view, "activity");
     for (size_t at = 0; at < job->task_count; at++) {
         if (job->tasks[at]->agent) {
@@ -97,6 +137,18 @@ static void add_report(struct doc *view, struct store *store, int64_t id)
     doc_free(report);
 }
 
+static void add_request(struct doc *view, const struct doc *request)
+{
+    doc_update_only(view, request, (const char *const[]){"options", "command", NULL});
+    struct doc *requested = doc_set_map(view, "requested");
+    doc_update_only(requested, request,
+                    (const char *const[]){"baseline", "compare", "merge_base", NULL});
+    if (doc_get(request, "recipe") || doc_count(doc_get(request, "overrides")) > 0 ||
+        doc_get(request, "with") || doc_get(request, "pack")) {
+        doc_set_flag(requested, "own_recipe", true);
+    }
+}
+
 struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
 {
     static const char *const ALWAYS[] = {"culprits", "benchmarks", "unbuildable", NULL};
@@ -106,8 +158,7 @@ struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
     }
     const struct job *job = job_find(engine, id);
     struct doc *spec = job ? doc_share(job->spec) : store_spec(engine->store, id);
-    doc_update_only(view, doc_get(spec, "request"),
-                    (const char *const[]){"options", "command", NULL});
+    add_request(view, doc_get(spec, "request"));
     doc_free(spec);
     doc_set_take(view, "machines", store_machines(engine->store, id));
     if (job) {
@@ -129,7 +180,12 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters)
     DOC_EACH (head, doc_get(page, "jobs")) {
         const struct job *job = job_find(engine, doc_integer(head, "job", 0));
         if (job) {
-            doc_update_only(head, job->head, (const char *const[]){"revision", "progress", NULL});
+            doc_update_only(head, job->head, (const char *const[]){"revision", NULL});
+            set_progress(head, job);
+        }
+        /* A list that only said "running" of such a job would mislead. */
+        if (job && doc_text_is(head, "status", "running") && is_stalled(job)) {
+            add_waiting(head, job);
         }
     }
     return page;
@@ -159,18 +215,15 @@ struct doc *view_launches(struct engine *engine, int64_t id, int64_t after, stru
     doc_free(head);
     struct doc *page = doc_new_map();
     struct doc *blocks = doc_set_list(page, "blocks");
-    struct doc *rows = store_facts(engine->store, id);
     size_t values = 0;
-    DOC_EACH (row, rows) {
-        int64_t entry = (int64_t)row_index + 1;
+    for (struct doc *row; (row = store_next_block(engine->store, id, after));) {
+        after = doc_integer(row, "entry", 0);
+        values += add_block(blocks, doc_get(row, "fact"), after);
+        doc_free(row);
         if (values >= VALUES_PER_PAGE) {
-            doc_set_integer(page, "next", entry - 1);
+            doc_set_integer(page, "next", after);
             break;
         }
-        if (entry > after && doc_text_is(doc_get(row, "fact"), "kind", "block")) {
-            values += add_block(blocks, doc_get(row, "fact"), entry);
-        }
     }
-    doc_free(rows);
     return page;
 }

@@ -98,3 +98,46 @@ void report_csv(const struct doc *jobs, struct buffer *out)
         add_job(job, out);
     }
 }
+
+static void add_launch(const struct doc *block, const struct doc *launch, size_t position,
+                       struct buffer *out)
+{
+    struct buffer start = {0};
+    buffer_format(&start, "%" PRId64 ",%zu,", doc_integer(block, "entry", 0), position + 1);
+    add_value(doc_get(block, "pool"), &start);
+    add_value(doc_get(block, "agent"), &start);
+    add_value(doc_get(launch, "commit"), &start);
+    add_text(doc_flag(launch, "warmup") ? "warm-up" : doc_text(block, "purpose"), &start);
+    buffer_add_char(&start, ',');
+    add_value(doc_get(launch, "status"), &start);
+    add_value(doc_get(launch, "seconds"), &start);
+
+    size_t size = out->size;
+    DOC_EACH (series, doc_get(block, "series")) {
+        double value = doc_as_number(doc_at(doc_get(launch, "values"), series_index), NAN);
+        if (isfinite(value)) {
+            buffer_add(out, start.bytes, start.size);
+            add_value(doc_get(series, "benchmark"), out);
+            add_value(doc_get(series, "metric"), out);
+            add_value(doc_get(series, "unit"), out);
+            buffer_format(out, "%.15g\r\n", value);
+        }
+    }
+    if (out->size == size) {
+        buffer_format(out, "%s,,,\r\n", start.bytes);
+    }
+    buffer_clear(&start);
+}
+
+void report_launches_csv(const struct doc *blocks, struct buffer *out)
+{
+    if (out->size == 0) {
+        buffer_add_text(out, "block,launch,pool,agent,commit,purpose,status,seconds,benchmark,"
+                             "metric,unit,value\r\n");
+    }
+    DOC_EACH (block, blocks) {
+        DOC_EACH (launch, doc_get(block, "launches")) {
+            add_launch(block, launch, launch_index, out);
+        }
+    }
+}

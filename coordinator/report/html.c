@@ -21,6 +21,7 @@ enum {
     LOG_LINES_SHOWN = 100,
     TASK_LINES_SHOWN = 8,
     DIFF_LINES_SHOWN = 5000,
+    HEADLINE_BYTES = 120,
 };
 
 static void shorten_log(struct doc *holder, size_t lines)
@@ -100,6 +101,7 @@ static void prepare_culprit(struct doc *culprit)
 {
     const struct doc *source = doc_get(culprit, "source");
     prepare_table(doc_get(culprit, "table"));
+    doc_set_take(culprit, "explanation", wording_prose(doc_text(culprit, "explanation")));
     doc_set_take(culprit, "revert", wording_prose(doc_text(culprit, "revert")));
     struct doc *plots = doc_set_list(culprit, "samples");
     DOC_EACH (effect, doc_get(source, "effects")) {
@@ -147,17 +149,52 @@ static void set_times(struct doc *view, const struct doc *job)
     doc_set(view, "fraction", doc_get(doc_get(job, "progress"), "fraction"));
 }
 
+/* A failure may quote a whole command or a compiler's message. Only its start is the headline. */
+static void set_headline(struct doc *view)
+{
+    const char *verdict = doc_text_or(view, "verdict", "");
+    size_t size = strlen(verdict);
+    if (!doc_text_is(view, "status", "failed")) {
+        return;
+    }
+    if (size <= HEADLINE_BYTES) {
+        doc_set_take(view, "failure", wording_prose(verdict));
+        return;
+    }
+    size_t clause = 0;
+    size_t word = 0;
+    for (size_t at = 1; at <= HEADLINE_BYTES && verdict[at - 1] != '`'; at++) {
+        word = verdict[at] == ' ' ? at : word;
+        clause = word == at && strchr(".:;", verdict[at - 1]) ? at : clause;
+    }
+    size = clause ? clause : word;
+    char *headline = size ? text_copy_part(verdict, size) : text_copy("The job failed.");
+    doc_set_take(view, "failure", wording_prose(headline));
+    doc_set_take(view, "failure_rest", wording_prose(verdict + size + (size > 0)));
+    free(headline);
+}
+
+static void set_sentences(struct doc *view, const struct doc *job, const char *key)
+{
+    struct doc *sentences = doc_set_list(view, key);
+    DOC_EACH (sentence, doc_get(job, key)) {
+        doc_add_take(sentences, wording_prose(doc_as_text(sentence)));
+    }
+}
+
 struct doc *html_view(const struct doc *job)
 {
     struct doc *view = wording_job(job);
     set_times(view, job);
-    struct doc *advice = doc_set_list(view, "advice");
-    DOC_EACH (sentence, doc_get(job, "advice")) {
-        doc_add_take(advice, wording_prose(doc_as_text(sentence)));
-    }
+    set_headline(view);
+    set_sentences(view, job, "checked");
+    set_sentences(view, job, "advice");
     set_levels(view, job);
     shorten_log(doc_get(view, "error"), LOG_LINES_SHOWN);
     DOC_EACH (task, doc_get(view, "activity")) {
+        const struct doc *given = doc_at(doc_get(job, "activity"), task_index);
+        doc_set_text(task, "silent",
+                     format_duration(doc_number(given, "silent_seconds", NAN)).text);
         shorten_log(task, TASK_LINES_SHOWN);
     }
     DOC_EACH (culprit, doc_get(view, "culprits")) {

@@ -21,4 +21,8 @@ void report_csv(const struct doc *jobs, struct buffer *out);
 /* One page that needs no other file. */
 void report_html(const struct doc *jobs, struct buffer *out);
 
+/* A row for each value of each launch, from the `blocks` of an answer to the request `launches`.
+ * An empty `out` gets the headings first. */
+void report_launches_csv(const struct doc *blocks, struct buffer *out);
+
 #endif

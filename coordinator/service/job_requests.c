@@ -1,10 +1,12 @@
 #include "coordinator/service/job_requests.h"
 
+#include "common/memory.h"
 #include "common/version.h"
 #include "coordinator/engine/admission.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/control.h"
 #include "coordinator/engine/job.h"
+#include "coordinator/engine/prepare.h"
 #include "coordinator/engine/request.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/service/service.h"
@@ -40,11 +42,59 @@ void serve_about(struct call *call)
     call_answer(call, about);
 }
 
-void serve_submit(struct call *call)
+static void submit(struct call *call)
 {
     struct error error;
     int64_t job = admission_submit(call->engine, &call->caller, call->body, false, &error);
     answer_with_job(call, job, &error);
+}
+
+/* Its address is the number under which its call waits. */
+struct pending_check {
+    struct watches *watches;
+};
+
+/* Only the user's own mistakes are refused. Other trouble is the job's to report or to wait out. */
+static void submit_unless_mistaken(void *context, struct doc *answer, const struct error *error)
+{
+    struct pending_check *check = context;
+    struct call *call = watches_take(check->watches, -(intptr_t)check);
+    free(check);
+    doc_free(answer);
+    if (call && engine_has_halted(call->engine)) {
+        call_defer(call);
+    } else if (call && error && error->kind == ERROR_INPUT) {
+        call_fail(call, error);
+    } else if (call) {
+        submit(call);
+    }
+}
+
+void serve_submit(struct call *call)
+{
+    bool wanted = doc_flag(call->body, "check_revisions");
+    struct doc *request = doc_copy_shallow(call->body);
+    doc_remove(request, "check_revisions");
+    doc_free(call->body);
+    call->body = request;
+
+    /* Nothing is fetched for commands or commits that admission would refuse. */
+    bool plain =
+        !doc_get(request, "recipe") && !doc_get(request, "overrides") && !doc_get(request, "pack");
+    bool checks = wanted && (plain || admission_own_code(call->engine, &call->caller));
+    struct error error;
+    struct doc *spec =
+        checks ? request_to_spec(call->engine, call->caller.team, call->body, false, &error) : NULL;
+    if (!spec) {
+        submit(call);
+        return;
+    }
+    /* A first fetch can take an hour. When the watch runs out, the job starts unchecked. */
+    struct pending_check *check = memory_new(sizeof *check);
+    check->watches = call->service->watches;
+    watches_add(check->watches, call, -(intptr_t)check, submit);
+    prepare_check_revisions(call->engine, spec, (struct waiter){submit_unless_mistaken, check});
+    doc_free(spec);
 }
 
 static void answer_view(struct call *call)

@@ -1,5 +1,7 @@
 #include "coordinator/service/watches.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "common/wire.h"
 
@@ -82,4 +84,17 @@ void watches_add(struct watches *watches, struct call *call, int64_t job,
     }
     *MEMORY_APPEND(watches->items, watches->count, watches->capacity) =
         (struct watch){call, job, now_ms + WIRE_HOLD_MS, handler};
+}
+
+struct call *watches_take(struct watches *watches, int64_t number)
+{
+    for (size_t at = 0; at < watches->count; at++) {
+        struct watch *watch = &watches->items[at];
+        if (watch->job == number) {
+            struct call *call = watch->call;
+            memmove(watch, watch + 1, (--watches->count - at) * sizeof *watch);
+            return call;
+        }
+    }
+    return NULL;
 }

@@ -1,11 +1,30 @@
-/* From the fields of the form that starts a job to a request (docs/protocol.md). No I/O. */
+/* Between the fields of the form that starts a job and a request (docs/protocol.md). No I/O.
+ * The caller frees what is returned. */
 #ifndef COORDINATOR_WEB_FORM_H
 #define COORDINATOR_WEB_FORM_H
 
 #include "common/doc.h"
 
-/* The caller frees it. NULL on failure, with the field's label in the message. */
+/* NULL on failure, with the field's label in the message. The request's `id` stands for the form's
+ * own `id` and all that was filled in, so only the same form with the same fields is the same job.
+ */
 struct doc *form_read(const struct doc *fields, struct error *error);
+
+/* The fields that would start this job (docs/json.md) again. */
+struct doc *form_fields_of_job(const struct doc *job);
+
+/* The fields as the form shows them, from those that a link or a browser sent. `more` is true if
+ * any under "More options" is filled in. */
+struct doc *form_shown_fields(const struct doc *fields);
+
+/* {field: its label} */
+struct doc *form_labels(void);
+
+/* The label of the field that does what this flag does, or NULL. `flag` has no dashes in front. */
+const char *form_label_of_flag(const char *flag);
+
+/* The names in the field `pool`. A comparison may have several, with commas between them. */
+struct doc *form_pools(const struct doc *fields);
 
 /* Adds the command line that would repeat the request. */
 void form_add_command(struct doc *order);

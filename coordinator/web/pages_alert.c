@@ -9,8 +9,10 @@
 #include "coordinator/alerts/alert.h"
 #include "coordinator/alerts/order.h"
 #include "coordinator/report/format.h"
+#include "coordinator/report/wording.h"
 #include "coordinator/web/pages.h"
 #include "coordinator/web/parts.h"
+#include "coordinator/web/reword.h"
 
 static const char *field(const struct visit *visit, const char *name)
 {
@@ -25,6 +27,11 @@ static void add_request(struct doc *lines, const struct doc *request)
     doc_set_text(line, "baseline", format_commit(doc_text(request, "baseline")).text);
     doc_set_text(line, "compare", format_commit(doc_text(request, "compare")).text);
     struct doc *order = order_new(request, NULL);
+    if (doc_text(request, "refusal")) {
+        char *refusal = reword_text(doc_text(request, "refusal"));
+        doc_set_take(line, "refusal", wording_prose(refusal));
+        free(refusal);
+    }
     doc_set_flag(line, "harmless", !order);
     doc_free(order);
     struct doc *rows = doc_set_list(line, "benchmarks");

@@ -79,6 +79,7 @@ const struct page API_PAGES[] = {
     {"GET", "/api/v1/jobs", PAGE_READERS, "jobs", .finish = send_answer},
     {"GET", "/api/v1/jobs/#", PAGE_READERS, "job", .finish = send_answer},
     {"GET", "/api/v1/jobs/#/logs", PAGE_READERS, "logs", .finish = send_answer},
+    {"GET", "/api/v1/jobs/#/launches", PAGE_READERS, "launches", .finish = send_answer},
     {"GET", "/api/v1/culprits", PAGE_READERS, "culprits", .finish = send_answer},
     {"GET", "/api/v1/agents", PAGE_READERS, "agents", .finish = send_answer},
     {"GET", "/api/v1/queue", PAGE_READERS, "queue", .finish = send_answer},

@@ -1,17 +1,69 @@
 #include <inttypes.h>
 
+#include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
 #include "coordinator/web/parts.h"
 
-/* Blank, filled in from a link's query, or as it was sent along with what was wrong. */
-static void show_form(struct visit *visit)
+static void show_form(struct visit *visit, const struct doc *fields)
 {
-    bool sent = text_equal(http_method(visit->request), "POST");
-    const struct doc *fields = sent ? http_form(visit->request) : http_query(visit->request);
     doc_set_flag(doc_set_map(visit->data, "kind"), doc_text_or(fields, "kind", "bisect"), true);
     parts_show_form(visit, fields, "page_new.html");
+}
+
+static bool check_choice(const char *what, const char *name, const struct doc *choices,
+                         struct error *error)
+{
+    if (!*name || doc_has_text(choices, name)) {
+        return true;
+    }
+    const char *meant = doc_suggest(choices, name);
+    return error_set(error, ERROR_INPUT, "there is no %s '%.80s'%s%s%s", what, name,
+                     meant ? "; did you mean " : "", meant ? meant : "", meant ? "?" : "");
+}
+
+/* A link or an old job may name what does not exist. That is said before anything is typed. */
+static void show_filled_form(struct visit *visit, const struct doc *fields)
+{
+    const struct doc *me = doc_get(visit->data, "me");
+    struct error *error = &visit->error;
+    struct doc *kinds = doc_new_list();
+    doc_add_text(kinds, "bisect");
+    doc_add_text(kinds, "compare");
+    doc_add_text(kinds, "check");
+    bool ok =
+        check_choice("kind of job", doc_text_or(fields, "kind", ""), kinds, error) &&
+        check_choice("project", doc_text_or(fields, "project", ""), doc_get(me, "projects"), error);
+    struct doc *pools = form_pools(fields);
+    DOC_EACH (pool, pools) {
+        ok = ok && check_choice("pool", doc_as_text(pool), doc_get(me, "pools"), error);
+    }
+    doc_free(pools);
+    doc_free(kinds);
+    doc_set_flag(visit->data, "unsent", true);
+    show_form(visit, fields);
+}
+
+static void show_linked_form(struct visit *visit)
+{
+    show_filled_form(visit, http_query(visit->request));
+}
+
+static void show_form_of_job(struct visit *visit)
+{
+    const struct doc *job = visit->answer;
+    if (doc_flag(doc_get(job, "requested"), "own_recipe")) {
+        struct doc *own = doc_set_map(visit->data, "own_recipe");
+        char *command = format_command(doc_get(job, "command"));
+        doc_update_only(own, job, (const char *[]){"job", "project", NULL});
+        doc_set_text(own, "command", command);
+        free(command);
+    }
+    struct doc *fields = form_fields_of_job(job);
+    show_filled_form(visit, fields);
+    doc_free(fields);
 }
 
 static void conclude_job(struct visit *visit)
@@ -19,7 +71,7 @@ static void conclude_job(struct visit *visit)
     if (visit->answer) {
         visit_redirect(visit, "jobs/%" PRId64, doc_integer(visit->answer, "job", 0));
     } else {
-        show_form(visit);
+        show_form(visit, http_form(visit->request));
     }
 }
 
@@ -27,15 +79,17 @@ static void start_job(struct visit *visit)
 {
     struct doc *order = form_read(http_form(visit->request), &visit->error);
     if (order) {
+        doc_set_flag(order, "check_revisions", true);
         visit_try(visit, "submit", order, conclude_job);
     } else {
-        show_form(visit);
+        show_form(visit, http_form(visit->request));
     }
     doc_free(order);
 }
 
 const struct page FORM_PAGES[] = {
-    {"GET", "/new", PAGE_MEMBERS, .finish = show_form, .title = "New job"},
+    {"GET", "/new", PAGE_MEMBERS, .finish = show_linked_form, .title = "New job"},
+    {"GET", "/jobs/#/edit", PAGE_MEMBERS, "job", show_form_of_job, .title = "New job"},
     {"POST", "/new", PAGE_MEMBERS, .finish = start_job, .title = "New job"},
     {0},
 };

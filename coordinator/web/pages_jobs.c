@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/report/excerpt.h"
 #include "coordinator/report/format.h"
@@ -13,9 +14,10 @@
 #include "coordinator/web/address.h"
 #include "coordinator/web/pages.h"
 #include "coordinator/web/parts.h"
+#include "coordinator/web/reword.h"
 
 enum {
-    LOG_LINES_SHOWN = 500
+    LAUNCHES_CSV_MAX_BYTES = 128 << 20
 };
 
 static int64_t job_of(const struct visit *visit)
@@ -47,22 +49,35 @@ static bool may_steer(const struct visit *visit, const struct doc *job)
            (doc_flag(me, "admin") || text_equal(doc_text(me, "team"), doc_text(job, "team")));
 }
 
-static void set_job_take(struct visit *visit, struct doc *view)
+/* `make_view` is one of html.h. */
+static void set_job(struct visit *visit, struct doc *(*make_view)(const struct doc *job))
 {
-    const struct doc *job = visit->answer;
+    struct doc *data = visit->data;
+    struct doc *job = reword_job(visit->answer);
+    struct doc *view = make_view(job);
     bool steers = may_steer(visit, job);
-    doc_set_flag(visit->data, "may_cancel", steers && doc_flag(view, "live"));
-    doc_set_flag(visit->data, "may_resume",
+    bool live = doc_flag(view, "live");
+    bool inconclusive = doc_text_is(job, "status", "inconclusive");
+    doc_set_flag(data, "may_cancel", steers && live);
+    doc_set_flag(data, "may_resume",
                  steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") ||
-                            doc_text_is(job, "status", "failed")));
-    doc_set_format(visit->data, "title", "%s · job %" PRId64, doc_text(view, "label"),
-                   job_of(visit));
-    doc_set_take(visit->data, "job", view);
+                            doc_text_is(job, "status", "failed") || inconclusive));
+    doc_set_flag(data, "needs_budget", inconclusive);
+    doc_set_flag(data, "may_edit", *visit->key.hex && !live);
+
+    /* An ended job's page may be large and seldom changes, so the script watches its head. */
+    if (!live) {
+        doc_set_format(data, "head_path", "api/v1/jobs?limit=1&before=%" PRId64, job_of(visit) + 1);
+        doc_set_integer(data, "revision", doc_integer(job, "revision", 0));
+    }
+    doc_set_format(data, "title", "%s · job %" PRId64, doc_text(view, "label"), job_of(visit));
+    doc_set_take(data, "job", view);
+    doc_free(job);
 }
 
 static void write_job(struct visit *visit)
 {
-    set_job_take(visit, html_view(visit->answer));
+    set_job(visit, html_view);
     template_render("page_job.html", visit->data, &visit->text);
 }
 
@@ -79,7 +94,7 @@ static void add_log(struct doc *logs, const struct doc *log, const char *commit_
     doc_set_text(entry, "time", format_time(doc_number(log, "time", NAN)).text);
     doc_set_flag(entry, "fine",
                  doc_text_is(log, "outcome", "built") || doc_text_is(log, "outcome", "ok"));
-    char *text = excerpt_log(doc_text(log, "text"), LOG_LINES_SHOWN);
+    char *text = excerpt_log(doc_text(log, "text"), SIZE_MAX);
     doc_set_text(entry, "text", text);
     free(text);
 }
@@ -91,7 +106,7 @@ static void show_logs(struct visit *visit)
     DOC_EACH (log, doc_get(page, "logs")) {
         add_log(logs, log, doc_text(visit->answer, "commit_url"));
     }
-    set_job_take(visit, html_verdict(visit->answer));
+    set_job(visit, html_verdict);
     doc_set_flag(visit->data, "on_logs", true);
     visit_show(visit, 200, "page_logs.html");
 }
@@ -122,24 +137,69 @@ static void write_csv(struct visit *visit)
     report_csv(visit->answer, &visit->text);
 }
 
-static void send_report(struct visit *visit)
+static void write_json(struct visit *visit)
 {
-    const char *ending = strrchr(http_path(visit->request), '.');
+    doc_write_json(visit->answer, DOC_PRETTY, &visit->text);
+    buffer_add_char(&visit->text, '\n');
+}
+
+static void name_download(struct visit *visit, const char *ending)
+{
     char *file = text_format("attachment; filename=\"job-%" PRId64 "%s\"", job_of(visit), ending);
     http_add_header(visit->request, "Content-Disposition", file);
     free(file);
+}
+
+static void send_report(struct visit *visit)
+{
+    const char *ending = strrchr(http_path(visit->request), '.');
+    name_download(visit, ending);
     if (text_equal(ending, ".md")) {
         visit_compose(visit, "text/markdown; charset=utf-8", write_markdown);
     } else if (text_equal(ending, ".csv")) {
         visit_compose(visit, "text/csv; charset=utf-8", write_csv);
+    } else if (text_equal(ending, ".json")) {
+        visit_compose(visit, "application/json", write_json);
     } else {
         visit_compose(visit, VISIT_HTML, write_html);
+    }
+}
+
+static void collect_launches(struct visit *visit)
+{
+    report_launches_csv(doc_get(visit->answer, "blocks"), &visit->text);
+    if (visit->text.size > LAUNCHES_CSV_MAX_BYTES) {
+        VISIT_REFUSE(visit, ERROR_INPUT,
+                     "these launches would make a file of over %s; read them page by page from "
+                     "`api/v1/jobs/%" PRId64 "/launches`",
+                     quantity_size(LAUNCHES_CSV_MAX_BYTES).text, job_of(visit));
+    } else if (doc_get(visit->answer, "next")) {
+        doc_set(visit->question, "after", doc_get(visit->answer, "next"));
+        visit_ask(visit, "launches", visit->question, collect_launches);
+    } else {
+        name_download(visit, "-launches.csv");
+        visit_send(visit, 200, "text/csv; charset=utf-8", buffer_text(&visit->text));
     }
 }
 
 static void go_to_job(struct visit *visit)
 {
     visit_redirect(visit, "jobs/%" PRId64, job_of(visit));
+}
+
+static void resume(struct visit *visit)
+{
+    const char *budget = doc_text_or(http_form(visit->request), "budget_seconds", "");
+    double seconds = 0;
+    if (*budget && !quantity_parse_duration(budget, &seconds, &visit->error)) {
+        error_prefix(&visit->error, "Budget");
+        visit_fail(visit);
+        return;
+    }
+    if (seconds > 0) {
+        doc_set_number(visit->question, "budget_seconds", seconds);
+    }
+    visit_ask(visit, "resume", visit->question, go_to_job);
 }
 
 const struct page JOB_PAGES[] = {
@@ -149,7 +209,9 @@ const struct page JOB_PAGES[] = {
     {"GET", "/jobs/#/report.html", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/report.md", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/report.csv", PAGE_READERS, "job", .finish = send_report},
+    {"GET", "/jobs/#/report.json", PAGE_READERS, "job", .finish = send_report},
+    {"GET", "/jobs/#/launches.csv", PAGE_READERS, "launches", .finish = collect_launches},
     {"POST", "/jobs/#/cancel", PAGE_MEMBERS, "cancel", .finish = go_to_job},
-    {"POST", "/jobs/#/resume", PAGE_MEMBERS, "resume", .finish = go_to_job},
+    {"POST", "/jobs/#/resume", PAGE_MEMBERS, .finish = resume},
     {0},
 };

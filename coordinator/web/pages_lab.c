@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/format.h"
@@ -89,6 +90,9 @@ static void show_machines(struct visit *visit)
         const char *state = doc_text_or(agent, "state", "");
         doc_set_text(row, "tone", tone_of_agent(state));
         set_duration(row, "seconds");
+        double seen = doc_flag(agent, "online") ? NAN : doc_number(agent, "last_seen", NAN);
+        doc_set_text(row, "last_seen", format_time(seen).text);
+        doc_set_text(row, "age", format_age((double)clock_unix_ms() / 1000 - seen).text);
         struct doc *tally = group_named(doc_get(pool, "tally"), state);
         doc_set_integer(tally, "count", doc_integer(tally, "count", 0) + 1);
         doc_set_text(tally, "tone", tone_of_agent(state));

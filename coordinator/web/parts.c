@@ -8,10 +8,17 @@
 #include "coordinator/report/format.h"
 #include "coordinator/report/wording.h"
 #include "coordinator/web/address.h"
+#include "coordinator/web/form.h"
+#include "coordinator/web/reword.h"
 
 void parts_add_job(struct doc *list, const struct doc *head)
 {
-    struct doc *line = wording_heading(head);
+    struct doc *reworded = reword_job(head);
+    struct doc *line = wording_heading(reworded);
+    doc_free(reworded);
+    if (doc_text_is(line, "status", "failed")) {
+        doc_set_take(line, "failure", wording_prose(doc_text(line, "verdict")));
+    }
     double submitted = doc_number(head, "submitted", NAN);
     doc_set_text(line, "age", format_age((double)clock_unix_ms() / 1000 - submitted).text);
     doc_set_text(line, "submitted", format_time(submitted).text);
@@ -44,14 +51,23 @@ void parts_set_pager(struct visit *visit, const char *key)
     doc_set(visit->data, "filters", visit->question);
 }
 
+static void add_choice(struct doc *choices, const char *name, bool selected)
+{
+    struct doc *choice = doc_add_map(choices);
+    doc_set_text(choice, "value", name);
+    doc_set_flag(choice, "selected", selected);
+}
+
 void parts_set_choices(struct doc *data, const char *key, const struct doc *names,
                        const char *chosen)
 {
     struct doc *choices = doc_set_list(data, key);
+    /* Or the browser would choose the first in its place. */
+    if (chosen && *chosen && !doc_has_text(names, chosen)) {
+        add_choice(choices, chosen, true);
+    }
     DOC_EACH (name, names) {
-        struct doc *choice = doc_add_map(choices);
-        doc_set(choice, "value", name);
-        doc_set_flag(choice, "selected", text_equal(doc_as_text(name), chosen));
+        add_choice(choices, doc_as_text(name), text_equal(doc_as_text(name), chosen));
     }
 }
 
@@ -60,11 +76,12 @@ void parts_show_form(struct visit *visit, const struct doc *fields, const char *
     struct doc *data = visit->data;
     const struct doc *me = doc_get(data, "me");
     bool failed = visit->error.kind != ERROR_NONE;
-    doc_set(data, "fields", fields);
+    doc_set_take(data, "fields", form_shown_fields(fields));
+    doc_set_take(data, "labels", form_labels());
     if (failed) {
         visit_set_problem(visit);
     }
-    /* The same id is the same job, so a double click or a reload starts only one. */
+    /* So that a double click or a reload starts only one job; see form_read. */
     doc_set_text(data, "id", hash_random().hex);
     if (doc_count(doc_get(me, "projects")) > 0) {
         parts_set_choices(data, "projects", doc_get(me, "projects"), doc_text(fields, "project"));

@@ -12,7 +12,8 @@ void parts_add_job(struct doc *list, const struct doc *head);
  * `filters` to the question. */
 void parts_set_pager(struct visit *visit, const char *key);
 
-/* For choice.html: [{value, selected}] from a list of names. */
+/* For choice.html: [{value, selected}] from a list of names. What was chosen is among them, even
+ * if the list lacks it. */
 void parts_set_choices(struct doc *data, const char *key, const struct doc *names,
                        const char *chosen);
 

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/report/template.h"
 #include "coordinator/report/wording.h"
+#include "coordinator/web/reword.h"
 
 static const char POLICY[] =
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -34,7 +35,9 @@ struct visit *visit_new(struct site *site, struct http_request *request)
     doc_set_text(visit->data, "sign_in_command", site->host.sign_in_command);
     http_add_header(request, "Content-Security-Policy", POLICY);
     http_add_header(request, "Referrer-Policy", "same-origin");
-    http_add_header(request, "Cache-Control", "private, no-cache");
+    /* Back takes a stored page without asking, even after Sign out. */
+    bool asset = text_starts(http_path(request), "/assets/");
+    http_add_header(request, "Cache-Control", asset ? "no-cache" : "no-store");
     return visit;
 }
 
@@ -159,9 +162,11 @@ static const char *title_of(enum error_kind kind)
 
 void visit_set_problem(struct visit *visit)
 {
-    char *sentence = wording_sentence(visit->error.message);
+    char *message = reword_text(visit->error.message);
+    char *sentence = wording_sentence(message);
     doc_set_take(visit->data, "problem", wording_prose(sentence));
     free(sentence);
+    free(message);
 }
 
 void visit_fail(struct visit *visit)

@@ -7,6 +7,7 @@
 #include "coordinator/report/report.h"
 #include "coordinator/web/address.h"
 #include "coordinator/web/form.h"
+#include "coordinator/web/reword.h"
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size);
 
@@ -52,6 +53,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size)
     struct doc *job = doc_parse_json((const char *)bytes, size, false, &error);
     read_as_fields(text);
     free(excerpt_log(doc_as_text(text), 3));
+    free(reword_text(doc_as_text(text)));
     if (job) {
         render(job);
     }

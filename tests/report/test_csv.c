@@ -76,3 +76,21 @@ TEST(control_characters_start_no_row)
     const char *name = doc_text(doc_at(rows, 0), "benchmark");
     ck_assert(!strpbrk(name, "\t\r\n") && name[strspn(name, " ")] != '=');
 }
+
+TEST(launches_have_a_row_for_each_value_and_one_for_a_failure)
+{
+    const struct doc *blocks = json_of(
+        "[{'entry':4,'pool':'p','agent':'a1','purpose':'search',"
+        "'series':[{'benchmark':'=a,b','metric':'time','unit':'ns'},{'benchmark':'c'}],"
+        "'launches':[{'commit':'aa','warmup':true,'status':'ok','seconds':0.5,'values':[1.5,null]},"
+        "{'commit':'bb','status':'failed','seconds':2}]}]");
+    struct buffer out = {0};
+    report_launches_csv(NULL, &out);
+    report_launches_csv(blocks, &out);
+    ck_assert_str_eq(
+        out.bytes,
+        "block,launch,pool,agent,commit,purpose,status,seconds,benchmark,metric,unit,value\r\n"
+        "4,1,p,a1,aa,warm-up,ok,0.5,\"'=a,b\",time,ns,1.5\r\n"
+        "4,2,p,a1,bb,search,failed,2,,,,\r\n");
+    buffer_clear(&out);
+}

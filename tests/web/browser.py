@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from pathlib import Path
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
@@ -10,7 +11,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 300))
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -23,6 +24,7 @@ FLAGS = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--hide-scrollbars",
+    "--enable-features=BackForwardCache",
 ]
 
 
@@ -50,6 +52,34 @@ class Browser(webdriver.Chrome):
     def click(self, selector):
         """A live page may replace the element between finding and clicking."""
         self.wait(lambda: self.find(selector).click() or True, selector)
+
+    def leave_by(self, selector):
+        """Clicks, and waits for the page that this loads."""
+        start = "return performance.timeOrigin"
+        before = self.execute_script(start)
+        self.click(selector)
+        self.wait(lambda: self.execute_script(start) != before, f"page after {selector}")
+        self.wait(lambda: self.execute_script("return document.readyState") == "complete", "load")
+
+    def value(self, name):
+        return self.find(f"[name={name}]").get_attribute("value")
+
+    def fill(self, **fields):
+        for name, text in fields.items():
+            field = self.find(f"[name={name}]")
+            self.wait(field.is_displayed, name)
+            field.clear()
+            field.send_keys(text)
+
+    def download(self, selector, name):
+        """The text of the file that a click saves."""
+        folder = Path("downloads").resolve()
+        saving = {"behavior": "allow", "downloadPath": str(folder)}
+        self.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
+        self.click(selector)
+        path = folder / name
+        self.wait(lambda: path.exists() and path.stat().st_size, name)
+        return path.read_text()
 
     def emulate(self, width, dark=False, height=900):
         screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}

@@ -73,9 +73,51 @@ TEST(culprit_web_does_the_same_for_local_jobs)
     ck_assert_int_eq(shell_stop(web, SIGINT).code, 0);
 }
 
+#define LONG_NAME "Example.Collections.Tests.Dictionaries.TryGetValue(Size: 512, Key: "
+
+TEST(forms_downloads_lists_and_back_do_what_they_say)
+{
+    struct repository *repository = repository_new("repo");
+    repository_write(repository, "cost",
+                     LONG_NAME "First): 100 ns\n" LONG_NAME "Second): 100 ns\n");
+    repository_add_notes(repository, 1);
+    repository_write(repository, "cost",
+                     LONG_NAME "First): 150 ns\n" LONG_NAME "Second): 150 ns\n");
+    repository_add_notes(repository, 2);
+    repository_finish(repository);
+
+    struct lab *lab = lab_new("");
+    lab_add_project("broken", repository_path(repository),
+                    "build: seq -f 'line %g' 700; exit 1\n" LAB_COST_RECIPE);
+    lab_add_project("demo", repository_path(repository), LAB_COST_RECIPE);
+    lab_enroll("agent a1 --pool main");
+    lab_serve(lab);
+    lab_start_agent("a1", "");
+    shell_must("culprit login --lab admin.key > link");
+    visit("everyday_use");
+}
+
+TEST(pages_tell_of_a_dead_agent_a_hung_coordinator_a_restart_and_a_resume)
+{
+    /* The ends take long enough to build for there to be a time to go. No other build ends. */
+    struct repository *repository = repository_with_step("repo", 16, 5);
+    const char *stuck_recipe = scratch_keep(text_format(
+        "build: |\n"
+        "  case $CULPRIT_COMMIT in %s | %s) sleep 0.5; exit; esac\n"
+        "  touch '%s'; sleep 3600\n" LAB_COST_RECIPE,
+        repository_id(repository, 1), repository_id(repository, 16), scratch_path("stuck")));
+    struct child agent;
+    struct lab *lab =
+        lab_with_agents("lease: 3s\n", repository_path(repository), stuck_recipe, 1, &agent);
+    shell_must("echo %d > agent.pid && echo %d > coordinator.pid", agent.id, lab->coordinator.id);
+    shell_must("culprit login --lab admin.key > link");
+    visit("outages");
+}
+
 static void write_report(const char *ending, size_t benchmark_count, const char *poison)
 {
     struct doc *job = jobs_make(ending, benchmark_count);
+    doc_set(job, "checked", json_of("['Two builds agree.', 'Each ran " MARKUP ".']"));
     if (poison) {
         jobs_poison(job, poison);
     }

@@ -1,6 +1,7 @@
 #include "common/memory.h"
 #include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
+#include "coordinator/web/reword.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
@@ -43,6 +44,8 @@ TEST(a_comparison_leaves_out_the_options_of_a_search)
 
 static const char *const MISTAKES[][2] = {
     {"{'baseline':' ','compare':'b'}", "both revisions"},
+    {"{'baseline':'..b'}", "both revisions"},
+    {"{'baseline':'a..b','compare':'c'}", "leave Compare empty"},
     {"{'baseline':'a','compare':'b','budget_seconds':'2'}", "Budget: "},
     {"{'baseline':'a','compare':'b','expect':'ten'}", "Reported slowdown: "},
 };
@@ -53,4 +56,60 @@ TEST_ROUNDS(a_mistake_names_its_field, COUNT_OF(MISTAKES))
     ck_assert(!form_read(json_of("%s", MISTAKES[_i][0]), &error));
     ck_assert_int_eq(error.kind, ERROR_INPUT);
     ASSERT_CONTAINS(error.message, MISTAKES[_i][1]);
+}
+
+static const struct doc *order_of(const struct doc *fields)
+{
+    struct error error;
+    struct doc *order = form_read(fields, &error);
+    ASSERT_OK(order);
+    return scratch_keep(order);
+}
+
+static const char *id_of(const char *id, const char *compare)
+{
+    return doc_text(order_of(json_of("{'id':'%s','baseline':'a','compare':'%s'}", id, compare)),
+                    "id");
+}
+
+TEST(only_the_same_form_with_the_same_fields_is_the_same_job)
+{
+    ck_assert_str_eq(id_of("1", "b"), id_of("1", "b "));
+    ck_assert_str_ne(id_of("1", "b"), id_of("1", "c"));
+    ck_assert_str_ne(id_of("1", "b"), id_of("2", "b"));
+}
+
+static const char *const JOBS[][2] = {
+    {"'kind':'bisect','pools':['x64'],'requested':{'baseline':'v1','compare':'main',"
+     "'merge_base':true},'options':{'benchmarks':['a, b','c*'],'metrics':['time'],"
+     "'expect':0.12345,'min_effect':0.02,'budget_seconds':7261,'revert':true,'improvements':false}",
+     "culprit bisect v1...main --project p --pool x64 --benchmark 'a, b' --benchmark 'c*' --metric "
+     "time --expect 12.345% --min-effect 2% --budget 7261s --revert"},
+    {"'kind':'compare','pools':['arm','x64'],'baseline':'a','compare':'b'",
+     "culprit compare a b --project p --pool arm --pool x64"},
+};
+
+TEST_ROUNDS(the_fields_of_a_job_start_the_same_job, COUNT_OF(JOBS))
+{
+    struct doc *fields = form_fields_of_job(json_of("{'project':'p',%s}", JOBS[_i][0]));
+    ck_assert_str_eq(command_of(order_of(fields)), JOBS[_i][1]);
+    doc_free(fields);
+}
+
+static const char *const SENTENCES[][2] = {
+    {"", ""},
+    {"Raise --bench-timeout, or narrow it with --benchmark.",
+     "Raise the recipe's `bench_timeout`, or narrow it with “Benchmarks”."},
+    {"Look. --results names it (see --improvements)",
+     "Look. The recipe's `results` names it (see “Improvements”)"},
+    {"Try `--format instructions`", "Try the recipe's `format: instructions`"},
+    {"`culprit resume 7 --budget 2h` goes on", "“Resume” with “Budget” set to 2h goes on"},
+    {"`culprit read FILE --format FORMAT`, `--exporters json`, --benchmark_out=x, a--check, -- `",
+     "`culprit read FILE --format FORMAT`, `--exporters json`, --benchmark_out=x, a--check, -- `"},
+};
+
+TEST_ROUNDS(our_own_flags_become_fields_and_recipe_keys, COUNT_OF(SENTENCES))
+{
+    const char *text = scratch_keep(reword_text(SENTENCES[_i][0]));
+    ck_assert_str_eq(text, SENTENCES[_i][1]);
 }

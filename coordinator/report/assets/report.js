@@ -8,7 +8,7 @@ function allowBreaks(name) {
 }
 
 function enhance(root) {
-  root.querySelectorAll("td > .name, h2 > .name").forEach(allowBreaks);
+  root.querySelectorAll("td .name, h2 > .name").forEach(allowBreaks);
   for (const control of root.querySelectorAll("[data-needs-script]")) {
     control.hidden = control.matches(".copy") && !navigator.clipboard;
   }
