@@ -60,7 +60,7 @@ static const char *host_for(const struct task *task)
     return needs.host && advice_machines(engine->scheduler, &needs) > 0 ? needs.host : NULL;
 }
 
-static void enqueue_since(struct task *task, int64_t since_ms)
+void task_enqueue(struct task *task)
 {
     const struct job *job = task->job;
     const struct doc *builds = doc_get(task->wish, "builds");
@@ -84,14 +84,9 @@ static void enqueue_since(struct task *task, int64_t since_ms)
     }
     task->pinned = description.host != NULL;
     task->parked = false;
-    scheduler_add_task(job->engine->scheduler, &description, since_ms);
+    scheduler_add_task(job->engine->scheduler, &description, engine_now_ms(job->engine));
     free((void *)names);
     free(keys);
-}
-
-void task_enqueue(struct task *task)
-{
-    enqueue_since(task, engine_now_ms(task->job->engine));
 }
 
 void task_park(struct task *task)
@@ -123,6 +118,7 @@ static struct task *new_task(struct job *job, int64_t id, const struct doc *wish
         task->next_twin = table_get(&engine->builders, task->build_key.hex);
         table_put(&engine->builders, task->build_key.hex, task);
     }
+    task_enqueue(task);
     return task;
 }
 
@@ -131,7 +127,7 @@ void task_add(struct job *job, const struct doc *wish)
     int64_t id = store_add_task(job->engine->store, job->id, wish);
     /* A store that has failed gives no new numbers, and the engine is about to halt. */
     if (id > 0 && !task_find(job->engine, id)) {
-        task_enqueue(new_task(job, id, wish, 0));
+        new_task(job, id, wish, 0);
     }
 }
 
@@ -140,7 +136,6 @@ void task_restore(struct job *job, const struct doc *row)
     struct engine *engine = job->engine;
     struct task *task = new_task(job, doc_integer(row, "id", 0), doc_get(row, "wish"),
                                  doc_integer(row, "attempt", 0));
-    enqueue_since(task, doc_integer(row, "queued_ms", engine_now_ms(engine)));
     struct agent *agent = agents_find(engine, doc_text(row, "agent"));
     struct scheduler_lease lease = {task->id, task->attempt, agent ? agent->member.name : NULL};
     if (agent && scheduler_restore_lease(engine->scheduler, &lease, engine_now_ms(engine))) {

@@ -159,9 +159,11 @@ static void act_on(struct job *job, const struct thought *thought)
         job_fail(job, &error);
         return;
     }
-    doc_update_only(job->head, thought->outcome, (const char *const[]){"progress", NULL});
+    if (doc_count(doc_get(thought->outcome, "progress")) > 0) {
+        doc_set(job->head, "progress", doc_get(thought->outcome, "progress"));
+    }
     job_schedule(job);
-    job_touch(job, false); /* Progress is worked out again after a restart. */
+    job_touch(job, false);
     scheduler_set_thinking(job->engine->scheduler, job->id, false, engine_now_ms(job->engine));
     job_advance(job);
 }

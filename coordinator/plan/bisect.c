@@ -245,6 +245,10 @@ static void show_progress(const struct bisect *bisect, struct turn *turn,
         [SEARCH_STAGE_CONFIRMING] = "confirming",
         [SEARCH_STAGE_FINISHED] = "examining the culprit",
     };
+    /* A search that was just replayed knows no progress until its pending wishes are answered. */
+    if (progress.stage == SEARCH_STAGE_ENDPOINTS && progress.candidates_left == 0) {
+        return;
+    }
     doc_set_text(turn->progress, "stage", STAGES[progress.stage]);
     if (progress.stage != SEARCH_STAGE_FINISHED) {
         doc_set_integer(turn->progress, "candidates",

@@ -42,6 +42,7 @@ void notebook_init(struct notebook *notebook, const struct doc *spec, const char
     catalog_init(&notebook->catalog, doc_get(request, "options"),
                  doc_text_is(request, "kind", "compare"),
                  results_format_is_meter(doc_text(notebook->recipe, "format")));
+    catalog_set_recipe(&notebook->catalog, notebook->recipe);
     notebook->baseline = notebook_standing(notebook, doc_text_or(pins, "baseline", ""));
     notebook->compare = notebook_standing(notebook, doc_text_or(pins, "compare", ""));
 }
@@ -246,6 +247,12 @@ static void note_failure(struct notebook *notebook, struct standing *standing,
     standing->failures++;
     standing->failures_in_a_row++;
     notebook->launches_failed += standing->measured;
+    /* One benchmark that crashes must not cost an end all the others. */
+    bool crashed = trouble == TROUBLE_FAILS || trouble == TROUBLE_UNREADABLE;
+    if (crashed && is_end(notebook, standing) && standing_has_had_its_tries(standing) &&
+        catalog_run_apart(&notebook->catalog)) {
+        standing->failures = standing->failures_in_a_row = 0;
+    }
     if (trouble == TROUBLE_SKIPPED || trouble == TROUBLE_WRONG_FORMAT ||
         standing_has_had_its_tries(standing)) {
         standing_give_up(standing, trouble, launch);

@@ -36,8 +36,8 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
         notebook_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
     }
     const struct doc *recipe = plan->pools->recipe;
-    struct history_origin origin = {mirrors, doc_text(doc_get(spec, "pins"), "repository"),
-                                    doc_get(recipe, "submodule_urls")};
+    struct history_origin origin =
+        history_origin_of(mirrors, doc_text(doc_get(spec, "pins"), "repository"), recipe);
     plan->history = history_new(origin, doc_get(recipe, "ignore_paths"));
     return plan;
 }

@@ -32,7 +32,6 @@ struct search *search_new(const struct search_history *history,
 {
     struct search *search = memory_new(sizeof(*search));
     inquiry_init(&search->inquiry, history, options);
-    search->decision.progress.candidates_left = history->range.count - 1;
     return search;
 }
 
