@@ -387,7 +387,8 @@ bool secrets_mask_command(const struct secrets *secrets, struct doc *request)
 bool secrets_check_unmasked(const struct doc *overrides, struct error *error)
 {
     char *json = overrides ? doc_to_json(overrides, DOC_COMPACT) : NULL;
-    bool masked = json && (strstr(json, "\"" MASK "\"") || strstr(json, MASK "@"));
+    bool masked = json && (strstr(json, "\"" MASK "\"") || strstr(json, MASK "@") ||
+                           strstr(json, "=" MASK " ") || strstr(json, "=" MASK "\""));
     free(json);
     return !masked || error_set(error, ERROR_INPUT,
                                 "a flag has " MASK " where a job's command hides a secret; put "

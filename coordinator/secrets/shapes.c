@@ -17,7 +17,6 @@ static const char *const PATTERNS[SHAPE_COUNT] = {
         /* A URL's password, and a token in the place of its user. Digits and a slash are a port. */
     "://[^\\s/:@]{0,256}+:(?!\\d+/)\\K[^\\s\"<>]{1,2048}(?=@)"
     "|(?i:https?)://\\K(?:[^\\s/:@]{1,2048}+(?=@)|[^\\s/:@]{20,2048}+(?=:[^\\s/@]{0,256}+@))"
-
     /* But not a benchmark's parameter, as in lex/token=keyword. */
     "|(?<![/(:,[{])(?i:" SECRET_WORDS ")=" VALUE "|_(?:KEY|PASS|PAT|AUTH|CREDENTIALS)=" VALUE
     "|[?&](?i:key|sig|signature|auth)=" VALUE "|-(?i:" SECRET_WORDS ") " VALUE

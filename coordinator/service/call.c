@@ -35,6 +35,12 @@ static void deliver(void *context, bool saved)
                    call->caller.name);
     }
     bool failed = call->error.kind != ERROR_NONE;
+    if (failed) {
+        /* It may quote git, or a project's recipe. */
+        char *masked = secrets_mask(&call->engine->secrets, call->error.message, SECRETS_MESSAGE);
+        error_fill(&call->error, call->error.kind, "%s", masked);
+        free(masked);
+    }
     struct reply reply = {
         .body = failed ? NULL : call->answer,
         .data = failed ? NULL : &call->answer_data,
