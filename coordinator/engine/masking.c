@@ -10,7 +10,7 @@
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/masking.h"
 
-#define UPGRADED "secrets-masked"
+#define UNMASKED "unmasked" /* Set by a migration. */
 
 enum {
     MAX_FILE_BYTES = 4096,
@@ -88,15 +88,13 @@ struct secrets masking_of_job(const struct engine *engine, const struct doc *spe
 void masking_upgrade_store(struct engine *engine)
 {
     struct store *store = engine->store;
-    struct doc *upgraded = store_value(store, UPGRADED);
-    if (upgraded) {
-        doc_free(upgraded);
+    struct doc *unmasked = store_value(store, UNMASKED);
+    if (!unmasked) {
         return;
     }
+    doc_free(unmasked);
     struct doc *jobs = store_all_jobs(store);
-    if (doc_count(jobs) > 0) {
-        log_info("store-masking", "jobs=%zu", doc_count(jobs));
-    }
+    log_info("store-masking", "jobs=%zu", doc_count(jobs));
     DOC_EACH (number, jobs) {
         struct doc *spec = store_spec(store, doc_as_integer(number, 0));
         struct secrets secrets = masking_of_job(engine, spec, NULL);
@@ -106,7 +104,5 @@ void masking_upgrade_store(struct engine *engine)
     }
     doc_free(jobs);
     store_mask_builds(store, &engine->secrets);
-    upgraded = doc_new_map();
-    store_set_value(store, UPGRADED, upgraded);
-    doc_free(upgraded);
+    store_set_value(store, UNMASKED, NULL);
 }

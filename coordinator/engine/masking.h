@@ -13,7 +13,7 @@ void masking_read_lab(struct engine *engine);
 struct secrets masking_of_job(const struct engine *engine, const struct doc *spec,
                               const struct doc *local);
 
-/* Masks what a release that did not has stored. Does nothing the second time. */
+/* Masks what release 0.1 has stored, the first time that its store is opened. */
 void masking_upgrade_store(struct engine *engine);
 
 #endif

@@ -17,6 +17,7 @@ const struct request_option JOB_OPTIONS[] = {
     {"revert", OPTION_SWITCH, "--revert", "bisect"},
     {"fail_on_regression", OPTION_SWITCH, "--fail-on-regression", "compare"},
     {"claims", OPTION_ROWS, NULL, NULL},
+    {"compares", OPTION_SWITCH, NULL, NULL},
     {"alerted", OPTION_MAP, NULL, NULL},
     {0},
 };

@@ -19,6 +19,7 @@ enum {
      * part holds one whole block of the secret, which is what is searched for. */
     PART_BYTES = 12,
     BLOCK_BYTES = PART_BYTES / 2,
+    SEARCHED_BYTES = 8 << 10, /* Of one secret; more than the PEM file of a key has. */
 };
 
 void secrets_clear(struct secrets *secrets)
@@ -164,19 +165,26 @@ static void mark_whole(const struct marks *marks, const char *value, size_t size
 static void mark_parts(const struct marks *marks, const char *value, size_t size)
 {
     const char *text = marks->text;
-    for (size_t block = 0; size > PART_BYTES && block + BLOCK_BYTES <= size; block += BLOCK_BYTES) {
+    size_t searched = size < SEARCHED_BYTES ? size : SEARCHED_BYTES;
+    for (size_t block = 0; size > PART_BYTES && block + BLOCK_BYTES <= searched;
+         block += BLOCK_BYTES) {
         const char *at = text;
         while ((at = memmem(at, marks->size - (size_t)(at - text), value + block, BLOCK_BYTES))) {
             size_t start = (size_t)(at - text);
+            /* Passing over what is hidden already keeps a text that repeats itself cheap. */
+            const bool *shown = memchr(marks->hidden + start, false, marks->size + 1 - start);
+            size_t hidden = (size_t)(shown - marks->hidden) - start;
+            if (hidden >= BLOCK_BYTES) {
+                at += hidden - BLOCK_BYTES + 1;
+                continue;
+            }
             size_t before = 0;
             size_t after = BLOCK_BYTES;
-            /* An earlier block has found this part already. */
-            bool known = marks->hidden[start] && marks->hidden[start + BLOCK_BYTES - 1];
-            while (!known && before < start && before < block &&
+            while (before < start && before < block &&
                    text[start - before - 1] == value[block - before - 1]) {
                 before++;
             }
-            while (!known && at[after] && at[after] == value[block + after]) {
+            while (at[after] && at[after] == value[block + after]) {
                 after++;
             }
             if (before + after >= PART_BYTES) {

@@ -117,6 +117,10 @@ static const char VERSION_2[] =
     "ALTER TABLE admin_acts ADD COLUMN file TEXT;"
     "CREATE UNIQUE INDEX admin_acts_by_file ON admin_acts (file) WHERE file IS NOT NULL;"
 
+    /* Only the engine knows the secrets that version 1 kept in logs; see engine/masking.h. */
+    "INSERT INTO named_values SELECT 'unmasked', '{}'"
+    "  WHERE EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM builds);"
+
     /* Names are looked up in any letter case. */
     "DROP INDEX jobs_by_team; DROP INDEX jobs_by_user; DROP INDEX jobs_by_project;"
     "CREATE INDEX jobs_by_team ON jobs (team COLLATE NOCASE, id, user, project, status);"

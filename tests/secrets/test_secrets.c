@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "common/key.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -152,4 +154,27 @@ TEST(a_secret_that_equals_a_status_or_a_commit_changes_no_verdict)
     ck_assert(doc_has_text(doc_get(report, "advice"), "b regression"));
     doc_free(masked);
     secrets_clear(&secrets);
+}
+
+/* Two letters make overlaps and near misses common. */
+TEST(no_long_part_of_a_secret_survives_in_random_text)
+{
+    unsigned seed = 15;
+    for (int round = 0; round < 2000; round++) {
+        char secret[41] = "";
+        char text[201] = "";
+        size_t size = 12 + (size_t)rand_r(&seed) % 28;
+        for (size_t at = 0; at < sizeof text - 1; at++) {
+            text[at] = "XY"[rand_r(&seed) % 2];
+        }
+        memcpy(secret, text + rand_r(&seed) % 150, size);
+        struct secrets secrets = {0};
+        secrets_add(&secrets, secret);
+        char *masked = secrets_mask(&secrets, text, SECRETS_OUTPUT);
+        for (size_t at = 0; at + 12 <= size; at++) {
+            ck_assert_msg(!memmem(masked, strlen(masked), secret + at, 12), "round %d", round);
+        }
+        free(masked);
+        secrets_clear(&secrets);
+    }
 }
