@@ -187,6 +187,7 @@ struct doc *html_view(const struct doc *job)
     struct doc *view = wording_job(job);
     set_times(view, job);
     set_headline(view);
+    doc_update_only(view, job, (const char *[]){"cancelled_by", NULL});
     set_sentences(view, job, "checked");
     set_sentences(view, job, "advice");
     set_levels(view, job);

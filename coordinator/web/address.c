@@ -39,10 +39,17 @@ bool address_matches(const char *pattern, const char *path, struct doc *question
     return true;
 }
 
+struct doc *address_statuses(void)
+{
+    struct doc *statuses = wording_statuses();
+    doc_add_text(statuses, "paused");
+    return statuses;
+}
+
 /* A misspelt one would look like a lab without such jobs. */
 static bool check_status(const char *status, struct error *error)
 {
-    struct doc *statuses = wording_statuses();
+    struct doc *statuses = address_statuses();
     char *all = format_list(statuses, ", ");
     bool ok = !status || doc_has_text(statuses, status) ||
               error_set(error, ERROR_INPUT, "the status '%.40s' is none of %s", status, all);

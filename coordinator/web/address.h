@@ -7,6 +7,9 @@
 /* `pattern` is as in pages.h. On a match, its number becomes the question's `job`. */
 bool address_matches(const char *pattern, const char *path, struct doc *question);
 
+/* What the filter `status` takes: every status, and `paused`. The caller frees the list. */
+struct doc *address_statuses(void);
+
 /* Adds the filters and page bounds among a query's texts. Empty ones count as absent. */
 bool address_read_query(const struct doc *query, struct doc *question, struct error *error);
 

@@ -1,5 +1,6 @@
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/flags/options.h"
 #include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
@@ -22,9 +23,6 @@ static void send_started(struct visit *visit)
 /* No key that carries commands, files or environment: a stolen token cannot run code. */
 static const char *const JOB_KEYS[] = {"id",      "kind",  "baseline", "compare", "merge_base",
                                        "project", "pools", "options",  NULL};
-static const char *const OPTION_KEYS[] = {
-    "benchmarks", "metrics",      "expect", "min_effect",         "improvements", "budget_seconds",
-    "width",      "first_parent", "revert", "fail_on_regression", "claims",       NULL};
 
 static bool check_keys(const struct doc *map, const char *what, const char *const *keys,
                        struct error *error)
@@ -53,9 +51,18 @@ static bool check_keys(const struct doc *map, const char *what, const char *cons
 
 static bool check_order(const struct doc *order, struct error *error)
 {
+    const char **option_keys = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    for (const struct request_option *option = JOB_OPTIONS; option->name; option++) {
+        *MEMORY_APPEND(option_keys, count, capacity) = option->name;
+    }
+    *MEMORY_APPEND(option_keys, count, capacity) = NULL;
     const struct doc *options = doc_get(order, "options");
-    return check_keys(order, "the body", JOB_KEYS, error) &&
-           (!options || check_keys(options, "`options`", OPTION_KEYS, error));
+    bool ok = check_keys(order, "the body", JOB_KEYS, error) &&
+              (!options || check_keys(options, "`options`", option_keys, error));
+    free((void *)option_keys);
+    return ok;
 }
 
 static void submit(struct visit *visit)
@@ -63,9 +70,13 @@ static void submit(struct visit *visit)
     const struct buffer *body = http_body(visit->request);
     struct doc *order = doc_parse_json(buffer_text(body), body->size, false, &visit->error);
     if (order && check_order(order, &visit->error)) {
-        doc_set_text(order, "kind", doc_text_or(order, "kind", "bisect"));
+        if (!doc_get(order, "kind")) {
+            doc_set_text(order, "kind", "bisect");
+        }
         /* A question may be sent again after a broken connection. */
-        doc_set_text(order, "id", doc_text_or(order, "id", hash_random().hex));
+        if (!doc_get(order, "id")) {
+            doc_set_text(order, "id", hash_random().hex);
+        }
         form_add_command(order);
         visit_ask(visit, "submit", order, send_started);
     } else {

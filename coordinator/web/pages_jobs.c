@@ -32,7 +32,7 @@ static void show_jobs(struct visit *visit)
     DOC_EACH (head, doc_get(visit->answer, "jobs")) {
         parts_add_job(jobs, head);
     }
-    struct doc *statuses = wording_statuses();
+    struct doc *statuses = address_statuses();
     parts_set_choices(data, "statuses", statuses, doc_text(visit->question, "status"));
     doc_free(statuses);
     parts_set_choices(data, "projects", doc_get(doc_get(data, "me"), "projects"),

@@ -213,6 +213,43 @@ TEST(a_form_sent_twice_is_one_job_and_a_mistake_keeps_what_was_typed)
     ASSERT_CONTAINS(fetch(form, "/new").text, "Location: ./jobs/1\r");
 }
 
+static void restart_with_project(const char *repository, const char *recipe)
+{
+    lab_add_project("demo", repository, recipe);
+    shell_stop(lab->coordinator, SIGTERM);
+    lab_serve(lab);
+}
+
+TEST(a_fetch_that_hangs_does_not_keep_the_form_from_starting_the_job)
+{
+    int port = lab_free_port();
+    shell_start("exec /usr/bin/python3 -c \"import signal, socket; "
+                "server = socket.create_server(('127.0.0.1', %d)); open('listening', 'w'); "
+                "signal.pause()\"",
+                port);
+    start_lab("");
+    restart_with_project(TEXT("git://127.0.0.1:%d/repo", port), LAB_COST_RECIPE);
+    shell_until("test -e listening");
+    const char *one = browser_of("one");
+    struct page page = fetch(TEXT("%s -d baseline=base -d compare=tip", with_proof(one)), "/new");
+    ASSERT_CONTAINS(page.text, "Location: ./jobs/1\r");
+    ASSERT_CONTAINS(fetch(one, "/jobs/1").text, "fetching the repository");
+}
+
+TEST(the_file_of_launches_joins_all_their_pages)
+{
+    start_lab("");
+    restart_with_project(scratch_path("repo"),
+                         "bench: \"seq -f 'b%g: 1 ns' 20000\"\nformat: lines\nwarmup: 5\n");
+    lab_start_agent("a1", "");
+    const struct doc *job = shell_run("culprit compare base tip --lab one.key --json").json;
+    const char *one = script_of("one");
+    ck_assert(doc_get(fetch(one, "/api/v1/jobs/1/launches").json, "next"));
+    ck_assert_int_eq(fetch(one, "/jobs/1/launches.csv").status, 200);
+    ck_assert_int_eq(strtoll(shell_must("grep -c ,b20000, body"), NULL, 10),
+                     doc_integer(doc_get(job, "cost"), "runs", -1));
+}
+
 TEST(an_alert_for_a_chosen_project_needs_no_route_and_is_one_job)
 {
     start_lab("");
@@ -269,6 +306,10 @@ TEST(the_api_names_what_is_wrong_and_takes_no_code)
     expect_failure(post_job(one, ",\"overrides\":{\"bench\":\"true\"}"), 400, "'overrides' cannot");
     expect_failure(post_job(one, ","), 400, "");
     expect_failure(post_job(one, ",\"kind\":\"race\""), 400, "kind");
+    expect_failure(post_job(one, ",\"kind\":1"), 400, "kind");
+    expect_failure(post_job(one, ",\"id\":7"), 400, "id");
+    expect_failure(post_job(one, ",\"options\":{\"improvements\":\"true\"}"), 400, "improvements");
+    ck_assert_int_eq(fetch(one, "/api/v1/jobs?status=paused").status, 200);
     expect_failure(post_job(one, ",\"options\":7"), 400, "options");
     expect_failure(post_job(one, ",\"options\":{\"expct\":0.1}"), 400, "mean `expect`?");
     expect_failure(fetch(one, "/api/v1/jobs?status=fund"), 400, "none of queued");
@@ -280,9 +321,7 @@ TEST(the_api_names_what_is_wrong_and_takes_no_code)
 TEST(the_list_says_why_a_job_failed)
 {
     start_lab("");
-    lab_add_project("demo", scratch_path("repo"), "build: exit 1\n" LAB_COST_RECIPE);
-    shell_stop(lab->coordinator, SIGTERM);
-    lab_serve(lab);
+    restart_with_project(scratch_path("repo"), "build: exit 1\n" LAB_COST_RECIPE);
     lab_start_agent("a1", "");
     ck_assert_int_eq(shell_run("culprit bisect base tip --lab one.key").code, 4);
     ASSERT_CONTAINS(fetch(script_of("one"), "/jobs").text, "does not build");

@@ -315,11 +315,11 @@ def the_only_agent_dies(page):
     page.wait(lambda: Path("stuck").exists(), "build between the ends")
     page.wait_for_text("to go", "h1")
     os.kill(process_id("agent"), signal.SIGKILL)
-    page.wait_for_text("is ready: 1 offline")
+    page.wait_for_text("agent of pool main is ready")
     assert "to go" not in page.text()
     check_page(page)
     page.get(page.root + "jobs")
-    assert "1 offline" in page.text() and "to go" not in page.text()
+    assert "agent of pool main is ready" in page.text() and "to go" not in page.text()
     check_page(page)
 
 
@@ -344,10 +344,11 @@ def the_coordinator_restarts(page):
     assert waited > 3
     os.kill(process_id("coordinator"), signal.SIGKILL)
     page.wait_for_text("does not answer", "#stale")
-    subprocess.Popen(["culprit", "lab", "serve", "lab"], stdout=subprocess.DEVNULL,
-                     stderr=subprocess.DEVNULL)
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(["culprit", "lab", "serve", "lab"], stdout=quiet, stderr=quiet)
     page.wait(lambda: not page.find("#stale").is_displayed(), "end of the notice")
     assert waited_seconds() >= waited - 1
+    assert fraction_shown() == fraction
 
     page.get(page.root + "queue")
     shown = page.text("tbody td:nth-child(5)")
@@ -362,6 +363,7 @@ def somebody_else_resumes(page):
     culprit("cancel", "1")
     page.get(page.root + "jobs/1")
     assert page.text(".badge") == "Cancelled"
+    assert "Cancelled by\nadmin" in page.text("dl")
     page.execute_script("window.unreloaded = true")
     culprit("resume", "1", "--detach")
     page.find("#cancel")
