@@ -50,6 +50,12 @@ TEST_ROUNDS(gos_count_of_cpus_is_told_from_a_names_own_number, COUNT_OF(GO_RUNS)
     ck_assert_str_eq(go_names(GO_RUNS[_i].printed, GO_RUNS[_i].wanted), GO_RUNS[_i].names);
 }
 
+TEST(a_go_benchmark_that_fails_at_once_has_no_count_of_cpus)
+{
+    ck_assert_str_eq(reading_of_text("--- FAIL: BenchmarkH/sha-256\nBenchmarkA-8 1 2 ns/op", "go"),
+                     "BenchmarkH/sha-256|time|nan ns|lower\nBenchmarkA|time|2 ns|lower\n");
+}
+
 TEST(two_criterion_programs_keep_their_results_apart)
 {
     ck_assert_str_eq(reading_of_text("Running benches/a.rs (target/release/deps/a-01)\n"

@@ -71,7 +71,8 @@ static bool ends_in_cpus(struct readings *readings, const char *printed, const c
     if (!strchr(printed, '/')) {
         return true;
     }
-    bool shared = doc_count(note_map(readings, "endings")) <= 1;
+    const struct doc *endings = note_map(readings, "endings");
+    bool shared = doc_count(endings) == (doc_get(endings, suffix) ? 1 : 0);
     return !doc_get(note_map(readings, "stems"), printed) && !text_equal(suffix, "-1") &&
            !text_starts(suffix, "-0") && (shared || doc_get(note_map(readings, "cpus"), suffix));
 }

@@ -26,13 +26,17 @@ static void read_passed(const struct doc *test, struct readings *readings)
                      readings_member(readings, test, "elapsed"));
     }
     readings_add_member(readings, "time", "s", BETTER_LOWER, metrics, "exec_time");
-    DOC_EACH_MEMBER (metric, metrics) {
-        double value = doc_as_number(metric.value, NAN);
-        bool number = !isnan(value) || text_output_number(doc_as_text(metric.value), &value);
-        if (number && !text_equal(metric.key, "exec_time") && !text_equal(metric.key, "hash")) {
-            read_metric(metric.key, value, readings);
+    /* Without exec_time the first is the main one, which must not depend on the order of keys. */
+    struct doc *keys = doc_sorted_keys(metrics);
+    DOC_EACH (item, keys) {
+        const char *key = doc_as_text(item);
+        double value = doc_number(metrics, key, NAN);
+        bool number = !isnan(value) || text_output_number(doc_text(metrics, key), &value);
+        if (number && !text_equal(key, "exec_time") && !text_equal(key, "hash")) {
+            read_metric(key, value, readings);
         }
     }
+    doc_free(keys);
 }
 
 static bool was_run(const char *code)

@@ -50,8 +50,12 @@ static void read_json(const struct doc *suite, const char *path, struct readings
             readings_add(readings, "time", "s", BETTER_LOWER, mean);
         } else if (text_equal(unit, "byte")) {
             readings_add(readings, "memory", "bytes", BETTER_LOWER, mean);
-        } else {
+        } else if (text_equal(unit, "integer")) {
             readings_add(readings, NULL, "", BETTER_UNSAID, mean);
+        } else {
+            readings_refuse(readings,
+                            "the unit of '%.200s' is '%.40s', not second, byte or integer", name,
+                            unit);
         }
     }
 }
