@@ -98,3 +98,18 @@ TEST(a_person_chooses_among_the_routes_of_the_repository)
     hints.pool = "third";
     ck_assert_str_eq(pool_for("{}", hints), "none");
 }
+
+TEST(an_alert_keeps_the_id_under_which_the_first_release_stored_it)
+{
+    ck_assert_str_eq(id_of("x64", SLOWER "," THINNER, NULL),
+                     "alert-73bba561697dfe2d9992d6ca46e2dcb3c0bd3778c8df54b8c962d274ab587da4");
+}
+
+TEST(the_command_says_a_direction_that_only_the_alert_knows)
+{
+    ASSERT_CONTAINS(
+        command_of(
+            "{'benchmark': 'a', 'unit': 'points', 'better': 'higher', 'change': 'regression'}",
+            "{}"),
+        "--better higher");
+}

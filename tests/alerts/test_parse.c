@@ -443,3 +443,46 @@ TEST(a_log_is_no_table_even_where_it_was_cut_off)
     ck_assert_uint_eq(doc_count(doc_get(doc_at(doc_get(alert, "requests"), 0), "benchmarks")), 2);
     doc_free(alert);
 }
+
+TEST(a_go_row_keeps_its_package_even_where_its_tabs_became_spaces)
+{
+    const struct doc *row =
+        row_at(parse(ACTION("Performance Alert") "| `BenchmarkA (x/y)` | `20` ns/op  9 B/op | `10` "
+                                                 "ns/op  8 B/op | `2` |\n"),
+               0);
+    ck_assert_str_eq(doc_text(row, "benchmark"), "BenchmarkA");
+    ck_assert_str_eq(doc_text(row, "variant"), "x/y");
+    ck_assert_str_eq(doc_text(row, "unit"), "ns");
+}
+
+TEST(a_ratio_of_bare_numbers_in_two_units_says_nothing_of_the_direction)
+{
+    const struct doc *row =
+        row_at(parse(ACTION("Performance Alert") "| `a` | `220` us | `1.1` ms | `200` |\n"), 0);
+    ck_assert_str_eq(doc_text(row, "better"), "lower");
+    ck_assert_str_eq(doc_text(row, "change"), "improvement");
+}
+
+TEST(a_score_that_fell_in_a_regression_is_better_higher)
+{
+    const struct doc *row =
+        row_at(parse("{\"baseline\": \"" OLD "\", \"compare\": \"" NEW
+                     "\", \"benchmarks\": [{\"benchmark\": \"a\","
+                     " \"before\": 9, \"after\": 6, \"change\": \"regression\"}]}"),
+               0);
+    ck_assert_str_eq(doc_text(row, "better"), "higher");
+}
+
+TEST(utf_16_reads_like_utf_8_and_a_code_page_is_refused_by_name)
+{
+    scratch_write("alert.md", TYPICAL);
+    const char *saved =
+        shell_must("iconv -f UTF-8 -t UTF-16 alert.md | culprit alert - --dry-run --json");
+    ck_assert_str_eq(saved, shell_must("culprit alert alert.md --dry-run --json"));
+    ASSERT_CONTAINS(
+        refusal(ACTION("Performance Alert") "| `caf\xE9` | `2` s | `1` s | `2` |\n", ERROR_INPUT),
+        "name is not valid UTF-8");
+    ASSERT_CONTAINS(
+        refusal(ACTION("Performance Alert") "| `a` | `2` \xB5s | `1` \xB5s | `2` |\n", ERROR_INPUT),
+        "unit is not valid UTF-8");
+}
