@@ -15,6 +15,7 @@ struct checkout {
     char *git_folders;
     char *parking; /* Where an incremental one waits for its next build, or NULL. */
     bool reusable;
+    bool disturbed; /* Its build must be made again. */
 };
 
 static bool open_checkout(struct task *task, struct checkout *checkout, struct error *error)
@@ -71,17 +72,22 @@ static bool pack(struct task *task, const char *folder, const char *draft, struc
 static bool build_in(struct task *task, struct checkout *checkout, const char *draft,
                      struct error *error)
 {
+    struct accesses accesses = {0};
     struct command command = {
         .settings = task->order,
         .words = doc_get(task->order, "command"),
         .folder = checkout->folder,
         .commit = doc_text(task->order, "commit"),
+        .watch = WATCH_WRITES,
+        .accesses = &accesses,
     };
+    int64_t start_ms = clock_unix_ms();
     bool ok = source_check_out(task, false, checkout->git_folders, checkout->folder, error) &&
               task_unpack(task, doc_text(task->order, "with"), checkout->folder, error) &&
               (!command.words ||
                (platform_lend(checkout->folder, error) && command_run(task, &command, error)));
-    if (ok) {
+    checkout->disturbed = command.disturbed;
+    if (ok && !command.disturbed) {
         bool built = command_succeeded(&command);
         bool late = command.ending.kind == ENDING_TIMED_OUT;
         /* A build that was cut short may leave outputs that look finished. */
@@ -92,12 +98,19 @@ static bool build_in(struct task *task, struct checkout *checkout, const char *d
                                 : "broken",
                          "the build");
         ok = !built || pack(task, checkout->folder, draft, error);
+        if (built && command.words && !accesses.unseen) {
+            struct doc *installed = doc_set_map(task->result, "installed");
+            doc_set_integer(installed, "time_ms", start_ms);
+            doc_set_take(installed, "files",
+                         accesses_of_build(&accesses, cache_root(task->cache), start_ms));
+        }
     }
     if (!ok && error->kind == ERROR_INPUT && !cache_disk_is_full(task->cache)) {
         task_end(task, "broken", error->message);
         ok = true;
     }
     command_clear(&command);
+    accesses_clear(&accesses);
     return ok;
 }
 
@@ -108,8 +121,12 @@ bool build_perform(struct task *task, struct error *error)
     if (!draft) {
         return false;
     }
-    bool ok = open_checkout(task, &checkout, error) && build_in(task, &checkout, draft, error);
-    ok = close_checkout(&checkout, ok ? error : &(struct error){0}) && ok;
+    bool ok = true;
+    do {
+        checkout = (struct checkout){0};
+        ok = open_checkout(task, &checkout, error) && build_in(task, &checkout, draft, error);
+        ok = close_checkout(&checkout, ok ? error : &(struct error){0}) && ok;
+    } while (ok && checkout.disturbed);
     if (ok && doc_text_is(task->result, "outcome", "built")) {
         ok = task_deliver(task, draft, "artifact", error);
     } else {

@@ -1,10 +1,12 @@
 #include "agent/command.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "agent/checkouts.h"
 #include "common/clock.h"
 #include "common/environment.h"
+#include "common/hash.h"
 #include "common/memory.h"
 #include "common/quantity.h"
 #include "common/system.h"
@@ -15,6 +17,7 @@
 enum {
     DEFAULT_TIMEOUT_SECONDS = 3600,
     SHUTDOWN_GRACE_MS = 250,
+    WATCH_GRACE_SECONDS = 60,
 };
 
 /* Inherited, these would point a command at the user's own repository, make or outputs. */
@@ -40,6 +43,12 @@ static const char *const SIGNS_OF_A_KILL[] = {
     "(signal: 9, SIGKILL",               /* cargo */
     "] Killed\n",                        /* make */
 };
+
+static const char *const SIGNS_OF_LOST_RIGHTS[] = {"must be owned by uid 0", "no new privileges",
+                                                   ", should be 0"};
+
+/* The hashes of commands that a watch has disturbed. */
+static struct table unwatchable;
 
 static void add_variables(struct doc *environment, const struct doc *variables)
 {
@@ -95,6 +104,14 @@ static bool name_benchmarks(const struct task *task, const struct doc *batch,
     buffer_truncate(&names, names.size ? names.size - 1 : 0);
     environment_set(environment, "CULPRIT_BENCHMARKS", buffer_text(&names));
     environment_set(environment, "CULPRIT_FILTER", doc_text_or(batch, "filter", ""));
+    struct buffer filters = {0};
+    DOC_EACH (filter, doc_get(batch, "filters")) {
+        buffer_format(&filters, "%s%s", filter_index ? "\n" : "",
+                      doc_as_text(filter) ? doc_as_text(filter) : "");
+    }
+    environment_set(environment, "CULPRIT_FILTERS",
+                    filters.size ? filters.bytes : doc_text_or(batch, "filter", ""));
+    buffer_clear(&filters);
     set_path(environment, "CULPRIT_BENCHMARKS_FILE", path);
     buffer_clear(&present);
     buffer_clear(&names);
@@ -149,6 +166,9 @@ static struct doc *expand(const struct command *command, const struct doc *envir
     DOC_EACH (word, command->words) {
         if (text_equal(doc_as_text(word), "{benchmarks}")) {
             add_texts(arguments, doc_get(command->batch, "benchmarks"));
+        } else if (text_equal(doc_as_text(word), "{filter}") &&
+                   doc_count(doc_get(command->batch, "filters")) > 0) {
+            add_texts(arguments, doc_get(command->batch, "filters"));
         } else if (doc_as_text(word)) {
             doc_add_take(arguments, fill_in(doc_as_text(word), environment));
         }
@@ -169,6 +189,12 @@ static void take_output(void *context, enum stream stream, const char *bytes, si
         buffer_add(&command->out, bytes, size < room ? size : room);
         command->out_was_cut |= size > room;
     }
+}
+
+static void take_access(void *context, enum access access, const char *path)
+{
+    const struct command *command = context;
+    accesses_add(command->accesses, access, path);
 }
 
 static bool printed_too_much(const struct command *command)
@@ -223,6 +249,14 @@ static bool clear_the_machine(struct task *task, const struct command *command, 
     return true;
 }
 
+/* A signal can interrupt a call that a watch holds, and not every program then repeats it. */
+static bool is_disturbed(const struct command *command)
+{
+    return command->ending.needs_rights ||
+           (command->ending.watched && !command_succeeded(command) &&
+            find_sign(command, (const char *[]){"nterrupted system call"}, 1));
+}
+
 bool command_run(struct task *task, struct command *command, struct error *error)
 {
     struct doc *environment = command_environment(task, command->settings);
@@ -233,23 +267,38 @@ bool command_run(struct task *task, struct command *command, struct error *error
     set_path(environment, "PWD", command->folder);
     bool ok = name_benchmarks(task, command->batch, environment, error);
     struct doc *words = expand(command, environment);
+    struct hash name = hash_doc(command->words);
+    enum watch watch = table_get(&unwatchable, name.hex) ? WATCH_NOTHING : command->watch;
+    double limit = doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS);
+    /* A launch must not pass its limit only for being watched. */
+    double grace = watch == WATCH_FILES ? fmin(limit, WATCH_GRACE_SECONDS) : 0;
     struct process process = {
         .command = words,
         .folder = command->folder,
         .environment = environment,
-        .timeout_seconds =
-            doc_number(command->settings, "timeout_seconds", DEFAULT_TIMEOUT_SECONDS),
+        .timeout_seconds = limit + grace,
         .one_stream = !command->measured,
         .measured = command->measured,
         .count_instructions = command->count_instructions,
+        .watch = watch,
+        .lingers = command->lingers,
+        .on_access = command->accesses ? take_access : NULL,
         .on_output = take_output,
         .interrupted = must_stop,
         .context = command,
     };
     command->log.limit_bytes = COMMAND_LOG_BYTES;
-    ok = ok && platform_run(&process, &command->ending, error) &&
-         ended_by_itself(task, command, error) &&
-         (command_succeeded(command) || clear_the_machine(task, command, error));
+    ok = ok && platform_run(&process, &command->ending, error);
+    command->disturbed = ok && is_disturbed(command);
+    if (command->disturbed) {
+        table_put(&unwatchable, name.hex, &unwatchable);
+    } else {
+        ok = ok && ended_by_itself(task, command, error) &&
+             (command_succeeded(command) || clear_the_machine(task, command, error));
+    }
+    if (command->accesses) {
+        command->accesses->unseen |= !command->ending.watched;
+    }
     if (printed_too_much(command) && !lease_interrupted()) {
         ok = error_set(error, ERROR_INPUT,
                        "the launch printed more than the limit of %s; have it write its results "
@@ -274,6 +323,10 @@ bool command_succeeded(const struct command *command)
 
 static const char *advise(const struct command *command)
 {
+    if (find_sign(command, SIGNS_OF_LOST_RIGHTS, COUNT_OF(SIGNS_OF_LOST_RIGHTS))) {
+        return "; to keep keys from them, an agent's commands cannot use sudo, unless it is "
+               "started with --unconfined and without --run-as";
+    }
     if (!command->measured) {
         return "";
     }

@@ -3,7 +3,7 @@
 #ifndef AGENT_COMMAND_H
 #define AGENT_COMMAND_H
 
-#include "agent/platform/platform.h"
+#include "agent/accesses.h"
 #include "agent/tail.h"
 #include "agent/task.h"
 
@@ -21,11 +21,15 @@ struct command {
     const struct doc *prefix; /* A program and its arguments to run the command under, or NULL. */
     bool measured;            /* A launch, whose stdout stays apart from its stderr. */
     bool count_instructions;
-    size_t out_limit_bytes; /* How much of the start of stdout to keep. */
-    bool needs_whole_out;   /* More than that ends the command, with ERROR_INPUT. */
+    enum watch watch;
+    struct accesses *accesses; /* Gets what the watch sees, unless NULL. */
+    bool lingers;              /* As in struct process. */
+    size_t out_limit_bytes;    /* How much of the start of stdout to keep. */
+    bool needs_whole_out;      /* More than that ends the command, with ERROR_INPUT. */
 
     /* Out. */
     struct ending ending;
+    bool disturbed; /* By its watch. Start afresh: this command will not be watched again. */
     struct buffer out;
     bool out_was_cut;
     struct tail log;

@@ -1,5 +1,7 @@
 #include "agent/launch.h"
 
+#include <string.h>
+
 #include "agent/outputs.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -49,11 +51,54 @@ static bool collect(struct task *task, const struct launch *launch, const struct
     if (metered && !launch->first) {
         return true;
     }
-    return outputs_add_stdout(outputs, &command->out, error);
+    bool ok = outputs_add_stdout(outputs, "", &command->out, error);
+    if (ok && metered) {
+        /* A harness that was mistaken for a plain program may print its results last. */
+        struct doc *log = tail_text(&command->log);
+        struct buffer text = {0};
+        size_t size = strlen(doc_as_text(log));
+        buffer_add_text(&text, doc_as_text(log) + (size > SAMPLE_BYTES ? size - SAMPLE_BYTES : 0));
+        ok = outputs_add_stdout(outputs, "log", &text, error);
+        buffer_clear(&text);
+        doc_free(log);
+    }
+    return ok;
 }
 
-static bool run_batch(struct task *task, const struct launch *launch, const struct doc *batch,
-                      struct outputs *outputs, struct error *error)
+/* Whether the other batches are still worth running. */
+static bool failed_alone(const struct launch *launch, const struct command *command)
+{
+    const struct ending *ending = &command->ending;
+    return command->measured && launch->meter->kind == METER_NONE &&
+           (ending->kind == ENDING_CRASHED ||
+            (ending->kind == ENDING_EXITED && ending->code != 0 && ending->code != SKIP_CODE));
+}
+
+/* Some harnesses fail as a whole for one benchmark, and still report the others. Tells whether
+ * there was any such output. */
+static bool salvage(struct task *task, const struct launch *launch, const struct command *command,
+                    struct outputs *outputs)
+{
+    if (!doc_flag(task->order, "keep_going") || command->ending.kind != ENDING_EXITED) {
+        return false;
+    }
+    size_t first = doc_count(outputs->list);
+    size_t size_bytes = outputs->data->size;
+    collect(task, launch, command, outputs, &(struct error){0});
+    for (size_t at = first; at < doc_count(outputs->list); at++) {
+        doc_set_flag(doc_at(outputs->list, at), "failed", true);
+    }
+    return outputs->data->size > size_bytes;
+}
+
+enum batch_outcome {
+    BATCH_USEFUL,
+    BATCH_USELESS,
+    BATCH_ENDS_LAUNCH,
+};
+
+static bool run_batch(struct task *task, struct launch *launch, size_t index,
+                      struct outputs *outputs, enum batch_outcome *outcome, struct error *error)
 {
     bool diagnoses = doc_text_is(task->order, "kind", "diagnose");
     bool metered = launch->meter->kind != METER_NONE;
@@ -62,21 +107,34 @@ static bool run_batch(struct task *task, const struct launch *launch, const stru
         .words = doc_get(task->order, "command"),
         .folder = launch->folder,
         .commit = launch->commit,
-        .batch = batch,
+        .batch = doc_at(doc_get(task->order, "batches"), index),
         .measured = !diagnoses,
+        .accesses = launch->accesses,
+        .lingers = launch->accesses && metered,
         .out_limit_bytes = diagnoses          ? DIAGNOSIS_BYTES
                            : metered          ? SAMPLE_BYTES
                            : outputs->pattern ? 0
                                               : OUTPUTS_MAX_LAUNCH_BYTES,
         .needs_whole_out = !diagnoses && !metered && !outputs->pattern,
     };
-    bool ok = meter_arm(launch->meter, &command, error) && outputs_survey(outputs, error) &&
-              command_run(task, &command, error);
-    if (ok) {
+    bool ok = meter_arm(launch->meter, &command, error) && outputs_survey(outputs, error);
+    command.watch = launch->accesses ? WATCH_FILES : command.watch;
+    ok = ok && command_run(task, &command, error);
+    launch->disturbed = command.disturbed;
+    *outcome = BATCH_ENDS_LAUNCH;
+    if (ok && !command.disturbed) {
         note_ending(launch, &command);
-        /* What a failing diagnosis printed is still worth reading. */
-        ok = !(command_succeeded(&command) || diagnoses) ||
-             collect(task, launch, &command, outputs, error);
+        launch->background = command.ending.background;
+        if (failed_alone(launch, &command)) {
+            struct doc *failed = doc_get(launch->record, "failed_batches");
+            doc_add_take(failed ? failed : doc_set_list(launch->record, "failed_batches"),
+                         doc_new_integer((int64_t)index));
+            *outcome = salvage(task, launch, &command, outputs) ? BATCH_USEFUL : BATCH_USELESS;
+        } else if (command_succeeded(&command) || diagnoses) {
+            /* What a failing diagnosis printed is still worth reading. */
+            ok = collect(task, launch, &command, outputs, error);
+            *outcome = ok && command_succeeded(&command) ? BATCH_USEFUL : BATCH_ENDS_LAUNCH;
+        }
     }
     if (!ok && error->kind == ERROR_INPUT) {
         fail(launch, &command, "failed", error->message);
@@ -87,9 +145,8 @@ static bool run_batch(struct task *task, const struct launch *launch, const stru
     return ok;
 }
 
-bool launch_perform(struct task *task, const struct launch *launch, struct error *error)
+bool launch_perform(struct task *task, struct launch *launch, struct error *error)
 {
-    const struct doc *batches = doc_get(task->order, "batches");
     struct outputs outputs = {
         .folder = launch->folder,
         .pattern = launch->meter->kind == METER_NONE ? doc_text(task->order, "results") : NULL,
@@ -97,12 +154,18 @@ bool launch_perform(struct task *task, const struct launch *launch, struct error
         .data = &task->data,
         .data_offset = launch->spilled_bytes,
     };
-    doc_set_text(launch->record, "status", "ok");
     size_t at = 0;
+    enum batch_outcome outcome = BATCH_USEFUL;
+    bool useful = false;
     bool ok = true;
     do {
-        ok = run_batch(task, launch, doc_at(batches, at), &outputs, error);
-    } while (ok && doc_text_is(launch->record, "status", "ok") && ++at < doc_count(batches));
+        ok = run_batch(task, launch, at, &outputs, &outcome, error);
+        useful |= outcome == BATCH_USEFUL;
+    } while (ok && outcome != BATCH_ENDS_LAUNCH &&
+             ++at < doc_count(doc_get(task->order, "batches")));
+    if (useful && outcome != BATCH_ENDS_LAUNCH) {
+        doc_set_text(launch->record, "status", "ok");
+    }
     outputs_clear(&outputs);
     return ok;
 }

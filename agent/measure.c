@@ -5,90 +5,32 @@
 #include "agent/checkouts.h"
 #include "agent/launch.h"
 #include "agent/outputs.h"
-#include "agent/platform/platform.h"
+#include "agent/run.h"
 #include "common/blobs.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
-
-#define WARM_FILE "warm"
-#define CHECKOUTS_FILE "checkouts.json"
 
 enum {
     SPILL_BYTES = 8 << 20, /* Less stays in memory, since writing would disturb the next launch. */
     ENOUGH_OUTPUT_BYTES = 1 << 30, /* The task ends early, with the launches that it has. */
 };
 
-/* A build's run folder. It is kept for one command only, so that it is warm if it is there, and
- * one job's launches cannot alter what another job measures. */
-struct run {
-    const char *slot;
-    char *folder;
-    bool warm;
-    bool spoiled; /* Its last launch did not end well, and may have left anything behind. */
-};
-
 struct block {
     struct task *task;
     struct meter meter;
     struct run *runs;
+    size_t run_count;
+    struct hash batches;
     struct doc *launches;
     struct doc *named_checkouts; /* By any of the runs. */
     size_t output_count;
     size_t output_name_bytes;
     bool stopped;
+    bool void_so_far;   /* A run is no longer like the others, and the block must start again. */
     struct file bundle; /* A draft, opened once the outputs outgrow memory. */
     size_t spilled_bytes;
 };
-
-static bool note_checkouts(const struct run *run, struct error *error)
-{
-    struct doc *roots = doc_new_map();
-    bool ok = checkouts_find_named(run->folder, roots, error) &&
-              task_write_doc(run->slot, CHECKOUTS_FILE, roots, error);
-    doc_free(roots);
-    return ok;
-}
-
-static bool recall_checkouts(struct block *block, const struct run *run, struct error *error)
-{
-    struct doc *roots = task_read_doc(run->slot, CHECKOUTS_FILE, error);
-    bool ok = roots != NULL;
-    doc_update(block->named_checkouts, roots);
-    doc_free(roots);
-    return ok;
-}
-
-static bool fill_run(struct task *task, const struct doc *build, const struct run *run,
-                     struct error *error)
-{
-    const char *folder = run->folder;
-    return platform_remove(folder, error) && files_make_folder(folder, error) &&
-           task_unpack(task, doc_text_or(build, "artifact", ""), folder, error) &&
-           task_unpack(task, doc_text(task->order, "with"), folder, error) &&
-           platform_redirect_libraries(folder, "/" CHECKOUTS_FOLDER, error) &&
-           note_checkouts(run, error) && platform_lend(folder, error);
-}
-
-static bool open_run(struct block *block, size_t index, struct error *error)
-{
-    struct task *task = block->task;
-    const struct doc *build = doc_at(doc_get(task->order, "builds"), index);
-    struct run *run = &block->runs[index];
-    struct doc *key = doc_new_map();
-    doc_update_only(key, build, (const char *[]){"artifact", "commit", NULL});
-    doc_update_only(key, task->order, (const char *[]){"with", "command", "env", "harness", NULL});
-    run->slot = task_open_slot(task, SHELF_RUNS, key, error);
-    doc_free(key);
-    if (!run->slot) {
-        return false;
-    }
-    run->folder = text_format("%s/files", run->slot);
-    char *mark = text_format("%s/" WARM_FILE, run->slot);
-    run->warm = files_exist(mark);
-    free(mark);
-    return (run->warm || fill_run(task, build, run, error)) && recall_checkouts(block, run, error);
-}
 
 static bool spill(struct block *block, struct error *error)
 {
@@ -114,67 +56,186 @@ static bool has_enough(struct block *block, const struct doc *record)
            block->output_name_bytes > OUTPUTS_MAX_NAME_BYTES;
 }
 
-static bool launch(struct block *block, size_t index, bool warmup, struct error *error)
+/* A launch with `accesses` is watched, and counts as a warm-up. */
+static bool launch(struct block *block, struct run *run, bool warmup, struct accesses *accesses,
+                   struct error *error)
 {
-    struct run *run = &block->runs[index];
     struct launch one = {
         .folder = run->folder,
-        .commit = doc_text_or(doc_at(doc_get(block->task->order, "builds"), index), "commit", ""),
+        .commit = doc_text_or(run->build, "commit", ""),
         .meter = &block->meter,
         .first = doc_count(block->launches) == 0,
         .spilled_bytes = block->spilled_bytes,
         .record = doc_add_map(block->launches),
+        .accesses = accesses,
     };
-    doc_set_integer(one.record, "build", (int64_t)index);
+    doc_set_integer(one.record, "build", run - block->runs);
     doc_set_flag(one.record, "warmup", warmup);
     bool ok = launch_perform(block->task, &one, error);
     run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
+    block->void_so_far |= one.disturbed;
     block->stopped = run->spoiled || has_enough(block, one.record);
+    struct run_notes *notes = &run->notes;
+    double seconds = doc_number(one.record, "seconds", 0);
+    if (ok && accesses && !notes->examined && !run->spoiled) {
+        notes->first_seconds = seconds;
+        notes->background = one.background;
+        ok = run_note_accesses(run, accesses, error);
+    } else if (!warmup && (!notes->shortest_seconds || seconds < notes->shortest_seconds)) {
+        notes->shortest_seconds = seconds;
+    }
     return ok && (block->task->data.size < SPILL_BYTES || spill(block, error));
 }
 
-static bool warm_up(struct block *block, size_t index, struct error *error)
+/* What launches leave behind depends on the benchmarks that they run, so where it matters all runs
+ * must have been warmed up with the same ones. */
+static bool is_warmed_otherwise(const struct block *block, const struct run *run)
 {
-    struct run *run = &block->runs[index];
-    int64_t rounds = doc_integer(block->task->order, "warmup", 0);
-    bool ok = true;
-    for (int64_t round = 0; ok && !block->stopped && round < rounds; round++) {
-        ok = launch(block, index, true, error);
-    }
-    return ok && (run->spoiled || task_write_file(run->slot, WARM_FILE, "", error));
+    return run->notes.leaves_state && run->notes.warmup_files > 0 &&
+           !text_equal(run->notes.batches.hex, block->batches.hex);
 }
 
-static bool launch_all(struct block *block, size_t count, struct error *error)
+/* A launch that starts from the state after the warm-up, and leaves no trace. */
+static bool launch_warm(struct block *block, struct run *run, struct accesses *accesses,
+                        struct error *error)
+{
+    if (!launch(block, run, accesses != NULL, accesses, error)) {
+        run->spoiled = true;
+        return false;
+    }
+    /* A folder that cannot be put back is unpacked anew for the next task. */
+    if (!run->spoiled && !run_restore(run, error)) {
+        run->spoiled = block->stopped = true;
+        return error->kind != ERROR_STALE;
+    }
+    if (!run->spoiled && is_warmed_otherwise(block, run)) {
+        block->void_so_far = block->stopped = true;
+    }
+    return true;
+}
+
+static bool warm_up(struct block *block, struct run *run, struct error *error)
+{
+    int64_t rounds = doc_integer(block->task->order, "warmup", 0);
+    struct accesses accesses = {0};
+    bool ok = true;
+    int64_t round = 0;
+    for (; ok && !block->stopped && round < rounds; round++) {
+        ok = launch(block, run, true, round == 0 ? &accesses : NULL, error);
+    }
+    accesses_clear(&accesses);
+    ok = ok && (rounds <= 0 || run->spoiled || run_keep_warmup(run, error));
+    run->notes.warm = ok && round >= rounds;
+    run->notes.batches = block->batches;
+    return ok;
+}
+
+/* The run of the range's baseline (0) or compare (1), if the task has both. */
+static struct run *end_run(const struct block *block, size_t side)
+{
+    const struct doc *ends = doc_get(block->task->order, "ends");
+    uint64_t positions[2];
+    for (size_t at = 0; at < 2; at++) {
+        positions[at] = (uint64_t)doc_as_integer(doc_at(ends, at), -1);
+        if (positions[at] >= block->run_count) {
+            return NULL;
+        }
+    }
+    return &block->runs[positions[side]];
+}
+
+/* An end gets one more launch to be watched: if it has no warm-up, or to see what the launches
+ * after a long warm-up make of its files. The second kind is short by definition. */
+static bool watch_ends(struct block *block, struct error *error)
 {
     bool ok = true;
-    for (size_t index = 0; ok && !block->stopped && index < count; index++) {
-        ok = block->runs[index].warm || warm_up(block, index, error);
-    }
-    DOC_EACH (position, doc_get(block->task->order, "order")) {
-        uint64_t index = (uint64_t)doc_as_integer(position, -1);
-        if (ok && !block->stopped) {
-            ok = index < count ? launch(block, (size_t)index, false, error)
-                               : error_set(error, ERROR_FAILED, "the task's order names no build");
+    for (size_t side = 0; ok && !block->stopped && side < 2 && end_run(block, side); side++) {
+        struct run *run = end_run(block, side);
+        bool asks_reuse = block->meter.kind != METER_NONE && run->notes.watched &&
+                          !run->notes.reuse && run_warmup_dominates(run);
+        if (!run->notes.examined || asks_reuse) {
+            struct accesses accesses = {0};
+            ok = launch_warm(block, run, &accesses, error) &&
+                 (!asks_reuse || run->spoiled || run_note_reuse(run, &accesses, error));
+            accesses_clear(&accesses);
         }
     }
     return ok;
 }
 
-static bool unpack_and_launch(struct block *block, size_t count, struct error *error)
+static bool launch_all(struct block *block, struct error *error)
 {
+    bool ok = true;
+    for (struct run *run = block->runs; ok && run < block->runs + block->run_count; run++) {
+        ok = !(run->spoiled || is_warmed_otherwise(block, run)) || run_reset(run, error);
+    }
+    for (size_t index = 0; ok && !block->stopped && index < block->run_count; index++) {
+        ok = block->runs[index].notes.warm || warm_up(block, &block->runs[index], error);
+    }
+    ok = ok && watch_ends(block, error);
+    DOC_EACH (position, doc_get(block->task->order, "order")) {
+        uint64_t index = (uint64_t)doc_as_integer(position, -1);
+        if (ok && !block->stopped) {
+            ok = index < block->run_count
+                     ? launch_warm(block, &block->runs[index], NULL, error)
+                     : error_set(error, ERROR_FAILED, "the task's order names no build");
+        }
+    }
+    return ok && watch_ends(block, error);
+}
+
+/* It is still open only if the task ended without sending it. */
+static void drop_bundle(struct block *block)
+{
+    char *draft = text_copy(block->bundle.path);
+    file_close(&block->bundle);
+    if (draft) {
+        files_remove(draft, &(struct error){0});
+    }
+    free(draft);
+}
+
+static void start_afresh(struct block *block)
+{
+    drop_bundle(block);
+    buffer_clear(&block->task->data);
+    block->launches = doc_set_list(block->task->result, "launches");
+    block->output_count = block->output_name_bytes = block->spilled_bytes = 0;
+    block->stopped = block->void_so_far = false;
+}
+
+static bool unpack_and_launch(struct block *block, struct error *error)
+{
+    struct task *task = block->task;
     /* Everything is unpacked first, so that no transfer falls between two launches. */
-    for (size_t index = 0; index < count; index++) {
-        if (!open_run(block, index, error)) {
+    DOC_EACH (build, doc_get(task->order, "builds")) {
+        if (!run_open(&block->runs[build_index], task, build, block->named_checkouts, error)) {
             return false;
         }
     }
     struct checkouts_hold hold = {0};
     double start = clock_steady_seconds();
     bool ok = checkouts_keep_away(&hold, block->named_checkouts, error);
-    block->task->waited_seconds += clock_steady_seconds() - start;
-    ok = ok && launch_all(block, count, error);
+    task->waited_seconds += clock_steady_seconds() - start;
+    do {
+        start_afresh(block);
+        ok = ok && launch_all(block, error);
+    } while (ok && block->void_so_far);
     checkouts_clear_hold(&hold);
     return ok;
+}
+
+static bool add_audit(const struct block *block, struct error *error)
+{
+    for (size_t side = 0; side < 2; side++) {
+        const struct run *run = end_run(block, side);
+        if (!run || run->spoiled || !run->notes.examined) {
+            return true;
+        }
+    }
+    doc_set_take(block->task->result, "audit",
+                 run_audit(end_run(block, 0), end_run(block, 1), error));
+    return doc_get(block->task->result, "audit") != NULL;
 }
 
 static bool send_bundle(struct block *block, struct error *error)
@@ -193,36 +254,24 @@ static bool send_bundle(struct block *block, struct error *error)
     return ok;
 }
 
-/* It is still open only if the task ended without sending it. */
-static void drop_bundle(struct block *block)
-{
-    char *draft = text_copy(block->bundle.path);
-    file_close(&block->bundle);
-    if (draft) {
-        files_remove(draft, &(struct error){0});
-    }
-    free(draft);
-}
-
 bool measure_perform(struct task *task, struct error *error)
 {
     size_t count = doc_count(doc_get(task->order, "builds"));
+    const struct doc *batches = doc_get(task->order, "batches");
     struct block block = {
         .task = task,
         .runs = memory_array(count + 1, sizeof *block.runs),
-        .launches = doc_set_list(task->result, "launches"),
+        .run_count = count,
+        .batches = batches ? hash_doc(batches) : (struct hash){""},
         .named_checkouts = doc_new_map(),
     };
-    bool ok = meter_init(&block.meter, task, error) && unpack_and_launch(&block, count, error) &&
+    bool ok = meter_init(&block.meter, task, error) && unpack_and_launch(&block, error) &&
+              add_audit(&block, error) &&
               (block.spilled_bytes + task->data.size <= WIRE_MAX_INLINE_BYTES ||
                send_bundle(&block, error));
     drop_bundle(&block);
     for (size_t index = 0; index < count; index++) {
-        const struct run *run = &block.runs[index];
-        if (run->spoiled) {
-            platform_remove(run->slot, &(struct error){0});
-        }
-        free(run->folder);
+        run_close(&block.runs[index]);
     }
     meter_clear(&block.meter);
     doc_free(block.named_checkouts);

@@ -74,6 +74,7 @@ bool meter_arm(const struct meter *meter, struct command *command, struct error 
 {
     command->prefix = meter->cachegrind;
     command->count_instructions = meter->kind == METER_INSTRUCTIONS && !meter->cachegrind;
+    command->watch = meter->kind == METER_MEMORY ? WATCH_MEMORY : WATCH_NOTHING;
     return !meter->cachegrind || (platform_remove(meter->counts_folder, error) &&
                                   files_make_folder(meter->counts_folder, error) &&
                                   platform_lend(meter->counts_folder, error));

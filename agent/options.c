@@ -18,6 +18,7 @@ const char OPTIONS_HELP[] =
     "  --work DIR         where to keep checkouts and caches; one for each agent\n"
     "  --cache-size SIZE  the most that the caches hold (default 20GiB)\n"
     "  --run-as ACCOUNT   run builds and launches as this account (Linux, as root)\n"
+    "  --unconfined       let them use sudo and mount, and so read the keys on this machine\n"
     "  --pin-cpus LIST    run launches on these CPUs only, such as 2,4-7\n"
     "  --priority LEVEL   of launches: low, normal (default) or high\n"
     "  --idle-exit TIME   leave after this long without a task, such as 5m\n"
@@ -178,6 +179,8 @@ bool options_parse(int count, char **arguments, struct options *options, struct 
         }
         if (text_equal(word, "--json")) {
             options->json = true;
+        } else if (text_equal(word, "--unconfined")) {
+            options->unconfined = true;
         } else if (!(*word == '-' ? parse_flag(count, arguments, &at, options, error)
                                   : parse_word(word, options, error))) {
             return false;
@@ -187,6 +190,8 @@ bool options_parse(int count, char **arguments, struct options *options, struct 
         return error_set(error, ERROR_INPUT, "%s is missing: culprit-agent KEYFILE --work DIR",
                          options->key_path ? "--work" : "the key file");
     }
+    options->platform.hides =
+        options->action == ACTION_SERVE && !options->unconfined && !options->platform.run_as;
     return !options->json || options->action == ACTION_DOCTOR ||
            error_set(error, ERROR_INPUT, "--json is only for `culprit-agent doctor`");
 }

@@ -23,6 +23,7 @@ struct options {
     double idle_seconds;     /* 0 is for ever. */
     double lifetime_seconds; /* Likewise. */
     bool json;
+    bool unconfined;
     struct platform_settings platform;
 };
 

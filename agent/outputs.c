@@ -38,14 +38,15 @@ static void list_output(struct outputs *outputs, const char *name, size_t start)
     doc_set_integer(output, "size", (int64_t)size);
 }
 
-bool outputs_add_stdout(struct outputs *outputs, const struct buffer *bytes, struct error *error)
+bool outputs_add_stdout(struct outputs *outputs, const char *name, const struct buffer *bytes,
+                        struct error *error)
 {
-    if (!count_output(outputs, "", (int64_t)bytes->size, error)) {
+    if (!count_output(outputs, name, (int64_t)bytes->size, error)) {
         return false;
     }
     size_t start = outputs->data->size;
     buffer_add(outputs->data, buffer_text(bytes), bytes->size);
-    list_output(outputs, "", start);
+    list_output(outputs, name, start);
     return true;
 }
 

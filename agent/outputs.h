@@ -24,7 +24,8 @@ struct outputs {
     struct table before; /* From path to struct file_status. */
 };
 
-bool outputs_add_stdout(struct outputs *outputs, const struct buffer *bytes, struct error *error);
+bool outputs_add_stdout(struct outputs *outputs, const char *name, const struct buffer *bytes,
+                        struct error *error);
 
 /* Before the command: notes what is there, so that an old file is never taken for a result. */
 bool outputs_survey(struct outputs *outputs, struct error *error);

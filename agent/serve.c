@@ -7,6 +7,7 @@
 #include "agent/command.h"
 #include "agent/harness.h"
 #include "agent/measure.h"
+#include "agent/secrets.h"
 #include "common/clock.h"
 #include "common/environment.h"
 #include "common/files.h"
@@ -34,6 +35,7 @@ struct agent {
     int64_t traits_ms;
     int64_t deadline_ms; /* Of the wait under way, or 0. */
     bool leaving;
+    bool warned_of_keys;
 };
 
 static bool is_past(int64_t deadline_ms)
@@ -73,6 +75,7 @@ static void refresh_traits(struct agent *agent)
     doc_set_text(traits, "arch", SYSTEM_ARCH);
     doc_set_text(traits, "host", agent->options->host ? agent->options->host : host);
     platform_describe_cpu(traits);
+    doc_add_text(doc_set_list(traits, "abilities"), "filters");
     struct doc *tools = toolchain_tools(agent->environment);
     doc_set_text(traits, "toolchain", toolchain_fingerprint(tools).hex);
     doc_set_take(traits, "tools", tools);
@@ -128,6 +131,17 @@ static bool report(struct task *task, double seconds, struct error *error)
     return send_result(task, seconds, error);
 }
 
+static void hide_secrets(struct agent *agent, const struct task *task)
+{
+    const struct options *options = agent->options;
+    struct error error;
+    if (options->platform.hides && !secrets_hide(task, options->key_path, &error) &&
+        !agent->warned_of_keys) {
+        agent->warned_of_keys = true;
+        log_warning("keys-exposed", "reason=%s", error.message);
+    }
+}
+
 /* Fails only if the agent must stop. */
 static bool work_on(struct agent *agent, const struct doc *order, struct error *error)
 {
@@ -141,6 +155,8 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
     };
     double start = clock_steady_seconds();
     lease_begin(order);
+    platform_stay_awake(true);
+    hide_secrets(agent, &task);
     bool ok = perform(&task, error);
     if (!ok && error->kind != ERROR_STALE && error->kind != ERROR_REFUSED) {
         declare_fault(&task, error);
@@ -151,6 +167,7 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
     double seconds = clock_steady_seconds() - start - task.waited_seconds;
     ok = ok && report(&task, seconds, error);
     lease_end();
+    platform_stay_awake(false);
 
     const char *outcome = ok ? doc_text(task.result, "outcome") : "dropped";
     const char *reason = ok ? doc_text_or(task.result, "reason", "") : error->message;
@@ -276,6 +293,7 @@ bool serve(const struct options *options, struct error *error)
     /* In this order: the keeper inherits the folder's lock, and holds it while it tidies up. */
     agent.cache = cache_open(options->work, options->cache_bytes, error);
     bool ok = agent.cache && platform_start(&options->platform, error) &&
+              platform_make_private(cache_root(agent.cache), error) &&
               cache_prepare(agent.cache, error) &&
               (!options->platform.run_as || check_isolation(&agent, error)) &&
               join_lab(&agent, error);

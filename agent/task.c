@@ -9,7 +9,7 @@
 #include "common/transfer.h"
 
 enum {
-    MAX_DOC_BYTES = 1 << 20
+    MAX_DOC_BYTES = 256 << 20
 };
 
 void task_end(struct task *task, const char *outcome, const char *reason)

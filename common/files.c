@@ -49,6 +49,8 @@ static struct file_status status_from(uv_fs_t *request, int result)
         status.size_bytes = (int64_t)found->st_size;
         status.modified_ns = (int64_t)((uint64_t)found->st_mtim.tv_sec * 1000000000U +
                                        (uint64_t)found->st_mtim.tv_nsec);
+        status.changed_ns = (int64_t)((uint64_t)found->st_ctim.tv_sec * 1000000000U +
+                                      (uint64_t)found->st_ctim.tv_nsec);
         status.executable = (found->st_mode & 0100) != 0;
     }
     uv_fs_req_cleanup(request);
@@ -262,6 +264,14 @@ bool files_rename(const char *from, const char *to, struct error *error)
     uv_fs_t request;
     int result = finished(&request, uv_fs_rename(NULL, &request, from, to, NULL));
     return succeeded(result, "move a file to", to, error);
+}
+
+bool files_copy(const char *from, const char *to, struct error *error)
+{
+    uv_fs_t request;
+    int flags = UV_FS_COPYFILE_EXCL | UV_FS_COPYFILE_FICLONE;
+    int result = finished(&request, uv_fs_copyfile(NULL, &request, from, to, flags, NULL));
+    return succeeded(result, "copy", from, error);
 }
 
 void files_touch(const char *path)

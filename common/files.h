@@ -23,6 +23,7 @@ struct file_status {
     enum file_kind kind;
     int64_t size_bytes;
     int64_t modified_ns; /* Since 1970. */
+    int64_t changed_ns;  /* Of any change to it. No program can set this back. */
     bool executable;
 };
 
@@ -44,6 +45,8 @@ bool files_make_folder(const char *path, struct error *error); /* And its parent
 bool files_rename(const char *from, const char *to, struct error *error);
 /* The new name survives a power cut. The bytes must have been synced before. */
 bool files_rename_durably(const char *from, const char *to, struct error *error);
+/* To a new file, with its permissions. The two share their blocks where the file system can. */
+bool files_copy(const char *from, const char *to, struct error *error);
 void files_touch(const char *path);
 
 /* Removes a file or a tree of any depth, read-only parts too, and follows no link. Absent is

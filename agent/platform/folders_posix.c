@@ -86,6 +86,20 @@ bool platform_admit(const char *folder, bool admitted, struct error *error)
                      strerror(errno));
 }
 
+bool platform_make_private(const char *folder, struct error *error)
+{
+    struct stat status;
+    /* A folder like /tmp, or another account's, is not the agent's to close. */
+    if (stat(folder, &status) != 0 || status.st_mode & S_ISVTX || status.st_uid != geteuid()) {
+        return true;
+    }
+    if (borrower.chosen) {
+        return platform_admit(folder, true, error);
+    }
+    return chmod(folder, S_IRWXU) == 0 || errno == EPERM || /* FAT has no modes. */
+           error_set(error, ERROR_MACHINE, "cannot make %s private: %s", folder, strerror(errno));
+}
+
 bool platform_move(const char *from, const char *to, struct error *error)
 {
     return files_rename(from, to, error);

@@ -37,6 +37,19 @@ bool platform_remove(const char *path, struct error *error)
     return ok;
 }
 
+/* The install script closes the folder above it, whose access list it inherits. */
+bool platform_make_private(const char *folder, struct error *error)
+{
+    (void)folder, (void)error;
+    return true;
+}
+
+bool platform_hide(const struct doc *paths, struct error *error)
+{
+    (void)paths;
+    return error_set(error, ERROR_MACHINE, "on Windows, commands have all of the agent's rights");
+}
+
 bool platform_has_account(void)
 {
     return false;

@@ -29,7 +29,8 @@ struct keeper_settings {
     int niceness; /* 0 leaves it as it is. */
 };
 
-/* Sent with an order. The command is ended when the leash's other end closes. */
+/* Sent with an order. The command is ended when the leash's other end closes. The leash is a
+ * socket, which also brings the agent the descriptor of a watch. */
 enum keeper_descriptor {
     KEEPER_OUT,
     KEEPER_ERR,
@@ -50,6 +51,8 @@ struct keeper_order {
     double timeout_seconds;
     bool measured;
     bool count_instructions;
+    enum watch watch;
+    bool lingers;
 };
 
 struct keeper_report {
@@ -61,6 +64,7 @@ struct keeper_report {
     int64_t cpu_ns;
     int64_t peak_bytes;
     int64_t instructions; /* -1 if the counter did not run all the time. */
+    struct background background;
 };
 
 /* Answers each order with a report, until the socket closes. */
@@ -68,6 +72,9 @@ void keeper_serve(int socket, const struct keeper_settings *settings);
 
 /* Kills and reaps every child of this process, and the orphans that it inherits meanwhile. */
 void keeper_end_children(void);
+
+/* Prepares for platform_hide, before any thread or the keeper exists. Tells whether it could. */
+bool hiding_start(void);
 
 /* A counter that this process's next children inherit and start; -1 if there is none. */
 int keeper_open_counter(void);

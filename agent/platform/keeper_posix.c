@@ -1,6 +1,5 @@
 #include "agent/platform/keeper.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -18,12 +17,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/platform/tree.h"
+#include "agent/platform/watch.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
 enum {
     STACK_BYTES = 4 << 20, /* execvp may copy the arguments' addresses onto it. */
     LONGEST_POLL_MS = 3600 * 1000,
+    NAMING_ROUND = 20,
 };
 
 struct keeper {
@@ -67,35 +69,16 @@ static int64_t read_counter(int counter)
     return whole ? (int64_t)reading.count : -1;
 }
 
-static pid_t parent_of(pid_t process)
-{
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return 0;
-    }
-    ssize_t size = read(file, text, sizeof text - 1);
-    close(file);
-    text[size > 0 ? size : 0] = '\0';
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
-}
-
 static bool kill_children(void)
 {
     bool killed = false;
-    DIR *processes = opendir("/proc");
-    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && parent_of(process) == getpid()) {
-            killed |= kill(process, SIGKILL) == 0;
-        }
+    size_t count = 0;
+    struct tree_process *processes = tree_list(getpid(), &count);
+    /* Only a child's number cannot pass to another process meanwhile. */
+    for (size_t at = 0; at < count && processes[at].parent == getpid(); at++) {
+        killed |= kill(processes[at].id, SIGKILL) == 0;
     }
-    if (processes) {
-        closedir(processes);
-    }
+    free(processes);
     return killed;
 }
 
@@ -140,6 +123,9 @@ static int enter_command(void *context)
                  (!settings->account.chosen || become(&settings->account)) &&
                  chdir(keeper->texts) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
                  sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+    if (ready && keeper->order.watch) {
+        watch_install(keeper->order.watch, keeper->descriptors[KEEPER_LEASH]);
+    }
     if (ready) {
         execvp(keeper->words[0], keeper->words);
     }
@@ -184,6 +170,61 @@ static void await(const struct keeper *keeper, pid_t child, double deadline)
     }
 }
 
+/* Names a living descendant if none is named yet, and gives the CPU time of them all. */
+static double survey(struct background *background, bool *runnable)
+{
+    size_t count = 0;
+    double cpu_seconds = 0;
+    struct tree_process *processes = tree_list(getpid(), &count);
+    for (size_t at = count; at-- > 0;) {
+        cpu_seconds += processes[at].cpu_seconds;
+        *runnable |= processes[at].runnable;
+        if (!processes[at].ended && !*background->name) {
+            memcpy(background->name, processes[at].name, sizeof background->name);
+        }
+    }
+    free(processes);
+    return cpu_seconds;
+}
+
+static bool has_living_children(void)
+{
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0) {
+    }
+    return reaped == 0;
+}
+
+/* Tells work that was left in the background from a server that only waits. */
+static void linger(const struct keeper *keeper)
+{
+    struct background *background = &keeper->report->background;
+    struct pollfd leash = {.fd = keeper->descriptors[KEEPER_LEASH], .events = POLLIN};
+    double start = clock_steady_seconds();
+    bool runnable = false;
+    if (!has_living_children()) {
+        return;
+    }
+    double cpu_seconds = survey(background, &(bool){false});
+    /* It may not have started its program yet, and so still have the shell's name. */
+    struct background later = {0};
+    for (int round = 1; !background->ended && background->seconds * 1000 < PLATFORM_LINGER_MS &&
+                        poll(&leash, 1, 1) == 0;
+         round++) {
+        background->seconds = clock_steady_seconds() - start;
+        background->ended = !has_living_children();
+        if (round == NAMING_ROUND) {
+            survey(&later, &(bool){false});
+        }
+    }
+    cpu_seconds = survey(&later, &runnable) - cpu_seconds;
+    background->busy =
+        !background->ended && cpu_seconds > background->seconds / (runnable ? 20 : 4);
+    if (*later.name) {
+        memcpy(background->name, later.name, sizeof later.name);
+    }
+}
+
 static void run_order(struct keeper *keeper)
 {
     struct keeper_report *report = keeper->report;
@@ -198,6 +239,9 @@ static void run_order(struct keeper *keeper)
     } else {
         await(keeper, child, start + keeper->order.timeout_seconds);
         report->seconds = clock_steady_seconds() - start;
+        if (keeper->order.lingers && !report->timed_out && report->status == 0) {
+            linger(keeper);
+        }
         kill(-child, SIGKILL);
         keeper_end_children();
     }

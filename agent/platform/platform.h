@@ -9,6 +9,7 @@
 enum {
     PLATFORM_MAX_CPUS = 1024,
     PLATFORM_DESCRIPTION_BYTES = 256,
+    PLATFORM_LINGER_MS = 1000,
 };
 
 enum priority {
@@ -21,6 +22,7 @@ struct platform_settings {
     const char *run_as; /* The account for every command, or NULL. */
     int64_t parent;     /* A process whose end is a request to stop, or 0. */
     enum priority priority;
+    bool hides; /* platform_hide will be called. Commands then cannot gain rights. */
     bool pinned;
     bool cpus[PLATFORM_MAX_CPUS];
 };
@@ -42,6 +44,20 @@ enum stream {
     STREAM_ERR
 };
 
+/* Watching slows a command, so a launch that is timed is never watched. */
+enum watch {
+    WATCH_NOTHING,
+    WATCH_WRITES, /* The files that it opens for writing, and the programs that it starts. */
+    WATCH_FILES,  /* Those that it reads, too. */
+    WATCH_MEMORY, /* What its processes hold together. */
+};
+
+enum access {
+    ACCESS_READ = 1,
+    ACCESS_WRITE = 2,
+    ACCESS_RUN = 4,
+};
+
 struct process {
     const struct doc *command; /* Text for the system's shell, or a list of arguments. */
     const char *folder;
@@ -50,7 +66,11 @@ struct process {
     bool one_stream; /* Everything arrives as STREAM_OUT, in the order written. */
     bool measured;   /* Pinning and priority apply. */
     bool count_instructions;
-    /* Either of these may be NULL. The second is asked several times a second. */
+    enum watch watch;
+    bool lingers; /* What it leaves running gets PLATFORM_LINGER_MS to show whether it works. */
+    /* Any of these may be NULL. The last is asked several times a second. An access is only an
+     * attempt, and its path is absolute but not resolved. */
+    void (*on_access)(void *context, enum access access, const char *path);
     void (*on_output)(void *context, enum stream stream, const char *bytes, size_t size);
     bool (*interrupted)(void *context);
     void *context;
@@ -64,14 +84,25 @@ enum ending_kind {
     ENDING_NOT_STARTED,
 };
 
+/* What was still running when a command that lingers had ended. */
+struct background {
+    char name[32];  /* Of one such process; empty if there was none. */
+    double seconds; /* For which it went on. */
+    bool ended;     /* By itself. */
+    bool busy;      /* It did not end, and kept a CPU at work. */
+};
+
 struct ending {
     enum ending_kind kind;
     int code;                                     /* Only for ENDING_EXITED. */
     char description[PLATFORM_DESCRIPTION_BYTES]; /* Such as "exited with code 2". */
     double seconds;
     int64_t cpu_ns;
-    int64_t peak_bytes; /* Of the largest process. */
+    int64_t peak_bytes; /* Of all its processes with WATCH_MEMORY; else of the largest at least. */
     int64_t instructions;
+    bool watched;      /* As was asked. Not every system can. */
+    bool needs_rights; /* It was ended as it started a program, like sudo, that a watch disarms. */
+    struct background background;
 };
 
 /* Runs a command. Nothing that it started outlives the call, or the agent. Fails with ERROR_STALE
@@ -84,6 +115,16 @@ bool platform_run(const struct process *process, struct ending *ending, struct e
 struct doc *platform_arguments(const struct doc *command, const char *folder);
 
 bool platform_counts_instructions(void);
+
+/* Keeps all later commands from reading these files and folders, of which any may be absent. Fails
+ * where the system has no way to. */
+bool platform_hide(const struct doc *paths, struct error *error);
+
+/* While this is set, the machine does not go to sleep for being idle. */
+void platform_stay_awake(bool awake);
+
+/* Shuts other accounts out of the work folder, except the one that commands run as. */
+bool platform_make_private(const char *folder, struct error *error);
 
 bool platform_has_account(void);
 

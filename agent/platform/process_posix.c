@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #include "agent/platform/keeper.h"
+#include "agent/platform/tree.h"
+#include "agent/platform/watch.h"
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/streams_posix.h"
@@ -23,6 +26,25 @@ enum {
     LOW_NICENESS = 19,
     HIGH_NICENESS = -15,
     SHELL_SIGNAL_BASE = 128,
+    SAMPLE_MS = 5,
+    /* Sampling memory may take this long at once, and then a share of the command's time. */
+    FREE_SAMPLING_MS = 50,
+    SAMPLING_PERCENT = 20,
+    /* The kernel's counts of a process's pages lag by up to about this much. */
+    KEEPER_SLACK_BYTES = 1 << 20,
+};
+
+/* An order under way. */
+struct attendance {
+    const struct process *process;
+    int ours[KEEPER_DESCRIPTORS];
+    int listener; /* Of its watch, or -1. */
+    bool watched;
+    bool needs_rights;
+    int64_t peak_bytes;
+    double start;
+    double sampling_seconds;
+    struct keeper_report report;
 };
 
 static struct keeper_settings chosen;
@@ -31,6 +53,7 @@ static int keeper_socket = -1;
 static pid_t watched_parent;
 static bool parent_is_ours;
 static bool counter_failed;
+static bool confined;
 static atomic_bool signalled;
 
 int platform_main(int count, char **arguments, int (*run)(int count, char **arguments))
@@ -118,7 +141,11 @@ bool platform_start(const struct platform_settings *settings, struct error *erro
     signal(SIGCHLD, SIG_DFL);
     if ((settings->run_as && !account_choose(settings->run_as, &chosen.account, error)) ||
         (settings->pinned && !choose_cpus(settings->cpus, &others, error)) ||
-        !choose_priority(settings->priority, error) || !start_keeper(error)) {
+        !choose_priority(settings->priority, error)) {
+        return false;
+    }
+    confined = settings->hides && hiding_start();
+    if (!start_keeper(error)) {
         return false;
     }
     if (CPU_COUNT(&others) > 0) {
@@ -200,6 +227,8 @@ static bool send_order(const struct process *process, const struct doc *argument
         .timeout_seconds = process->timeout_seconds,
         .measured = process->measured,
         .count_instructions = process->count_instructions,
+        .watch = process->watch,
+        .lingers = process->lingers,
     };
     struct buffer texts = {0};
     buffer_add(&texts, process->folder, strlen(process->folder) + 1);
@@ -252,19 +281,74 @@ static bool relay(const struct process *process, const int *pipes)
     return more;
 }
 
-/* Until the keeper reports. Closes the leash to interrupt. */
-static void attend(const struct process *process, int *ours)
+static void note_memory(struct attendance *attendance, int64_t bytes)
 {
+    attendance->peak_bytes = bytes > attendance->peak_bytes ? bytes : attendance->peak_bytes;
+}
+
+/* No account of a tree's memory is kept for a process without privilege, so it is sampled. */
+static void sample_memory(struct attendance *attendance, double free_seconds)
+{
+    double now = clock_steady_seconds();
+    if (attendance->sampling_seconds <=
+        free_seconds + (now - attendance->start) * SAMPLING_PERCENT / 100) {
+        note_memory(attendance, tree_resident_bytes(keeper_id));
+        attendance->sampling_seconds += clock_steady_seconds() - now;
+    }
+}
+
+static void answer_call(struct attendance *attendance)
+{
+    const struct process *process = attendance->process;
+    struct watched_call call;
+    if (!watch_next(attendance->listener, &call)) {
+        return;
+    }
+    attendance->watched |= call.exits || *call.path;
+    if (call.exits) {
+        note_memory(attendance, tree_peak_bytes(call.thread));
+        sample_memory(attendance, FREE_SAMPLING_MS / 1000.0);
+    } else if (call.access == ACCESS_RUN && !confined && watch_denies_rights(call.path)) {
+        /* Killed from here, since the keeper stands still until its child has a program. */
+        kill(call.thread, SIGKILL);
+        attendance->needs_rights = true;
+        close_once(&attendance->ours[KEEPER_LEASH]);
+        return;
+    }
+    watch_resume(attendance->listener, &call);
+    if (*call.path && process->on_access) {
+        process->on_access(process->context, call.access, call.path);
+    }
+}
+
+/* Until the keeper reports. Closes the leash to interrupt. */
+static void attend(struct attendance *attendance)
+{
+    const struct process *process = attendance->process;
+    int *ours = attendance->ours;
+    bool samples = process->watch == WATCH_MEMORY;
     struct pollfd watched[] = {
         {.fd = keeper_socket, .events = POLLIN},
+        {.fd = process->watch ? ours[KEEPER_LEASH] : -1, .events = POLLIN},
         {.fd = ours[KEEPER_OUT], .events = POLLIN},
         {.fd = ours[KEEPER_ERR], .events = POLLIN},
     };
+    struct pollfd *calls = &watched[1];
     while (!watched[0].revents) {
-        if (poll(watched, COUNT_OF(watched), POLL_MS) > 0 && !watched[0].revents &&
+        poll(watched, COUNT_OF(watched), samples ? SAMPLE_MS : POLL_MS);
+        if (calls->revents && attendance->listener < 0) {
+            calls->fd = attendance->listener = watch_accept(ours[KEEPER_LEASH]);
+        } else if (calls->revents & POLLIN) {
+            answer_call(attendance);
+        } else if (calls->revents) {
+            calls->fd = -1;
+        } else if (samples) {
+            sample_memory(attendance, 0);
+        }
+        if ((watched[2].revents || watched[3].revents) && !watched[0].revents &&
             !relay(process, ours)) {
             /* Lets output gather, so that a chatty command does not wake us for every line. */
-            poll(watched, 1, 1);
+            poll(watched, 2, 1);
         }
         if (process->interrupted && process->interrupted(process->context)) {
             close_once(&ours[KEEPER_LEASH]);
@@ -278,7 +362,8 @@ static bool open_pipes(int *ours, int *theirs)
 {
     for (int i = 0; i < KEEPER_DESCRIPTORS; i++) {
         int ends[2];
-        if (pipe2(ends, O_CLOEXEC) != 0) {
+        if (i == KEEPER_LEASH ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0
+                              : pipe2(ends, O_CLOEXEC) != 0) {
             return false;
         }
         ours[i] = ends[i == KEEPER_LEASH];
@@ -301,6 +386,7 @@ static void read_ending(const struct keeper_report *report, const char *program,
         .cpu_ns = report->cpu_ns,
         .peak_bytes = report->peak_bytes,
         .instructions = report->instructions,
+        .background = report->background,
     };
     char *words = ending->description;
     size_t room = sizeof ending->description;
@@ -324,24 +410,29 @@ static void read_ending(const struct keeper_report *report, const char *program,
     }
 }
 
-static bool hand_over(const struct process *process, const struct doc *arguments,
-                      struct keeper_report *report, struct error *error)
+static bool hand_over(struct attendance *attendance, const struct doc *arguments,
+                      struct error *error)
 {
-    int ours[KEEPER_DESCRIPTORS] = {-1, -1, -1};
+    int *ours = attendance->ours;
     int theirs[KEEPER_DESCRIPTORS] = {-1, -1, -1};
+    memcpy(ours, theirs, sizeof theirs);
+    attendance->listener = -1;
+    attendance->start = clock_steady_seconds();
     bool ok = open_pipes(ours, theirs) ||
               error_set(error, ERROR_MACHINE, "cannot make a pipe: %s", strerror(errno));
     if (ok) {
-        int err = theirs[process->one_stream ? KEEPER_OUT : KEEPER_ERR];
-        ok = send_order(process, arguments, (int[]){theirs[KEEPER_OUT], err, theirs[KEEPER_LEASH]});
+        int err = theirs[attendance->process->one_stream ? KEEPER_OUT : KEEPER_ERR];
+        ok = send_order(attendance->process, arguments,
+                        (int[]){theirs[KEEPER_OUT], err, theirs[KEEPER_LEASH]});
         if (ok) {
-            attend(process, ours);
+            attend(attendance);
         }
+        struct keeper_report *report = &attendance->report;
         if (!ok || recv(keeper_socket, report, sizeof *report, MSG_WAITALL) != sizeof *report) {
             close_once(&keeper_socket);
             keeper_end_children();
             ok = error_set(error, ERROR_MACHINE, "the agent's keeper process was killed");
-        } else if (ours[KEEPER_LEASH] < 0) {
+        } else if (ours[KEEPER_LEASH] < 0 && !attendance->needs_rights) {
             ok = error_set(error, ERROR_STALE, "interrupted");
         }
     }
@@ -349,27 +440,51 @@ static bool hand_over(const struct process *process, const struct doc *arguments
         close_once(&ours[i]);
         close_once(&theirs[i]);
     }
+    close_once(&attendance->listener);
     return ok;
+}
+
+/* The kernel's figure for the largest process is never below the keeper's own size, which the
+ * command had before it started its program. Near that floor only the watch's figure is true. */
+static int64_t peak_of(const struct attendance *attendance)
+{
+    int64_t largest_bytes = attendance->report.peak_bytes;
+    bool is_floor = attendance->watched && attendance->peak_bytes > 0 &&
+                    largest_bytes < tree_peak_bytes(keeper_id) + KEEPER_SLACK_BYTES;
+    return is_floor || attendance->peak_bytes > largest_bytes ? attendance->peak_bytes
+                                                              : largest_bytes;
 }
 
 bool platform_run(const struct process *process, struct ending *ending, struct error *error)
 {
     struct doc *arguments = platform_arguments(process->command, process->folder);
-    struct keeper_report report = {0};
-    bool ok = hand_over(process, arguments, &report, error);
-    int cause = report.exec_errno;
-    if (ok && (report.setup_errno || cause == ENOMEM || cause == EAGAIN || cause == EIO)) {
+    struct attendance attendance = {.process = process};
+    const struct keeper_report *report = &attendance.report;
+    bool ok = hand_over(&attendance, arguments, error);
+    int cause = report->exec_errno;
+    if (ok && (report->setup_errno || cause == ENOMEM || cause == EAGAIN || cause == EIO)) {
         ok = error_set(error, ERROR_MACHINE, "cannot start a process in %s: %s", process->folder,
-                       strerror(report.setup_errno ? report.setup_errno : cause));
+                       strerror(report->setup_errno ? report->setup_errno : cause));
     }
-    if (ok && process->count_instructions && !cause && report.instructions < 0) {
+    if (ok && process->count_instructions && !cause && !attendance.needs_rights &&
+        report->instructions < 0) {
         counter_failed = true;
         ok = error_set(error, ERROR_MACHINE,
                        "the instruction counter is shared or idle; cachegrind counts from now on");
     }
     if (ok) {
-        read_ending(&report, doc_as_text(doc_at(arguments, 0)), ending);
+        read_ending(report, doc_as_text(doc_at(arguments, 0)), ending);
+        ending->watched = attendance.watched;
+        ending->needs_rights = attendance.needs_rights;
+        if (process->watch == WATCH_MEMORY) {
+            ending->peak_bytes = peak_of(&attendance);
+        }
     }
     doc_free(arguments);
     return ok;
+}
+
+void platform_stay_awake(bool awake)
+{
+    (void)awake; /* On Linux it is a desktop session that suspends a machine, not the system. */
 }

@@ -117,6 +117,12 @@ void platform_finish(void)
     quiet_limits = (JOBOBJECT_BASIC_LIMIT_INFORMATION){0};
 }
 
+/* The state belongs to the calling thread, which is the one that performs tasks. */
+void platform_stay_awake(bool awake)
+{
+    SetThreadExecutionState(ES_CONTINUOUS | (awake ? ES_SYSTEM_REQUIRED : 0));
+}
+
 bool platform_is_broken(void)
 {
     return false;
@@ -290,6 +296,32 @@ static JOBOBJECT_BASIC_ACCOUNTING_INFORMATION account_of(HANDLE job)
     return account;
 }
 
+static int64_t ticks_used(HANDLE job)
+{
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION account = account_of(job);
+    return account.TotalUserTime.QuadPart + account.TotalKernelTime.QuadPart;
+}
+
+/* Tells work that was left in the background from a server that only waits. */
+static void linger(HANDLE job, struct background *background)
+{
+    /* The job may go on counting the command's own process for a moment. */
+    Sleep(POLL_MS);
+    if (account_of(job).ActiveProcesses == 0) {
+        return;
+    }
+    snprintf(background->name, sizeof background->name, "a process");
+    int64_t ticks = ticks_used(job);
+    double start = clock_steady_seconds();
+    while (!background->ended && background->seconds * 1000 < PLATFORM_LINGER_MS) {
+        Sleep(POLL_MS);
+        background->seconds = clock_steady_seconds() - start;
+        background->ended = account_of(job).ActiveProcesses == 0;
+    }
+    double cpu_seconds = (double)(ticks_used(job) - ticks) * NS_PER_TICK / 1e9;
+    background->busy = !background->ended && cpu_seconds > background->seconds / 4;
+}
+
 /* Waits, because a dying process still holds its folder and its files. */
 static void end_job(HANDLE job)
 {
@@ -308,8 +340,7 @@ static int64_t ticks_of(FILETIME time)
 /* Wine's jobs keep no accounts; the first process's own figures then stand in. */
 static void read_usage(const struct child *child, struct ending *ending)
 {
-    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION account = account_of(child->job);
-    int64_t ticks = account.TotalUserTime.QuadPart + account.TotalKernelTime.QuadPart;
+    int64_t ticks = ticks_used(child->job);
     FILETIME times[4];
     if (ticks == 0 &&
         GetProcessTimes(child->started.hProcess, times, times + 1, times + 2, times + 3)) {
@@ -322,8 +353,8 @@ static void read_usage(const struct child *child, struct ending *ending)
     QueryInformationJobObject(child->job, JobObjectExtendedLimitInformation, &limits, sizeof limits,
                               NULL);
     GetProcessMemoryInfo(child->started.hProcess, &own, sizeof own);
-    ending->peak_bytes = (int64_t)(limits.PeakProcessMemoryUsed ? limits.PeakProcessMemoryUsed
-                                                                : own.PeakPagefileUsage);
+    ending->peak_bytes =
+        (int64_t)(limits.PeakJobMemoryUsed ? limits.PeakJobMemoryUsed : own.PeakPagefileUsage);
 }
 
 static void read_exit(const struct child *child, struct ending *ending)
@@ -365,6 +396,9 @@ bool platform_run(const struct process *process, struct ending *ending, struct e
               create(process, line.bytes, &child, error);
     if (ok) {
         ok = attend(process, &child, ending, error);
+        if (ok && process->lingers && ending->kind == ENDING_EXITED) {
+            linger(child.job, &ending->background);
+        }
         end_job(child.job);
         for (int round = 0; round <= PIPE_BYTES / READ_BYTES && relay(process, &child); round++) {
         }

@@ -37,11 +37,21 @@ static BOOL WINAPI on_console_event(DWORD event)
     return TRUE;
 }
 
+/* A service is stopped by its manager, and not by a user's logoff or a command's Ctrl-C. */
+static BOOL WINAPI ignore_console_event(DWORD event)
+{
+    (void)event;
+    return TRUE;
+}
+
 void service_watch(int64_t parent)
 {
-    if (!service.status) {
-        SetConsoleCtrlHandler(on_console_event, TRUE);
+    /* A command whose parent has no console gets a new one, and so a conhost.exe would start inside
+     * each measurement. With this one they all share it. A new console resets the handlers. */
+    if (service.status) {
+        AllocConsole();
     }
+    SetConsoleCtrlHandler(service.status ? ignore_console_event : on_console_event, TRUE);
     watched_parent = parent ? OpenProcess(SYNCHRONIZE, FALSE, (DWORD)parent) : NULL;
     if (parent && !watched_parent) {
         stop_asked = true;

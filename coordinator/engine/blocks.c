@@ -43,20 +43,22 @@ static bool check_order(const struct block_report *report, struct error *error)
 
 static struct doc *read_measurement(const struct block_report *report, struct error *error)
 {
-    struct doc *fact = results_read_block(report->recipe, doc_get(report->result, "launches"),
-                                          &report->data, report->bundle_path, error);
+    struct doc *fact = results_read_launches(report->recipe, doc_get(report->wish, "benchmarks"),
+                                             doc_get(report->result, "launches"), &report->data,
+                                             report->bundle_path, error);
     if (!fact) {
         return NULL;
     }
     doc_set_text(fact, "kind", "block");
     doc_set_text(fact, "agent", report->agent);
     doc_set_number(fact, "seconds", report->seconds);
+    doc_update_only(fact, report->result, (const char *const[]){"audit", NULL});
     doc_update_only(fact, report->wish,
                     (const char *const[]){"pool", "purpose", "tag", "benchmarks", NULL});
     DOC_EACH (launch, doc_get(fact, "launches")) {
         size_t position = (size_t)doc_integer(launch, "build", 0);
         doc_update_only(launch, doc_at(doc_get(report->wish, "builds"), position),
-                        (const char *const[]){"commit", "clean", NULL});
+                        (const char *const[]){"commit", "clean", "copy", NULL});
         doc_remove(launch, "build");
     }
     struct doc *facts = doc_new_list();

@@ -100,8 +100,9 @@ static bool start(struct crew *crew, struct hand *hand, struct error *error)
     char *key = key_path(crew, hand);
     char *work = text_format("%s/agents/%s", crew->engine->folder, hand->name);
     struct number_key parent = engine_key(getpid());
-    char *arguments[] = {program,     key,      "--work",   work, "--parent",
-                         parent.text, "--host", hand->name, NULL};
+    /* The commands are the user's own, and keep all the user's rights. */
+    char *arguments[] = {program,     key,      "--work",   work,           "--parent",
+                         parent.text, "--host", hand->name, "--unconfined", NULL};
     /* What the coordinator ignores, benchmarks would inherit. */
     sigset_t all;
     sigfillset(&all);

@@ -10,8 +10,7 @@
 
 /* Start from {0}. */
 struct audit {
-    struct doc *seen;  /* By pool: the latest `audit` of a block. */
-    struct doc *blind; /* By pool: true if its ends were launched without being watched. */
+    struct doc *seen; /* By pool: the latest `audit` of a block. */
 };
 
 void audit_learn(struct audit *audit, const struct doc *fact);

@@ -47,7 +47,7 @@ TEST(launches_run_in_order_in_a_kept_folder_after_one_warm_up)
 
     struct stage_result second = measure(command, json_of("{'warmup': 1}"));
     ck_assert_uint_eq(doc_count(second.launches), 2);
-    ck_assert_str_eq(stage_output(second, 0, 0), "old\nold\nold\n");
+    ck_assert_str_eq(stage_output(second, 0, 0), "old\nold\n");
 }
 
 TEST(both_sides_get_a_path_and_an_environment_of_one_size)

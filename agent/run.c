@@ -1,0 +1,260 @@
+#include "agent/run.h"
+
+#include <string.h>
+
+#include "agent/checkouts.h"
+#include "agent/origins.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define NOTES_FILE "notes"
+#define CHECKOUTS_FILE "checkouts.json"
+#define ACCESSES_FILE "accesses.json"
+#define WRITTEN_FILE "written.json"
+#define ORIGINS_FILE "origins.json"
+
+#define DOMINANCE_RATIO 4
+#define DOMINANCE_SECONDS 0.1
+
+/* Code that is loaded without being executable. */
+static const char *const CODE_ENDINGS[] = {".py",   ".so",   ".class", ".jar", ".dll",
+                                           ".wasm", ".js",   ".mjs",   ".cjs", ".beam",
+                                           ".elc",  ".node", ".nbc",   ".ji"};
+
+static bool unpack(void *context, const char *folder, struct error *error)
+{
+    const struct run *run = context;
+    struct task *task = run->task;
+    return files_make_folder(folder, error) &&
+           task_unpack(task, doc_text_or(run->build, "artifact", ""), folder, error) &&
+           task_unpack(task, doc_text(task->order, "with"), folder, error) &&
+           platform_redirect_libraries(folder, "/" CHECKOUTS_FOLDER, error);
+}
+
+static bool remove_entry(const char *path, const char *name, void *context, struct error *error)
+{
+    (void)name, (void)context;
+    return platform_remove(path, error);
+}
+
+bool run_reset(struct run *run, struct error *error)
+{
+    struct doc *roots = doc_new_map();
+    bool ok = files_each(run->slot, remove_entry, NULL, error) && unpack(run, run->folder, error) &&
+              checkouts_find_named(run->folder, roots, error) &&
+              task_write_doc(run->slot, CHECKOUTS_FILE, roots, error) &&
+              platform_lend(run->folder, error);
+    doc_free(roots);
+    run->notes = (struct run_notes){0};
+    run->spoiled = !ok;
+    snapshot_free(run->snapshot);
+    run->snapshot = ok ? snapshot_take(run->slot, run->folder) : NULL;
+    return ok;
+}
+
+static bool move_notes(struct run *run, enum file_access access)
+{
+    struct error ignored;
+    struct file file = {0};
+    size_t size = sizeof run->notes;
+    char *path = text_format("%s/" NOTES_FILE, run->slot);
+    bool ok = file_open(&file, path, access, &ignored) &&
+              (access == FILE_READ ? file_read(&file, 0, &run->notes, size, &size, &ignored)
+                                   : file_write(&file, 0, &run->notes, size, &ignored));
+    file_close(&file);
+    free(path);
+    return ok && size == sizeof run->notes;
+}
+
+bool run_open(struct run *run, struct task *task, const struct doc *build, struct doc *checkouts,
+              struct error *error)
+{
+    struct doc *key = doc_new_map();
+    doc_update_only(key, build, (const char *[]){"artifact", "commit", NULL});
+    /* Two builds of one commit may have equal artifacts, and still need a folder each. */
+    int64_t equals_before = 0;
+    DOC_EACH (other, doc_get(task->order, "builds")) {
+        if (other == build) {
+            break;
+        }
+        equals_before += doc_text_is(other, "artifact", doc_text(build, "artifact")) &&
+                         doc_text_is(other, "commit", doc_text(build, "commit"));
+    }
+    doc_set_integer(key, "copy", equals_before);
+    doc_update_only(key, task->order,
+                    (const char *[]){"with", "command", "env", "environment", "harness", "warmup",
+                                     "meter", "results", NULL});
+    *run = (struct run){
+        .task = task, .build = build, .slot = task_open_slot(task, SHELF_RUNS, key, error)};
+    doc_free(key);
+    if (!run->slot) {
+        return false;
+    }
+    run->folder = text_format("%s/files", run->slot);
+    if (move_notes(run, FILE_READ) && run->notes.warm) {
+        run->snapshot = snapshot_load(run->slot, run->folder, error);
+    }
+    struct doc *roots = run->snapshot || run_reset(run, error)
+                            ? task_read_doc(run->slot, CHECKOUTS_FILE, error)
+                            : NULL;
+    bool ok = roots != NULL;
+    doc_update(checkouts, roots);
+    doc_free(roots);
+    return ok;
+}
+
+void run_close(struct run *run)
+{
+    struct error ignored;
+    if (run->slot && (run->spoiled || !snapshot_save(run->snapshot, &ignored) ||
+                      !move_notes(run, FILE_UPDATE))) {
+        platform_remove(run->slot, &ignored);
+    }
+    snapshot_free(run->snapshot);
+    free(run->folder);
+}
+
+bool run_keep_warmup(struct run *run, struct error *error)
+{
+    struct doc *written = doc_new_map();
+    snapshot_retake(run->snapshot, written);
+    run->notes.warmup_files = doc_count(written);
+    bool ok = !run->notes.warmup_files || task_write_doc(run->slot, WRITTEN_FILE, written, error);
+    doc_free(written);
+    return ok;
+}
+
+bool run_restore(struct run *run, struct error *error)
+{
+    return snapshot_restore(run->snapshot, (struct snapshot_source){unpack, run},
+                            &run->notes.leaves_state, error);
+}
+
+bool run_note_accesses(struct run *run, const struct accesses *accesses, struct error *error)
+{
+    run->notes.examined = true;
+    run->notes.watched = !accesses->unseen;
+    struct doc *files = accesses_of_launch(accesses, cache_root(run->task->cache), run->folder);
+    bool ok = task_write_doc(run->slot, ACCESSES_FILE, files, error);
+    doc_free(files);
+    return ok;
+}
+
+static enum reuse reuse_of(const struct run *run, const struct doc *written, const char *name,
+                           int64_t flags)
+{
+    /* Python's compiled modules are listed by their sources, which the warm-up did not write. */
+    if (text_ends(name, ".py") && !doc_get(written, name)) {
+        DOC_EACH_MEMBER (file, written) {
+            if (text_ends(file.key, ".pyc")) {
+                return REUSE_CODE;
+            }
+        }
+    }
+    if (!doc_get(written, name)) {
+        return REUSE_NOTHING;
+    }
+    bool is_code = flags & ACCESS_RUN || strstr(name, ".so.");
+    for (size_t at = 0; at < COUNT_OF(CODE_ENDINGS); at++) {
+        is_code |= text_ends(name, CODE_ENDINGS[at]);
+    }
+    /* Under valgrind or an emulator a program is read, not started. */
+    char *path = text_format("%s/%s", run->folder, name);
+    is_code |= files_status(path).executable;
+    free(path);
+    return is_code ? REUSE_CODE : REUSE_DATA;
+}
+
+bool run_note_reuse(struct run *run, const struct accesses *accesses, struct error *error)
+{
+    struct doc *written = task_read_doc(run->slot, WRITTEN_FILE, error);
+    if (!written) {
+        return false;
+    }
+    struct doc *files = accesses_of_launch(accesses, cache_root(run->task->cache), run->folder);
+    run->notes.reuse = accesses->unseen ? REUSE_UNKNOWN : REUSE_NOTHING;
+    DOC_EACH_MEMBER (file, doc_get(files, "own")) {
+        if (run->notes.reuse != REUSE_CODE) {
+            enum reuse reuse = reuse_of(run, written, file.key, doc_as_integer(file.value, 0));
+            run->notes.reuse = reuse > run->notes.reuse ? reuse : run->notes.reuse;
+        }
+    }
+    doc_free(files);
+    doc_free(written);
+    return true;
+}
+
+bool run_warmup_dominates(const struct run *run)
+{
+    const struct run_notes *notes = &run->notes;
+    return notes->warmup_files > 0 && notes->shortest_seconds > 0 &&
+           notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + DOMINANCE_SECONDS;
+}
+
+static void describe(const struct run *run, struct doc *end)
+{
+    static const char *const REUSES[] = {NULL, "nothing", "data", "code"};
+    const struct run_notes *notes = &run->notes;
+    doc_set_number(end, "first_seconds", notes->first_seconds);
+    if (run_warmup_dominates(run)) {
+        struct doc *later = doc_set_map(end, "after_warmup");
+        doc_set_number(later, "seconds", notes->shortest_seconds);
+        doc_set_text(later, "reuses", REUSES[notes->reuse]);
+        doc_set_flag(later, "writes", notes->leaves_state);
+    }
+    if (*notes->background.name) {
+        struct doc *background = doc_set_map(end, "background");
+        doc_set_text(background, "name", notes->background.name);
+        doc_set_number(background, "seconds", notes->background.seconds);
+        doc_set_text(background, "state",
+                     notes->background.ended  ? "ended"
+                     : notes->background.busy ? "busy"
+                                              : "idle");
+    }
+}
+
+/* The answer is kept in the second's slot, since finding it may mean reading large files. */
+static struct doc *compare_origins(struct run *const runs[2], struct error *error)
+{
+    const char *work_tree = doc_text(runs[0]->task->order, "work_tree");
+    struct doc *question = doc_new_list();
+    doc_add(question, runs[0]->build);
+    doc_add(question, runs[1]->build);
+    doc_add_text(question, work_tree ? work_tree : "");
+    char *name = text_format("%.*s-" ORIGINS_FILE, TASK_SLOT_DIGITS, hash_doc(question).hex);
+    doc_free(question);
+    struct doc *answer = task_read_doc(runs[1]->slot, name, error);
+    if (!answer) {
+        struct doc *files[2];
+        struct origins_end ends[2];
+        for (int side = 0; side < 2; side++) {
+            files[side] = task_read_doc(runs[side]->slot, ACCESSES_FILE, error);
+            ends[side] = (struct origins_end){runs[side]->folder, files[side],
+                                              doc_get(runs[side]->build, "installed")};
+        }
+        if (files[0] && files[1]) {
+            answer = origins_compare(ends, work_tree);
+            task_write_doc(runs[1]->slot, name, answer, &(struct error){0});
+        }
+        doc_free(files[0]);
+        doc_free(files[1]);
+    }
+    free(name);
+    return answer;
+}
+
+struct doc *run_audit(struct run *baseline, struct run *compare, struct error *error)
+{
+    bool watched = baseline->notes.watched && compare->notes.watched;
+    struct doc *files =
+        watched ? compare_origins((struct run *[]){baseline, compare}, error) : NULL;
+    if (watched && !files) {
+        return NULL;
+    }
+    struct doc *audit = doc_new_map();
+    doc_set_take(audit, "files", files);
+    struct doc *ends = doc_set_list(audit, "ends");
+    describe(baseline, doc_add_map(ends));
+    describe(compare, doc_add_map(ends));
+    return audit;
+}
