@@ -52,14 +52,6 @@ static const struct flag_group CHECK_FLAGS = {.title = "Options",
                                                   {0},
                                               }};
 
-static const struct flag_group GATE_FLAGS = {
-    .title = "What to look for",
-    .target = FLAGS_OPTIONS,
-    .flags = (const struct flag[]){
-        {"fail-on-regression", NULL, "exit 1 if anything got worse or went missing", {0}},
-        {0},
-    }};
-
 const struct command BISECT_COMMAND = {
     .name = "bisect",
     .operands = "BASELINE COMPARE",

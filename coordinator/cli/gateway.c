@@ -8,7 +8,6 @@
 #include "coordinator/alerts/order.h"
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/cli/request.h"
-#include "coordinator/web/form.h"
 
 enum {
     PATIENCE_MS = 4000 /* Then the page says that the lab does not answer. */
@@ -73,8 +72,16 @@ static bool complete(const struct gateway *gateway, const char *type, struct doc
     if (!request_complete(gateway->session, gateway->invocation, body, error)) {
         return false;
     }
+    struct doc *words = doc_new_list();
+    DOC_EACH (word, doc_get(body, "command")) {
+        bool renamed = word_index == 1 && doc_text_is(body, "kind", "compare");
+        doc_add(words, renamed ? doc_get(body, "kind") : word);
+    }
+    doc_set_take(body, "command", words);
     order_extend_command(body, NULL);
-    form_name_kind(body);
+    if (doc_text_is(body, "kind", "check")) {
+        doc_add_text(words, "--check");
+    }
     return true;
 }
 

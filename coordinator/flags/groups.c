@@ -2,10 +2,6 @@
 
 #include "coordinator/schema/checks.h"
 
-enum {
-    MAX_WIDTH = 64
-};
-
 /* Shells leave the tilde of `--state=~/jobs` alone, and a folder named ~ is perilous to remove. */
 static bool check_state_folder(const char *path, struct error *error)
 {
@@ -66,45 +62,11 @@ const struct flag_group RECIPE_FLAGS = {
     }};
 
 const struct flag_group SELECTION_FLAGS = {
-    .title = "What to look for",
-    .target = FLAGS_OPTIONS,
-    .flags = (const struct flag[]){
-        {"benchmark",
-         "NAME",
-         "a benchmark or glob; repeats (default: all)",
-         {.key = "benchmarks", .type = FIELD_TEXTS}},
-        {"metric",
-         "NAME",
-         "a metric or glob; repeats (default: the main one to bisect, all to compare)",
-         {.key = "metrics", .type = FIELD_TEXTS}},
-        {"min-effect",
-         "PERCENT",
-         "ignore changes smaller than this, such as 2%",
-         {.type = FIELD_PERCENT}},
-        {"budget",
-         "TIME",
-         "machine time to spend at most, such as 2h",
-         {.key = "budget_seconds", .type = FIELD_DURATION, .least = 0.001}},
-        {0},
-    }};
-
+    .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_ALL};
 const struct flag_group SEARCH_FLAGS = {
-    .title = "What to look for",
-    .target = FLAGS_OPTIONS,
-    .flags = (const struct flag[]){
-        {"expect",
-         "PERCENT",
-         "the slowdown that was reported; \"not reproduced\" must rule it out",
-         {.type = FIELD_PERCENT}},
-        {"improvements", NULL, "look for what made it better", {0}},
-        {"width",
-         "N",
-         "commits to build at once; 1 costs least, more answers sooner",
-         {.type = FIELD_COUNT, .least = 1, .most = MAX_WIDTH}},
-        {"first-parent", NULL, "stop at merges", {0}},
-        {"revert", NULL, "also try COMPARE with the culprit reverted", {0}},
-        {0},
-    }};
+    .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_BISECT};
+const struct flag_group GATE_FLAGS = {
+    .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_COMPARE};
 
 const struct flag_group SOURCE_FLAGS = {
     .title = "Where and with which recipe",

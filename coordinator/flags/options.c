@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 
-const struct request_option JOB_OPTIONS[] = {
+static const struct request_option JOB_OPTIONS[] = {
     {"benchmarks", OPTION_NAMES, "--benchmark", NULL},
     {"metrics", OPTION_NAMES, "--metric", NULL},
     {"expect", OPTION_FRACTION, "--expect", "bisect"},
@@ -90,34 +90,4 @@ bool options_check(const struct doc *options, struct error *error)
     return (width >= 0 && width <= OPTIONS_MAX_WIDTH) ||
            error_set(error, ERROR_INPUT, "`width` must be from 1 to %d, not %" PRId64,
                      OPTIONS_MAX_WIDTH, width);
-}
-
-void options_add_flags(struct doc *words, const struct doc *options)
-{
-    const char *command = doc_as_text(doc_at(words, 1));
-    for (const struct request_option *option = JOB_OPTIONS; option->name; option++) {
-        const struct doc *value = doc_get(options, option->name);
-        if (!value || !option->flag || (option->command && !text_equal(option->command, command))) {
-            continue;
-        }
-        double number = doc_as_number(value, 0);
-        char *spelt = NULL;
-        if (option->type == OPTION_NAMES) {
-            DOC_EACH (name, value) {
-                doc_add_text(words, option->flag);
-                doc_add(words, name);
-            }
-        } else if (doc_as_flag(value)) {
-            doc_add_text(words, option->flag);
-        } else if (option->type == OPTION_FRACTION) {
-            spelt = text_format("%.10g%%", 100 * number);
-        } else if (number > 0) { /* A width or budget of 0 is the default. */
-            spelt = text_format("%.10g%s", number, option->type == OPTION_SECONDS ? "s" : "");
-        }
-        if (spelt) {
-            doc_add_text(words, option->flag);
-            doc_add_text(words, spelt);
-        }
-        free(spelt);
-    }
 }

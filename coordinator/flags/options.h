@@ -28,8 +28,6 @@ struct request_option {
     const char *command; /* The one command that takes the flag; NULL for bisect and compare. */
 };
 
-extern const struct request_option JOB_OPTIONS[];
-
 /* Refuses a value of the wrong type, which would otherwise read as if it were absent. Keys that
  * the table lacks are ignored, as the protocol says. */
 bool options_check_types(const struct request_option *table, const struct doc *map,
@@ -37,8 +35,5 @@ bool options_check_types(const struct request_option *table, const struct doc *m
 
 /* The types and the limits of a job's options. NULL is fine. */
 bool options_check(const struct doc *options, struct error *error);
-
-/* Adds the flags that would give these options to a list that begins `culprit COMMAND`. */
-void options_add_flags(struct doc *words, const struct doc *options);
 
 #endif

@@ -1,15 +1,53 @@
 #include "coordinator/flags/syntax.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/recipe/recipe.h"
+
+static struct flag *option_flags[OPTION_SCOPE_COUNT];
+
+static void make_option_flags(void)
+{
+    static const struct flag OF_TYPE[] = {
+        [VALUE_SWITCH] = {0},
+        [VALUE_TEXT] = {.value = "TEXT", .as.type = FIELD_TEXT},
+        [VALUE_NAMES] = {.value = "NAME", .as.type = FIELD_TEXTS},
+        [VALUE_INTEGER] = {.value = "N", .as = {.type = FIELD_COUNT, .least = 1}},
+        [VALUE_FRACTION] = {.value = "PERCENT", .as.type = FIELD_PERCENT},
+        [VALUE_SECONDS] = {.value = "TIME", .as = {.type = FIELD_DURATION, .least = 0.001}},
+    };
+    for (enum option_scope scope = 0; scope < OPTION_SCOPE_COUNT; scope++) {
+        size_t count = 0;
+        size_t capacity = 0;
+        for (const struct request_field *option = JOB_OPTIONS; option->name; option++) {
+            if (option->flag && option->scope == scope) {
+                struct flag flag = OF_TYPE[option->type];
+                flag.name = option->flag;
+                flag.help = option->help;
+                flag.as.key = option->name;
+                flag.as.most = (double)option->most;
+                *MEMORY_APPEND(option_flags[scope], count, capacity) = flag;
+            }
+        }
+        *MEMORY_APPEND(option_flags[scope], count, capacity) = (struct flag){0};
+    }
+}
+
+static const struct flag *flags_of(const struct flag_group *group)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_option_flags);
+    return group->flags ? group->flags : option_flags[group->scope];
+}
 
 bool command_next_flag(const struct command *command, struct command_flag *each)
 {
     while ((each->group = command->groups[each->group_index])) {
-        each->flag = each->flag ? each->flag + 1 : each->group->flags;
+        each->flag = each->flag ? each->flag + 1 : flags_of(each->group);
         if (each->flag->name) {
             return true;
         }

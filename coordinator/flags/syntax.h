@@ -3,6 +3,7 @@
 #define COORDINATOR_FLAGS_SYNTAX_H
 
 #include "common/doc.h"
+#include "coordinator/model/request.h"
 #include "coordinator/schema/schema.h"
 
 /* A table of flags ends with {0}. */
@@ -24,8 +25,9 @@ enum flag_target {
 
 struct flag_group {
     const char *title;
-    const struct flag *flags;
+    const struct flag *flags; /* NULL stands for those of JOB_OPTIONS that have `scope`. */
     enum flag_target target;
+    enum option_scope scope;
     bool incidental; /* Left out of the command line that would repeat the job. */
 };
 

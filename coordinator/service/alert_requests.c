@@ -9,12 +9,6 @@ void serve_alert(struct call *call)
 {
     struct error error;
     const char *text = doc_text_or(call->body, "text", "");
-    const struct doc *options = doc_get(call->body, "options");
-    if (!doc_is_text_list(doc_get(options, "benchmarks")) ||
-        !doc_is_text_list(doc_get(options, "metrics"))) {
-        call_refuse(call, ERROR_INPUT, "`benchmarks` and `metrics` must be lists of text");
-        return;
-    }
     struct doc *alert = alert_parse(text, strlen(text), &error);
     if (!alert) {
         call_refuse(call, ERROR_INPUT, "%s", error.message);
@@ -23,7 +17,7 @@ void serve_alert(struct call *call)
     struct dispatch dispatch = {
         .hints = {.project = doc_text(call->body, "project"), .pool = doc_text(call->body, "pool")},
         .caller = &call->caller,
-        .options = options,
+        .options = doc_get(call->body, "options"),
         .dry_run = doc_flag(call->body, "dry_run"),
     };
     call_answer(call, dispatch_alert(call->engine, alert, &dispatch));

@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
-#include "coordinator/flags/options.h"
+#include "coordinator/model/request.h"
 #include "coordinator/service/agent_requests.h"
 #include "coordinator/service/alert_requests.h"
 #include "coordinator/service/blob_requests.h"
@@ -65,26 +65,26 @@ static const struct route {
 
 /* The keys of users' requests, each of which has one type wherever it occurs. Those of a job to
  * start are checked by the engine, since alerts start jobs too. */
-static const struct request_option USER_KEYS[] = {
-    {.name = "job", .type = OPTION_INTEGER},
-    {.name = "after", .type = OPTION_INTEGER},
-    {.name = "before", .type = OPTION_INTEGER},
-    {.name = "limit", .type = OPTION_INTEGER},
-    {.name = "budget_seconds", .type = OPTION_SECONDS},
-    {.name = "since_seconds", .type = OPTION_SECONDS},
-    {.name = "undo", .type = OPTION_SWITCH},
-    {.name = "dry_run", .type = OPTION_SWITCH},
-    {.name = "token", .type = OPTION_SWITCH},
-    {.name = "team", .type = OPTION_TEXT},
-    {.name = "user", .type = OPTION_TEXT},
-    {.name = "project", .type = OPTION_TEXT},
-    {.name = "pool", .type = OPTION_TEXT},
-    {.name = "status", .type = OPTION_TEXT},
-    {.name = "benchmark", .type = OPTION_TEXT},
-    {.name = "commit", .type = OPTION_TEXT},
-    {.name = "agent", .type = OPTION_TEXT},
-    {.name = "text", .type = OPTION_TEXT},
-    {.name = "local", .type = OPTION_MAP},
+static const struct request_field USER_FIELDS[] = {
+    {.name = "job", .type = VALUE_INTEGER},
+    {.name = "after", .type = VALUE_INTEGER},
+    {.name = "before", .type = VALUE_INTEGER},
+    {.name = "limit", .type = VALUE_INTEGER},
+    {.name = "budget_seconds", .type = VALUE_SECONDS},
+    {.name = "since_seconds", .type = VALUE_SECONDS},
+    {.name = "undo", .type = VALUE_SWITCH},
+    {.name = "dry_run", .type = VALUE_SWITCH},
+    {.name = "token", .type = VALUE_SWITCH},
+    {.name = "team", .type = VALUE_TEXT},
+    {.name = "user", .type = VALUE_TEXT},
+    {.name = "project", .type = VALUE_TEXT},
+    {.name = "pool", .type = VALUE_TEXT},
+    {.name = "status", .type = VALUE_TEXT},
+    {.name = "benchmark", .type = VALUE_TEXT},
+    {.name = "commit", .type = VALUE_TEXT},
+    {.name = "agent", .type = VALUE_TEXT},
+    {.name = "text", .type = VALUE_TEXT},
+    {.name = "local", .type = VALUE_MAP},
     {0},
 };
 
@@ -163,8 +163,8 @@ void service_call(struct service *service, const struct member *caller, const ch
     } else if (!(route->roles & roles_of(caller))) {
         refuse_role(call, route);
     } else if (caller->kind == MEMBER_USER &&
-               !(options_check_types(USER_KEYS, call->body, &call->error) &&
-                 options_check(doc_get(call->body, "options"), &call->error))) {
+               !(request_check_types(USER_FIELDS, call->body, &call->error) &&
+                 job_options_check(doc_get(call->body, "options"), &call->error))) {
         call_fail(call, &call->error);
     } else {
         route->serve(call);

@@ -20,6 +20,17 @@ void store_save_agent_seen(struct store *store, const char *name, int64_t seen_m
               SQL_VALUES(SQL_INTEGER(seen_ms), SQL_TEXT(name)));
 }
 
+struct stored_agent store_load_agent(struct store *store, const char *name)
+{
+    struct doc *row = sql_row(store, "SELECT traits, drained, seen_ms FROM agents WHERE name = ?",
+                              SQL_VALUES(SQL_TEXT(name)));
+    struct stored_agent agent = {doc_share(doc_get(row, "traits")),
+                                 doc_integer(row, "drained", 0) != 0,
+                                 doc_integer(row, "seen_ms", 0)};
+    doc_free(row);
+    return agent;
+}
+
 struct doc *store_agent(struct store *store, const char *name)
 {
     return sql_row(store, "SELECT traits, drained, seen_ms FROM agents WHERE name = ?",

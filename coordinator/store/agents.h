@@ -5,6 +5,13 @@
 
 #include "coordinator/store/store.h"
 
+struct stored_agent {
+    struct doc *traits; /* The caller frees it. */
+    bool drained;
+    int64_t seen_ms;
+};
+
+struct stored_agent store_load_agent(struct store *store, const char *name); /* {0} if unknown. */
 void store_save_agent(struct store *store, const char *name, const struct doc *traits,
                       bool drained);
 void store_save_agent_seen(struct store *store, const char *name, int64_t seen_ms);

@@ -1,5 +1,6 @@
 #include "coordinator/store/evidence.h"
 
+#include "common/memory.h"
 #include "coordinator/store/sql.h"
 
 enum {
@@ -16,6 +17,49 @@ void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
               SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(origin.task), SQL_INTEGER(origin.attempt),
                          SQL_TEXT(origin.build_key), SQL_TEXT(origin.artifact),
                          SQL_INTEGER(origin.failure), SQL_JSON(fact)));
+}
+
+/* Takes rows of {fact, build_key, artifact}. */
+static struct stored_facts decode_facts_take(struct doc *rows)
+{
+    struct stored_facts facts = {memory_array(doc_count(rows), sizeof *facts.items),
+                                 doc_count(rows), rows};
+    DOC_EACH (row, rows) {
+        facts.items[row_index] = (struct stored_fact){
+            doc_get(row, "fact"), doc_text(row, "build_key"), doc_text(row, "artifact")};
+    }
+    return facts;
+}
+
+void stored_facts_clear(struct stored_facts *facts)
+{
+    free(facts->items);
+    doc_free(facts->rows);
+    *facts = (struct stored_facts){0};
+}
+
+struct stored_facts store_load_facts(struct store *store, int64_t job)
+{
+    return decode_facts_take(sql_rows(store,
+                                      "SELECT fact, build_key, artifact FROM facts"
+                                      " WHERE job = ? AND NOT withdrawn ORDER BY id",
+                                      SQL_VALUES(SQL_INTEGER(job))));
+}
+
+struct stored_facts store_load_build(struct store *store, const char *key)
+{
+    return decode_facts_take(
+        sql_rows(store, "SELECT fact, key AS build_key, artifact FROM builds WHERE key = ?",
+                 SQL_VALUES(SQL_TEXT(key))));
+}
+
+struct stored_facts store_load_family(struct store *store, const char *family)
+{
+    return decode_facts_take(
+        sql_rows(store,
+                 "SELECT fact, key AS build_key, artifact FROM builds WHERE family = ?"
+                 " ORDER BY rowid DESC LIMIT ?",
+                 SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS))));
 }
 
 struct doc *store_facts(struct store *store, int64_t job)

@@ -13,6 +13,26 @@ struct fact_origin {
     bool failure;
 };
 
+/* Only a build has a key, and an artifact only if it succeeded. */
+struct stored_fact {
+    const struct doc *fact;
+    const char *build_key;
+    const char *artifact;
+};
+
+struct stored_facts {
+    struct stored_fact *items;
+    size_t count;
+    struct doc *rows; /* The items borrow from it. */
+};
+
+void stored_facts_clear(struct stored_facts *facts);
+
+struct stored_facts store_load_facts(struct store *store, int64_t job);     /* In order. */
+struct stored_facts store_load_build(struct store *store, const char *key); /* One or none. */
+struct stored_facts store_load_family(struct store *store,
+                                      const char *family); /* The latest few. */
+
 void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
                     struct fact_origin origin);
 /* [{fact, build_key, artifact}], in order. */

@@ -11,6 +11,22 @@ struct stored_lease {
     const struct doc *blobs; /* What its agent may read. */
 };
 
+struct stored_task {
+    int64_t id;
+    const struct doc *spec;
+    struct stored_lease lease;
+    int64_t queued_ms; /* Since when it has waited, if it has no agent. */
+};
+
+struct stored_tasks {
+    struct stored_task *items;
+    size_t count;
+    struct doc *rows; /* The items borrow from it. */
+};
+
+struct stored_tasks store_load_tasks(struct store *store, int64_t job); /* Oldest first. */
+void stored_tasks_clear(struct stored_tasks *tasks);
+
 int64_t store_add_task(struct store *store, int64_t job, const struct doc *wish);
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease);
 void store_remove_task(struct store *store, int64_t task);

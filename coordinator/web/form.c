@@ -8,53 +8,26 @@
 #include "common/memory.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "coordinator/alerts/order.h"
+#include "coordinator/model/request.h"
 #include "coordinator/report/format.h"
 
-enum form_type {
-    FORM_NOT_AN_OPTION,
-    FORM_LINES,
-    FORM_PERCENT,
-    FORM_DURATION,
-    FORM_SWITCH,
+/* The fields that have a flag but are no options. */
+static const struct request_field OTHER_FIELDS[] = {
+    {.flag = "check", .label = "Check"},
+    {.flag = "project", .label = "Project"},
+    {.flag = "pool", .label = "Pool"},
 };
-
-/* `key` names both the field and the request's option. */
-static const struct form_field {
-    const char *key;
-    const char *flag;
-    const char *label;
-    enum form_type type;
-    bool compares; /* It applies to a comparison too. */
-    bool folded;   /* It is under "More options". */
-} FIELDS[] = {
-    {"check", "check", "Check", FORM_NOT_AN_OPTION, false, false},
-    {"project", "project", "Project", FORM_NOT_AN_OPTION, true, false},
-    {"pool", "pool", "Pool", FORM_NOT_AN_OPTION, true, false},
-    {"benchmarks", "benchmark", "Benchmarks", FORM_LINES, true, false},
-    {"metrics", "metric", "Metrics", FORM_LINES, true, true},
-    {"expect", "expect", "Reported slowdown", FORM_PERCENT, false, true},
-    {"min_effect", "min-effect", "Smallest change", FORM_PERCENT, true, true},
-    {"budget_seconds", "budget", "Budget", FORM_DURATION, true, true},
-    {"improvements", "improvements", "Improvements", FORM_SWITCH, false, true},
-    {"first_parent", "first-parent", "Stop at merges", FORM_SWITCH, false, true},
-    {"revert", "revert", "Try a revert", FORM_SWITCH, false, true},
-};
-
-struct doc *form_labels(void)
-{
-    struct doc *labels = doc_new_map();
-    for (size_t at = 0; at < COUNT_OF(FIELDS); at++) {
-        doc_set_text(labels, FIELDS[at].key, FIELDS[at].label);
-    }
-    return labels;
-}
 
 const char *form_label_of_flag(const char *flag)
 {
-    for (size_t at = 0; at < COUNT_OF(FIELDS); at++) {
-        if (text_equal(FIELDS[at].flag, flag)) {
-            return FIELDS[at].label;
+    for (size_t at = 0; at < COUNT_OF(OTHER_FIELDS); at++) {
+        if (text_equal(OTHER_FIELDS[at].flag, flag)) {
+            return OTHER_FIELDS[at].label;
+        }
+    }
+    for (const struct request_field *option = JOB_OPTIONS; option->name; option++) {
+        if (text_equal(option->flag, flag)) {
+            return option->label;
         }
     }
     return NULL;
@@ -78,11 +51,11 @@ static struct doc *split(const char *text, const char *separators)
     return parts;
 }
 
-static void copy_line(struct doc *order, const struct doc *fields, const char *key)
+static void copy_line(struct doc *request, const struct doc *fields, const char *key)
 {
     struct doc *lines = split(doc_text(fields, key), "\r\n");
     if (doc_count(lines) > 0) {
-        doc_set(order, key, doc_at(lines, 0));
+        doc_set(request, key, doc_at(lines, 0));
     }
     doc_free(lines);
 }
@@ -112,31 +85,31 @@ static bool is_ticked(const char *text)
     return true;
 }
 
-static bool parse_amount(const struct form_field *field, const char *text, double *amount,
+static bool parse_amount(const struct request_field *field, const char *text, double *amount,
                          struct error *error)
 {
-    return field->type == FORM_PERCENT ? quantity_parse_percent(text, amount, error)
-                                       : quantity_parse_duration(text, amount, error);
+    return field->type == VALUE_FRACTION ? quantity_parse_percent(text, amount, error)
+                                         : quantity_parse_duration(text, amount, error);
 }
 
 static bool read_options(const struct doc *fields, struct doc *options, struct error *error)
 {
     bool comparing = doc_text_is(fields, "kind", "compare");
-    for (const struct form_field *field = FIELDS; field < FIELDS + COUNT_OF(FIELDS); field++) {
-        const char *text = doc_text_or(fields, field->key, "");
+    for (const struct request_field *field = JOB_OPTIONS; field->name; field++) {
+        const char *text = doc_text_or(fields, field->name, "");
         text += strspn(text, " ");
         double amount = 0;
-        if (!*text || field->type == FORM_NOT_AN_OPTION || (comparing && !field->compares)) {
+        if (!*text || !field->label || (comparing && field->scope == OPTION_FOR_BISECT)) {
             continue;
         }
-        if (field->type == FORM_LINES) {
-            set_unless_empty_take(options, field->key, split(text, "\r\n"));
-        } else if (field->type == FORM_SWITCH) {
+        if (field->type == VALUE_NAMES) {
+            set_unless_empty_take(options, field->name, split(text, "\r\n"));
+        } else if (field->type == VALUE_SWITCH) {
             if (is_ticked(text)) {
-                doc_set_flag(options, field->key, true);
+                doc_set_flag(options, field->name, true);
             }
         } else if (parse_amount(field, text, &amount, error)) {
-            doc_set_number(options, field->key, amount);
+            doc_set_number(options, field->name, amount);
         } else {
             return error_wrap(error, "%s", field->label);
         }
@@ -145,74 +118,55 @@ static bool read_options(const struct doc *fields, struct doc *options, struct e
 }
 
 /* Baseline may hold both ends, as A..B or A...B. */
-static bool read_range(const struct doc *fields, struct doc *order, struct error *error)
+static bool read_range(const struct doc *fields, struct doc *request, struct error *error)
 {
-    copy_line(order, fields, "baseline");
-    copy_line(order, fields, "compare");
-    const char *range = doc_text_or(order, "baseline", "");
+    copy_line(request, fields, "baseline");
+    copy_line(request, fields, "compare");
+    const char *range = doc_text_or(request, "baseline", "");
     const char *dots = strstr(range, "..");
     if (dots) {
         bool merge_base = dots[2] == '.';
         const char *compare = dots + (merge_base ? 3 : 2);
-        if (*compare && doc_get(order, "compare") && !doc_text_is(order, "compare", compare)) {
+        if (*compare && doc_get(request, "compare") && !doc_text_is(request, "compare", compare)) {
             return error_set(error, ERROR_INPUT,
                              "Baseline holds a range that ends at %.100s, so leave Compare empty",
                              compare);
         }
         if (*compare) {
-            doc_set_text(order, "compare", compare);
+            doc_set_text(request, "compare", compare);
         }
         if (merge_base) {
-            doc_set_flag(order, "merge_base", true);
+            doc_set_flag(request, "merge_base", true);
         }
-        doc_set_take(order, "baseline", doc_new_text_part(range, (size_t)(dots - range)));
+        doc_set_take(request, "baseline", doc_new_text_part(range, (size_t)(dots - range)));
     }
-    return (*doc_text_or(order, "baseline", "") && doc_get(order, "compare")) ||
+    return (*doc_text_or(request, "baseline", "") && doc_get(request, "compare")) ||
            error_set(error, ERROR_INPUT, "name both revisions: the baseline, and one to compare");
-}
-
-void form_name_kind(struct doc *order)
-{
-    struct doc *words = doc_new_list();
-    DOC_EACH (word, doc_get(order, "command")) {
-        bool renamed = word_index == 1 && doc_text_is(order, "kind", "compare");
-        doc_add(words, renamed ? doc_get(order, "kind") : word);
-    }
-    if (doc_text_is(order, "kind", "check")) {
-        doc_add_text(words, "--check");
-    }
-    doc_set_take(order, "command", words);
-}
-
-void form_add_command(struct doc *order)
-{
-    order_set_command(order);
-    form_name_kind(order);
 }
 
 struct doc *form_read(const struct doc *fields, struct error *error)
 {
-    struct doc *order = doc_new_map();
-    doc_set_text(order, "kind", doc_text_or(fields, "kind", "bisect"));
-    copy_line(order, fields, "id");
-    copy_line(order, fields, "project");
-    set_unless_empty_take(order, "pools", form_pools(fields));
-    if (!read_range(fields, order, error) ||
-        !read_options(fields, doc_set_map(order, "options"), error)) {
-        doc_free(order);
+    struct doc *request = doc_new_map();
+    doc_set_text(request, "kind", doc_text_or(fields, "kind", "bisect"));
+    copy_line(request, fields, "id");
+    copy_line(request, fields, "project");
+    set_unless_empty_take(request, "pools", form_pools(fields));
+    if (!read_range(fields, request, error) ||
+        !read_options(fields, doc_set_map(request, "options"), error)) {
+        doc_free(request);
         return NULL;
     }
-    if (doc_get(order, "id")) {
-        doc_set_format(order, "id", "form-%s", hash_doc(order).hex);
+    if (doc_get(request, "id")) {
+        doc_set_format(request, "id", "form-%s", hash_doc(request).hex);
     }
-    form_add_command(order);
-    return order;
+    request_set_command(request);
+    return request;
 }
 
 /* In the short form that people type, unless that would round it. */
-static void set_amount(struct doc *fields, const struct form_field *field, double amount)
+static void set_amount(struct doc *fields, const struct request_field *field, double amount)
 {
-    bool percent = field->type == FORM_PERCENT;
+    bool percent = field->type == VALUE_FRACTION;
     struct quantity text = percent ? quantity_percent(amount) : quantity_duration(amount);
     struct error error;
     double parsed = 0;
@@ -220,7 +174,7 @@ static void set_amount(struct doc *fields, const struct form_field *field, doubl
         snprintf(text.text, sizeof text.text, percent ? "%.10g%%" : "%.10gs",
                  percent ? 100 * amount : amount);
     }
-    doc_set_text(fields, field->key, text.text);
+    doc_set_text(fields, field->name, text.text);
 }
 
 static void set_joined(struct doc *fields, const char *key, const struct doc *list,
@@ -246,12 +200,13 @@ struct doc *form_fields_of_job(const struct doc *job)
     if (doc_get(job, "project")) {
         set_joined(fields, "pool", doc_get(job, "pools"), ", ");
     }
-    for (const struct form_field *field = FIELDS; field < FIELDS + COUNT_OF(FIELDS); field++) {
-        const struct doc *value = doc_get(doc_get(job, "options"), field->key);
-        if (field->type == FORM_LINES && value) {
-            set_joined(fields, field->key, value, "\n");
-        } else if (field->type == FORM_SWITCH && doc_as_flag(value)) {
-            doc_set_text(fields, field->key, "on");
+    for (const struct request_field *field = JOB_OPTIONS; field->name; field++) {
+        const struct doc *value =
+            field->label ? doc_get(doc_get(job, "options"), field->name) : NULL;
+        if (field->type == VALUE_NAMES && value) {
+            set_joined(fields, field->name, value, "\n");
+        } else if (field->type == VALUE_SWITCH && doc_as_flag(value)) {
+            doc_set_text(fields, field->name, "on");
         } else if (doc_as_number(value, 0) > 0) {
             set_amount(fields, field, doc_as_number(value, 0));
         }
@@ -259,19 +214,32 @@ struct doc *form_fields_of_job(const struct doc *job)
     return fields;
 }
 
-struct doc *form_shown_fields(const struct doc *fields)
+void form_fill(struct doc *data, const struct doc *fields)
 {
-    struct doc *shown = doc_new_map();
-    doc_update(shown, fields);
-    bool more = false;
-    for (const struct form_field *field = FIELDS; field < FIELDS + COUNT_OF(FIELDS); field++) {
-        const char *text = doc_text_or(fields, field->key, "");
-        bool filled = field->type == FORM_SWITCH ? is_ticked(text) : *text != '\0';
-        more |= filled && field->folded;
-        if (!filled) {
-            doc_remove(shown, field->key);
+    doc_set(data, "fields", fields);
+    struct doc *prominent = doc_set_map(data, "prominent");
+    struct doc *folded = doc_set_map(data, "folded");
+    for (const struct request_field *option = JOB_OPTIONS; option->name; option++) {
+        if (!option->label) {
+            continue;
+        }
+        const char *text = doc_text_or(fields, option->name, "");
+        bool filled = option->type == VALUE_SWITCH ? is_ticked(text) : *text != '\0';
+        struct doc *part = option->prominent ? prominent : folded;
+        const char *shape = option->type == VALUE_SWITCH  ? "switches"
+                            : option->type == VALUE_NAMES ? "lists"
+                                                          : "amounts";
+        struct doc *field =
+            doc_add_map(doc_get(part, shape) ? doc_get(part, shape) : doc_set_list(part, shape));
+        doc_set_text(field, "name", option->name);
+        doc_set_text(field, "label", option->label);
+        doc_set_text(field, "hint", option->hint);
+        doc_set_text(field, "example", option->example);
+        doc_set_integer(field, "rows", option->prominent ? 3 : 1);
+        doc_set_flag(field, "of_search", option->scope == OPTION_FOR_BISECT);
+        if (filled) {
+            doc_set_text(field, "value", text);
+            doc_set_flag(part, "filled", true);
         }
     }
-    doc_set_flag(shown, "more", more);
-    return shown;
 }

@@ -13,23 +13,13 @@ struct doc *form_read(const struct doc *fields, struct error *error);
 /* The fields that would start this job (docs/json.md) again. */
 struct doc *form_fields_of_job(const struct doc *job);
 
-/* The fields as the form shows them, from those that a link or a browser sent. `more` is true if
- * any under "More options" is filled in. */
-struct doc *form_shown_fields(const struct doc *fields);
-
-/* {field: its label} */
-struct doc *form_labels(void);
+/* Gives a page's `data` the fields that a link or a browser sent, and the options to show. */
+void form_fill(struct doc *data, const struct doc *fields);
 
 /* The label of the field that does what this flag does, or NULL. `flag` has no dashes in front. */
 const char *form_label_of_flag(const char *flag);
 
 /* The names in the field `pool`. A comparison may have several, with commas between them. */
 struct doc *form_pools(const struct doc *fields);
-
-/* Adds the command line that would repeat the request. */
-void form_add_command(struct doc *order);
-
-/* Makes a request's `command`, written for a bisect, one for its own `kind`. */
-void form_name_kind(struct doc *order);
 
 #endif

@@ -1,8 +1,8 @@
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/flags/options.h"
+#include "coordinator/alerts/order.h"
+#include "coordinator/model/request.h"
 #include "coordinator/report/format.h"
-#include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
 
 static void send_answer(struct visit *visit)
@@ -54,7 +54,7 @@ static bool check_order(const struct doc *order, struct error *error)
     const char **option_keys = NULL;
     size_t count = 0;
     size_t capacity = 0;
-    for (const struct request_option *option = JOB_OPTIONS; option->name; option++) {
+    for (const struct request_field *option = JOB_OPTIONS; option->name; option++) {
         *MEMORY_APPEND(option_keys, count, capacity) = option->name;
     }
     *MEMORY_APPEND(option_keys, count, capacity) = NULL;
@@ -77,7 +77,7 @@ static void submit(struct visit *visit)
         if (!doc_get(order, "id")) {
             doc_set_text(order, "id", hash_random().hex);
         }
-        form_add_command(order);
+        order_set_command(order);
         visit_ask(visit, "submit", order, send_started);
     } else {
         visit_fail(visit);

@@ -76,8 +76,7 @@ void parts_show_form(struct visit *visit, const struct doc *fields, const char *
     struct doc *data = visit->data;
     const struct doc *me = doc_get(data, "me");
     bool failed = visit->error.kind != ERROR_NONE;
-    doc_set_take(data, "fields", form_shown_fields(fields));
-    doc_set_take(data, "labels", form_labels());
+    form_fill(data, fields);
     if (failed) {
         visit_set_problem(visit);
     }

@@ -2,7 +2,7 @@
 #include "common/text.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/flags/arguments.h"
-#include "coordinator/flags/options.h"
+#include "coordinator/model/request.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
 
@@ -24,7 +24,7 @@ static const char *const WRONG[][2] = {
 TEST_ROUNDS(an_option_of_the_wrong_type_is_refused_by_name, COUNT_OF(WRONG))
 {
     struct error error;
-    ck_assert(!options_check(json_of("%s", WRONG[_i][0]), &error));
+    ck_assert(!job_options_check(json_of("%s", WRONG[_i][0]), &error));
     ASSERT_CONTAINS(error.message, WRONG[_i][1]);
 }
 
@@ -40,8 +40,8 @@ TEST_ROUNDS(the_echoed_flags_parse_back_into_the_same_options, COUNT_OF(WHOLE))
     struct error error;
     const struct doc *options = json_of("%s", WHOLE[_i][1]);
     struct doc *words = json_of("['culprit', '%s', 'old', 'new']", WHOLE[_i][0]);
-    ASSERT_OK(options_check(options, &error));
-    options_add_flags(words, options);
+    ASSERT_OK(job_options_check(options, &error));
+    job_options_add_flags(words, options);
     const char *texts[40];
     DOC_EACH (word, words) {
         texts[word_index] = doc_as_text(word);
@@ -55,21 +55,36 @@ TEST_ROUNDS(the_echoed_flags_parse_back_into_the_same_options, COUNT_OF(WHOLE))
 TEST(what_is_off_or_belongs_to_the_other_command_is_not_echoed)
 {
     struct doc *words = json_of("['culprit', 'compare']");
-    options_add_flags(words,
-                      json_of("{'width': 2, 'budget_seconds': 0, 'fail_on_regression': false}"));
+    job_options_add_flags(
+        words, json_of("{'width': 2, 'budget_seconds': 0, 'fail_on_regression': false}"));
     ck_assert_int_eq(doc_count(words), 2);
 }
 
-TEST(every_flag_that_sets_an_option_is_in_the_table)
+TEST(every_option_is_decoded_into_its_own_member)
 {
-    const struct command *const commands[] = {&BISECT_COMMAND, &COMPARE_COMMAND};
-    for (size_t at = 0; at < COUNT_OF(commands); at++) {
-        COMMAND_EACH_FLAG (each, commands[at]) {
-            bool listed = each.group->target != FLAGS_OPTIONS;
-            for (const struct request_option *option = JOB_OPTIONS; option->name; option++) {
-                listed |= option->flag && text_equal(option->flag + 2, each.flag->name);
-            }
-            ck_assert_msg(listed, "--%s", each.flag->name);
-        }
-    }
+    struct request request = request_decode(
+        json_of("{'kind': 'check', 'baseline': 'a', 'pools': ['p'], 'options': %s}", WHOLE[0][1]));
+    struct job_options options = request.options;
+    ck_assert(request.kind == JOB_CHECK && text_equal(request.baseline, "a") && !request.compare);
+    ck_assert(doc_count(request.pools) == 1 && !request_brings_code(&request));
+    ck_assert(doc_count(options.benchmarks) == 2 && doc_count(options.metrics) == 1);
+    ck_assert(options.expect == 0.25 && options.min_effect == 0.5);
+    ck_assert(options.budget_seconds == 90.5 && options.width == 3);
+    ck_assert(options.improvements && options.first_parent && options.revert);
+    ck_assert(!options.fail_on_regression && !options.compares && !options.claims);
+}
+
+static const char *const ECHOED[][2] = {
+    {"'kind': 'bisect', 'merge_base': true, 'options': {'width': 3}",
+     "'bisect', 'a...b', '--width', '3'"},
+    {"'kind': 'compare', 'pools': ['p'], 'options': {'fail_on_regression': true}",
+     "'compare', 'a', 'b', '--pool', 'p', '--fail-on-regression'"},
+    {"'kind': 'check', 'options': {'compares': true}", "'compare', 'a', 'b', '--check'"},
+};
+
+TEST_ROUNDS(a_requests_command_has_its_kind_and_all_its_options, COUNT_OF(ECHOED))
+{
+    struct doc *request = json_of("{'baseline': 'a', 'compare': 'b', %s}", ECHOED[_i][0]);
+    request_set_command(request);
+    ck_assert(doc_equal(doc_get(request, "command"), json_of("['culprit', %s]", ECHOED[_i][1])));
 }
