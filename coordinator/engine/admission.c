@@ -85,6 +85,7 @@ static int64_t create(struct engine *engine, const struct member *caller, struct
     secrets_clear(&secrets);
     int64_t id = store_add_job(engine->store, request_key);
     doc_set_integer(spec, "job", id);
+    doc_set_integer(spec, "began_ms", engine_now_ms(engine));
     struct doc *head = new_head(engine, id, caller, spec);
     if (automatic) {
         doc_set_flag(head, "automatic", true);

@@ -82,6 +82,10 @@ static void set_traits(struct agent *agent, const struct doc *traits)
     agent->traits = doc_share(traits);
     agent->platform =
         traits ? text_format("%s-%s", doc_text(traits, "os"), doc_text(traits, "arch")) : NULL;
+    struct doc *hardware = doc_new_map();
+    doc_update_only(hardware, traits, (const char *const[]){"cpu", "features", "cores", NULL});
+    agent->hardware = hash_doc(hardware);
+    doc_free(hardware);
 }
 
 static void add_agent(struct engine *engine, const struct member *member)

@@ -2,6 +2,7 @@
 #ifndef COORDINATOR_ENGINE_AGENTS_H
 #define COORDINATOR_ENGINE_AGENTS_H
 
+#include "common/hash.h"
 #include "coordinator/engine/engine.h"
 
 enum {
@@ -10,8 +11,9 @@ enum {
 
 struct agent {
     struct member member;
-    struct doc *traits; /* As in docs/protocol.md; NULL until it has connected once. */
-    char *platform;     /* "linux-x64"; likewise. */
+    struct doc *traits;   /* As in docs/protocol.md; NULL until it has connected once. */
+    char *platform;       /* "linux-x64"; likewise. */
+    struct hash hardware; /* Of its CPU's name, features and cores. */
     enum scheduler_state state;
     char *reason; /* Why it is unfit or set aside; otherwise NULL. */
     bool drained;

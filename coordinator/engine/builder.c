@@ -4,11 +4,49 @@
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 
-/* These differ between one user's terminals. Leaving one out costs a build now and then. */
+/* These differ between one user's terminals and logins. A name that is missing here costs a build,
+ * while a pattern that matches a build's own variable gives a wrong one, so patterns are narrow. */
 static const char *const TERMINAL_VARIABLES[] = {
-    "_",       "PWD",       "OLDPWD",   "SHLVL",   "COLUMNS",   "LINES",
-    "DISPLAY", "WINDOWID",  "STY",      "TMUX*",   "TERM*",     "*TTY",
-    "SSH_*",   "*SESSION*", "VSCODE_*", "GNOME_*", "KONSOLE_*", "CULPRIT_*",
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "COLUMNS",
+    "LINES",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "WINDOWID",
+    "WINDOW",
+    "STY",
+    "TMUX*",
+    "ZELLIJ*",
+    "TERM",
+    "TERM_*",
+    "TERMCAP",
+    "COLORTERM",
+    "TERMINATOR_*",
+    "TTY",
+    "*_TTY",
+    "SSH_*",
+    "XDG_SESSION_*",
+    "XDG_VTNR",
+    "DBUS_*",
+    "*_SESSION_ID",
+    "SESSION_MANAGER",
+    "WT_SESSION",
+    "STARSHIP_*",
+    "ATUIN_*",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "SYSTEMD_EXEC_PID",
+    "VSCODE_*",
+    "GNOME_*",
+    "KONSOLE_*",
+    "KITTY_*",
+    "ALACRITTY_*",
+    "WEZTERM_*",
+    "CULPRIT_*",
 };
 
 static bool is_of_terminal(const char *name)
@@ -21,10 +59,10 @@ static bool is_of_terminal(const char *name)
     return false;
 }
 
-static struct hash hash_environment(const struct doc *environment)
+struct hash builder_environment(const struct job *job)
 {
     struct doc *lasting = doc_new_map();
-    DOC_EACH_MEMBER (variable, environment) {
+    DOC_EACH_MEMBER (variable, doc_get(job->local, "environment")) {
         if (!is_of_terminal(variable.key)) {
             doc_set(lasting, variable.key, variable.value);
         }
@@ -41,7 +79,7 @@ void builder_note(const struct task *task, struct doc *fact)
         return;
     }
     if (job->engine->local) {
-        struct hash environment = hash_environment(doc_get(job->local, "environment"));
+        struct hash environment = builder_environment(job);
         doc_set_text(fact, "builder", environment.hex);
     } else {
         doc_set_text(fact, "builder", doc_text(task->agent->traits, "host"));

@@ -1,10 +1,11 @@
 #include "coordinator/engine/builds.h"
 
+#include <inttypes.h>
+
 #include "common/blobs.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/thinking.h"
-#include "coordinator/plan/plan.h"
 #include "coordinator/store/evidence.h"
 
 enum {
@@ -18,6 +19,9 @@ struct hash builds_key(const struct job *job, const char *pool, const struct doc
     buffer_format(&name, "%s %s %s", doc_text_or(job_lane(job, pool), "family", ""),
                   doc_text_or(build, "commit", ""),
                   doc_flag(build, "clean") ? "clean" : "incremental");
+    if (doc_integer(build, "copy", 0) > 0) {
+        buffer_format(&name, " %" PRId64, doc_integer(build, "copy", 0));
+    }
     struct hash key = hash_bytes(name.bytes, name.size);
     buffer_clear(&name);
     return key;
@@ -29,20 +33,24 @@ static struct doc *look_up(const struct job *job, const char *pool, const struct
     return store_build(job->engine->store, key.hex);
 }
 
-/* "" if the job knows that it does not build, and NULL if it knows nothing. */
-static const char *own_artifact(const struct job *job, const char *pool, const char *build_key)
+/* {artifact, installed}. It is empty if the job knows that the build fails, and NULL if it knows
+ * nothing. */
+static const struct doc *own_build(const struct job *job, const char *pool, const char *build_key)
 {
-    char *name = text_format("%s %s", pool, build_key);
-    const char *artifact = table_get(&job->artifacts, name);
-    free(name);
-    return artifact;
+    return doc_get(doc_get(job->builds, pool), build_key);
 }
 
 const char *builds_artifact(const struct job *job, const char *pool, const struct doc *build)
 {
     struct hash key = builds_key(job, pool, build);
-    const char *artifact = own_artifact(job, pool, key.hex);
+    const char *artifact = doc_text(own_build(job, pool, key.hex), "artifact");
     return blobs_size(job->engine->blobs, artifact) >= 0 ? artifact : NULL;
+}
+
+const struct doc *builds_installed(const struct job *job, const char *pool, const struct doc *build)
+{
+    struct hash key = builds_key(job, pool, build);
+    return doc_get(own_build(job, pool, key.hex), "installed");
 }
 
 bool builds_is_endpoint(const struct job *job, const char *commit)
@@ -63,23 +71,41 @@ static bool is_usable(const struct job *job, const struct doc *row)
            !builds_is_endpoint(job, doc_text(fact, "commit"));
 }
 
-static struct doc *as_cached(const struct doc *fact, const char *pool)
+/* A time still to come means that the clock was set back since. */
+static bool is_stale(const struct job *job, const struct doc *fact)
+{
+    int64_t made_ms = doc_integer(fact, "made_ms", 0);
+    return made_ms <
+               doc_integer(job->spec, "began_ms", 1000 * doc_integer(job->head, "submitted", 0)) ||
+           made_ms > engine_now_ms(job->engine);
+}
+
+/* Another job's fact, as this one is to hear it. `wish` is the one that it answers, or NULL. */
+static struct doc *as_cached(const struct job *job, const struct doc *fact, const char *pool,
+                             const struct doc *wish)
 {
     struct doc *cached = doc_copy_shallow(fact);
+    doc_remove(cached, "restart");
+    doc_remove(cached, "remake");
+    doc_update_only(cached, wish, (const char *const[]){"remake", NULL});
     doc_set_text(cached, "pool", pool);
     doc_set_flag(cached, "cached", true);
+    doc_set_flag(cached, "stale", is_stale(job, fact));
     return cached;
 }
 
 static void remember(struct job *job, const struct doc *fact, const char *build_key,
                      const char *artifact)
 {
-    char *name = text_format("%s %s", doc_text(fact, "pool"), build_key);
-    if (artifact || !table_get(&job->artifacts, name)) {
-        free(table_remove(&job->artifacts, name));
-        table_put(&job->artifacts, name, text_copy(artifact ? artifact : ""));
+    const char *pool = doc_text_or(fact, "pool", "");
+    if (!doc_get(job->builds, pool)) {
+        doc_set_map(job->builds, pool);
     }
-    free(name);
+    if (artifact || !own_build(job, pool, build_key)) {
+        struct doc *own = doc_set_map(doc_get(job->builds, pool), build_key);
+        doc_set_text(own, "artifact", artifact);
+        doc_set(own, "installed", doc_get(fact, "installed"));
+    }
     const char *agent = doc_text(fact, "agent");
     if (agent && artifact && !doc_has_text(job->builders, agent)) {
         doc_add_text(job->builders, agent);
@@ -100,35 +126,52 @@ static void record(struct job *job, const struct doc *fact, struct fact_origin o
     remember(job, fact, origin.build_key, origin.artifact);
 }
 
-/* Gives the job's own copy of the fact. */
-static struct doc *adopt(struct job *job, const char *pool, const struct doc *row)
+static void log_cached_failure(struct job *job, const struct doc *fact)
 {
-    struct doc *fact = as_cached(doc_get(row, "fact"), pool);
+    struct doc *entry = doc_new_map();
+    doc_update_only(entry, fact, (const char *const[]){"kind", "commit", "agent", "outcome", NULL});
+    const char *log = doc_text_or(fact, "log", "");
+    doc_set_format(entry, "text", "[Another job tried this build.]\n%s%s%s", log,
+                   *log && !text_ends(log, "\n") ? "\n" : "", doc_text_or(fact, "reason", ""));
+    job_log_take(job, entry);
+}
+
+/* Gives the job's own copy of the fact. */
+static struct doc *adopt(struct job *job, const char *pool, const struct doc *row,
+                         const struct doc *wish)
+{
+    struct doc *fact = as_cached(job, doc_get(row, "fact"), pool, wish);
     record(job, fact,
            (struct fact_origin){.build_key = doc_text(row, "key"),
                                 .artifact = doc_text(row, "artifact")});
+    if (!doc_text(row, "artifact")) {
+        log_cached_failure(job, fact);
+    }
     return fact;
 }
 
-/* A commit that has been built is wished for again only for the sake of new artifacts. */
-static bool is_remake(const struct doc *wish)
+/* Whether another job's build will do. */
+static bool answers(const struct job *job, const struct doc *fact, const struct doc *wish)
 {
-    return doc_flag(wish, "again") || doc_get(wish, "like");
-}
-
-static bool answers(const struct doc *fact, const struct doc *wish)
-{
-    return !is_remake(wish) || (doc_text_is(fact, "outcome", "built") &&
-                                plan_builds_match(fact, doc_get(wish, "like")));
+    bool built = doc_text_is(fact, "outcome", "built");
+    const char *builder = doc_text(doc_get(wish, "like"), "builder");
+    if (doc_flag(wish, "again")) {
+        return built;
+    }
+    if (doc_flag(wish, "restart") ||
+        (builder && !(built && doc_text_is(fact, "builder", builder)))) {
+        return false;
+    }
+    return (doc_integer(wish, "copy", 0) == 0 && !builder) || !is_stale(job, fact);
 }
 
 bool builds_reuse(struct job *job, const struct doc *wish)
 {
     const char *pool = doc_text(wish, "pool");
     struct doc *row = look_up(job, pool, wish);
-    bool usable = is_usable(job, row) && answers(doc_get(row, "fact"), wish);
+    bool usable = is_usable(job, row) && answers(job, doc_get(row, "fact"), wish);
     if (usable) {
-        thinking_tell_take(job, adopt(job, pool, row));
+        thinking_tell_take(job, adopt(job, pool, row, wish));
     }
     doc_free(row);
     return usable;
@@ -138,13 +181,15 @@ void builds_offer(struct job *job)
 {
     job->offered_ms = engine_now_ms(job->engine);
     DOC_EACH_MEMBER (lane, doc_get(job->spec, "lanes")) {
-        struct doc *rows = store_family(job->engine->store, doc_text(lane.value, "family"));
-        DOC_EACH (row, rows) {
-            if (!own_artifact(job, lane.key, doc_text(row, "key")) && is_usable(job, row)) {
-                doc_add_take(job->news, as_cached(doc_get(row, "fact"), lane.key));
+        struct doc *newest_first = store_family(job->engine->store, doc_text(lane.value, "family"));
+        for (size_t at = doc_count(newest_first); at-- > 0;) {
+            const struct doc *row = doc_at(newest_first, at);
+            if (doc_text(row, "artifact") && !own_build(job, lane.key, doc_text(row, "key")) &&
+                is_usable(job, row)) {
+                doc_add_take(job->news, as_cached(job, doc_get(row, "fact"), lane.key, NULL));
             }
         }
-        doc_free(rows);
+        doc_free(newest_first);
     }
 }
 
@@ -153,10 +198,10 @@ void builds_claim(struct job *job, const struct doc *wish)
     const char *pool = doc_text(wish, "pool");
     DOC_EACH (build, doc_get(wish, "builds")) {
         struct hash key = builds_key(job, pool, build);
-        struct doc *row = own_artifact(job, pool, key.hex) ? NULL : look_up(job, pool, build);
-        struct doc *fact = doc_text(row, "artifact") ? adopt(job, pool, row) : NULL;
+        struct doc *row = own_build(job, pool, key.hex) ? NULL : look_up(job, pool, build);
+        struct doc *fact = doc_text(row, "artifact") ? adopt(job, pool, row, NULL) : NULL;
         /* It may have replaced the one that was offered. */
-        if (fact && doc_integer(fact, "time", 0) >= job->offered_ms / 1000) {
+        if (fact && doc_integer(fact, "made_ms", 0) >= job->offered_ms) {
             thinking_tell_take(job, doc_share(fact));
         }
         doc_free(fact);
@@ -229,7 +274,7 @@ static struct task *answered_twin(const struct engine *engine, const char *key,
                                   const struct doc *fact)
 {
     struct task *twin = table_get(&engine->builders, key);
-    while (twin && !answers(fact, twin->wish)) {
+    while (twin && !answers(twin->job, fact, twin->wish)) {
         twin = twin->next_twin;
     }
     return twin;
@@ -238,19 +283,33 @@ static struct task *answered_twin(const struct engine *engine, const char *key,
 void builds_conclude(struct task *task, struct doc *fact, const char *artifact, bool lasting)
 {
     struct engine *engine = task->job->engine;
+    const struct doc *lane = job_lane(task->job, task_pool(task));
     struct hash key = task->build_key;
     doc_set_text(fact, "kind", "build");
-    doc_update_only(fact, task->wish, (const char *const[]){"pool", "commit", "clean", NULL});
+    doc_update_only(
+        fact, task->wish,
+        (const char *const[]){"pool", "commit", "clean", "copy", "restart", "remake", NULL});
     doc_set_integer(fact, "time", engine_now_ms(engine) / 1000);
-    lasting = lasting && (artifact || !is_remake(task->wish));
+    doc_set_integer(fact, "made_ms", engine_now_ms(engine));
+    if (doc_flag(task->wish, "restart")) {
+        store_forget_family(engine->store, doc_text(lane, "family"));
+    }
+    /* A failure does not replace a build that has worked, and a job that was resumed under other
+     * variables builds what its family does not describe. */
+    lasting = lasting &&
+              (artifact || !(doc_flag(task->wish, "again") || doc_get(task->wish, "like"))) &&
+              (!doc_text(lane, "environment") ||
+               doc_text_is(fact, "builder", doc_text(lane, "environment")));
     if (lasting) {
-        store_save_build(engine->store, key.hex,
-                         doc_text(job_lane(task->job, task_pool(task)), "family"), artifact, fact);
+        store_save_build(engine->store, key.hex, doc_text(lane, "family"), artifact, fact);
     }
     conclude_one(task, fact, artifact);
     /* Another job may have a longer time limit, or other rights to a submodule. */
     for (struct task *twin; lasting && (twin = answered_twin(engine, key.hex, fact));) {
-        struct doc *cached = as_cached(fact, task_pool(twin));
+        struct doc *cached = as_cached(twin->job, fact, task_pool(twin), twin->wish);
+        if (!artifact) {
+            log_cached_failure(twin->job, cached);
+        }
         conclude_one(twin, cached, artifact);
         doc_free(cached);
     }

@@ -1,4 +1,5 @@
-/* The builds that jobs share. A `build` argument is {commit, clean}.
+/* The builds that jobs share. A `build` argument is {commit, clean, copy}, where `copy`
+ * counts the builds of that commit from 0.
  *
  * The store has the latest build of each key, which any job may replace. So each job keeps to the
  * artifact that its own fact names, and its plan is told whenever that changes. */
@@ -12,9 +13,14 @@ struct hash builds_key(const struct job *job, const char *pool, const struct doc
 /* The job's blob; NULL if it has none, or that has been pruned. */
 const char *builds_artifact(const struct job *job, const char *pool, const struct doc *build);
 
+/* What that build wrote outside its folder, as its agent reported it; or NULL. */
+const struct doc *builds_installed(const struct job *job, const char *pool,
+                                   const struct doc *build);
+
 bool builds_is_endpoint(const struct job *job, const char *commit);
 
-/* Answers a wish with what was built before, if it can. */
+/* Answers a wish with what was built before, if it can. A copy above 0 is asked for to test the
+ * others, so only one made since the job began will do. */
 bool builds_reuse(struct job *job, const struct doc *wish);
 
 /* Adds a fact to job->news for each earlier build that could spare it one. These are not stored:

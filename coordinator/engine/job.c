@@ -92,6 +92,7 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
         .local = doc_share(local),
         .secrets = masking_of_job(engine, spec, local),
         .news = doc_new_list(),
+        .builds = doc_new_map(),
         .failed_on = doc_new_map(),
         .builders = doc_new_list(),
     };
@@ -108,7 +109,7 @@ struct job *job_load(struct engine *engine, int64_t id, const struct doc *local)
 static void free_job(struct job *job)
 {
     plan_free(job->plan);
-    table_clear(&job->artifacts, free);
+    doc_free(job->builds);
     doc_free(job->builders);
     doc_free(job->failed_on);
     doc_free(job->news);

@@ -10,8 +10,9 @@ struct job {
     struct engine *engine;
     int64_t id;
     struct doc *head;
-    /* {job, request, seed, pools, project (its recipe), budget_seconds}, then {pins, pinned_files},
-     * then {lanes, recipes}. Workers share it, so it is replaced and never changed. */
+    /* {job, request, seed, began_ms, pools, project (its recipe), budget_seconds}, then {pins,
+     * pinned_files}, then {lanes, recipes}. Workers share it, so it is replaced and never changed.
+     */
     struct doc *spec;
     struct doc *local;      /* The request's `local`. It holds secrets, so it is never stored. */
     struct secrets secrets; /* To mask in whatever its commands and git print. */
@@ -20,11 +21,11 @@ struct job {
     char *setback;      /* Why it waits to try again; see setback.h. */
     int64_t setback_ms; /* Since when it has made no headway. */
     struct plan *plan;
-    struct doc *news;       /* Facts that the plan has not been given. */
-    struct table artifacts; /* Of the builds that it has a stored fact for; see builds.h. */
-    int64_t offered_ms;     /* When its plan heard of other jobs' builds. */
-    struct doc *failed_on;  /* {commit: the agent where its last launch failed} */
-    struct doc *builders;   /* Agents that have built for it, in order. */
+    struct doc *news;      /* Facts that the plan has not been given. */
+    struct doc *builds;    /* By pool and key: those that it has a stored fact for. */
+    int64_t offered_ms;    /* When its plan heard of other jobs' builds. */
+    struct doc *failed_on; /* {commit: the agent where its last launch failed} */
+    struct doc *builders;  /* Agents that have built for it, in order. */
 
     struct task **tasks;
     size_t task_count;

@@ -1,12 +1,20 @@
 #include "coordinator/engine/lanes.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
+#include "coordinator/engine/builder.h"
 #include "coordinator/engine/prepare.h"
+
+enum {
+    /* Raise it when agents check out a commit in another way, so that older builds are not used. */
+    CHECKOUT_VERSION = 2,
+    MAX_LISTED_HOSTS = 12,
+};
 
 struct wanted {
     const char *pool;
@@ -57,6 +65,66 @@ const char *lanes_likely_os(const struct engine *engine, const char *pool)
     return agent ? doc_text(agent->traits, "os") : doc_text_or(required, "os", "linux");
 }
 
+struct host_choice {
+    const struct agent *agent;
+    size_t earlier_alike; /* Hosts with the same hardware that go before it. */
+    uint64_t draw;
+};
+
+static int by_draw(const void *left_item, const void *right_item)
+{
+    const struct host_choice *left = left_item;
+    const struct host_choice *right = right_item;
+    if (left->earlier_alike != right->earlier_alike) {
+        return left->earlier_alike < right->earlier_alike ? -1 : 1;
+    }
+    return (left->draw > right->draw) - (left->draw < right->draw);
+}
+
+/* Each job has an order of its own, so that the jobs of a large pool do not all want one host. */
+static uint64_t draw_for(const struct job *job, const char *host)
+{
+    char *text = text_format("%" PRId64 " %s", doc_integer(job->spec, "seed", 0), host);
+    struct hash hash = hash_bytes(text, strlen(text));
+    free(text);
+    hash.hex[2 * sizeof(uint64_t)] = '\0';
+    return strtoull(hash.hex, NULL, 16);
+}
+
+bool lanes_list_hosts(const struct job *job, const char *pool, struct doc *hosts)
+{
+    const struct doc *lane = job_lane(job, pool);
+    struct wanted wanted = {doc_text(lane, "bench_pool"), false, doc_text(lane, "platform")};
+    struct host_choice *choices = memory_array(job->engine->agents.count, sizeof *choices);
+    size_t count = 0;
+    struct table seen = {0};
+    TABLE_EACH (entry, &job->engine->agents) {
+        const struct agent *agent = entry->value;
+        const char *host = doc_text(agent->traits, "host");
+        if (host && agent->state == SCHEDULER_READY && serves(agent, wanted) &&
+            !table_get(&seen, host)) {
+            table_put(&seen, host, entry->value);
+            choices[count++] = (struct host_choice){agent, 0, draw_for(job, host)};
+        }
+    }
+    table_clear(&seen, NULL);
+    qsort(choices, count, sizeof *choices, by_draw);
+    struct table kinds = {0};
+    for (size_t at = 0; at < count; at++) {
+        const char *hardware = choices[at].agent->hardware.hex;
+        table_get_index(&kinds, hardware, &choices[at].earlier_alike);
+        table_put_index(&kinds, hardware, choices[at].earlier_alike + 1);
+    }
+    qsort(choices, count, sizeof *choices, by_draw);
+    for (size_t at = 0; at < count && at < MAX_LISTED_HOSTS; at++) {
+        doc_add(hosts, doc_get(choices[at].agent->traits, "host"));
+    }
+    bool mixed = kinds.count > 1;
+    table_clear(&kinds, NULL);
+    free(choices);
+    return mixed;
+}
+
 /* A command is a string or a list of words. */
 static bool mentions_pool(const struct doc *command)
 {
@@ -77,7 +145,9 @@ static struct hash family_of(const struct job *job, const char *pool, const stru
                     (const char *const[]){"build", "artifacts", "env", "submodule_urls", NULL});
     doc_update_only(inputs, doc_get(recipe, "harness"), (const char *const[]){"setup", NULL});
     doc_update_only(inputs, lane,
-                    (const char *const[]){"platform", "build_platform", "toolchain", "with", NULL});
+                    (const char *const[]){"platform", "build_platform", "toolchain", "with",
+                                          "environment", NULL});
+    doc_set_integer(inputs, "checkout", CHECKOUT_VERSION);
     if (mentions_pool(doc_get(recipe, "build"))) {
         doc_set_text(inputs, "pool", pool);
     }
@@ -136,6 +206,10 @@ static bool bind_pool(struct job *job, const char *pool, struct doc *bound, stru
     doc_set_text(lane, "build_platform", builder->platform);
     doc_set_text(lane, "toolchain",
                  doc_text_or(job->local, "toolchain", doc_text(builder->traits, "toolchain")));
+    if (local && doc_get(recipe, "build")) {
+        struct hash environment = builder_environment(job);
+        doc_set_text(lane, "environment", environment.hex);
+    }
     if (!add_pinned_files(job, pool, lane, error)) {
         return false;
     }

@@ -271,7 +271,10 @@ static void take_block(struct task *task, const struct reading *reading)
     struct engine *engine = reading->engine;
     struct agent *agent = task->agent;
     struct doc *facts = secrets_mask_output(&task->job->secrets, reading->facts);
-    const struct doc *first = doc_at(facts, 0);
+    struct doc *first = doc_at(facts, 0);
+    if (doc_text_is(first, "kind", "block")) {
+        doc_update_only(first, agent->traits, (const char *const[]){"host", NULL});
+    }
     bool failed = note_launches(task, first);
     bill(task->job, "runs", doc_count(doc_get(first, "launches")),
          seconds_of(reading->report.result));

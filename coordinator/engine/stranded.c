@@ -31,8 +31,9 @@ static bool is_stranded(const struct job *job)
 
 static void begin_again(struct job *job)
 {
-    static const char WHY[] = "no agent has the job's toolchain and platform any more, so it "
-                              "begins again on those there are";
+    static const char WHY[] =
+        "no agent has the job's toolchain and platform, or runs on its machines, any more, so it "
+        "begins again on those there are";
     struct engine *engine = job->engine;
     int64_t id = job->id;
     log_warning("job-restarted", "job=%" PRId64 " %s", id, WHY);

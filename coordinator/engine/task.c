@@ -41,8 +41,14 @@ struct scheduler_task task_needs(const struct job *job, const char *pool, enum s
 
 struct scheduler_task task_own_needs(const struct task *task)
 {
-    return task_needs(task->job, task_pool(task),
-                      task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    struct scheduler_task needs = task_needs(
+        task->job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    needs.hosts = task->hosts;
+    needs.host_count = task->host_count;
+    needs.placement = doc_text_is(task->wish, "placement", "only")        ? SCHEDULER_ONLY
+                      : doc_text_is(task->wish, "placement", "preferred") ? SCHEDULER_PREFERRED
+                                                                          : SCHEDULER_WHILE_READY;
+    return needs;
 }
 
 int task_machines(const struct task *task)
@@ -51,13 +57,21 @@ int task_machines(const struct task *task)
     return advice_machines(task->job->engine->scheduler, &needs);
 }
 
-/* NULL if any will do, or must. */
-static const char *host_for(const struct task *task)
+/* Without a lab there is one machine, whose name may change between a job and its resumption. */
+static void note_hosts(struct task *task)
 {
-    const struct engine *engine = task->job->engine;
-    struct scheduler_task needs = task_own_needs(task);
-    needs.host = engine->local ? NULL : doc_text(doc_get(task->wish, "like"), "builder");
-    return needs.host && advice_machines(engine->scheduler, &needs) > 0 ? needs.host : NULL;
+    const struct doc *hosts = doc_get(task->wish, "hosts");
+    const char *builder = doc_text(doc_get(task->wish, "like"), "builder");
+    task->hosts = memory_array(doc_count(hosts) + 1, sizeof *task->hosts);
+    if (task->job->engine->local) {
+        return;
+    }
+    if (builder) {
+        task->hosts[task->host_count++] = builder;
+    }
+    DOC_EACH (host, doc_get(task->wish, "placement") ? hosts : NULL) {
+        task->hosts[task->host_count++] = doc_as_text(host);
+    }
 }
 
 void task_enqueue(struct task *task)
@@ -70,7 +84,6 @@ void task_enqueue(struct task *task)
     description.id = task->id;
     description.attempt = task->attempt;
     description.seconds = doc_number(task->wish, "seconds", 0);
-    description.host = host_for(task);
     description.builds = names;
     if (task_builds(task)) {
         names[description.build_count++] = description.share_key = task->build_key.hex;
@@ -82,7 +95,6 @@ void task_enqueue(struct task *task)
         description.avoid =
             doc_text_or(job->failed_on, doc_text_or(build, "commit", ""), description.avoid);
     }
-    task->pinned = description.host != NULL;
     task->parked = false;
     scheduler_add_task(job->engine->scheduler, &description, engine_now_ms(job->engine));
     free((void *)names);
@@ -93,17 +105,6 @@ void task_park(struct task *task)
 {
     task->parked = true;
     scheduler_remove_task(task->job->engine->scheduler, task->id, engine_now_ms(task->job->engine));
-}
-
-void task_unpin_stuck(struct engine *engine)
-{
-    TABLE_EACH (entry, &engine->tasks) {
-        struct task *task = entry->value;
-        if (task->pinned && !task->agent && !host_for(task)) {
-            task_park(task);
-            task_enqueue(task);
-        }
-    }
 }
 
 static struct task *new_task(struct job *job, int64_t id, const struct doc *wish, int64_t attempt)
@@ -118,6 +119,7 @@ static struct task *new_task(struct job *job, int64_t id, const struct doc *wish
         task->next_twin = table_get(&engine->builders, task->build_key.hex);
         table_put(&engine->builders, task->build_key.hex, task);
     }
+    note_hosts(task);
     task_enqueue(task);
     return task;
 }
@@ -189,6 +191,7 @@ void task_free(struct task *task)
         }
     }
     job->task_count = kept;
+    free((void *)task->hosts);
     doc_free(task->faulted_on);
     doc_free(task->wish);
     free(task);

@@ -11,8 +11,9 @@ struct task {
     struct doc *wish;       /* With `again`, not the plan's: it replaces a lost artifact. */
     struct hash build_key;  /* Empty unless it builds. */
     struct task *next_twin; /* Another job's task for the same build. */
-    bool pinned;            /* To the host whose build it is to match. */
-    bool parked;            /* Out of the queue until its artifacts are rebuilt. */
+    const char **hosts;     /* Where it is to run; the names are in the wish. */
+    size_t host_count;
+    bool parked; /* Out of the queue until its artifacts are rebuilt. */
 
     struct agent *agent; /* NULL unless it is leased. */
     int64_t attempt;
@@ -35,9 +36,6 @@ void task_restore(struct job *job, const struct doc *row);
 
 void task_enqueue(struct task *task);
 void task_park(struct task *task);
-
-/* Lets any builder take the tasks whose own host has no ready agent any more. */
-void task_unpin_stuck(struct engine *engine);
 
 /* Its agent is told at its next renewal. task_free leaves what is stored. */
 void task_remove(struct task *task);

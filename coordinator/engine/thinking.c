@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/builds.h"
+#include "coordinator/engine/lanes.h"
 #include "coordinator/engine/setback.h"
 #include "coordinator/plan/plan.h"
 #include "coordinator/scheduler/advice.h"
@@ -62,12 +63,14 @@ static void make_plan(struct job *job)
     job->plan = plan_new(job->engine->mirrors, job->spec);
     struct doc *rows = store_facts(store, job->id);
     DOC_EACH (row, rows) {
-        doc_add(job->news, doc_get(row, "fact"));
         builds_recall(job, row);
+    }
+    builds_offer(job);
+    DOC_EACH (row, rows) {
+        doc_add(job->news, doc_get(row, "fact"));
     }
     doc_free(rows);
     if (bisects(job)) {
-        builds_offer(job);
         struct doc *suspects = store_suspects(store, job_repository(job));
         DOC_EACH (commit, suspects) {
             suspect(job, doc_as_text(commit));
@@ -93,6 +96,15 @@ static struct doc *describe_situation(const struct job *job)
     int64_t width = doc_integer(doc_get(doc_get(job->spec, "request"), "options"), "width", 0);
     if (width == 0) {
         width = local ? 1 : advice_width(scheduler, job->id, build_pool);
+    }
+    struct doc *hosts = doc_set_map(situation, "hosts_by_pool");
+    DOC_EACH (name, doc_get(job->spec, "pools")) {
+        bool mixed =
+            lanes_list_hosts(job, doc_as_text(name), doc_set_list(hosts, doc_as_text(name)));
+        if (name_index == 0) {
+            doc_set(situation, "hosts", doc_get(hosts, pool));
+            doc_set_flag(situation, "mixed", mixed);
+        }
     }
     doc_set_integer(situation, "width", width);
     doc_set_integer(situation, "builders", local ? 1 : advice_machines(scheduler, &building));

@@ -78,7 +78,6 @@ void upkeep_tick(struct engine *engine)
     if (is_due(engine, engine->upkeep.retried_ms, 1)) {
         engine->upkeep.retried_ms = now_ms;
         setback_retry_all(engine);
-        task_unpin_stuck(engine);
     }
     if (!engine->local && is_due(engine, engine->upkeep.rescued_ms, RESCUE_EVERY_LEASES)) {
         engine->upkeep.rescued_ms = now_ms;

@@ -48,6 +48,15 @@ static bool might_match(const char *wanted, const char *trait)
     return !wanted || !trait || text_equal(wanted, trait);
 }
 
+static bool may_use_host(const struct agent *agent, const struct scheduler_task *task)
+{
+    bool may = task->host_count == 0 || task->placement != SCHEDULER_ONLY;
+    for (size_t i = 0; i < task->host_count && !may; i++) {
+        may = text_equal(task->hosts[i], agent->host_name);
+    }
+    return may;
+}
+
 int advice_machines(const struct scheduler *scheduler, const struct scheduler_task *task)
 {
     const struct pool *pool = table_get(&scheduler->pools, task->pool);
@@ -60,8 +69,7 @@ int advice_machines(const struct scheduler *scheduler, const struct scheduler_ta
         const struct agent *agent = pool->agents[i];
         if (agent->state == SCHEDULER_READY && has_role(agent, task) &&
             might_match(task->platform, agent->platform) &&
-            might_match(task->toolchain, agent->toolchain) &&
-            (!task->host || text_equal(task->host, agent->host_name))) {
+            might_match(task->toolchain, agent->toolchain) && may_use_host(agent, task)) {
             machines +=
                 task->kind == SCHEDULER_BUILD || agent->shares_host || !agent->host->counted;
             agent->host->counted = true;
@@ -77,6 +85,7 @@ enum shortfall {
     LACKS_FITNESS,
     LACKS_PLATFORM,
     LACKS_TOOLCHAIN,
+    LACKS_HOST,
     LACKS_NOTHING
 };
 
@@ -91,7 +100,10 @@ static enum shortfall shortfall_of(const struct agent *agent, const struct sched
     if (!might_match(task->platform, agent->platform)) {
         return LACKS_PLATFORM;
     }
-    return might_match(task->toolchain, agent->toolchain) ? LACKS_NOTHING : LACKS_TOOLCHAIN;
+    if (!might_match(task->toolchain, agent->toolchain)) {
+        return LACKS_TOOLCHAIN;
+    }
+    return !agent->platform || may_use_host(agent, task) ? LACKS_NOTHING : LACKS_HOST;
 }
 
 bool advice_can_serve(const struct scheduler *scheduler, const struct scheduler_task *task,
@@ -124,6 +136,9 @@ bool advice_can_serve(const struct scheduler *scheduler, const struct scheduler_
         return error_set(error, ERROR_FAILED,
                          "no %s agent of pool %s has the toolchain that this job began with (%s)",
                          role, task->pool, task->toolchain);
+    case LACKS_HOST:
+        return error_set(error, ERROR_FAILED, "no %s agent of pool %s runs on %s", role, task->pool,
+                         task->hosts[0]);
     default:
         return true;
     }

@@ -12,7 +12,7 @@ enum {
  * 1 while others wait, more while builders idle. */
 int advice_width(const struct scheduler *scheduler, int64_t job, const char *pool);
 
-/* These two read only a task's kind, pool, platform and toolchain, and the first its host. */
+/* These two read only a task's kind, pool, platform, toolchain, hosts and placement. */
 
 /* How many tasks like this could run at once, were the pool's ready agents all idle. */
 int advice_machines(const struct scheduler *scheduler, const struct scheduler_task *task);

@@ -163,11 +163,9 @@ static struct need *need_of(struct scheduler *scheduler, const struct scheduler_
         .kind = task->kind,
         .platform = ledger_name(scheduler, task->platform),
         .toolchain = ledger_name(scheduler, task->toolchain),
-        .host_name = ledger_name(scheduler, task->host),
     };
-    char *key = text_format("%p %d %p %p %p", (void *)wanted.pool, (int)wanted.kind,
-                            (const void *)wanted.platform, (const void *)wanted.toolchain,
-                            (const void *)wanted.host_name);
+    char *key = text_format("%p %d %p %p", (void *)wanted.pool, (int)wanted.kind,
+                            (const void *)wanted.platform, (const void *)wanted.toolchain);
     struct need *need = table_get(&scheduler->needs, key);
     if (!need) {
         need = memory_copy(&wanted, sizeof(wanted));
@@ -212,6 +210,12 @@ static struct task *new_task(struct scheduler *scheduler, struct job *job,
     for (size_t i = 0; i < wanted->build_count; i++) {
         task->builds[i] = text_copy(wanted->builds[i] ? wanted->builds[i] : "");
     }
+    task->hosts = memory_array(wanted->host_count, sizeof(char *));
+    task->host_count = wanted->host_count;
+    task->placement = wanted->placement;
+    for (size_t i = 0; i < wanted->host_count; i++) {
+        task->hosts[i] = ledger_name(scheduler, wanted->hosts[i]);
+    }
     task->sibling = job->tasks;
     job->tasks = task;
     table_put(&scheduler->tasks, key_of(task->id).text, task);
@@ -250,6 +254,7 @@ static void free_task(void *value)
         free(task->builds[i]);
     }
     free(task->builds);
+    free((void *)task->hosts);
     free(task->avoid);
     free(task->prefer);
     free(task);

@@ -88,6 +88,11 @@ static void explain_wait(const struct task *task, struct doc *row)
     } else if (task->need->fitting[SCHEDULER_READY] == 0) {
         explain_no_agent(task->need, row);
         doc_set_take(row, "start_seconds", NULL);
+    } else if (placement_lacks_host(task)) {
+        doc_set_text(row, "why", "no-agent");
+        doc_set_format(row, "reason", "it must measure on %s%s, where no agent is ready",
+                       task->hosts[0], task->host_count > 1 ? " or a machine like it" : "");
+        doc_set_take(row, "start_seconds", NULL);
     } else if (ledger_at_limit(team)) {
         doc_set_text(row, "why", "limit");
         doc_set_format(row, "reason", "team %s is at its limit of %d machine%s at once", team->name,

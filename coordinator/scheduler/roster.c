@@ -12,8 +12,7 @@ bool roster_fits(const struct agent *agent, const struct need *need)
 {
     return (need->kind == SCHEDULER_BUILD ? agent->builds : agent->benches) &&
            (!need->platform || need->platform == agent->platform) &&
-           (!need->toolchain || need->toolchain == agent->toolchain) &&
-           (!need->host_name || need->host_name == agent->host_name);
+           (!need->toolchain || need->toolchain == agent->toolchain);
 }
 
 bool roster_serves(const struct agent *agent, const struct need *need)

@@ -108,17 +108,26 @@ enum scheduler_kind {
     SCHEDULER_MEASURE, /* Anything that needs a bench agent and a quiet host. */
 };
 
+/* How firmly a task keeps to the hosts that it names. */
+enum scheduler_placement {
+    SCHEDULER_WHILE_READY, /* Unless none has a ready agent that the task need not avoid. */
+    SCHEDULER_PREFERRED,   /* Likewise, and only until it has waited for about two tasks. */
+    SCHEDULER_ONLY,
+};
+
 struct scheduler_task {
     int64_t id;
     int64_t job;
     enum scheduler_kind kind;
     const char *pool;
-    const char *platform;  /* NULL: any. */
-    const char *toolchain; /* NULL: any. */
-    const char *host;      /* NULL: any. */
-    double seconds;        /* An estimate, for explanations only. 0: unknown. */
-    const char *avoid;     /* An agent that gets it only if no other ready one could. */
-    const char *prefer;    /* An agent that gets it if idle. */
+    const char *platform;     /* NULL: any. */
+    const char *toolchain;    /* NULL: any. */
+    const char *const *hosts; /* The best first. None: any. */
+    size_t host_count;
+    enum scheduler_placement placement;
+    double seconds;     /* An estimate, for explanations only. 0: unknown. */
+    const char *avoid;  /* An agent that gets it only if no other ready one could. */
+    const char *prefer; /* An agent that gets it if idle. */
     /* The builds that it runs or makes. An idle agent that has held them is preferred. */
     const char *const *builds;
     size_t build_count;

@@ -63,7 +63,6 @@ struct need {
     enum scheduler_kind kind;
     const char *platform;
     const char *toolchain;
-    const char *host_name;
     size_t queued;
     uint64_t unmet_pass; /* In that pass no agent is left for it. */
     /* Scratch for explanations: the agents that fit it, by state, as of `census_pass`. */
@@ -147,6 +146,9 @@ struct task {
     struct task *sibling;
     char *avoid;
     char *prefer;
+    const char **hosts;
+    size_t host_count;
+    enum scheduler_placement placement;
     char **builds;
     size_t build_count;
     double seconds;
@@ -238,6 +240,9 @@ int64_t leases_release(struct scheduler *scheduler, struct agent *agent, int64_t
 /* placement.c: the agent that should start the task now, or NULL. Otherwise it may keep an agent
  * or claim a host for the task, or mark its need as unmet for this pass. */
 struct agent *placement_find(struct scheduler *scheduler, struct task *task, int64_t now_ms);
+
+/* Whether the task may run only on hosts that have no ready agent for it. */
+bool placement_lacks_host(const struct task *task);
 
 /* forecast.c: sets every job's `place` and `start_seconds`. */
 void forecast_update(struct scheduler *scheduler, int64_t now_ms);

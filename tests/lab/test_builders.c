@@ -104,3 +104,36 @@ TEST(without_a_lab_builds_from_another_environment_blame_no_commit)
         shell_run("cd repo && culprit bisect base " INNOCENT " --state ../state --json");
     ck_assert_msg(doc_text_is(outcome.json, "status", "not-reproduced"), "%s", outcome.out);
 }
+
+TEST(without_a_lab_builds_are_shared_between_terminals_but_not_between_variables)
+{
+    repository_with_step("repo", 2, 2);
+    scratch_write("repo/culprit.yaml", LAB_COST_RECIPE "build: 'true'\n");
+    static const struct {
+        const char *variables;
+        int builds;
+    } RUNS[] = {
+        {"TMUX_PANE=1", 1}, {"TMUX_PANE=2", 0}, {"ENABLE_SESSION=1", 1}, {"USE_NETTY=1", 1}};
+    for (size_t at = 0; at < sizeof RUNS / sizeof *RUNS; at++) {
+        struct outcome outcome =
+            shell_run("cd repo && %s culprit check --state ../state --json", RUNS[at].variables);
+        ck_assert_msg(builds_of(outcome) == RUNS[at].builds, "%s: %s", RUNS[at].variables,
+                      outcome.out);
+    }
+}
+
+TEST(a_cached_failure_keeps_its_log_and_its_place_in_the_report)
+{
+    struct repository *repository = repository_with_step("repo", COMMITS, CULPRIT);
+    scratch_write("repo/culprit.yaml", LAB_COST_RECIPE
+                  "build: |\n"
+                  "  test $CULPRIT_COMMIT != $BROKEN || { echo no such header; exit 1; }\n");
+    for (int job = 1; job <= 2; job++) {
+        struct outcome outcome =
+            shell_run("cd repo && BROKEN=%s culprit bisect base tip --state ../state --json",
+                      repository_id(repository, CULPRIT - 1));
+        ck_assert_msg(doc_count(doc_get(outcome.json, "unbuildable")) == 1, "%s", outcome.out);
+    }
+    shell_must(
+        "culprit logs 2 --state state | grep -A1 'Another job tried' | grep -q 'no such header'");
+}

@@ -209,3 +209,89 @@ TEST(a_host_is_cleared_for_a_measurement_whose_turn_has_come)
     floor_finish(measurement, 1000);
     ck_assert_int_eq(floor_next().task, 11);
 }
+
+/* The hosts are first, second and other. The task names the first two. */
+static void open_with_placed_task(enum scheduler_placement placement)
+{
+    static const char *const hosts[] = {"first", "second"};
+    floor_open(NULL, 0);
+    FLOOR_AGENT("other", .host = "other");
+    FLOOR_AGENT("second", .host = "second");
+    FLOOR_AGENT("first", .host = "first");
+    scheduler_set_job(here.scheduler, &(struct scheduler_job){.id = 1, .team = "big"});
+    for (int64_t id = 1; id <= 3; id++) {
+        FLOOR_TASK(id, .job = 1, .kind = SCHEDULER_MEASURE, .hosts = hosts, .host_count = 2,
+                   .placement = placement);
+    }
+    ck_assert_str_eq(floor_next().agent, "first");
+    ck_assert_str_eq(floor_next().agent, "second");
+    ck_assert_int_eq(floor_next().task, 0);
+}
+
+static void drain(const char *host)
+{
+    struct scheduler_agent agent = {
+        .name = host, .pool = "pool", .host = host, .benches = true, .state = SCHEDULER_DRAINED};
+    scheduler_set_agent(here.scheduler, &agent, here.now_ms);
+}
+
+TEST(a_preferred_host_is_waited_for_briefly)
+{
+    open_with_placed_task(SCHEDULER_PREFERRED);
+    ck_assert_int_lt(scheduler_wake_ms(here.scheduler), here.now_ms + MINUTE_MS);
+    here.now_ms = scheduler_wake_ms(here.scheduler);
+    ck_assert_str_eq(floor_next().agent, "other");
+}
+
+TEST(a_task_keeps_to_its_hosts_while_one_is_ready)
+{
+    open_with_placed_task(SCHEDULER_WHILE_READY);
+    here.now_ms += HOUR_MS;
+    drain("first");
+    ck_assert_int_eq(floor_next().task, 0);
+    drain("second");
+    ck_assert_str_eq(floor_next().agent, "other");
+}
+
+TEST(a_task_that_is_bound_to_hosts_waits_for_them_and_says_so)
+{
+    static const char *const hosts[] = {"bound"};
+    floor_open(NULL, 0);
+    FLOOR_AGENT("other", .host = "other");
+    drain("bound");
+    scheduler_set_job(here.scheduler, &(struct scheduler_job){.id = 1, .team = "big"});
+    FLOOR_TASK(1, .job = 1, .kind = SCHEDULER_MEASURE, .hosts = hosts, .host_count = 1,
+               .placement = SCHEDULER_ONLY);
+    here.now_ms += HOUR_MS;
+    ck_assert_int_eq(floor_next().task, 0);
+    struct doc *advice = advice_job(here.scheduler, 1, here.now_ms);
+    ck_assert_str_eq(doc_text(advice, "reason"),
+                     "it must measure on bound, where no agent is ready");
+    doc_free(advice);
+    FLOOR_JOB(2, "big");
+    ck_assert_int_eq(floor_next().task, 2);
+    FLOOR_AGENT("bound", .host = "bound");
+    ck_assert_int_eq(floor_next().task, 1);
+}
+
+TEST(after_a_fault_a_task_leaves_its_host_unless_it_is_bound_to_it)
+{
+    static const char *const hosts[] = {"named"};
+    for (int bound = 0; bound < 2; bound++) {
+        if (bound) {
+            scheduler_remove_job(here.scheduler, 1, here.now_ms);
+        } else {
+            floor_open(NULL, 0);
+        }
+        FLOOR_AGENT("other", .host = "other");
+        FLOOR_AGENT("named", .host = "named");
+        scheduler_set_job(here.scheduler, &(struct scheduler_job){.id = 1, .team = "big"});
+        FLOOR_TASK(1, .job = 1, .hosts = hosts, .host_count = 1,
+                   .placement = bound ? SCHEDULER_ONLY : SCHEDULER_WHILE_READY);
+        struct scheduler_lease lease = floor_next();
+        ck_assert_str_eq(lease.agent, "named");
+        ck_assert(scheduler_give_back(here.scheduler, &lease, true, here.now_ms));
+        scheduler_ask(here.scheduler, "named", here.now_ms);
+        ck_assert_str_eq(floor_next().agent, bound ? "named" : "other");
+    }
+}
