@@ -129,7 +129,8 @@ static size_t position_of(const struct doc *builds, const struct doc *launch)
 {
     size_t at = 0;
     while (at < doc_count(builds) &&
-           !doc_text_is(doc_at(builds, at), "commit", doc_text(launch, "commit"))) {
+           !(doc_text_is(doc_at(builds, at), "commit", doc_text(launch, "commit")) &&
+             doc_integer(doc_at(builds, at), "copy", 0) == doc_integer(launch, "copy", 0))) {
         at++;
     }
     return at;

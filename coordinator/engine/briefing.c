@@ -8,7 +8,6 @@
 #include "coordinator/engine/leases.h"
 #include "coordinator/results/filter.h"
 #include "coordinator/results/results.h"
-#include "coordinator/store/evidence.h"
 
 enum {
     RENEWALS_PER_LEASE = 4,
@@ -83,11 +82,11 @@ static void add_ends(struct doc *briefing, const struct task *task, const struct
     struct doc *ends = doc_set_list(briefing, "ends");
     for (size_t side = 0; side < COUNT_OF(ENDS); side++) {
         doc_add_take(ends, doc_new_integer((int64_t)positions[side]));
-        struct hash key = builds_key(job, task_pool(task), doc_at(builds, positions[side]));
-        struct doc *row = store_build(job->engine->store, key.hex);
-        copy_as(doc_at(doc_get(briefing, "builds"), positions[side]), "installed",
-                doc_get(row, "fact"), "installed");
-        doc_free(row);
+        const struct doc *installed =
+            builds_installed(job, task_pool(task), doc_at(builds, positions[side]));
+        if (installed) {
+            doc_set(doc_at(doc_get(briefing, "builds"), positions[side]), "installed", installed);
+        }
     }
     if (text_starts(doc_text(recipe, "repo"), "/")) {
         copy_as(briefing, "work_tree", recipe, "repo");

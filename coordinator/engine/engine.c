@@ -27,6 +27,7 @@ struct engine_turns {
     uv_timer_t wake;
     int open_handles;
     int64_t clock_offset_ms;
+    struct engine_driver driver; /* In place of all the above, if it is set. */
     bool halted;
 
     struct pending *pending;
@@ -55,7 +56,9 @@ struct number_key engine_key(int64_t number)
 
 int64_t engine_now_ms(const struct engine *engine)
 {
-    return clock_steady_ms() + engine->turns->clock_offset_ms;
+    const struct engine_turns *turns = engine->turns;
+    return turns->driver.now_ms ? turns->driver.now_ms(turns->driver.context)
+                                : clock_steady_ms() + turns->clock_offset_ms;
 }
 
 bool engine_has_halted(const struct engine *engine)
@@ -100,27 +103,26 @@ static bool release_pending(struct engine_turns *turns, bool saved)
     return count > 0;
 }
 
+void engine_halt(struct engine *engine, const struct error *error)
+{
+    engine->turns->halted = true;
+    release_pending(engine->turns, false);
+    TELL_OBSERVERS(engine, halted, error)
+}
+
 static bool save(struct engine *engine)
 {
     job_flush_changes(engine);
     struct error error;
-    if (store_commit(engine->store, &error)) {
-        return true;
+    bool saved = store_commit(engine->store, &error);
+    if (!saved) {
+        engine_halt(engine, &error);
     }
-    engine->turns->halted = true;
-    release_pending(engine->turns, false);
-    TELL_OBSERVERS(engine, halted, &error)
-    return false;
+    return saved;
 }
 
-static void do_nothing(uv_timer_t *timer)
+int64_t engine_settle(struct engine *engine)
 {
-    (void)timer;
-}
-
-static void settle(uv_prepare_t *handle)
-{
-    struct engine *engine = handle->data;
     struct engine_turns *turns = engine->turns;
     /* Only once: after a slow commit, the renewals that came meanwhile must be read first. */
     if (!turns->halted) {
@@ -132,20 +134,35 @@ static void settle(uv_prepare_t *handle)
             break;
         }
     }
-    int64_t wait_ms = scheduler_wake_ms(engine->scheduler) - engine_now_ms(engine);
-    if (wait_ms < ENGINE_TICK_MS) {
-        uv_timer_start(&turns->wake, do_nothing, wait_ms > 1 ? (uint64_t)wait_ms : 1, 0);
-    }
+    return scheduler_wake_ms(engine->scheduler);
 }
 
-static void tick(uv_timer_t *timer)
+void engine_tick(struct engine *engine)
 {
-    struct engine *engine = timer->data;
     if (!engine->turns->halted) {
         agents_tick(engine);
         upkeep_tick(engine);
         TELL_OBSERVERS(engine, tick)
     }
+}
+
+static void do_nothing(uv_timer_t *timer)
+{
+    (void)timer;
+}
+
+static void settle(uv_prepare_t *handle)
+{
+    struct engine *engine = handle->data;
+    int64_t wait_ms = engine_settle(engine) - engine_now_ms(engine);
+    if (wait_ms < ENGINE_TICK_MS) {
+        uv_timer_start(&engine->turns->wake, do_nothing, wait_ms > 1 ? (uint64_t)wait_ms : 1, 0);
+    }
+}
+
+static void tick(uv_timer_t *timer)
+{
+    engine_tick(timer->data);
 }
 
 static void configure_scheduler(struct engine *engine)
@@ -209,8 +226,9 @@ static void take_up_jobs(struct engine *engine)
     doc_free(unended);
 }
 
-struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const struct doc *settings,
-                          bool local, struct error *error)
+static struct engine *open_engine(struct uv_loop_s *loop, struct engine_driver driver,
+                                  const char *folder, const struct doc *settings, bool local,
+                                  struct error *error)
 {
     struct store *store = store_open(folder, error);
     if (!store) {
@@ -227,9 +245,10 @@ struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const stru
         .store = store,
         .scheduler = scheduler_new(),
         .health = health_new(),
-        .workers = workers_new(loop),
+        .workers = loop ? workers_new(loop) : workers_new_driven(driver.add_work, driver.context),
         .turns = memory_new(sizeof *engine->turns),
     };
+    engine->turns->driver = driver;
     engine->turns->clock_offset_ms = clock_unix_ms() - clock_steady_ms();
     configure_scheduler(engine);
     upkeep_start(engine);
@@ -238,8 +257,22 @@ struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const stru
     masking_upgrade_store(engine);
     rights_log_settings(engine);
     take_up_jobs(engine);
-    start_turning(engine);
+    if (loop) {
+        start_turning(engine);
+    }
     return engine;
+}
+
+struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const struct doc *settings,
+                          bool local, struct error *error)
+{
+    return open_engine(loop, (struct engine_driver){0}, folder, settings, local, error);
+}
+
+struct engine *engine_new_driven(struct engine_driver driver, const char *folder,
+                                 const struct doc *settings, struct error *error)
+{
+    return open_engine(NULL, driver, folder, settings, false, error);
 }
 
 void engine_stop(struct engine *engine)
@@ -264,7 +297,6 @@ static void on_closed(uv_handle_t *handle)
 {
     struct engine_turns *turns = handle->data;
     if (--turns->open_handles == 0) {
-        free(turns->observers);
         free(turns);
     }
 }
@@ -274,9 +306,13 @@ void engine_free(struct engine *engine)
     struct engine_turns *turns = engine->turns;
     uv_handle_t *handles[] = {(uv_handle_t *)&turns->before_sleep, (uv_handle_t *)&turns->tick,
                               (uv_handle_t *)&turns->wake};
-    for (size_t at = 0; at < COUNT_OF(handles); at++) {
+    free(turns->observers);
+    for (size_t at = 0; engine->loop && at < COUNT_OF(handles); at++) {
         handles[at]->data = turns;
         uv_close(handles[at], on_closed);
+    }
+    if (!engine->loop) {
+        free(turns);
     }
     table_clear(&engine->jobs, NULL);
     table_clear(&engine->tasks, NULL);

@@ -78,6 +78,24 @@ struct engine_observer {
 struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const struct doc *settings,
                           bool local, struct error *error);
 
+/* Stands in for the event loop, the clock and the worker threads, so that a simulation decides when
+ * everything happens. After engine_stop it must conclude the work that it still holds. */
+struct engine_driver {
+    int64_t (*now_ms)(void *context);
+    void (*add_work)(void *context, struct work work);
+    void *context;
+};
+
+/* A lab's engine without a loop. Its driver calls engine_tick every ENGINE_TICK_MS, and
+ * engine_settle after whatever happens and again at the time which that returns. */
+struct engine *engine_new_driven(struct engine_driver driver, const char *folder,
+                                 const struct doc *settings, struct error *error);
+void engine_tick(struct engine *engine);
+int64_t engine_settle(struct engine *engine);
+
+/* Nothing more is saved or answered. What this turn wrote is lost, as in a crash. */
+void engine_halt(struct engine *engine, const struct error *error);
+
 /* Saves, and ends all work and all waiting. Call it before freeing any observer or waiter. The
  * store can still be read until engine_free, after which the loop must turn once more. */
 void engine_stop(struct engine *engine);

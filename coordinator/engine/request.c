@@ -9,7 +9,6 @@
 #include "coordinator/engine/lanes.h"
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/quota.h"
-#include "coordinator/flags/options.h"
 #include "coordinator/scheduler/advice.h"
 
 enum {
@@ -74,48 +73,6 @@ static const char *choose(const char *what, const char *name, const struct doc *
     }
     buffer_clear(&listed);
     return NULL;
-}
-
-static bool check_shape(const struct doc *request, struct error *error)
-{
-    static const char *const ENDS[] = {"baseline", "compare"};
-    static const struct request_option KEYS[] = {
-        {.name = "id", .type = OPTION_TEXT},
-        {.name = "kind", .type = OPTION_TEXT},
-        {.name = "baseline", .type = OPTION_TEXT},
-        {.name = "compare", .type = OPTION_TEXT},
-        {.name = "merge_base", .type = OPTION_SWITCH},
-        {.name = "project", .type = OPTION_TEXT},
-        {.name = "pools", .type = OPTION_NAMES},
-        {.name = "command", .type = OPTION_NAMES},
-        {.name = "recipe", .type = OPTION_MAP},
-        {.name = "overrides", .type = OPTION_MAP},
-        {.name = "local", .type = OPTION_MAP},
-        {.name = "rerun", .type = OPTION_SWITCH},
-        {0},
-    };
-    if (!options_check_types(KEYS, request, error)) {
-        return false;
-    }
-    bool compares = doc_text_is(request, "kind", "compare");
-    if (!compares && !doc_text_is(request, "kind", "bisect") &&
-        !doc_text_is(request, "kind", "check")) {
-        return error_set(error, ERROR_INPUT, "`kind` must be bisect, compare or check");
-    }
-    for (size_t at = 0; at < COUNT_OF(ENDS); at++) {
-        size_t size = strlen(doc_text_or(request, ENDS[at], ""));
-        if (size == 0 || size > REQUEST_MAX_NAME_BYTES) {
-            return error_set(error, ERROR_INPUT, "`%s` must name a revision, in at most %d bytes",
-                             ENDS[at], REQUEST_MAX_NAME_BYTES);
-        }
-    }
-    if (doc_count(doc_get(request, "pools")) > (compares ? REQUEST_MAX_POOLS : 1)) {
-        return error_set(error, ERROR_INPUT,
-                         "a bisect runs on one pool, and a comparison on up to %d; start a job for "
-                         "each",
-                         REQUEST_MAX_POOLS);
-    }
-    return options_check(doc_get(request, "options"), error);
 }
 
 static bool check_blobs(const struct engine *engine, const struct doc *request, struct error *error)
@@ -208,7 +165,7 @@ static bool check_pool(struct engine *engine, const char *team, const struct doc
 struct doc *request_to_spec(struct engine *engine, const char *team, const struct doc *request,
                             bool patient, struct error *error)
 {
-    if (!check_shape(request, error) || !check_blobs(engine, request, error) ||
+    if (!request_check(request, error) || !check_blobs(engine, request, error) ||
         !secrets_check_unmasked(doc_get(request, "overrides"), error)) {
         return NULL;
     }

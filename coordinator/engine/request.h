@@ -3,11 +3,7 @@
 #define COORDINATOR_ENGINE_REQUEST_H
 
 #include "coordinator/engine/engine.h"
-
-enum {
-    REQUEST_MAX_POOLS = 32,
-    REQUEST_MAX_NAME_BYTES = 1024, /* Of a revision or an id. */
-};
+#include "coordinator/model/request.h"
 
 /* A new job's spec (see job.h), which the caller frees; or NULL. Unless it is `patient`, a request
  * that no enrolled agent could serve is refused. */

@@ -33,6 +33,9 @@ struct queue {
 };
 
 struct workers {
+    void (*add)(void *context, struct work work); /* In place of all the rest, if it is set. */
+    void *add_context;
+
     uv_async_t signal;
     uv_mutex_t mutex;
     uv_cond_t quiet;
@@ -120,6 +123,14 @@ struct workers *workers_new(struct uv_loop_s *loop)
     return workers;
 }
 
+struct workers *workers_new_driven(void (*add)(void *context, struct work work), void *context)
+{
+    struct workers *workers = memory_new(sizeof *workers);
+    workers->add = add;
+    workers->add_context = context;
+    return workers;
+}
+
 static void add_thread(struct queue *queue)
 {
     uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = STACK_BYTES};
@@ -133,6 +144,10 @@ static void add_thread(struct queue *queue)
 
 void workers_add(struct workers *workers, struct work work)
 {
+    if (workers->add) {
+        workers->add(workers->add_context, work);
+        return;
+    }
     struct item *item = memory_new(sizeof *item);
     item->work = work;
     struct queue *queue = &workers->queues[work.queue];
@@ -171,6 +186,10 @@ static void on_closed(uv_handle_t *signal)
 
 void workers_free(struct workers *workers)
 {
+    if (workers->add) {
+        free(workers);
+        return;
+    }
     bool stopped = stop_threads(workers);
     conclude(workers, &workers->finished, false);
     for (size_t at = 0; at < WORK_QUEUES; at++) {

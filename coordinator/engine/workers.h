@@ -26,6 +26,8 @@ struct work {
 };
 
 struct workers *workers_new(struct uv_loop_s *loop);
+/* Without threads: all work goes to `add`, whose owner runs and concludes it. */
+struct workers *workers_new_driven(void (*add)(void *context, struct work work), void *context);
 void workers_add(struct workers *workers, struct work work);
 
 /* Gives running work a few seconds. What takes longer is abandoned, and never sees `done`. */

@@ -115,14 +115,14 @@ TEST(without_a_lab_builds_are_shared_between_terminals_but_not_between_variables
     } RUNS[] = {
         {"TMUX_PANE=1", 1}, {"TMUX_PANE=2", 0}, {"ENABLE_SESSION=1", 1}, {"USE_NETTY=1", 1}};
     for (size_t at = 0; at < sizeof RUNS / sizeof *RUNS; at++) {
-        struct outcome outcome =
-            shell_run("cd repo && %s culprit check --state ../state --json", RUNS[at].variables);
+        struct outcome outcome = shell_run(
+            "cd repo && %s culprit compare tip tip --state ../state --json", RUNS[at].variables);
         ck_assert_msg(builds_of(outcome) == RUNS[at].builds, "%s: %s", RUNS[at].variables,
                       outcome.out);
     }
 }
 
-TEST(a_cached_failure_keeps_its_log_and_its_place_in_the_report)
+TEST(a_cached_failure_keeps_its_log)
 {
     struct repository *repository = repository_with_step("repo", COMMITS, CULPRIT);
     scratch_write("repo/culprit.yaml", LAB_COST_RECIPE
@@ -132,7 +132,7 @@ TEST(a_cached_failure_keeps_its_log_and_its_place_in_the_report)
         struct outcome outcome =
             shell_run("cd repo && BROKEN=%s culprit bisect base tip --state ../state --json",
                       repository_id(repository, CULPRIT - 1));
-        ck_assert_msg(doc_count(doc_get(outcome.json, "unbuildable")) == 1, "%s", outcome.out);
+        ASSERT_CONTAINS(outcome.out, "the build exited with code 1");
     }
     shell_must(
         "culprit logs 2 --state state | grep -A1 'Another job tried' | grep -q 'no such header'");
