@@ -37,11 +37,6 @@ static size_t planned_pairs(const struct leg *leg, double size)
     return (size_t)fmin(fmax(pairs, fewest_pairs(&leg->fit)), 10 * MAX_PAIRS_IN_BLOCK);
 }
 
-static bool wants_clean_builds(const struct hunt *hunt)
-{
-    return hunt->options->incremental && !hunt->ledger->clean_only;
-}
-
 /* False if a clean build is still to be made, or shows that the incremental ones misled. */
 static bool find_clean_builds(const struct leg *leg, size_t gap, struct confirm *confirm)
 {
@@ -74,7 +69,7 @@ struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
         .need = {{nodes[0].commit, nodes[1].commit}, .stage = SEARCH_STAGE_CONFIRMING},
         .effect = {.before = nodes[0].artifact, .after = nodes[1].artifact},
     };
-    if (wants_clean_builds(leg->hunt) && !find_clean_builds(leg, gap, &confirm)) {
+    if (hunt_is_incremental(leg->hunt) && !find_clean_builds(leg, gap, &confirm)) {
         return confirm;
     }
     struct effect *effect = &confirm.effect;

@@ -61,11 +61,30 @@ static void compare_plainly(const struct survey *survey, const struct survey_str
     }
 }
 
+/* A share of slow launches does not drift, and blocks that end at a timeout hold few pairs, so all
+ * the fresh launches are pooled. */
+static struct effect confirm_share(const struct survey *survey, struct effect effect)
+{
+    struct survey_stretch all = {.end = survey->reading_count};
+    struct side low = side_of(survey, &all, effect.before);
+    struct side high = side_of(survey, &all, effect.after);
+    effect.pairs = low.count < high.count ? low.count : high.count;
+    if (effect.pairs) {
+        effect.size = high.sum / high.weight - low.sum / low.weight;
+        effect.error = sqrt(survey->share_variance * (1 / low.weight + 1 / high.weight));
+        effect.won = 0.5 + effect.size / 2;
+    }
+    return effect;
+}
+
 /* Only launches of one stretch are compared, so no drift of the machine can pass for an effect. */
 struct effect effect_confirmed(const struct survey *survey, const struct fit *fit, size_t before,
                                size_t after)
 {
     struct effect effect = {before, after, .freedom = fit->freedom, .fresh = true};
+    if (survey->share_variance) {
+        return confirm_share(survey, effect);
+    }
     double weight = 0;
     double squares = 0;
     double freedom = -1;
@@ -107,8 +126,9 @@ double effect_apply(const struct survey *survey, double value, double size)
 static bool is_behind(const struct effect *effect, const struct survey *survey,
                       const struct survey_stretch *stretch)
 {
-    return !effect->fresh || (side_of(survey, stretch, effect->before).count &&
-                              side_of(survey, stretch, effect->after).count);
+    return !effect->fresh || survey->share_variance ||
+           (side_of(survey, stretch, effect->before).count &&
+            side_of(survey, stretch, effect->after).count);
 }
 
 static const double *samples_of(const struct effect *effect, struct arena *arena,
@@ -120,7 +140,8 @@ static const double *samples_of(const struct effect *effect, struct arena *arena
         const struct survey_stretch *stretch = &survey->stretches[at];
         bool behind = is_behind(effect, survey, stretch);
         for (size_t i = stretch->begin; behind && i < stretch->end; i++) {
-            if (survey->readings[i].artifact == artifact) {
+            if (survey->readings[i].artifact == artifact &&
+                (!effect->fresh || survey->readings[i].confirmation)) {
                 samples[(*count)++] = survey->readings[i].raw;
             }
         }
@@ -138,12 +159,50 @@ static enum search_change change_of(double size, double margin)
     return fabs(size) + margin < SAME_WITHIN ? SEARCH_CHANGE_SAME : SEARCH_CHANGE_UNCLEAR;
 }
 
+static double slow_share(const struct effect *effect, const struct survey *survey, size_t artifact)
+{
+    double count = 0;
+    double slow = 0;
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        const struct survey_reading *reading = &survey->readings[i];
+        if (reading->artifact == artifact && (!effect->fresh || reading->confirmation)) {
+            count++;
+            slow += reading->value;
+        }
+    }
+    return slow / count;
+}
+
+/* A change in the share of slow launches moves the mean, and may leave the median where it was.
+ * The interval is the share's, scaled to the mean. */
+static void report_means(struct search_effect *report, const struct effect *effect,
+                         const struct survey *survey)
+{
+    report->slow_before = slow_share(effect, survey, effect->before);
+    report->slow_after = slow_share(effect, survey, effect->after);
+    report->before = sample_mean(report->before_samples, report->before_count);
+    report->after = sample_mean(report->after_samples, report->after_count);
+    double margin = effect_margin(effect, EFFECT_INTERVAL_RISK);
+    double moved = report->slow_after - report->slow_before;
+    report->change = change_of(effect->size, margin);
+    if (report->before > 0 && moved != 0) {
+        report->ratio = report->after / report->before;
+        double reach = fabs((report->ratio - 1) * margin / moved);
+        report->ratio_low = fmax(0, report->ratio - reach);
+        report->ratio_high = report->ratio + reach;
+    }
+}
+
 struct search_effect effect_report(const struct effect *effect, struct arena *arena,
                                    const struct survey *survey, const struct fit *fit)
 {
     struct search_effect report = {.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
     report.before_samples = samples_of(effect, arena, survey, effect->before, &report.before_count);
     report.after_samples = samples_of(effect, arena, survey, effect->after, &report.after_count);
+    if (survey->share_variance) {
+        report_means(&report, effect, survey);
+        return report;
+    }
     report.before = sample_median(report.before_samples, report.before_count);
     report.after = fit->exact ? sample_median(report.after_samples, report.after_count)
                               : effect_apply(survey, report.before, effect->size);
@@ -169,5 +228,12 @@ void effect_discount(struct search_effect *report, int direction, double expecte
     if (report->change == sought &&
         !(expected > 0 && fmin(low, high) >= FAIR_PART * log1p(expected))) {
         report->change = fmax(low, high) < SAME_WITHIN ? SEARCH_CHANGE_SAME : SEARCH_CHANGE_UNCLEAR;
+    }
+}
+
+void effect_withhold_same(struct search_effect *report, double bound)
+{
+    if (report->change == SEARCH_CHANGE_SAME && !(bound < SAME_WITHIN)) {
+        report->change = SEARCH_CHANGE_UNCLEAR;
     }
 }

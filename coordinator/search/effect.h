@@ -38,4 +38,7 @@ double effect_apply(const struct survey *survey, double value, double size);
  */
 void effect_discount(struct search_effect *report, int direction, double expected);
 
+/* Calls a change unclear rather than the same, unless its mean is bounded closely enough too. */
+void effect_withhold_same(struct search_effect *report, double bound);
+
 #endif

@@ -21,7 +21,13 @@ static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
 #define USUAL_SIZE_TO_HUNT 0.001
 #define USUAL_PAIRS 40
 #define USUAL_PAIRS_IF_CHEAP 150
+#define BRIEF_PAIRS 12
 #define SUGGESTIVE_SCORE 2.0
+/* Each timeout takes long, and a hunt that starts falsely ends by itself. So does one that goes on.
+ */
+#define LENIENT_START_RISK 0.02
+/* A share of slow launches that is not plain after so many launches is put down to chance. */
+#define LAUNCHES_TO_SHOW_SHARE 150
 
 static double size_to_hunt(const struct ends_question *question)
 {
@@ -54,7 +60,9 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
     if (question->min_effect > 0) {
         return false;
     }
-    double patience = fmin(USUAL_PAIRS + question->launches_per_build, USUAL_PAIRS_IF_CHEAP);
+    double patience = question->brief
+                          ? BRIEF_PAIRS
+                          : fmin(USUAL_PAIRS + question->launches_per_build, USUAL_PAIRS_IF_CHEAP);
     bool suggestive =
         question->direction * ends->effect.size > SUGGESTIVE_SCORE * ends->effect.error;
     return (ends->ruled_out < USUAL_SIZE_TO_RULE_OUT && !suggestive) ||
@@ -83,10 +91,12 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
         return ends;
     }
     double change = question->direction * ends.effect.size;
-    ends.ruled_out = fmax(0, change + effect_margin(&ends.effect, DISMISSAL_RISK));
+    /* Values that never vary have no error, yet say nothing below their last digit. */
+    double finest = fmin(size_to_hunt(question), fmax(survey->quantum, USUAL_SIZE_TO_HUNT));
+    ends.ruled_out = fmax(finest, change + effect_margin(&ends.effect, DISMISSAL_RISK));
     ends.clarity = change / sqrt(fit->launch_variance);
 
-    bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->series_count);
+    bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->questions);
     ends.looks_small =
         change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
     bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
@@ -97,4 +107,55 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
         ends.finding = ENDS_DIFFER;
     }
     return ends;
+}
+
+/* The change that must be excluded; 0 if the user named none. */
+static double size_to_exclude(const struct ends_question *question)
+{
+    return question->min_effect > 0 ? question->min_effect : question->expected;
+}
+
+void ends_count_slow_launches(struct ends *ends, struct arena *arena, const struct survey *survey,
+                              const struct ends_question *question)
+{
+    if (ends->effect.before == ends->effect.after) {
+        return;
+    }
+    /* Launches that lag by less than twice the change sought must be most launches to cause it. */
+    bool timeouts = survey->counts_timeouts;
+    bool named = size_to_exclude(question) > 0 && !timeouts;
+    struct tails *tails = &ends->tails;
+    tails_init(tails, arena, survey, question->direction,
+               2 * (named ? size_to_hunt(question) : USUAL_SIZE_TO_RULE_OUT));
+
+    bool intermittent = timeouts || (tails_look_intermittent(tails) &&
+                                     log1p(tails->mean_change) > size_to_hunt(question));
+    double risk = timeouts || (survey->pursued && question->questions == 1)
+                      ? LENIENT_START_RISK
+                      : FALSE_START_RISK / (double)question->questions;
+    if (intermittent && tails_p_value(tails) < risk) {
+        ends->finding = ENDS_DIFFER_IN_SHARE;
+        return;
+    }
+    bool excluded = tails_exclude_a_fifth(tails);
+    if (timeouts) {
+        ends->finding = excluded || !question->thorough ? ENDS_ALIKE : ENDS_UNCLEAR;
+        ends->looks_intermittent = true;
+        return;
+    }
+    ends->looks_intermittent =
+        intermittent && !excluded && tails->worse.launches < LAUNCHES_TO_SHOW_SHARE;
+    if (ends->finding == ENDS_DIFFER && ends->looks_intermittent) {
+        ends->finding = ENDS_UNCLEAR;
+    }
+    if (ends->finding != ENDS_ALIKE) {
+        return;
+    }
+    double mean_bound = log1p(fmax(0, tails->mean_bound));
+    ends->ruled_out = fmax(ends->ruled_out, mean_bound);
+    bool bounded = named ? mean_bound < size_to_exclude(question) : isfinite(mean_bound);
+    bool enough = excluded || tails->worse.launches >= LAUNCHES_TO_SHOW_SHARE;
+    if (!bounded || (!enough && (question->thorough || intermittent))) {
+        ends->finding = ENDS_LOOK_ALIKE;
+    }
 }

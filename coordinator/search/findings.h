@@ -5,24 +5,20 @@
 #include "coordinator/search/line.h"
 #include "coordinator/search/need.h"
 
-/* The merges and bumps that lead to a line, innermost first. */
-struct findings_path {
-    const struct ledger_commit *commit;
-    const struct findings_path *outer;
-    size_t depth;
-};
-
 /* One step. Its candidates are a stretch of one line, and perhaps the merge of that line. */
 struct findings_step {
     struct ledger_commit *const *commits;
     size_t count;
     const struct ledger_commit *merge;
     const struct ledger_commit *before, *after;
-    const struct findings_path *via;
+    const struct line *via; /* The line that it lies on, whose merges brought it in. */
     enum search_reason reason;
     struct search_effect effect;
-    double size; /* Positive. */
-    bool sought, face_value, timeouts;
+    double size, model_size; /* Positive: as confirmed, and as all launches show it. */
+    double position;         /* As a level's. */
+    enum search_support support;
+    const struct ledger_commit *undone_by, *undoes;
+    bool sought, timeouts;
 };
 
 enum findings_outcome {
@@ -40,6 +36,8 @@ struct findings {
     bool distrusts_incremental; /* Clean builds did not bear a step out. */
 
     enum findings_outcome outcome;
+    bool looks_alike; /* The ends do, though it may take more launches to be sure. */
+    bool partial;     /* Only the line that had the last need was studied, for its next. */
     bool creeps;
     struct findings_step *steps;
     size_t step_count, step_capacity;
@@ -48,6 +46,9 @@ struct findings {
     struct search_effect overall;
     double ruled_out, build_spread; /* On the model's scale. */
     double clarity;                 /* The whole change, in deviations of one launch. */
+    size_t compare_launches;
+    struct search_host *hosts;
+    size_t host_count;
     size_t candidates_left;
     double halvings_left;
 };
@@ -59,10 +60,9 @@ void findings_ask(struct findings *findings, const struct need *need);
 
 void findings_add_step(struct findings *findings, const struct findings_step *step);
 
-/* A path one merge deeper, which lasts as long as the findings. */
-const struct findings_path *findings_enter(struct findings *findings,
-                                           const struct findings_path *outer,
-                                           const struct ledger_commit *commit);
+/* Finds the pairs of steps that cancel, which then explain nothing of the change between the ends.
+ */
+void findings_cancel_steps(struct findings *findings);
 
 /* An effect with no numbers. */
 struct search_effect findings_no_effect(size_t series, enum search_change change);

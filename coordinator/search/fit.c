@@ -1,6 +1,7 @@
 #include "coordinator/search/fit.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -12,7 +13,7 @@
 /* Noise below this share of the values' range only harms the arithmetic. */
 #define NOISE_FLOOR_SHARE 1e-4
 #define NOISE_FLOOR 1e-12
-#define EXACT_FREEDOM 200
+#define KNOWN_NOISE_FREEDOM 200
 /* Rounding counts as this many squared quanta among the residuals. */
 #define ROUNDING_SQUARES 0.5
 
@@ -207,17 +208,15 @@ static void tame_outliers(struct fitter *fitter, double variance)
     }
 }
 
-static void find_plain_change(struct fit *fit, const struct fitter *fitter)
+double fit_point_error(const struct fit *fit, size_t first, size_t second)
 {
-    size_t last = fitter->survey->node_count - 1;
-    size_t size = fitter->survey->point_count;
-    double *contrast = fitter->levels.contrast;
-    memset(contrast, 0, size * sizeof(double));
-    contrast[last] += 1;
-    contrast[0] -= 1;
-    matrix_solve_lower(fitter->levels.factor, size, contrast);
-    fit->plain_error = sqrt(variance_of(fitter) * matrix_dot(contrast, contrast, size));
-    fit->plain_change = fitter->levels.level[last] - fitter->levels.level[0];
+    double *contrast = memory_array(fit->point_count, sizeof(double));
+    contrast[second] += 1;
+    contrast[first] -= 1;
+    matrix_solve_lower(fit->factor, fit->point_count, contrast);
+    double variance = fit->variance * matrix_dot(contrast, contrast, fit->point_count);
+    free(contrast);
+    return sqrt(variance);
 }
 
 static double best_change(struct levels *levels, struct arena *arena)
@@ -240,9 +239,10 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
     struct levels *levels = &fitter->levels;
     double drift = learn_drift(fitter);
     levels_fit(levels, drift);
-    find_plain_change(fit, fitter);
-    fit->best_change = best_change(levels, arena);
     fit->variance = fit->launch_variance = variance_of(fitter);
+    fit->plain_change = levels->level[fit->count - 1] - levels->level[0];
+    fit->plain_error = fit_point_error(fit, 0, fit->count - 1);
+    fit->best_change = best_change(levels, arena);
     fit->freedom = freedom_of(fitter);
     if (levels->freedom < FREEDOM_TO_LEARN_SHAPE) {
         return;
@@ -362,14 +362,20 @@ static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
 
 void fit_init(struct fit *fit, struct arena *arena, struct survey *survey)
 {
-    *fit = (struct fit){.count = survey->node_count, .exact = never_differs(survey, arena)};
     struct fitter fitter = {.survey = survey, .floor = noise_floor(survey)};
     levels_init(&fitter.levels, arena, survey);
+    *fit = (struct fit){
+        .count = survey->node_count,
+        .exact = !survey->share_variance && never_differs(survey, arena),
+        .point_count = survey->point_count,
+        .factor = fitter.levels.factor,
+    };
     trust_all_alike(survey);
-    if (fit->exact) {
+    if (fit->exact || survey->share_variance) {
         levels_fit(&fitter.levels, 0);
-        fit->variance = fit->launch_variance = variance_of(&fitter);
-        fit->freedom = EXACT_FREEDOM;
+        fit->variance = fit->launch_variance =
+            fit->exact ? variance_of(&fitter) : survey->share_variance;
+        fit->freedom = KNOWN_NOISE_FREEDOM;
     } else {
         fit_noise(fit, &fitter, arena);
     }

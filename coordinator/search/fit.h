@@ -6,8 +6,8 @@
 #include "coordinator/search/survey.h"
 
 struct fit {
-    size_t count; /* Of nodes. */
-    double *level;
+    size_t count;       /* Of nodes. */
+    double *level;      /* Of every point, the nodes first. */
     double *precision;  /* The common height of the levels is free. */
     double *covariance; /* Of the levels about their mean. */
 
@@ -20,6 +20,9 @@ struct fit {
     /* A launch on the next machine compares its build with `lean` . levels, give or take. */
     double *lean;
     double machine_variance;
+
+    size_t point_count;
+    const double *factor; /* Cholesky's, of the precision of all points' levels. */
 
     /* The change from the first node to the last, if slow launches count like any other. */
     double plain_change, plain_error;
@@ -34,5 +37,8 @@ size_t fit_best_node(const struct fit *fit);
 
 /* The standard error of the difference between two nodes' levels. */
 double fit_error(const struct fit *fit, size_t first, size_t second);
+
+/* Likewise for any two points, but slower. */
+double fit_point_error(const struct fit *fit, size_t first, size_t second);
 
 #endif

@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "coordinator/search/timeouts.h"
+#include "coordinator/search/rebuilds.h"
 
 /* Costs are kept within these bounds, so that neither kind of work ever looks free. */
 #define LEAST_SECONDS 1e-4
 #define UNTIMED_BUILD_LAUNCHES 20
+
+/* A change of this many deviations of one launch is no accident of a large suite. */
+#define PLAIN_CLARITY 2
 
 #define LARGE_SUITE 32
 #define FLOODED_SHARE 0.9
@@ -24,24 +27,21 @@ void inquiry_clear(struct inquiry *inquiry)
     for (size_t i = 0; i < inquiry->count; i++) {
         findings_clear(&inquiry->findings[i]);
     }
+    findings_clear(&inquiry->timeouts);
     free(inquiry->findings);
     free(inquiry->stamps);
     line_store_clear(&inquiry->lines);
     ledger_clear(&inquiry->ledger);
 }
 
-bool inquiry_hunts_timeouts(const struct inquiry *inquiry)
+static const struct ledger_commit *end_of(const struct inquiry *inquiry, bool compare)
 {
     const struct line *range = &inquiry->lines.range;
-    return range->commits[range->count - 1]->timed_out && !range->commits[0]->unusable;
+    return range->commits[compare ? range->count - 1 : 0];
 }
 
-static struct hunt hunt_of(struct inquiry *inquiry, size_t series)
-{
-    return (struct hunt){&inquiry->ledger, &inquiry->lines, &inquiry->options, .series = series};
-}
-
-static struct choice_costs costs_of(const struct inquiry *inquiry, size_t series)
+static struct choice_costs costs_of(const struct inquiry *inquiry,
+                                    const struct ledger_series *series)
 {
     const struct ledger *ledger = &inquiry->ledger;
     double launch = fmax(LEAST_SECONDS, ledger_series_seconds(ledger, series));
@@ -60,36 +60,74 @@ static void share_culprits(struct inquiry *inquiry, const struct findings *findi
         }
         inquiry->found_count++;
         ledger_mark_found(ledger, step->commits[0]);
-        for (const struct findings_path *path = step->via; path; path = path->outer) {
-            ledger_mark_found(ledger, ledger_commit(ledger, path->commit->id));
+        for (const struct line *line = step->via; line->outer; line = line->outer) {
+            ledger_mark_found(ledger, line->merge);
         }
     }
 }
 
-static void refresh_series(struct inquiry *inquiry, size_t series)
+/* Tells whether the findings must be drawn again. Ends that were found alike stay so while their
+ * builds do: in a large suite, each further look would be another chance of a false start. */
+static bool restamp(const struct inquiry *inquiry, const struct hunt *hunt,
+                    const struct findings *findings, struct inquiry_stamp *stamp)
+{
+    const struct ledger *ledger = &inquiry->ledger;
+    struct inquiry_stamp now = {
+        hunt->source.series->sample_count,
+        ledger->revision,
+        inquiry->width,
+        {ledger_builds_of(ledger, end_of(inquiry, false))->artifact,
+         ledger_builds_of(ledger, end_of(inquiry, true))->artifact},
+        ledger->host_numbers.count,
+        stamp->bookmark,
+    };
+    bool closed = findings->outcome == FINDINGS_NOT_REPRODUCED && now.ends[0] == stamp->ends[0] &&
+                  now.ends[1] == stamp->ends[1] && now.hosts == stamp->hosts;
+    bool changed = now.samples != stamp->samples || now.revision != stamp->revision ||
+                   now.width != stamp->width;
+    *stamp = now;
+    return changed && !closed;
+}
+
+static void refresh(struct inquiry *inquiry, struct hunt hunt, bool whole,
+                    struct findings *findings, struct inquiry_stamp *stamp)
+{
+    while (restamp(inquiry, &hunt, findings, stamp) || (whole && findings->partial)) {
+        hunt.costs = costs_of(inquiry, hunt.source.series);
+        findings_clear(findings);
+        hunt_run(&hunt, whole ? NULL : &stamp->bookmark, findings);
+        if (findings->distrusts_incremental) {
+            ledger_use_clean_only(&inquiry->ledger);
+        }
+    }
+}
+
+static void refresh_series(struct inquiry *inquiry, size_t series, bool whole)
 {
     struct ledger *ledger = &inquiry->ledger;
-    struct findings *findings = &inquiry->findings[series];
-    struct inquiry_stamp *stamp = &inquiry->stamps[series];
-    size_t samples = ledger->series[series].sample_count;
-    while (stamp->samples != samples || stamp->revision != ledger->revision ||
-           stamp->width != inquiry->width) {
-        *stamp = (struct inquiry_stamp){samples, ledger->revision, inquiry->width};
-        struct hunt hunt = hunt_of(inquiry, series);
-        hunt.costs = costs_of(inquiry, series);
-        findings_clear(findings);
-        hunt_run(&hunt, findings);
-        if (findings->distrusts_incremental) {
-            ledger_use_clean_only(ledger);
-        }
-    }
+    struct hunt hunt = {ledger, &inquiry->lines, &inquiry->options, series,
+                        .source = {ledger, &ledger->series[series], ledger_tag_of(series), NULL}};
+    refresh(inquiry, hunt, whole, &inquiry->findings[series], &inquiry->stamps[series]);
 }
 
-static void make_room(struct inquiry *inquiry, size_t count)
+/* A launch that times out gives no values, so if the compare does that more than the baseline, the
+ * timeouts are hunted in place of the series. */
+static void refresh_timeouts(struct inquiry *inquiry, bool whole)
 {
-    for (size_t i = count; i < inquiry->count; i++) {
-        findings_clear(&inquiry->findings[i]);
+    struct ledger *ledger = &inquiry->ledger;
+    if (end_of(inquiry, true)->timeouts == 0) {
+        return;
     }
+    struct hunt hunt = {ledger, &inquiry->lines, &inquiry->options,
+                        .source = {ledger, &ledger->timeouts, LEDGER_TAG_ALL, NULL}};
+    refresh(inquiry, hunt, whole, &inquiry->timeouts, &inquiry->timeouts_stamp);
+    enum findings_outcome outcome = inquiry->timeouts.outcome;
+    inquiry->hunts_timeouts = outcome == FINDINGS_UNDECIDED || outcome == FINDINGS_STEPS;
+}
+
+static void make_room(struct inquiry *inquiry)
+{
+    size_t count = inquiry->ledger.series_count;
     inquiry->findings =
         memory_reserve(inquiry->findings, &inquiry->capacity, count + 1, sizeof(struct findings));
     inquiry->stamps = memory_reserve(inquiry->stamps, &inquiry->stamp_capacity, count + 1,
@@ -97,24 +135,14 @@ static void make_room(struct inquiry *inquiry, size_t count)
     inquiry->count = count;
 }
 
-void inquiry_refresh(struct inquiry *inquiry)
+static void refresh_all_series(struct inquiry *inquiry, bool whole)
 {
-    if (inquiry_hunts_timeouts(inquiry)) {
-        /* No launch could confirm a timeout of an incremental build any better than it was found.
-         */
-        ledger_use_clean_only(&inquiry->ledger);
-        make_room(inquiry, 1);
-        findings_clear(inquiry->findings);
-        struct hunt hunt = hunt_of(inquiry, 0);
-        timeouts_hunt(&hunt, inquiry->findings);
-        return;
-    }
-    make_room(inquiry, inquiry->ledger.series_count);
+    make_room(inquiry);
     size_t revision = 0;
     do {
         revision = inquiry->ledger.revision;
         for (size_t i = 0; i < inquiry->count; i++) {
-            refresh_series(inquiry, i);
+            refresh_series(inquiry, i, whole);
         }
         for (size_t i = 0; inquiry->count > 1 && i < inquiry->count; i++) {
             if (!inquiry->findings[i].need.count) {
@@ -124,18 +152,26 @@ void inquiry_refresh(struct inquiry *inquiry)
     } while (revision != inquiry->ledger.revision);
 }
 
+void inquiry_complete(struct inquiry *inquiry)
+{
+    refresh_timeouts(inquiry, true);
+    if (!inquiry->hunts_timeouts) {
+        refresh_all_series(inquiry, true);
+    }
+}
+
 /* The series that the last block was for, if it is still narrowing. Otherwise SIZE_MAX. */
 static size_t carry_on(struct inquiry *inquiry)
 {
     const struct ledger *ledger = &inquiry->ledger;
-    if (!ledger->launch_count || inquiry_hunts_timeouts(inquiry)) {
+    if (!ledger->launch_count) {
         return SIZE_MAX;
     }
     size_t series = (size_t)ledger->launches[ledger->launch_count - 1].tag - 1;
     if (series >= inquiry->count) {
         return SIZE_MAX;
     }
-    refresh_series(inquiry, series);
+    refresh_series(inquiry, series, false);
     const struct need *need = &inquiry->findings[series].need;
     return need->count && need->stage == SEARCH_STAGE_NARROWING ? series : SIZE_MAX;
 }
@@ -160,20 +196,75 @@ static bool goes_before(const struct findings *a, const struct findings *b)
     return a->need.stage != b->need.stage ? a->need.stage > b->need.stage : a->clarity > b->clarity;
 }
 
-size_t inquiry_lead(struct inquiry *inquiry)
+/* Whether no series has a step, or looks as if it might. */
+static bool all_look_alike(const struct inquiry *inquiry)
 {
-    if (!is_flooded(inquiry) || carry_on(inquiry) == SIZE_MAX) {
-        inquiry_refresh(inquiry);
-    }
-    size_t lead = carry_on(inquiry);
-    if (lead != SIZE_MAX) {
-        return lead;
-    }
+    bool any = false;
     for (size_t i = 0; i < inquiry->count; i++) {
         const struct findings *findings = &inquiry->findings[i];
-        if (findings->need.count &&
-            (lead == SIZE_MAX || goes_before(findings, &inquiry->findings[lead]))) {
-            lead = i;
+        bool alike = findings->looks_alike || findings->outcome == FINDINGS_NO_LASTING_STEP;
+        if (!alike && findings->outcome != FINDINGS_MISSING) {
+            return false;
+        }
+        any |= alike;
+    }
+    return any && !inquiry->hunts_timeouts;
+}
+
+struct need inquiry_closing_need(const struct inquiry *inquiry)
+{
+    struct need need = {.stage = SEARCH_STAGE_ENDPOINTS};
+    if (inquiry->options.checkout_only || !all_look_alike(inquiry)) {
+        return need;
+    }
+    /* A baseline that came out slow, or a world that got faster, shows as a change the other way.
+     */
+    enum search_change opposite =
+        inquiry->options.improvements ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT;
+    size_t reversed = 0;
+    for (size_t i = 0; i < inquiry->count; i++) {
+        const struct findings *findings = &inquiry->findings[i];
+        reversed += findings->overall.change == opposite && findings->clarity < -PLAIN_CLARITY;
+    }
+    const struct ledger *ledger = &inquiry->ledger;
+    struct choice_costs costs = costs_of(inquiry, &ledger->timeouts);
+    for (int compare = 0; compare < 2 && !need.count; compare++) {
+        const struct ledger_builds *builds = ledger_builds_of(ledger, end_of(inquiry, compare));
+        if (builds->count == 0 || builds->failures >= REBUILDS_MAX_FAILURES) {
+            continue;
+        }
+        bool may_be_odd =
+            builds->count == 1 && !compare && (reversed || rebuilds_are_cheap(&costs));
+        if (may_be_odd || builds->made[builds->count - 1].stale) {
+            need.commits[need.count++] = end_of(inquiry, compare);
+        }
+    }
+    return need;
+}
+
+const struct findings *inquiry_lead(struct inquiry *inquiry)
+{
+    refresh_timeouts(inquiry, false);
+    if (inquiry->hunts_timeouts) {
+        return inquiry->timeouts.need.count ? &inquiry->timeouts : NULL;
+    }
+    if (!is_flooded(inquiry) || carry_on(inquiry) == SIZE_MAX) {
+        refresh_all_series(inquiry, false);
+    }
+    /* An incremental build may have missed the very change that is sought. */
+    if (inquiry->options.incremental && !inquiry->ledger.clean_only && all_look_alike(inquiry)) {
+        ledger_use_clean_only(&inquiry->ledger);
+        refresh_all_series(inquiry, false);
+    }
+    size_t carried = carry_on(inquiry);
+    if (carried != SIZE_MAX) {
+        return &inquiry->findings[carried];
+    }
+    const struct findings *lead = NULL;
+    for (size_t i = 0; i < inquiry->count; i++) {
+        const struct findings *findings = &inquiry->findings[i];
+        if (findings->need.count && (!lead || goes_before(findings, lead))) {
+            lead = findings;
         }
     }
     return lead;

@@ -3,16 +3,18 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "coordinator/search/rebuilds.h"
 #include "coordinator/stats/sample.h"
 #include "coordinator/stats/student.h"
 
 /* A little above what naming a commit takes, which is then rarely lost again while confirming. */
 #define SETTLED_CHANCE 0.997
 #define SCORE_TO_CARRY_ON 1.5
-/* Too few distinct builds to learn offsets from. They are then taken to be small beside the change.
- */
-#define FACE_VALUE_NODES 8
-#define FACE_VALUE_OFFSET_SHARE 0.125
+/* Too few distinct builds to learn offsets from; see rebuilds_offsets. */
+#define SHORT_LINE_NODES 8
+#define SHORT_LINE_OFFSET_SHARE 0.125
+/* So many launches show whether the compare is slow always or only sometimes. */
+#define LAUNCHES_TO_SEE_MIXTURE 12
 /* The chances at which a further step is looked for, and at which there is taken to be none. */
 #define FURTHER_STEP_CHANCE 0.1
 #define NO_STEP_CHANCE 0.97
@@ -33,6 +35,20 @@
 #define MAX_NATS_IN_GAP 2
 #define HANDY_RANGE 4.0
 
+struct leg leg_of_range(const struct hunt *hunt)
+{
+    struct line *range = &hunt->lines->range;
+    return (struct leg){
+        .hunt = hunt,
+        .line = range,
+        .prior = {offsets_usual(), log1p(hunt->options->expect), log1p(hunt->options->min_effect),
+                  0},
+        .direction =
+            hunt->options->improvements && hunt->source.series != &hunt->ledger->timeouts ? -1 : 1,
+        .extent = (double)range->count,
+    };
+}
+
 void leg_clear(struct leg *leg)
 {
     arena_clear(&leg->arena);
@@ -50,7 +66,7 @@ static void ask_for_ends(struct leg *leg, size_t rounds)
     const struct survey *survey = &leg->survey;
     size_t ends[] = {survey->low, survey->high};
     leg->state = LEG_UNDECIDED;
-    leg->need.stage = leg->via ? SEARCH_STAGE_NARROWING : SEARCH_STAGE_ENDPOINTS;
+    leg->need.stage = leg->line->outer ? SEARCH_STAGE_NARROWING : SEARCH_STAGE_ENDPOINTS;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (!probe_mark_at(&survey->map, ends[i])) {
             leg->need.commits[leg->need.count++] = leg->line->commits[ends[i]];
@@ -80,19 +96,43 @@ static bool is_settled(const struct leg *leg)
     return steps->answers[0]->chance > 1 - FURTHER_STEP_CHANCE;
 }
 
-static void judge_ends(struct leg *leg)
+static struct ends_question question_of(const struct leg *leg)
 {
     const struct hunt *hunt = leg->hunt;
-    struct ends_question question = {
+    size_t hosts = hunt->ledger->host_numbers.count;
+    bool alone = leg->line->outer || leg->survey.counts_timeouts;
+    return (struct ends_question){
         .direction = leg->direction,
         .expected = leg->prior.expected,
         .min_effect = leg->prior.min_effect,
-        .series_count = leg->via ? 1 : hunt->ledger->series_count,
+        .questions = alone ? 1 : hunt->ledger->series_count * (hunt->source.hosts ? hosts : 1),
         .launches_per_build = hunt->costs.build_seconds / hunt->costs.launch_seconds,
+        .thorough = !leg->brief,
+        .brief = leg->brief,
     };
+}
+
+static void fit_ends(struct leg *leg)
+{
+    if (leg->rule) {
+        tails_apply(leg->rule, &leg->survey);
+    }
+    struct ends_question question = question_of(leg);
     fit_init(&leg->fit, &leg->arena, &leg->survey);
     leg->ends = ends_judge(&leg->survey, &leg->fit, &question);
     leg->fitted = true;
+}
+
+/* Fits the range again, to the share of slow launches. The sizes that the user gave are not shares.
+ */
+static void turn_to_shares(struct leg *leg)
+{
+    struct tails tails = leg->ends.tails;
+    leg->rule = arena_copy(&leg->arena, &tails.rule, 1, sizeof(tails.rule));
+    leg->prior.expected = leg->prior.min_effect = 0;
+    fit_ends(leg);
+    leg->ends.tails = tails;
+    leg->ends.finding = ENDS_DIFFER_IN_SHARE;
 }
 
 static size_t possible_nodes(const struct survey *survey)
@@ -106,14 +146,15 @@ static size_t possible_nodes(const struct survey *survey)
     return count;
 }
 
-void leg_study(struct leg *leg)
+void leg_judge_ends(struct leg *leg)
 {
     const struct hunt *hunt = leg->hunt;
     struct survey *survey = &leg->survey;
     line_refresh(leg->line, hunt->ledger);
-    survey_init(survey, &leg->arena, hunt->ledger, leg->line, hunt->series);
+    survey_init(survey, &leg->arena, &hunt->source, leg->line);
+    bool is_range = !leg->line->outer;
     bool whole = survey->low == 0 && survey->high == leg->line->count - 1;
-    if (!survey->has_ends || (!leg->via && !whole)) {
+    if (!survey->has_ends || (is_range && !whole)) {
         leg->state = LEG_UNUSABLE;
         return;
     }
@@ -122,26 +163,77 @@ void leg_study(struct leg *leg)
         return;
     }
 
-    judge_ends(leg);
-    if (leg->ends.finding == ENDS_ALIKE) {
-        leg->state = LEG_ALIKE;
-        return;
+    fit_ends(leg);
+    struct ends *ends = &leg->ends;
+    if (is_range) {
+        struct ends_question question = question_of(leg);
+        ends_count_slow_launches(ends, &leg->arena, survey, &question);
+    }
+    if (ends->finding == ENDS_DIFFER_IN_SHARE) {
+        turn_to_shares(leg);
     }
     /* Once the hunt is on, the builds between the ends speak for the change too. */
-    bool under_way = survey->pursued && leg->ends.clarity > 0 && !leg->ends.looks_small &&
-                     fabs(leg->ends.effect.size) > SCORE_TO_CARRY_ON * leg->ends.effect.error;
-    if (leg->ends.finding == ENDS_UNCLEAR && !under_way) {
-        ask_for_ends(leg, choice_rounds(leg->ends.effect.pairs, &hunt->costs));
+    bool under_way = survey->pursued && ends->clarity > 0 && !ends->looks_small &&
+                     !ends->looks_intermittent &&
+                     fabs(ends->effect.size) > SCORE_TO_CARRY_ON * ends->effect.error;
+    if (rebuilds_call_for_restart(leg)) {
+        leg->state = LEG_UNDECIDED;
+        leg->need = (struct need){
+            {hunt->lines->range.commits[0]}, 1, .restart = true, .stage = SEARCH_STAGE_CONFIRMING};
+    } else if (ends->finding == ENDS_ALIKE) {
+        leg->state = LEG_ALIKE;
+    } else if (ends->finding == ENDS_LOOK_ALIKE) {
+        /* What is left to exclude would show at the worse end, so that gets most of the launches.
+         */
+        ask_for_ends(leg, choice_rounds(ends->effect.pairs, &hunt->costs));
+        leg->need.commits[leg->need.count++] = leg->need.commits[leg->direction > 0];
+    } else if (ends->finding == ENDS_UNCLEAR && !under_way) {
+        ask_for_ends(leg, choice_rounds(ends->effect.pairs, &hunt->costs));
+    } else {
+        leg->state = LEG_NARROWING;
+    }
+}
+
+/* Builds after the first step have had launches as fast as the baseline's, so the compare's first
+ * few launches may all have been slow by chance. */
+static bool may_be_intermittent(const struct leg *leg)
+{
+    const struct beam_set *best = &leg->steps.answers[0]->set;
+    return !leg->line->outer && !leg->rule && leg->direction > 0 &&
+           leg->ends.tails.worse.launches < LAUNCHES_TO_SEE_MIXTURE &&
+           tails_look_intermittent_from(&leg->ends.tails, &leg->survey,
+                                        best->count ? best->gaps[0] + 1U : 1);
+}
+
+void leg_study(struct leg *leg)
+{
+    struct survey *survey = &leg->survey;
+    leg_judge_ends(leg);
+    if (leg->state != LEG_NARROWING) {
         return;
     }
-    if (!leg->via && possible_nodes(survey) <= FACE_VALUE_NODES) {
-        leg->face_value = true;
-        leg->prior.offsets = offsets_usual(FACE_VALUE_OFFSET_SHARE * fabs(leg->ends.effect.size));
+    leg->is_short = !leg->line->outer && possible_nodes(survey) <= SHORT_LINE_NODES;
+    if (leg->is_short) {
+        offsets_discount(&leg->prior.offsets,
+                         SHORT_LINE_OFFSET_SHARE * fabs(leg->ends.effect.size));
     }
-    steps_init(&leg->steps, &leg->arena, survey, &leg->fit, &leg->prior);
-    leg->state = is_settled(leg) ? LEG_SETTLED : LEG_NARROWING;
-    if (survey->node_count >= NODES_TO_SEE_CREEP && leg->steps.chance_of_creep > STEPS_SURE) {
+    struct steps_prior prior = leg->prior;
+    prior.offsets = rebuilds_offsets(leg);
+    steps_init(&leg->steps, &leg->arena, survey, &leg->fit, &prior);
+
+    const struct ledger_commit *rebuilt = rebuilds_unmeasured(leg);
+    if (rebuilt) {
+        leg->need = (struct need){{rebuilt, survey->nodes[fit_best_node(&leg->fit)].commit},
+                                  2,
+                                  NEED_FIRST_ROUNDS,
+                                  .stage = SEARCH_STAGE_NARROWING};
+    } else if (may_be_intermittent(leg)) {
+        ask_for_ends(leg, NEED_FIRST_ROUNDS);
+    } else if (survey->node_count >= NODES_TO_SEE_CREEP &&
+               leg->steps.chance_of_creep > STEPS_SURE) {
         leg->state = LEG_CREEPING;
+    } else if (is_settled(leg)) {
+        leg->state = LEG_SETTLED;
     }
 }
 
@@ -206,10 +298,15 @@ void leg_choose(struct leg *leg)
     double horizon =
         HORIZON_BUILDS * hunt->costs.build_seconds + launches * hunt->costs.launch_seconds;
     horizon = fmax(horizon, hunt->options->budget_seconds);
-    if (choice.need.count && choice.nats_per_second * horizon > stall_share(leg) * doubt_of(leg)) {
-        leg->need = choice.need;
-    } else {
+    bool stalled =
+        !(choice.need.count && choice.nats_per_second * horizon > stall_share(leg) * doubt_of(leg));
+    const struct ledger_commit *again = rebuilds_for_offsets(leg, stalled);
+    if (again) {
+        leg->need = (struct need){{again}, 1, .stage = SEARCH_STAGE_NARROWING};
+    } else if (stalled) {
         leg->state = LEG_STALLED;
+    } else {
+        leg->need = choice.need;
     }
 }
 
@@ -230,16 +327,19 @@ void leg_plot(const struct leg *leg, struct findings *findings)
     const struct survey *survey = &leg->survey;
     const struct fit *fit = &leg->fit;
     double base = typical_value(leg, &findings->arena);
+    /* A share of slow launches is plotted as the mean that it makes. */
+    double scale = leg->rule ? leg->rule->lag : 1;
     double errors = student_quantile(1 - EFFECT_INTERVAL_RISK, fit->freedom);
     for (size_t i = 0; i < survey->map.mark_count; i++) {
         size_t position = survey->map.marks[i].position;
         size_t node = survey_node_at(survey, position);
-        if (node == SIZE_MAX || !survey->map.marks[i].usable || (leg->via && position == 0)) {
+        if (node == SIZE_MAX || !survey->map.marks[i].usable ||
+            (leg->line->outer && position == 0)) {
             continue;
         }
-        double size = fit->level[node] - fit->level[0];
+        double size = scale * (fit->level[node] - fit->level[0]);
         double variance = fmax(0, fit->covariance[node * (fit->count + 1)]);
-        double margin = fit->exact ? 0 : survey->sign * errors * sqrt(variance);
+        double margin = fit->exact ? 0 : scale * survey->sign * errors * sqrt(variance);
         *MEMORY_APPEND(findings->levels, findings->level_count, findings->level_capacity) =
             (struct search_level){
                 .series = leg->hunt->series,

@@ -19,11 +19,11 @@ struct leg {
     /* Given by the caller; the rest starts zeroed. */
     const struct hunt *hunt;
     struct line *line;
-    const struct findings_path *via;
     struct steps_prior prior;
     double direction;
-    double origin, extent; /* Where the line lies among the positions of the range. */
-    bool face_value;
+    double origin, extent;
+    bool brief;                    /* Another host has had the launches for a fine bound. */
+    const struct tails_rule *rule; /* If the hunt is after a share of slow launches. */
 
     struct arena arena;
     enum leg_state state;
@@ -32,10 +32,18 @@ struct leg {
     bool fitted; /* Whether the next two are there. */
     struct fit fit;
     struct ends ends;
+    bool is_short;      /* It has too few builds to show how far builds differ. */
     struct steps steps; /* From LEG_NARROWING on. */
 };
 
-/* Fits the model and finds the state, and the need of a leg that is undecided. */
+/* The leg of the whole range. */
+struct leg leg_of_range(const struct hunt *hunt);
+
+/* Fits the noise and compares the ends. If they differ, the state is LEG_NARROWING, though there is
+ * no model of the steps yet. A leg that is undecided has a need. */
+void leg_judge_ends(struct leg *leg);
+
+/* Does that, and then fits the steps and finds the state. */
 void leg_study(struct leg *leg);
 
 /* For a leg that is narrowing: finds its need, or that it has stalled. */

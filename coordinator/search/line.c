@@ -27,7 +27,8 @@ static void line_init(struct line *line, struct arena *arena, struct ledger *led
 void line_store_init(struct line_store *store, struct ledger *ledger,
                      const struct search_history *history)
 {
-    *store = (struct line_store){.history = {.inside = history->inside, history->context}};
+    *store = (struct line_store){.history = *history};
+    store->history.range = (struct search_line){0}; /* The driver's copy need not last. */
     line_init(&store->range, &store->arena, ledger, &history->range);
 }
 
@@ -38,9 +39,10 @@ void line_store_clear(struct line_store *store)
 }
 
 const struct line_inside *line_store_inside(struct line_store *store, struct ledger *ledger,
-                                            const struct ledger_commit *commit)
+                                            const struct line *outer, size_t position)
 {
     static const struct line_inside nothing = {0};
+    struct ledger_commit *commit = outer->commits[position];
     if (!commit->has_inside || !store->history.inside) {
         return &nothing;
     }
@@ -55,11 +57,35 @@ const struct line_inside *line_store_inside(struct line_store *store, struct led
     inside->lines = ARENA_ARRAY(&store->arena, struct line, count);
     for (size_t i = 0; i < count; i++) {
         if (sources[i].count > 1) {
-            line_init(&inside->lines[inside->count++], &store->arena, ledger, &sources[i]);
+            struct line *line = &inside->lines[inside->count++];
+            line_init(line, &store->arena, ledger, &sources[i]);
+            line->merge = commit;
+            line->outer = outer;
+            line->depth = outer->depth + 1;
         }
     }
     table_put(&store->insides, commit->id, inside);
     return inside;
+}
+
+struct ledger_commit *line_store_revert(struct line_store *store, struct ledger *ledger,
+                                        const struct line *line, struct ledger_commit *commit)
+{
+    if (commit->revert_sought || !store->history.revert_of) {
+        return commit->revert;
+    }
+    const struct ledger_commit *outer = commit;
+    for (; line->outer; line = line->outer) {
+        outer = line->merge;
+    }
+    const char *id = store->history.revert_of(store->history.context, commit->id, outer->id);
+    commit->revert_sought = true;
+    if (id) {
+        commit->revert = ledger_commit(ledger, id);
+        commit->revert->suspect = true;
+        ledger->revision++;
+    }
+    return commit->revert;
 }
 
 static double prior_weight(const struct line *line, size_t position)
@@ -80,7 +106,7 @@ void line_refresh(struct line *line, const struct ledger *ledger)
     line->tried_count = 0;
     for (size_t i = 0; i < line->count; i++) {
         line->mass[i] = i ? line->mass[i - 1] + prior_weight(line, i) : 0;
-        if (ledger_build_of(ledger, line->commits[i])->tried || line->commits[i]->unusable) {
+        if (ledger_builds_of(ledger, line->commits[i])->tried || line->commits[i]->unusable) {
             line->tried[line->tried_count++] = i;
         }
     }

@@ -13,6 +13,11 @@ struct line {
     size_t count;
     bool baseless;
 
+    /* Of a side line: the merge or bump that brought it in, and the line which that is on. */
+    struct ledger_commit *merge;
+    const struct line *outer;
+    size_t depth; /* 0 for the range. */
+
     /* Kept up to date by line_refresh. */
     double *mass;  /* mass[n]: the prior chance that a step lies at position n or before. */
     size_t *tried; /* The positions whose build has been tried, in order. */
@@ -37,9 +42,15 @@ void line_store_init(struct line_store *store, struct ledger *ledger,
                      const struct search_history *history);
 void line_store_clear(struct line_store *store);
 
-/* Asks the driver the first time. A store without a callback has no insides. */
+/* These two ask the driver the first time, if it has a callback for them. */
+
+/* What the commit at a position of `outer` brought in. */
 const struct line_inside *line_store_inside(struct line_store *store, struct ledger *ledger,
-                                            const struct ledger_commit *commit);
+                                            const struct line *outer, size_t position);
+
+/* The commit that seems to revert one of `line`, or NULL. It becomes a suspect. */
+struct ledger_commit *line_store_revert(struct line_store *store, struct ledger *ledger,
+                                        const struct line *line, struct ledger_commit *commit);
 
 void line_refresh(struct line *line, const struct ledger *ledger);
 

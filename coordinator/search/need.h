@@ -13,7 +13,11 @@ struct need {
     size_t count;
     size_t rounds; /* Launches of each commit, in one block. 0: build them instead. */
     bool clean;
+    bool restart; /* As in a wish. */
     enum search_stage stage;
+    enum search_placement placement;
+    size_t hosts[SEARCH_MAX_HOSTS];
+    size_t host_count;
 };
 
 #endif

@@ -1,9 +1,11 @@
 #include "coordinator/search/offsets.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "coordinator/stats/matrix.h"
+#include "coordinator/stats/sample.h"
 
 static const double SIZES[OFFSETS_SIZES] = {2e-6,  5e-5,  0.0006, 0.003, 0.007, 0.012,
                                             0.019, 0.027, 0.037,  0.053, 0.08};
@@ -17,14 +19,45 @@ static const double NOISE_GUESSES[] = {-1.0, 0.3, 1.6, 2.9};
 #define NOISE_DOUBT 1.1
 /* Offsets below this share of the smallest error of a level are as good as none. */
 #define INVISIBLE_SHARE 0.35
+/* Small enough that two builds alone can make a step sure. */
+#define DISCOUNT 0.003
 
-struct offsets_belief offsets_usual(double largest)
+struct offsets_belief offsets_usual(void)
 {
-    struct offsets_belief belief = {{USUAL[0]}};
-    for (size_t i = 1; i < OFFSETS_SIZES && SIZES[i] <= largest; i++) {
-        belief.chance[i] = USUAL[i];
-    }
+    struct offsets_belief belief;
+    memcpy(belief.chance, USUAL, sizeof(USUAL));
     return belief;
+}
+
+void offsets_discount(struct offsets_belief *belief, double largest)
+{
+    for (size_t i = 1; i < OFFSETS_SIZES; i++) {
+        belief->chance[i] *= SIZES[i] > largest ? DISCOUNT : 1;
+    }
+}
+
+void offsets_weigh_rebuild(struct offsets_belief *belief, double difference, double error)
+{
+    for (size_t i = 0; i < OFFSETS_SIZES; i++) {
+        double variance = 2 * SIZES[i] * SIZES[i] + NOISE_DOUBT * error * error;
+        belief->chance[i] =
+            log(belief->chance[i]) - (log(variance) + difference * difference / variance) / 2;
+    }
+    sample_normalize_logs(belief->chance, OFFSETS_SIZES);
+}
+
+struct offsets_belief offsets_larger_of(const struct offsets_belief *one,
+                                        const struct offsets_belief *other)
+{
+    struct offsets_belief larger;
+    double one_below = 0;
+    double other_up_to = 0;
+    for (size_t i = 0; i < OFFSETS_SIZES; i++) {
+        other_up_to += other->chance[i];
+        larger.chance[i] = one->chance[i] * other_up_to + other->chance[i] * one_below;
+        one_below += one->chance[i];
+    }
+    return larger;
 }
 
 double offsets_typical(const struct offsets_belief *belief)

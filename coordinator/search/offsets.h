@@ -33,8 +33,18 @@ struct offsets {
     size_t count;
 };
 
-/* What is believed before any build is measured, given that offsets are at most `largest`. */
-struct offsets_belief offsets_usual(double largest);
+/* What is believed before any build is measured. */
+struct offsets_belief offsets_usual(void);
+
+/* Makes sizes above `largest` so unlikely that only a zigzag of several builds can show them. */
+void offsets_discount(struct offsets_belief *belief, double largest);
+
+/* Takes in the difference between two builds of one commit, measured with this standard error. */
+void offsets_weigh_rebuild(struct offsets_belief *belief, double difference, double error);
+
+/* The belief in the larger of two independent kinds of offset. */
+struct offsets_belief offsets_larger_of(const struct offsets_belief *one,
+                                        const struct offsets_belief *other);
 
 /* The geometric mean of the offsets' deviation. */
 double offsets_typical(const struct offsets_belief *belief);

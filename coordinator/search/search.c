@@ -110,8 +110,8 @@ static struct need opening_need(const struct inquiry *inquiry)
     const struct ledger_commit *ends[] = {range->commits[0], range->commits[range->count - 1]};
     struct need need = {.stage = SEARCH_STAGE_ENDPOINTS};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const struct ledger_build *build = ledger_build_of(&inquiry->ledger, ends[i]);
-        if (ends[i]->unusable || (build->tried && !build->artifact)) {
+        const struct ledger_builds *build = ledger_builds_of(&inquiry->ledger, ends[i]);
+        if ((ends[i]->unusable && !ends[i]->timed_out) || (build->tried && !build->artifact)) {
             return (struct need){0};
         }
         if (!build->tried) {
@@ -136,6 +136,7 @@ static void wish_builds(struct search *search, const struct need *need)
         wishes[i] = (struct search_wish){
             .kind = SEARCH_WISH_BUILD,
             .clean = need->clean || inquiry->ledger.clean_only,
+            .restart = need->restart,
             .commits = &commits[i],
             .commit_count = 1,
         };
@@ -147,7 +148,7 @@ static void wish_builds(struct search *search, const struct need *need)
 static bool same_launches(const struct need *a, const struct need *b)
 {
     if (a->count != b->count || a->stage != b->stage || a->clean != b->clean ||
-        2 * b->rounds < a->rounds) {
+        2 * b->rounds < a->rounds || a->hosts[0] != b->hosts[0]) {
         return false;
     }
     return (a->commits[0] == b->commits[0] && a->commits[1] == b->commits[1]) ||
@@ -179,6 +180,19 @@ static size_t affordable_rounds(const struct inquiry *inquiry, const struct need
                              : need->rounds;
 }
 
+/* A block ends at its first timeout, so the commits that have had none go first. */
+static void order_by_timeouts(const struct need *need, size_t rounds, const char **commits)
+{
+    for (int late = 0; late < 2; late++) {
+        for (size_t i = 0; i < need->count; i++) {
+            for (size_t round = 0; round < rounds && (need->commits[i]->timeouts > 0) == late;
+                 round++) {
+                *commits++ = need->commits[i]->id;
+            }
+        }
+    }
+}
+
 /* Rounds come in mirrored twos (ABBA or BAAB, at random), which cancels a steady drift. */
 static struct search_wish *wish_block(struct search *search, const struct need *need)
 {
@@ -194,6 +208,13 @@ static struct search_wish *wish_block(struct search *search, const struct need *
                 need->commits[backwards ? need->count - 1 - i : i]->id;
         }
     }
+    if (inquiry->hunts_timeouts) {
+        order_by_timeouts(need, rounds, commits);
+    }
+    const char **hosts = ARENA_ARRAY(&search->decision_arena, const char *, need->host_count);
+    for (size_t i = 0; i < need->host_count; i++) {
+        hosts[i] = inquiry->ledger.hosts[need->hosts[i]].name;
+    }
     struct search_wish *wish = ARENA_ARRAY(&search->decision_arena, struct search_wish, 1);
     *wish = (struct search_wish){
         .kind = SEARCH_WISH_BLOCK,
@@ -203,6 +224,9 @@ static struct search_wish *wish_block(struct search *search, const struct need *
         .purpose = need->stage == SEARCH_STAGE_CONFIRMING ? SEARCH_PURPOSE_CONFIRMATION
                                                           : SEARCH_PURPOSE_SEARCH,
         .tag = LEDGER_TAG_ALL,
+        .placement = need->placement,
+        .hosts = hosts,
+        .host_count = need->host_count,
     };
     search->decision.wishes = wish;
     search->decision.wish_count = 1;
@@ -210,14 +234,14 @@ static struct search_wish *wish_block(struct search *search, const struct need *
 }
 
 static struct search_progress progress_of(const struct inquiry *inquiry, enum search_stage stage,
-                                          size_t lead)
+                                          const struct findings *lead)
 {
     const struct ledger *ledger = &inquiry->ledger;
     size_t candidates = inquiry->lines.range.count - 1;
     double halvings = log2(candidates);
-    if (lead != SIZE_MAX) {
-        candidates = inquiry->findings[lead].candidates_left;
-        halvings = inquiry->findings[lead].halvings_left;
+    if (lead) {
+        candidates = lead->candidates_left;
+        halvings = lead->halvings_left;
     }
     struct search_progress progress = {stage, candidates ? candidates : 1, 0, 0};
     if (ledger->launch_count) {
@@ -244,10 +268,16 @@ const struct search_decision *search_decide(struct search *search, const struct 
     }
     arena_clear(&search->decision_arena);
     inquiry->width = lab->width ? lab->width : 1;
+    ledger_set_hosts(&inquiry->ledger, lab);
     struct need need = opening_need(inquiry);
-    size_t lead = need.count ? SIZE_MAX : inquiry_lead(inquiry);
-    if (lead != SIZE_MAX) {
-        need = inquiry->findings[lead].need;
+    const struct findings *lead = NULL;
+    if (!need.count) {
+        lead = inquiry_lead(inquiry);
+        /* The ends are rebuilt before the many launches that rule out a rare slowdown. */
+        need = inquiry_closing_need(inquiry);
+    }
+    if (!need.count && lead) {
+        need = lead->need;
     }
     if (!need.count || is_out_of_budget(inquiry)) {
         *decision = (struct search_decision){.progress = {SEARCH_STAGE_FINISHED, 0, 0, 1}};
@@ -260,8 +290,8 @@ const struct search_decision *search_decide(struct search *search, const struct 
         return decision;
     }
     struct search_wish *wish = wish_block(search, &need);
-    if (lead != SIZE_MAX && !inquiry_hunts_timeouts(inquiry)) {
-        choose_series(search, lead, wish);
+    if (lead && !inquiry->hunts_timeouts) {
+        choose_series(search, (size_t)(lead - inquiry->findings), wish);
     }
     return decision;
 }
@@ -269,18 +299,29 @@ const struct search_decision *search_decide(struct search *search, const struct 
 const struct search_verdict *search_verdict(struct search *search)
 {
     struct inquiry *inquiry = &search->inquiry;
-    inquiry_refresh(inquiry);
-    bool wants_more = opening_need(inquiry).count > 0;
-    for (size_t i = 0; i < inquiry->count; i++) {
-        wants_more |= inquiry->findings[i].need.count > 0;
+    inquiry_complete(inquiry);
+    const struct findings *findings =
+        inquiry->hunts_timeouts ? &inquiry->timeouts : inquiry->findings;
+    size_t count = inquiry->hunts_timeouts ? 1 : inquiry->count;
+    bool wants_more = opening_need(inquiry).count > 0 || inquiry_closing_need(inquiry).count > 0;
+    bool unsure = wants_more || (inquiry->options.incremental && !inquiry->ledger.clean_only);
+    for (size_t i = 0; i < count; i++) {
+        wants_more |= findings[i].need.count > 0;
     }
     arena_clear(&search->verdict_arena);
-    search->verdict = (struct search_verdict){
+    struct search_verdict *verdict = &search->verdict;
+    const struct line *range = &inquiry->lines.range;
+    *verdict = (struct search_verdict){
         .spent_seconds = inquiry->ledger.spent_seconds,
         .budget_seconds = budget_of(inquiry),
         .out_of_budget = wants_more && is_out_of_budget(inquiry),
+        .ends_rebuilt = range->commits[0]->clean.count > 1,
     };
-    verdict_gather(&search->verdict, &search->verdict_arena, &inquiry->ledger, inquiry->findings,
-                   inquiry->count);
-    return &search->verdict;
+    verdict_gather(verdict, &search->verdict_arena, &inquiry->ledger, findings, count,
+                   inquiry->hunts_timeouts);
+    if (unsure && verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
+        verdict->status = SEARCH_STATUS_UNDECIDED;
+        verdict->ruled_out = NAN;
+    }
+    return verdict;
 }

@@ -39,6 +39,10 @@ struct search_history {
      * they cannot be read). Asked at most once for each commit, from within search_decide or
      * search_verdict. The lines need only last until the next call. */
     size_t (*inside)(void *context, const char *commit, const struct search_line **lines);
+    /* The commit of the range that seems to revert `commit`, or NULL. `outer` is the commit of the
+     * range that brought `commit` in, or is `commit`. Asked at most once for each commit. The text
+     * need only last until the next call. May be NULL. */
+    const char *(*revert_of)(void *context, const char *commit, const char *outer);
     void *context;
 };
 
@@ -50,6 +54,8 @@ struct search_options {
     bool improvements;     /* Look for what made it better. */
     bool first_parent;     /* Never ask for the inside of a commit. */
     bool incremental;      /* Search on incremental builds, confirm on clean ones. */
+    bool checkout_only;    /* Nothing is built, so a commit's artifacts cannot vary. */
+    size_t restarts;       /* How often the job has started over; see search_wish. */
 };
 
 struct search *search_new(const struct search_history *history,
@@ -65,17 +71,20 @@ size_t search_add_series(struct search *search, size_t benchmark, bool higher_is
 
 struct search_build {
     const char *commit;
-    const char *hash; /* Of the artifacts' contents, any text. NULL: it does not build. */
-    double seconds;   /* For a cached build, what it took back then, or 0 if unknown. */
-    bool clean;       /* Always true without the incremental option. */
-    bool cached;      /* Left by another job: free, and not charged to the budget. */
+    const char *hash;    /* Of the artifacts' contents, any text. NULL: the build failed. */
+    const char *builder; /* Where it was made, any text; or NULL. */
+    int64_t made_ms;     /* When. Only the order matters. */
+    double seconds;      /* For a cached build, what it took back then, or 0 if unknown. */
+    bool clean;          /* Always true without the incremental option. */
+    bool cached;         /* Paid for by another job: free, and not charged to the budget. */
+    bool stale;          /* Made before this job began. */
 };
 
+/* A commit may be built several times. Its newest build is the one that blocks launch. */
 void search_add_build(struct search *search, const struct search_build *build);
 
-/* The commit builds but cannot be measured. If it is the compare and it `timed_out`, the search
- * looks for the commit where timeouts begin. `seconds` is what finding this out cost, beyond the
- * launches of any block. */
+/* The commit builds but cannot be measured. `seconds` is what finding this out cost, beyond the
+ * launches of any block. One that has `timed_out` may still be launched, to see how often. */
 void search_add_unusable(struct search *search, const char *commit, bool timed_out, double seconds);
 
 enum search_purpose {
@@ -85,15 +94,18 @@ enum search_purpose {
 
 struct search_launch {
     const char *commit;
+    const char *hash; /* Of the build that ran. */
+    bool timed_out;
     double seconds;
     const double *values; /* By series index; NaN where absent or failed. */
     size_t value_count;   /* Series from this index on are absent. */
 };
 
 /* Launches that ran one after the other on one machine. It may be shorter than the wish, if a
- * launch failed: leave that launch out. */
+ * launch failed: leave that launch out, unless it timed out. */
 struct search_block {
-    uint64_t machine;
+    uint64_t machine; /* The agent, which has a speed of its own. */
+    const char *host; /* Its computer, which may or may not show a change. NULL counts as one. */
     enum search_purpose purpose; /* These three as in the wish. */
     int tag;
     bool clean;
@@ -110,23 +122,45 @@ enum search_wish_kind {
     SEARCH_WISH_BLOCK,
 };
 
+/* Where a block is to run. */
+enum search_placement {
+    SEARCH_PLACE_ANYWHERE,
+    SEARCH_PLACE_PREFERRED,   /* On one of its hosts, unless that means a long wait. */
+    SEARCH_PLACE_WHILE_READY, /* On one of its hosts, unless none of them is ready. */
+    SEARCH_PLACE_ONLY,        /* On one of its hosts, however long that takes. */
+};
+
 struct search_wish {
     enum search_wish_kind kind;
     bool clean; /* Make a clean build, or launch only clean builds. Otherwise either will do. */
-    /* A build has one commit. A block has one for each launch, in order, all of them built. */
+    /* Two builds of one commit disagree, so no build so far can be trusted. Once this one is made,
+     * the driver starts a new search, with one more of `restarts` and only the facts from then on.
+     */
+    bool restart;
+    /* A build has one commit, which is built again if it has been before. A block has one for each
+     * launch, in order, all of them built. */
     const char *const *commits;
     size_t commit_count;
     const size_t *series; /* The series wanted from a block's launches; none means all. */
     size_t series_count;
     enum search_purpose purpose;
     int tag; /* From 0 to 1,000,000. */
+    enum search_placement placement;
+    const char *const *hosts; /* The best first. */
+    size_t host_count;
 };
+
+/* Of a larger pool, so many hosts miss a kind that makes up a fifth of it 7 times in 100. */
+#define SEARCH_MAX_HOSTS 12
 
 /* What the lab is doing for this search, and what it could do. */
 struct search_lab {
     const struct search_wish *pending; /* Given earlier, outcome not fed yet. Series are unread. */
     size_t pending_count;
     size_t width; /* Commits that may be building at once, the pending included; 0 counts as 1. */
+    const char *const *hosts; /* Up to SEARCH_MAX_HOSTS that could measure now. */
+    size_t host_count;
+    bool mixed; /* They are known to differ, as in their CPUs. */
 };
 
 enum search_stage {
@@ -182,15 +216,27 @@ struct search_effect {
     /* The launches behind it. For a single commit these are the fresh ones of its confirmation. */
     const double *before_samples, *after_samples;
     size_t before_count, after_count;
+    /* Where the change is in how many launches are slow: their share on each side. The values and
+     * the ratio are then those of the means. Otherwise both are 0. */
+    double slow_before, slow_after;
 };
 
 /* Why a step could not be pinned on one commit. */
 enum search_reason {
     SEARCH_REASON_NONE,       /* It could: there is one candidate. */
     SEARCH_REASON_UNUSABLE,   /* The commits between do not build or run. */
+    SEARCH_REASON_NO_REBUILD, /* A commit had to be built again, and no longer builds. */
     SEARCH_REASON_OFFSETS,    /* Builds differ from each other by more than the step. */
     SEARCH_REASON_BUDGET,     /* The budget is spent. */
     SEARCH_REASON_UNFINISHED, /* The verdict was asked for early, as on a cancel. */
+};
+
+/* What shows that a step is neither one odd build nor a change outside the repository. */
+enum search_support {
+    SEARCH_SUPPORT_NONE,       /* Nothing was built, or the step is not settled. */
+    SEARCH_SUPPORT_NEIGHBOURS, /* Builds of nearby commits on both sides agree. */
+    SEARCH_SUPPORT_SAME_BYTES, /* A side was built again, with the same result. */
+    SEARCH_SUPPORT_SAME_LEVEL, /* A side was built again, and measures the same. */
 };
 
 struct search_culprit {
@@ -204,9 +250,12 @@ struct search_culprit {
     size_t via_count;
     const struct search_effect *effects; /* Only the series that it changed, largest first. */
     size_t effect_count;
-    bool sought;     /* False for a step in the other direction, met on the way. */
-    bool face_value; /* Too few builds to learn how far builds differ for their own reasons. */
-    bool timeouts;   /* Launches time out from here on; the ratios are NaN. */
+    enum search_support support;
+    /* False for a step that explains nothing of the change between the ends: one in the other
+     * direction, or one that such a step cancels. The latter names that step's last commit. */
+    bool sought;
+    const char *undone_by, *undoes;
+    bool timeouts; /* Launches time out from here on, all or some; the ratios are NaN. */
 };
 
 /* One measured commit in one series, for plots. */
@@ -228,6 +277,12 @@ enum search_status {
     SEARCH_STATUS_UNDECIDED,       /* Stopped before a change was either shown or ruled out. */
 };
 
+/* A computer on which the ends were compared. */
+struct search_host {
+    const char *name;
+    bool shows; /* The change, in the series of the first culprit. */
+};
+
 struct search_verdict {
     enum search_status status;
     const struct search_culprit *culprits; /* Those sought first, and largest first. */
@@ -238,7 +293,13 @@ struct search_verdict {
     size_t level_count;
     const char *const *unusable; /* Commits met that do not build or run. */
     size_t unusable_count;
-    double ruled_out;    /* Not reproduced: no series changed by this much (0.05 is 5 %), or NaN. */
+    const struct search_host *hosts; /* None, where there was only one to choose from. */
+    size_t host_count;
+    /* Not reproduced: no series' typical value or mean changed by this much (0.05 is 5 %), or NaN.
+     * Each was launched so often at the compare, at least. */
+    double ruled_out;
+    size_t compare_launches;
+    bool ends_rebuilt;
     double build_spread; /* How far builds differ for reasons of their own (0.03 is 3 %). */
     double spent_seconds, budget_seconds;
     bool out_of_budget;

@@ -12,6 +12,9 @@
 /* Zero has no logarithm, so such a series is shifted up by this share of its range. */
 #define SHIFT_SHARE 0.25
 #define MAX_SIGNIFICANT_DIGITS 6
+/* Builds of other lines tell of the noise and the machines, but the fit is cubic in their number.
+ */
+#define MAX_BUILDS_OF_OTHER_LINES 16
 
 /* What is known of one artifact in the series. */
 struct tally {
@@ -19,20 +22,53 @@ struct tally {
     size_t runs;      /* How many runs of the line have it. */
     size_t first_run; /* The first of those. */
     size_t point;     /* Plus 1, if it is not on the line. */
+    bool wanted;      /* Its launches are laid out. */
 };
 
 struct layout {
     const struct ledger *ledger;
     const struct ledger_series *series;
+    const bool *hosts;
     struct tally *tallies;
     struct survey_node *runs; /* Like nodes, but measured or not. */
     size_t run_count;
 };
 
+/* A commit that was given up for its timeouts is just what the hunt for timeouts wants. */
+static bool is_unusable(const struct layout *layout, const struct ledger_commit *commit)
+{
+    return commit->unusable && !(commit->timed_out && layout->series == &layout->ledger->timeouts);
+}
+
+/* 0 for a launch that does not count. */
 static size_t artifact_of(const struct layout *layout, const struct ledger_sample *sample)
 {
     const struct ledger_launch *launch = &layout->ledger->launches[sample->launch];
-    return launch->commit->unusable ? 0 : ledger_artifact_of(launch);
+    bool counts =
+        !is_unusable(layout, launch->commit) && (!layout->hosts || layout->hosts[launch->host]);
+    return counts ? launch->artifact : 0;
+}
+
+static void want_builds(struct layout *layout, const struct ledger_builds *builds)
+{
+    for (size_t i = 0; i < builds->count; i++) {
+        layout->tallies[builds->made[i].artifact].wanted = true;
+    }
+}
+
+/* Every build of the line's own commits, and those of other lines that were launched last. */
+static void choose_artifacts(const struct line *line, struct layout *layout)
+{
+    for (size_t i = 0; i < line->tried_count; i++) {
+        want_builds(layout, &line->commits[line->tried[i]]->clean);
+        want_builds(layout, &line->commits[line->tried[i]]->incremental);
+    }
+    size_t others = 0;
+    for (size_t i = layout->series->sample_count; i-- > 0 && others < MAX_BUILDS_OF_OTHER_LINES;) {
+        struct tally *tally = &layout->tallies[artifact_of(layout, &layout->series->samples[i])];
+        others += !tally->wanted;
+        tally->wanted = true;
+    }
 }
 
 static void mark_line(struct survey *survey, struct arena *arena, struct layout *layout)
@@ -47,11 +83,11 @@ static void mark_line(struct survey *survey, struct arena *arena, struct layout 
     survey->map.mark_count = line->tried_count;
     for (size_t i = 0; i < line->tried_count; i++) {
         const struct ledger_commit *commit = line->commits[line->tried[i]];
-        size_t artifact = ledger_build_of(layout->ledger, commit)->artifact;
+        size_t artifact = ledger_builds_of(layout->ledger, commit)->artifact;
         const struct tally *tally = &layout->tallies[artifact];
         bool absent = !tally->values && tally->absences >= MAX_ABSENCES;
-        survey->map.marks[i] =
-            (struct probe_mark){line->tried[i], artifact && !commit->unusable && !absent};
+        survey->map.marks[i] = (struct probe_mark){
+            line->tried[i], artifact && !is_unusable(layout, commit) && !absent};
     }
     survey->has_ends = probe_ends(&survey->map, &survey->low, &survey->high);
 }
@@ -64,7 +100,7 @@ static void find_runs(const struct survey *survey, struct layout *layout)
             continue;
         }
         const struct ledger_commit *commit = survey->map.line->commits[position];
-        size_t artifact = ledger_build_of(layout->ledger, commit)->artifact;
+        size_t artifact = ledger_builds_of(layout->ledger, commit)->artifact;
         if (!layout->run_count || layout->runs[layout->run_count - 1].artifact != artifact) {
             struct tally *tally = &layout->tallies[artifact];
             tally->first_run = tally->runs++ ? tally->first_run : layout->run_count;
@@ -102,7 +138,7 @@ static void take_readings(struct survey *survey, struct layout *layout, int tag,
         const struct ledger_sample *sample = &layout->series->samples[i];
         const struct ledger_launch *launch = &layout->ledger->launches[sample->launch];
         size_t artifact = artifact_of(layout, sample);
-        if (!artifact || isnan(sample->value)) {
+        if (!artifact || !layout->tallies[artifact].wanted || isnan(sample->value)) {
             continue;
         }
         size_t run = run_of(survey, layout, artifact, launch->commit);
@@ -114,6 +150,7 @@ static void take_readings(struct survey *survey, struct layout *layout, int tag,
         survey->readings[survey->reading_count++] = (struct survey_reading){
             .point = run,
             .artifact = artifact,
+            .machine = launch->machine,
             .confirmation = launch->confirmation,
             .raw = sample->value,
         };
@@ -219,12 +256,14 @@ static void cut_stretches(struct survey *survey, struct arena *arena, const stru
                                blocks_since_new_machine >= BUILDS_TO_KNOW_STEADINESS;
 }
 
-void survey_init(struct survey *survey, struct arena *arena, const struct ledger *ledger,
-                 const struct line *line, size_t series)
+void survey_init(struct survey *survey, struct arena *arena, const struct survey_source *source,
+                 const struct line *line)
 {
+    const struct ledger *ledger = source->ledger;
     struct layout layout = {
         .ledger = ledger,
-        .series = &ledger->series[series],
+        .series = source->series,
+        .hosts = source->hosts,
         .tallies = ARENA_ARRAY(arena, struct tally, ledger->artifacts.count + 1),
         .runs = ARENA_ARRAY(arena, struct survey_node, line->tried_count),
     };
@@ -232,6 +271,7 @@ void survey_init(struct survey *survey, struct arena *arena, const struct ledger
         .map = {.line = line},
         .readings = ARENA_ARRAY(arena, struct survey_reading, layout.series->sample_count),
         .machine_count = ledger->machines.count,
+        .counts_timeouts = source->series == &ledger->timeouts,
         .sign = layout.series->higher_is_better ? -1 : 1,
     };
     const struct ledger_launch **launches =
@@ -240,12 +280,23 @@ void survey_init(struct survey *survey, struct arena *arena, const struct ledger
     if (survey->has_ends) {
         find_runs(survey, &layout);
     }
-    take_readings(survey, &layout, ledger_tag_of(series), launches);
+    choose_artifacts(line, &layout);
+    take_readings(survey, &layout, source->tag, launches);
     number_points(survey, arena, &layout);
     if (survey->reading_count) {
         scale_readings(survey);
         cut_stretches(survey, arena, ledger, launches);
     }
+}
+
+size_t survey_point_of(const struct survey *survey, size_t artifact)
+{
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        if (survey->readings[i].artifact == artifact) {
+            return survey->readings[i].point;
+        }
+    }
+    return SIZE_MAX;
 }
 
 bool survey_has_measured_ends(const struct survey *survey)

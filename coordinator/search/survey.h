@@ -15,6 +15,7 @@ struct survey_node {
 struct survey_reading {
     size_t point; /* A node, or past the nodes a build that is not on this line. */
     size_t artifact;
+    size_t machine;
     bool confirmation;
     double raw;
     double value; /* The logarithm, signed so that worse is higher. */
@@ -29,6 +30,14 @@ struct survey_stretch {
     size_t begin, end;
     size_t machine;
     double wander; /* Time since the machine's stretch before; 1 if there was a build between. */
+};
+
+/* Which launches to lay out. */
+struct survey_source {
+    const struct ledger *ledger;
+    const struct ledger_series *series;
+    int tag;           /* Of the blocks that were run for this series. */
+    const bool *hosts; /* By number, those whose launches count. NULL: all. */
 };
 
 struct survey {
@@ -51,14 +60,23 @@ struct survey {
     double next_wander;
     bool knows_steadiness;
 
+    /* Above 0 where the values are 1 for a slow launch and 0 for another: see tails.h. It is then
+     * the variance of a value. */
+    double share_variance;
+
+    bool counts_timeouts; /* The raw values are 1 for a launch that timed out, and else 0. */
+
     double sign;    /* -1 where higher is better. */
     double shift;   /* Added before the logarithm, where there are zeros. */
     double quantum; /* The resolution of the values, on the model's scale. */
     bool pursued;   /* A commit inside the line was launched for this very series. */
 };
 
-void survey_init(struct survey *survey, struct arena *arena, const struct ledger *ledger,
-                 const struct line *line, size_t series);
+void survey_init(struct survey *survey, struct arena *arena, const struct survey_source *source,
+                 const struct line *line);
+
+/* The point of an artifact that has been measured, or SIZE_MAX. */
+size_t survey_point_of(const struct survey *survey, size_t artifact);
 
 /* Whether both ends are nodes, which they then are the first and the last of. */
 bool survey_has_measured_ends(const struct survey *survey);

@@ -57,12 +57,21 @@ static void name_commits(struct search_culprit *culprit, struct arena *arena,
         candidates[culprit->candidate_count++] = step->merge->id;
     }
     culprit->candidates = candidates;
-    culprit->via_count = step->via ? step->via->depth : 0;
+    culprit->via_count = step->via->depth;
     const char **via = ARENA_ARRAY(arena, const char *, culprit->via_count);
-    for (const struct findings_path *path = step->via; path; path = path->outer) {
-        via[path->depth - 1] = path->commit->id;
+    for (const struct line *line = step->via; line->outer; line = line->outer) {
+        via[line->depth - 1] = line->merge->id;
     }
     culprit->via = via;
+}
+
+/* Of timeouts, only their share is known. */
+static struct search_effect timeouts_effect(const struct search_effect *found, size_t series)
+{
+    struct search_effect effect = findings_no_effect(series, found->change);
+    effect.slow_before = found->slow_before;
+    effect.slow_after = found->slow_after;
+    return effect;
 }
 
 static struct search_culprit culprit_of(struct group group, struct arena *arena,
@@ -76,14 +85,15 @@ static struct search_culprit culprit_of(struct group group, struct arena *arena,
         .after = step->after->id,
         .effect_count = step->timeouts ? ledger->series_count : group.count,
         .sought = step->sought,
-        .face_value = step->face_value,
+        .support = step->support,
+        .undone_by = step->undone_by ? step->undone_by->id : NULL,
+        .undoes = step->undoes ? step->undoes->id : NULL,
         .timeouts = step->timeouts,
     };
     name_commits(&culprit, arena, step);
     struct search_effect *effects = ARENA_ARRAY(arena, struct search_effect, culprit.effect_count);
     for (size_t i = 0; i < culprit.effect_count; i++) {
-        effects[i] = step->timeouts ? findings_no_effect(i, SEARCH_CHANGE_REGRESSION)
-                                    : group.steps[i].effect;
+        effects[i] = step->timeouts ? timeouts_effect(&step->effect, i) : group.steps[i].effect;
     }
     culprit.effects = effects;
     return culprit;
@@ -173,22 +183,31 @@ static enum search_status status_of(const struct search_verdict *verdict,
 }
 
 void verdict_gather(struct search_verdict *verdict, struct arena *arena,
-                    const struct ledger *ledger, const struct findings *findings, size_t count)
+                    const struct ledger *ledger, const struct findings *findings, size_t count,
+                    bool timeouts)
 {
     gather_culprits(verdict, arena, ledger, findings, count);
     gather_levels(verdict, arena, findings, count);
     verdict->status = status_of(verdict, findings, count);
 
-    bool timeouts = verdict->culprit_count && verdict->culprits[0].timeouts;
     struct search_effect *benchmarks =
         ARENA_ARRAY(arena, struct search_effect, ledger->series_count);
     double ruled_out = 0;
     for (size_t i = 0; i < ledger->series_count; i++) {
-        benchmarks[i] = timeouts ? verdict->culprits[0].effects[i] : findings[i].overall;
+        benchmarks[i] = timeouts ? timeouts_effect(&findings->overall, i) : findings[i].overall;
     }
     for (size_t i = 0; i < count; i++) {
         verdict->creeps |= findings[i].creeps;
         ruled_out = fmax(ruled_out, findings[i].ruled_out);
+        size_t launches = findings[i].compare_launches;
+        if (launches && (!verdict->compare_launches || launches < verdict->compare_launches)) {
+            verdict->compare_launches = launches;
+        }
+        const struct search_culprit *first = verdict->culprit_count ? verdict->culprits : NULL;
+        if (first && !timeouts ? first->effects[0].series == i : !verdict->host_count) {
+            verdict->hosts = findings[i].hosts;
+            verdict->host_count = findings[i].host_count;
+        }
         verdict->build_spread = fmax(verdict->build_spread, findings[i].build_spread);
     }
     verdict->benchmarks = benchmarks;
@@ -197,8 +216,10 @@ void verdict_gather(struct search_verdict *verdict, struct arena *arena,
 
     const char **unusable = ARENA_ARRAY(arena, const char *, ledger->unusable_count);
     for (size_t i = 0; i < ledger->unusable_count; i++) {
-        if (!timeouts || !ledger->unusable[i]->timed_out) {
-            unusable[verdict->unusable_count++] = ledger->unusable[i]->id;
+        const struct ledger_commit *commit = ledger->unusable[i];
+        bool builds = commit->clean.artifact || commit->incremental.artifact;
+        if (!builds || (commit->unusable && !(timeouts && commit->timed_out))) {
+            unusable[verdict->unusable_count++] = commit->id;
         }
     }
     verdict->unusable = unusable;

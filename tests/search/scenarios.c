@@ -43,6 +43,24 @@ const struct scenario SCENARIOS[SCENARIOS_COUNT] = {
     {"narrow-offsets", {0}, .sigma = 0.01, .layout = 0.015, .slack = 6, .unreported = true},
     {"unreported", {0.10}, .sigma = 0.04, .noise = WORLD_SPIKES, .unreported = true},
     {"quiet-suite", {0}, .sigma = 0.03, .series = 16, .unreported = true},
+
+    {"stamped", {0.25}, .sigma = 0.02, .stamped = true},
+    {"odd-build", {0.25}, .sigma = 0.02, .odd_builds = 0.08},
+    {"odd-build-only", {0}, .sigma = 0.02, .odd_builds = 0.15, .slack = 6, .unreported = true},
+    {"changing-world", {0.25}, .sigma = 0.02, .world_step = 0.3, .stamped = true},
+    {"world-only", {0}, .sigma = 0.02, .world_step = 0.3, .slack = 6, .unreported = true},
+    {"world-hides", {0.25}, .sigma = 0.02, .world_step = -0.2, .unreported = true},
+    {"builds-differ",
+     {0},
+     .sigma = 0.01,
+     .build_spread = 0.05,
+     .commits = 4,
+     .slack = 6,
+     .unreported = true},
+    {"builds-differ-step", {0.40}, .sigma = 0.01, .build_spread = 0.04, .commits = 6, .slack = 6},
+    {"rare-slow-mode", {1.0}, .sigma = 0.02, .slow_share = 0.2, .unreported = true},
+    {"rare-hang", {1.0}, .sigma = 0.02, .hang_share = 0.3, .commits = 40, .unreported = true},
+    {"mixed-pool", {0.25}, .sigma = 0.02, .showing = 2, .unreported = true},
 };
 
 const struct scenario *scenarios_find(const char *name)

@@ -177,7 +177,7 @@ TEST(the_builds_of_an_earlier_job_are_enough_for_the_next)
     one_step(&second, 2, 0.2);
     trial_finish(&first);
     for (size_t i = 0; i <= 200; i++) {
-        if (first.world.commits[i].built_clean) {
+        if (first.world.commits[i].clean.hash[0]) {
             trial_cache(&second, i);
         }
     }
@@ -216,7 +216,7 @@ TEST(incremental_builds_are_confirmed_on_clean_ones)
     trial.options.incremental = true;
     expect_only(&trial, GUILTY);
     for (size_t i = 0; i <= 200; i++) {
-        ck_assert_int_eq(trial.world.commits[i].built_clean, i == GUILTY || i == GUILTY - 1);
+        ck_assert_int_eq(trial.world.commits[i].clean.hash[0] != 0, i == GUILTY || i == GUILTY - 1);
     }
     trial_clear(&trial);
 }
@@ -238,11 +238,12 @@ TEST_ROUNDS(stale_incremental_builds_blame_no_innocent_commit, 4)
     trial_clear(&trial);
 }
 
-TEST(a_short_range_is_taken_at_face_value_and_says_so)
+TEST(a_short_range_is_confirmed_by_building_a_side_again)
 {
     struct trial trial;
     trial_init(&trial, scenarios_find("two-commits"), 1);
-    ck_assert(expect_only(&trial, trial.world.culprits[0])->face_value);
+    ck_assert_int_eq(expect_only(&trial, trial.world.culprits[0])->support,
+                     SEARCH_SUPPORT_SAME_BYTES);
     trial_clear(&trial);
 }
 

@@ -13,7 +13,7 @@ TEST_ROUNDS(a_seeded_slice_of_each_scenario_blames_no_innocent_commit, SCENARIOS
         trial_init(&trial, scenario, seed);
         trial.one_machine = seed % 2;
         struct trial_score score = trial_judge(&trial);
-        ck_assert_msg(score.wrong == 0, "%s, seed %d", scenario->name, (int)seed);
+        ck_assert_msg(score.wrong + score.missed == 0, "%s, seed %d", scenario->name, (int)seed);
         right += score.right;
         trial_clear(&trial);
     }
@@ -99,8 +99,8 @@ TEST(nothing_new_is_wished_while_work_is_pending)
     trial_init(&trial, scenarios_find("clear"), 1);
     trial_restart(&trial);
     struct search_wish wish = *search_decide(trial.search, &(struct search_lab){0})->wishes;
-    const struct search_decision *decision =
-        search_decide(trial.search, &(struct search_lab){&wish, 1, 4});
+    const struct search_decision *decision = search_decide(
+        trial.search, &(struct search_lab){.pending = &wish, .pending_count = 1, .width = 4});
     ck_assert_uint_eq(decision->wish_count, 0);
     ck_assert_int_eq(decision->progress.stage, SEARCH_STAGE_ENDPOINTS);
     ck_assert_int_eq(search_verdict(trial.search)->status, SEARCH_STATUS_UNDECIDED);

@@ -2,12 +2,14 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdio.h>
+#include <string.h>
 
 #include "common/memory.h"
 
 #define TIMEOUT_SECONDS 100
 #define MAX_LAUNCHES_ALONE 6
+
+static const char *const HOSTS[WORLD_MAX_MACHINES] = {"0", "1", "2", "3", "4", "5", "6", "7"};
 
 /* One of the three is set. */
 struct trial_fact {
@@ -36,7 +38,7 @@ static void tell(struct trial *trial, const struct trial_fact *fact)
     if (fact->build.commit) {
         search_add_build(trial->search, &fact->build);
     } else if (fact->timed_out) {
-        search_add_unusable(trial->search, fact->timed_out, true, TIMEOUT_SECONDS);
+        search_add_unusable(trial->search, fact->timed_out, true, 0);
     } else {
         search_add_block(trial->search, &fact->block);
     }
@@ -63,22 +65,25 @@ static void record(struct trial *trial, struct trial_fact fact)
     }
 }
 
+static const char *keep(struct trial *trial, const char *text)
+{
+    return arena_copy(&trial->arena, text, strlen(text) + 1, 1);
+}
+
 static void record_build(struct trial *trial, size_t index, bool clean, bool cached)
 {
     struct world *world = &trial->world;
-    struct world_commit *commit = &world->commits[index];
-    bool *built = clean ? &commit->built_clean : &commit->built;
-    assert(!*built);
-    *built = true;
-    size_t artifact = commit->artifact;
-    const char *hash = world->history[artifact].id;
-    if (!clean && commit->stale != 0) {
-        char text[32];
-        int length = snprintf(text, sizeof(text), "stale %zu", index);
-        hash = arena_copy(&trial->arena, text, length + 1, 1);
-    }
-    struct search_build build = {world->history[index].id, commit->broken ? NULL : hash,
-                                 world->scenario.build_cost, clean, cached};
+    const char *hash = keep(trial, world_build(world, index, clean)->hash);
+    world->builds -= cached;
+    struct search_build build = {
+        .commit = world->history[index].id,
+        .hash = world->commits[index].broken ? NULL : hash,
+        .made_ms = (int64_t)trial->builds_recorded++,
+        .seconds = world->scenario.build_cost,
+        .clean = clean,
+        .cached = cached,
+        .stale = cached,
+    };
     record(trial, (struct trial_fact){.build = build});
 }
 
@@ -87,12 +92,32 @@ void trial_cache(struct trial *trial, size_t commit)
     record_build(trial, commit, true, true);
 }
 
+/* Forgets all facts, as the driver does when the builds so far cannot be trusted. */
+static void start_over(struct trial *trial)
+{
+    trial->fact_count = 0;
+    trial->options.restarts++;
+    for (size_t i = 0; i < trial->world.count; i++) {
+        trial->world.commits[i].clean = (struct world_build){0};
+        trial->world.commits[i].incremental = (struct world_build){0};
+    }
+    trial_restart(trial);
+}
+
 static struct search_launch launch(struct trial *trial, const struct search_wish *wish,
                                    size_t machine, size_t index)
 {
     struct world *world = &trial->world;
     const struct world_commit *commit = &world->commits[index];
-    assert(!commit->broken && (commit->built_clean || (commit->built && !wish->clean)));
+    const struct world_build *build =
+        wish->clean || !commit->incremental.hash[0] ? &commit->clean : &commit->incremental;
+    assert(!commit->broken && build->hash[0]);
+    struct search_launch result = {world->history[index].id, keep(trial, build->hash),
+                                   .seconds = TIMEOUT_SECONDS};
+    if (world_hangs(world, index)) {
+        result.timed_out = true;
+        return result;
+    }
     size_t all = world->scenario.series;
     size_t wanted = wish->series_count ? wish->series_count : all;
     size_t count = wish->series_count ? wish->series[wanted - 1] + 1 : all;
@@ -102,19 +127,28 @@ static struct search_launch launch(struct trial *trial, const struct search_wish
     }
     for (size_t i = 0; i < wanted; i++) {
         size_t series = wish->series_count ? wish->series[i] : i;
-        double value = world_run(world, machine, index, series);
-        value *= commit->built && !wish->clean ? 1 + commit->stale : 1;
+        double value = world_run(world, machine, index, series) * exp(build->offset);
         value = trial->higher_is_better ? 1e6 / value : value;
         values[series] = trial->distort ? trial->distort(value, index, series) : value;
     }
-    return (struct search_launch){world->history[index].id, (double)wanted, values, count};
+    result.seconds = (double)wanted;
+    result.values = values;
+    result.value_count = count;
+    return result;
+}
+
+static size_t machine_count(const struct trial *trial)
+{
+    const struct scenario *scenario = &trial->world.scenario;
+    return trial->one_machine && !scenario->showing ? 1 : scenario->machines;
 }
 
 static void run_block(struct trial *trial, const struct search_wish *wish)
 {
     struct world *world = &trial->world;
-    size_t machine =
-        trial->one_machine ? 0 : random_below(&world->random, world->scenario.machines);
+    size_t machine = wish->placement != SEARCH_PLACE_ANYWHERE
+                         ? strtoul(wish->hosts[0], NULL, 10)
+                         : random_below(&world->random, machine_count(trial));
     size_t count = wish->commit_count;
     /* Real machines wander, which makes a long block of one build worthless. */
     assert(count <= MAX_LAUNCHES_ALONE || wish->commits[0] != wish->commits[1]);
@@ -122,15 +156,13 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
         count = random_below(&world->random, count);
     }
     struct search_launch *launches = ARENA_ARRAY(&trial->arena, struct search_launch, count);
-    struct search_block block = {machine, wish->purpose, wish->tag, wish->clean, launches, 0};
+    struct search_block block = {
+        machine, HOSTS[machine], wish->purpose, wish->tag, wish->clean, launches, 0};
     const char *timed_out = NULL;
     for (size_t i = 0; i < count && !timed_out; i++) {
-        size_t index = world_commit_of(wish->commits[i]);
-        if (world->commits[index].times_out) {
-            timed_out = world->history[index].id;
-        } else {
-            launches[block.launch_count++] = launch(trial, wish, machine, index);
-        }
+        launches[i] = launch(trial, wish, machine, world_commit_of(wish->commits[i]));
+        block.launch_count++;
+        timed_out = launches[i].timed_out ? launches[i].commit : NULL;
     }
     record(trial, (struct trial_fact){.block = block});
     if (timed_out) {
@@ -143,8 +175,14 @@ bool trial_round(struct trial *trial)
     if (!trial->search) {
         trial_restart(trial);
     }
-    const struct search_decision *decision =
-        search_decide(trial->search, &(struct search_lab){.width = trial->width});
+    /* The machines are listed from a seeded start, so that those that show a step may come last. */
+    const char *hosts[WORLD_MAX_MACHINES];
+    struct search_lab lab = {
+        .width = trial->width, .hosts = hosts, .host_count = machine_count(trial)};
+    for (size_t i = 0; i < lab.host_count; i++) {
+        hosts[i] = HOSTS[(i + trial->options.seed) % lab.host_count];
+    }
+    const struct search_decision *decision = search_decide(trial->search, &lab);
     bool finished = decision->progress.stage == SEARCH_STAGE_FINISHED;
     assert(finished == (decision->wish_count == 0) && decision->wish_count <= trial->width);
     assert(decision->progress.fraction_done >= 0 && decision->progress.fraction_done <= 1);
@@ -152,9 +190,16 @@ bool trial_round(struct trial *trial)
     for (size_t i = 0; i < decision->wish_count; i++) {
         const struct search_wish *wish = &decision->wishes[i];
         if (wish->kind == SEARCH_WISH_BUILD) {
-            world_build(&trial->world);
-            record_build(trial, world_commit_of(wish->commits[0]),
-                         wish->clean || !trial->options.incremental, false);
+            size_t commit = world_commit_of(wish->commits[0]);
+            bool clean = wish->clean || !trial->options.incremental;
+            bool restart = wish->restart;
+            if (restart) {
+                start_over(trial);
+            }
+            record_build(trial, commit, clean, false);
+            if (restart) {
+                break;
+            }
         } else {
             run_block(trial, wish);
         }
@@ -187,9 +232,11 @@ static void judge_effect(const struct world *world, const struct search_culprit 
     tally->suspects++;
     tally->hits += guilty && (named || short_enough);
     score->wrong = guilty ? score->wrong : 1;
-    if (named && world->scenario.sigma > 0) {
+    if (named && world->scenario.sigma > 0 && !isnan(effect->ratio)) {
         double ratio = exp(*world_level(world, world_commit_of(culprit->after), effect->series) -
                            *world_level(world, world_commit_of(culprit->before), effect->series));
+        ratio =
+            world->scenario.slow_share > 0 ? 1 + (ratio - 1) * world->scenario.slow_share : ratio;
         score->intervals++;
         score->covered += effect->ratio_low <= ratio && ratio <= effect->ratio_high;
     }
@@ -202,6 +249,7 @@ struct trial_score trial_judge(struct trial *trial)
     const struct scenario *scenario = &world->scenario;
     struct trial_score score = {.builds = (double)world->builds, .runs = (double)world->runs};
     score.cost = score.builds * scenario->build_cost + score.runs;
+    score.missed = world->culprit_count && verdict->status == SEARCH_STATUS_NOT_REPRODUCED;
     struct tally *tallies = ARENA_ARRAY(&trial->arena, struct tally, scenario->series);
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];

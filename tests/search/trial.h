@@ -22,7 +22,7 @@ struct trial {
     struct arena arena;
     struct trial_fact *facts;
     size_t fact_count, fact_capacity;
-    size_t build_rounds;
+    size_t build_rounds, builds_recorded;
 };
 
 void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed);
@@ -39,8 +39,9 @@ const struct search_verdict *trial_finish(struct trial *trial);
 void trial_restart(struct trial *trial);
 
 struct trial_score {
-    double right; /* The share of series whose culprits were all named. */
-    double wrong; /* 1 if an innocent commit was named, or a range without a guilty one. */
+    double right;  /* The share of series whose culprits were all named. */
+    double wrong;  /* 1 if an innocent commit was named, or a range without a guilty one. */
+    double missed; /* 1 if a real regression was ruled out. */
     double builds, runs, cost;
     double intervals, covered;
 };

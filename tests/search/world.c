@@ -177,6 +177,9 @@ void world_init(struct world *world, const struct scenario *scenario, uint64_t s
         lay_out_series(world, series, exaggeration);
     }
     break_commits(world);
+    if (scenario->world_step != 0) {
+        world->tool_changes_at = 1 + random_below(&world->random, 1 + log2(scenario->commits));
+    }
     if (scenario->noise == WORLD_RECORDED) {
         world->trace = recorded_trace(random_below(&world->random, TRACES));
     }
@@ -232,10 +235,18 @@ static size_t inside(void *context, const char *commit, const struct search_line
     return 0;
 }
 
+static const char *revert_of(void *context, const char *commit, const char *outer)
+{
+    (void)outer;
+    const struct world *world = context;
+    size_t revert = world->commits[world_commit_of(commit)].reverted_by;
+    return revert ? world->history[revert].id : NULL;
+}
+
 struct search_history world_history(struct world *world)
 {
     return (struct search_history){
-        {world->history, world->scenario.commits + 1, false}, inside, world};
+        {world->history, world->scenario.commits + 1, false}, inside, revert_of, world};
 }
 
 static void pass_time(struct world *world, size_t machine, double runs)
@@ -248,12 +259,34 @@ static void pass_time(struct world *world, size_t machine, double runs)
     }
 }
 
-void world_build(struct world *world)
+const struct world_build *world_build(struct world *world, size_t commit, bool clean)
 {
-    world->builds++;
-    for (size_t machine = 0; machine < world->scenario.machines; machine++) {
-        pass_time(world, machine, world->scenario.build_cost);
+    const struct scenario *scenario = &world->scenario;
+    struct world_commit *source = &world->commits[commit];
+    struct world_build *build = clean ? &source->clean : &source->incremental;
+    build->offset = clean ? 0 : log1p(source->stale);
+    if (world->builds++ >= world->tool_changes_at) {
+        build->offset += log1p(scenario->world_step);
     }
+    if (scenario->odd_builds > 0 && random_unit(&world->random) < scenario->odd_builds) {
+        build->offset += log1p(WORLD_MISHAP);
+    }
+    if (scenario->build_spread > 0) {
+        build->offset += scenario->build_spread * noise_normal(&world->random);
+    }
+    snprintf(build->hash, sizeof(build->hash), "%zu %.9f %zu", source->artifact, build->offset,
+             scenario->stamped ? world->builds : 0);
+    for (size_t machine = 0; machine < scenario->machines; machine++) {
+        pass_time(world, machine, scenario->build_cost);
+    }
+    return build;
+}
+
+bool world_hangs(struct world *world, size_t commit)
+{
+    return world->commits[commit].times_out ||
+           (world->scenario.hang_share > 0 && commit >= world->culprits[0] &&
+            random_unit(&world->random) < world->scenario.hang_share);
 }
 
 static double noise_of(struct world *world, size_t machine)
@@ -277,6 +310,9 @@ double world_run(struct world *world, size_t machine, size_t commit, size_t seri
     world->runs++;
     pass_time(world, machine, 1);
     double speed = world->speeds[machine] + world->drifts[machine];
-    return 1000.0 * (series + 1) *
-           exp(*world_level(world, commit, series) + speed + noise_of(world, machine));
+    const struct scenario *scenario = &world->scenario;
+    bool hidden = (scenario->showing && machine >= scenario->showing) || scenario->hang_share > 0 ||
+                  (scenario->slow_share > 0 && random_unit(&world->random) >= scenario->slow_share);
+    double level = hidden ? 0 : *world_level(world, commit, series);
+    return 1000.0 * (series + 1) * exp(level + speed + noise_of(world, machine));
 }

@@ -7,8 +7,9 @@
 
 #define WORLD_MAX_STEPS 8
 #define WORLD_MAX_MACHINES 8
-#define WORLD_MAX_SIDES 8
-#define WORLD_SIDE_COMMITS 400
+#define WORLD_MAX_SIDES 200
+#define WORLD_SIDE_COMMITS 1200
+#define WORLD_MISHAP 0.25
 
 enum world_noise {
     WORLD_NORMAL,
@@ -32,14 +33,27 @@ struct scenario {
     double build_cost;             /* 20, in launches of one series. */
     size_t slack;                  /* 1: how many commits a right answer may list. */
     enum world_noise noise;
-    bool unreported; /* The search is not told what change to expect. */
+    double odd_builds;   /* The share of builds that come out slow by WORLD_MISHAP. */
+    double build_spread; /* From one build of a commit to the next. */
+    double world_step;   /* A tool changes during the job, and later builds are so much slower. */
+    double slow_share;   /* If not 0, the steps show only in this share of launches, */
+    size_t showing;      /* or only on so many of the machines. */
+    double hang_share;   /* From the first culprit on, this share of launches hangs. */
+    bool stamped;        /* No two builds have the same bytes. */
+    bool unreported;     /* The search is not told what change to expect. */
+};
+
+struct world_build {
+    char hash[48]; /* Empty until it is made. */
+    double offset; /* What it adds to its commit's level. */
 };
 
 struct world_commit {
     size_t artifact;
     bool broken, times_out;
-    bool built, built_clean;
-    double stale; /* What an incremental build adds to its level. */
+    struct world_build incremental, clean; /* The latest of each kind. */
+    double stale;                          /* How much slower an incremental build is. */
+    size_t reverted_by;
 };
 
 struct world_side {
@@ -66,6 +80,7 @@ struct world {
     size_t cursors[WORLD_MAX_MACHINES];
     const double *trace;
     size_t builds, runs;
+    size_t tool_changes_at; /* The count of builds. */
 };
 
 void world_init(struct world *world, const struct scenario *scenario, uint64_t seed);
@@ -82,7 +97,10 @@ void world_slow(struct world *world, size_t first, size_t last, double step);
 size_t world_add_side(struct world *world, size_t merge, size_t base, size_t count);
 
 struct search_history world_history(struct world *world);
-void world_build(struct world *world);
+
+/* Replaces the commit's build of that kind. */
+const struct world_build *world_build(struct world *world, size_t commit, bool clean);
+bool world_hangs(struct world *world, size_t commit);
 double world_run(struct world *world, size_t machine, size_t commit, size_t series);
 
 #endif

@@ -14,6 +14,11 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         struct trial_score score = trial_judge(&trial);
         sum.right += score.right;
         sum.wrong += score.wrong;
+        sum.missed += score.missed;
+        if (score.wrong + score.missed > 0) {
+            fprintf(stderr, "%s: seed %zu is %s\n", scenario->name, (size_t)seed,
+                    score.wrong > 0 ? "wrong" : "missed");
+        }
         sum.builds += score.builds;
         sum.runs += score.runs;
         sum.cost += score.cost;
@@ -21,8 +26,9 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         sum.covered += score.covered;
         trial_clear(&trial);
     }
-    printf("%-15s %6.1f %6.1f %7.1f %7.1f %8.1f", scenario->name, 100 * sum.right / trials,
-           100 * sum.wrong / trials, sum.builds / trials, sum.runs / trials, sum.cost / trials);
+    printf("%-18s %6.1f %6.1f %6.1f %7.1f %7.1f %8.1f", scenario->name, 100 * sum.right / trials,
+           100 * sum.wrong / trials, 100 * sum.missed / trials, sum.builds / trials,
+           sum.runs / trials, sum.cost / trials);
     if (sum.intervals > 0) {
         printf(" %9.1f", 100 * sum.covered / sum.intervals);
     }
@@ -38,8 +44,8 @@ int main(int count, char **arguments)
         return 2;
     }
     uint64_t seed = strtoull(arguments[2], NULL, 10);
-    printf("%-15s %6s %6s %7s %7s %8s %9s\n", "scenario", "right", "wrong", "builds", "runs",
-           "cost", "coverage");
+    printf("%-18s %6s %6s %6s %7s %7s %8s %9s\n", "scenario", "right", "wrong", "missed", "builds",
+           "runs", "cost", "coverage");
     for (size_t i = 0; count == 3 && i < SCENARIOS_COUNT; i++) {
         score_scenario(&SCENARIOS[i], trials, seed);
     }

@@ -1,0 +1,156 @@
+#include "coordinator/search/hosts.h"
+
+#include <math.h>
+
+#include "coordinator/search/leg.h"
+
+/* The model has one size for each step, so hosts are used together only if they agree on the whole
+ * change to within this factor, or to within so many standard errors. */
+#define AGREEMENT_FACTOR 1.3
+#define AGREEMENT_ERRORS 2
+
+struct host {
+    size_t latest; /* The number of its last sample, plus 1; 0 if it has none. */
+    size_t samples;
+    enum leg_state state;
+    struct need need;
+    struct effect effect;
+    bool in_share;
+    double ruled_out;
+};
+
+static bool *only(struct arena *arena, size_t count, size_t host)
+{
+    bool *chosen = ARENA_ARRAY(arena, bool, count);
+    chosen[host] = true;
+    return chosen;
+}
+
+static void judge(const struct hunt *hunt, const bool *chosen, bool brief, struct host *host)
+{
+    struct hunt own = *hunt;
+    own.source.hosts = chosen;
+    struct leg leg = leg_of_range(&own);
+    leg.brief = brief;
+    leg_judge_ends(&leg);
+    host->state = leg.state;
+    host->need = leg.need;
+    host->effect = leg.ends.effect;
+    host->in_share = leg.rule != NULL;
+    host->ruled_out = leg.ends.ruled_out;
+    leg_clear(&leg);
+}
+
+static bool agree(const struct host *one, const struct host *other)
+{
+    double larger = fmax(fabs(one->effect.size), fabs(other->effect.size));
+    double apart = fabs(one->effect.size - other->effect.size);
+    return one->in_share == other->in_share &&
+           (apart < larger * (1 - 1 / AGREEMENT_FACTOR) ||
+            apart < AGREEMENT_ERRORS * hypot(one->effect.error, other->effect.error));
+}
+
+static struct need need_on(const struct host *all, size_t host, enum search_placement placement)
+{
+    struct need need = all[host].need;
+    need.placement = placement;
+    need.hosts[0] = host;
+    need.host_count = 1;
+    return need;
+}
+
+/* Goes on with the host that showed the change last, and those that agree with it. */
+static void choose_showing(struct hosts *hosts, const struct host *all, size_t count, size_t anchor,
+                           bool *chosen)
+{
+    struct need *place = &hosts->place;
+    place->placement = SEARCH_PLACE_PREFERRED;
+    place->hosts[place->host_count++] = anchor;
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].state == LEG_ALIKE) {
+            place->placement = SEARCH_PLACE_ONLY;
+        }
+        if (all[i].state == LEG_NARROWING && i != anchor) {
+            chosen[i] = agree(&all[i], &all[anchor]);
+            if (place->host_count < SEARCH_MAX_HOSTS) {
+                place->hosts[place->host_count++] = i;
+            }
+        }
+    }
+}
+
+struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
+{
+    const struct ledger *ledger = hunt->ledger;
+    const struct ledger_series *series = hunt->source.series;
+    size_t count = ledger->host_numbers.count;
+    if (count <= 1 || series->sample_count == 0) {
+        return (struct hosts){0};
+    }
+    struct arena scratch = {0};
+    struct host *all = ARENA_ARRAY(&scratch, struct host, count);
+    size_t current = 0;
+    size_t busiest = 0;
+    for (size_t i = 0; i < series->sample_count; i++) {
+        current = ledger->launches[series->samples[i].launch].host;
+        all[current].latest = i + 1;
+        busiest = ++all[current].samples > all[busiest].samples ? current : busiest;
+    }
+
+    struct hosts hosts = {0};
+    size_t anchor = SIZE_MAX;
+    size_t untried = SIZE_MAX;
+    bool any_alike = false;
+    findings->hosts = ARENA_ARRAY(&findings->arena, struct search_host, count);
+    for (size_t i = 0; i < count; i++) {
+        judge(hunt, only(&scratch, count, i), i != busiest, &all[i]);
+        if (all[i].state == LEG_NARROWING || all[i].state == LEG_ALIKE) {
+            findings->hosts[findings->host_count++] =
+                (struct search_host){ledger->hosts[i].name, all[i].state == LEG_NARROWING};
+        }
+        if (all[i].state == LEG_NARROWING) {
+            anchor = anchor == SIZE_MAX || all[i].latest > all[anchor].latest ? i : anchor;
+        } else if (all[i].state == LEG_ALIKE) {
+            any_alike = true;
+            hosts.ruled_out = fmax(hosts.ruled_out, all[i].ruled_out);
+        } else if (all[i].state == LEG_UNDECIDED && ledger->hosts[i].ready && untried == SIZE_MAX) {
+            untried = i;
+        }
+    }
+
+    hosts.shows = anchor != SIZE_MAX;
+    bool *chosen = only(&findings->arena, count, hosts.shows ? anchor : busiest);
+    hosts.chosen = chosen;
+    if (hosts.shows) {
+        choose_showing(&hosts, all, count, anchor, chosen);
+    } else {
+        hosts.place = need_on(all, busiest, SEARCH_PLACE_PREFERRED);
+    }
+    /* The last block ran where nothing is known yet, so that is where the lab has room. */
+    if (all[current].state == LEG_UNDECIDED) {
+        hosts.urgent = need_on(all, current, SEARCH_PLACE_PREFERRED);
+    }
+    /* Where one host shows the change and nothing hints that others differ, they are not asked. */
+    bool wants_all = !hosts.shows || any_alike || ledger->mixed_hosts;
+    if (wants_all && untried != SIZE_MAX && findings->host_count < SEARCH_MAX_HOSTS) {
+        bool go_on = all[current].state == LEG_UNDECIDED && ledger->hosts[current].ready;
+        hosts.last = need_on(all, go_on ? current : untried, SEARCH_PLACE_WHILE_READY);
+    }
+    arena_clear(&scratch);
+    return hosts;
+}
+
+void hosts_settle_need(const struct hosts *hosts, struct need *need)
+{
+    if (!need->count) {
+        *need = hosts->last;
+    } else if (need->rounds && hosts->urgent.count) {
+        *need = hosts->urgent;
+    } else if (need->rounds) {
+        need->placement = hosts->place.placement;
+        need->host_count = hosts->place.host_count;
+        for (size_t i = 0; i < need->host_count; i++) {
+            need->hosts[i] = hosts->place.hosts[i];
+        }
+    }
+}

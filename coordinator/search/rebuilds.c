@@ -1,0 +1,298 @@
+#include "coordinator/search/rebuilds.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+
+#define CHEAP_BUILD_LAUNCHES 8
+
+/* Builds that still disagree after so many fresh starts differ at random, which offsets model. */
+#define MAX_RESTARTS 2
+#define DISAGREEMENT_RISK 0.001
+#define DISAGREEMENT_SHARE 0.25
+#define MAX_BUILDS_FOR_OFFSETS 4
+
+/* If the build at a step is odd, the true step lies at one of the commits between it and the next
+ * build that agrees with it. With one build in a thousand odd, up to this many such commits leave
+ * the chance that naming takes. */
+#define MAX_WITNESS_DISTANCE 4.5
+
+bool rebuilds_are_cheap(const struct choice_costs *costs)
+{
+    return costs->build_seconds < CHEAP_BUILD_LAUNCHES * costs->launch_seconds;
+}
+
+static const struct ledger_builds *builds_at(const struct leg *leg, size_t position)
+{
+    return ledger_builds_of(leg->hunt->ledger, leg->line->commits[position]);
+}
+
+/* Two builds of one commit and one builder, with other bytes. */
+struct repeat {
+    double difference, error;
+};
+
+/* Gives those that have been measured, and their number in *count. The caller frees them. */
+static struct repeat *find_repeats(const struct leg *leg, size_t *count)
+{
+    struct repeat *repeats = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    for (size_t mark = 0; mark < leg->survey.map.mark_count; mark++) {
+        const struct ledger_builds *builds = builds_at(leg, leg->survey.map.marks[mark].position);
+        for (size_t i = 1; i < builds->count; i++) {
+            const struct ledger_build *older = &builds->made[i - 1];
+            const struct ledger_build *newer = &builds->made[i];
+            size_t first = survey_point_of(&leg->survey, older->artifact);
+            size_t second = survey_point_of(&leg->survey, newer->artifact);
+            if (older->builder == newer->builder && first != second && first != SIZE_MAX &&
+                second != SIZE_MAX) {
+                *MEMORY_APPEND(repeats, *count, capacity) =
+                    (struct repeat){leg->fit.level[second] - leg->fit.level[first],
+                                    fit_point_error(&leg->fit, first, second)};
+            }
+        }
+    }
+    return repeats;
+}
+
+static bool was_confirmed(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        if (survey->readings[i].confirmation) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rebuilds_call_for_restart(const struct leg *leg)
+{
+    /* A series in which nothing was hunted has staked nothing on the older builds. */
+    if (leg->hunt->options->restarts >= MAX_RESTARTS ||
+        !(leg->survey.pursued || was_confirmed(&leg->survey))) {
+        return false;
+    }
+    double least = DISAGREEMENT_SHARE * fmax(fabs(leg->ends.effect.size), leg->prior.expected);
+    size_t count = 0;
+    struct repeat *repeats = find_repeats(leg, &count);
+    bool disagree = false;
+    for (size_t i = 0; i < count; i++) {
+        struct effect effect = {.error = repeats[i].error, .freedom = leg->fit.freedom};
+        disagree |=
+            fabs(repeats[i].difference) > fmax(least, effect_margin(&effect, DISAGREEMENT_RISK));
+    }
+    free(repeats);
+    return disagree;
+}
+
+const struct ledger_commit *rebuilds_unmeasured(const struct leg *leg)
+{
+    const struct survey *survey = &leg->survey;
+    for (size_t mark = 0; mark < survey->map.mark_count; mark++) {
+        size_t position = survey->map.marks[mark].position;
+        const struct ledger_builds *builds = builds_at(leg, position);
+        if (survey->map.marks[mark].usable && builds->count > 1 &&
+            survey_point_of(survey, builds->artifact) == SIZE_MAX &&
+            survey_point_of(survey, builds->made[builds->count - 2].artifact) != SIZE_MAX) {
+            return leg->line->commits[position];
+        }
+    }
+    return NULL;
+}
+
+static bool are_reproducible(const struct hunt *hunt)
+{
+    return hunt->options->checkout_only || hunt->ledger->bytes_repeat;
+}
+
+/* Builds differ in two ways: a commit's code falls at other addresses than its parent's, and one
+ * commit gives other builds each time. A long line shows both together. A short one can show
+ * neither. There the first is taken to be small, since it is the commit's own doing, and the second
+ * must be measured. */
+struct offsets_belief rebuilds_offsets(const struct leg *leg)
+{
+    struct offsets_belief by_commit = leg->prior.offsets;
+    size_t count = 0;
+    struct repeat *repeats = find_repeats(leg, &count);
+    struct offsets_belief by_build = offsets_usual();
+    for (size_t i = 0; i < count; i++) {
+        offsets_weigh_rebuild(&by_build, repeats[i].difference, repeats[i].error);
+    }
+    free(repeats);
+    bool matters = count > 0 || (leg->is_short && !are_reproducible(leg->hunt));
+    return matters ? offsets_larger_of(&by_commit, &by_build) : by_commit;
+}
+
+const struct ledger_commit *rebuilds_for_offsets(const struct leg *leg, bool stalled)
+{
+    const struct beam_set *best = &leg->steps.answers[0]->set;
+    if (!leg->is_short || are_reproducible(leg->hunt) || best->count == 0 ||
+        survey_gap_is_open(&leg->survey, best->gaps[0])) {
+        return NULL;
+    }
+    size_t low = survey_gap_low(&leg->survey, best->gaps[0]);
+    size_t high = survey_gap_high(&leg->survey, best->gaps[0]);
+    const struct ledger_builds *before = builds_at(leg, low);
+    const struct ledger_builds *after = builds_at(leg, high);
+    /* The one with the older build, so that the two take turns. */
+    bool first = before->made[before->count - 1].made_ms < after->made[after->count - 1].made_ms;
+    const struct ledger_builds *chosen = first ? before : after;
+    bool due = stalled ? chosen->count < MAX_BUILDS_FOR_OFFSETS : chosen->count == 1;
+    return due && chosen->failures < REBUILDS_MAX_FAILURES ? leg->line->commits[first ? low : high]
+                                                           : NULL;
+}
+
+/* A build that measures like the one on a side of a step. */
+struct witness {
+    double distance; /* 0 for the side's own commit, and else in commits as likely as the step's. */
+    int64_t made_ms;
+};
+
+struct side {
+    size_t position;
+    const struct ledger_builds *builds;
+    struct witness *witnesses; /* Nearest first. They include the side's newest build. */
+    size_t count, capacity;
+    const struct ledger_commit *unmeasured; /* Built nearby, so that a launch would make one. */
+};
+
+static bool measures_like(const struct leg *leg, size_t artifact, size_t node, double size)
+{
+    size_t point = survey_point_of(&leg->survey, artifact);
+    return point != SIZE_MAX && fabs(leg->fit.level[point] - leg->fit.level[node]) < fabs(size) / 2;
+}
+
+/* Walks away from the step, as far as the builds stay at the side's level. */
+static struct side find_side(const struct leg *leg, size_t gap, double size, bool after)
+{
+    const struct survey *survey = &leg->survey;
+    size_t low = survey_gap_low(survey, gap);
+    size_t high = survey_gap_high(survey, gap);
+    struct side side = {after ? high : low, .builds = builds_at(leg, after ? high : low)};
+    const struct probe_mark *marks = survey->map.marks;
+    size_t mark = (size_t)(probe_mark_at(&survey->map, side.position) - marks);
+    for (; mark < survey->map.mark_count; mark = after ? mark + 1 : mark - 1) {
+        size_t position = marks[mark].position;
+        const struct ledger_builds *builds = builds_at(leg, position);
+        double distance = fabs(leg->line->mass[position] - leg->line->mass[side.position]) /
+                          line_mass(leg->line, low, high);
+        if (!marks[mark].usable) {
+            continue;
+        }
+        if (survey_point_of(survey, builds->artifact) == SIZE_MAX) {
+            if (!side.unmeasured && distance < MAX_WITNESS_DISTANCE) {
+                side.unmeasured = leg->line->commits[position];
+            }
+            continue;
+        }
+        if (!measures_like(leg, builds->artifact, gap + after, size)) {
+            break;
+        }
+        for (size_t i = 0; i < builds->count; i++) {
+            /* Had the job that made both builds found them to disagree, neither would be cached. */
+            const struct ledger_build *build = &builds->made[i];
+            bool vouched_for = builds->made[builds->count - 1].stale &&
+                               survey_point_of(survey, build->artifact) == SIZE_MAX;
+            if (vouched_for || measures_like(leg, build->artifact, gap + after, size)) {
+                *MEMORY_APPEND(side.witnesses, side.count, side.capacity) =
+                    (struct witness){distance, build->made_ms};
+            }
+        }
+    }
+    return side;
+}
+
+/* How far off the true step could be, if the side's newest build is odd. */
+static double distance_if_odd(const struct leg *leg, const struct side *side)
+{
+    /* The end of a side line agrees with the step that led into it. */
+    bool entered =
+        leg->line->outer && (side->position == 0 || side->position == leg->line->count - 1);
+    return fmin(side->count > 1 ? side->witnesses[1].distance : INFINITY, entered ? 1 : INFINITY);
+}
+
+/* Likewise, if something outside changed after all builds of the `earlier` side were made. */
+static double distance_if_changed(const struct side *earlier, const struct side *later)
+{
+    int64_t moment_ms = INT64_MIN;
+    for (size_t i = 0; i < earlier->count; i++) {
+        moment_ms =
+            earlier->witnesses[i].made_ms > moment_ms ? earlier->witnesses[i].made_ms : moment_ms;
+    }
+    for (size_t i = 0; i < later->count; i++) {
+        if (later->witnesses[i].made_ms <= moment_ms) {
+            return later->witnesses[i].distance;
+        }
+    }
+    return INFINITY;
+}
+
+static bool is_stale(const struct side *side)
+{
+    return side->builds->made[side->builds->count - 1].stale;
+}
+
+/* The side that lacks evidence, or NULL. The earlier goes first, as its rebuild answers most. */
+static const struct side *doubted_side(const struct leg *leg, const struct side *sides)
+{
+    const struct hunt *hunt = leg->hunt;
+    bool all_stale = is_stale(&sides[0]) && is_stale(&sides[1]);
+    bool strict = hunt->options->restarts > 0 || (rebuilds_are_cheap(&hunt->costs) && !all_stale);
+    double limit = strict ? 0 : MAX_WITNESS_DISTANCE;
+    for (size_t i = 0; i < 2; i++) {
+        /* Much may have changed between two jobs. */
+        bool spans_jobs = is_stale(&sides[i]) && !all_stale;
+        if (distance_if_changed(&sides[i], &sides[!i]) > (spans_jobs ? 0 : limit)) {
+            return &sides[i];
+        }
+    }
+    for (size_t i = 0; i < 2; i++) {
+        if (distance_if_odd(leg, &sides[i]) > limit) {
+            return &sides[i];
+        }
+    }
+    return NULL;
+}
+
+static enum search_support support_of(const struct side *sides)
+{
+    enum search_support support = SEARCH_SUPPORT_NEIGHBOURS;
+    for (size_t i = 0; i < 2; i++) {
+        const struct ledger_builds *builds = sides[i].builds;
+        if (builds->count > 1 && support != SEARCH_SUPPORT_SAME_LEVEL) {
+            bool same = builds->made[builds->count - 2].artifact == builds->artifact;
+            support = same ? SEARCH_SUPPORT_SAME_BYTES : SEARCH_SUPPORT_SAME_LEVEL;
+        }
+    }
+    return support;
+}
+
+struct rebuilds_check rebuilds_check_step(const struct leg *leg, size_t gap, double size)
+{
+    struct rebuilds_check check = {.state = REBUILDS_PASSED};
+    if (leg->hunt->options->checkout_only) {
+        return check;
+    }
+    struct side sides[] = {find_side(leg, gap, size, false), find_side(leg, gap, size, true)};
+    const struct side *doubted = doubted_side(leg, sides);
+    if (!doubted) {
+        check.support = support_of(sides);
+    } else if (doubted->unmeasured) {
+        check.state = REBUILDS_WANTED;
+        check.need = (struct need){{doubted->unmeasured, leg->line->commits[doubted->position]},
+                                   2,
+                                   NEED_FIRST_ROUNDS,
+                                   .stage = SEARCH_STAGE_NARROWING};
+    } else if (doubted->builds->failures >= REBUILDS_MAX_FAILURES ||
+               doubted->builds->count >= 2 * MAX_BUILDS_FOR_OFFSETS) {
+        check.state = REBUILDS_IMPOSSIBLE;
+    } else {
+        check.state = REBUILDS_WANTED;
+        check.need = (struct need){
+            {leg->line->commits[doubted->position]}, 1, .stage = SEARCH_STAGE_CONFIRMING};
+    }
+    free(sides[0].witnesses);
+    free(sides[1].witnesses);
+    return check;
+}
