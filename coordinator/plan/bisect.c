@@ -1,6 +1,7 @@
 #include "coordinator/plan/bisect.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/plan/diagnosis.h"
 #include "coordinator/plan/ends.h"
 #include "coordinator/plan/revert.h"
@@ -27,16 +28,27 @@ static size_t look_inside(void *context, const char *commit, const struct search
         doc_set_text(opening, "failure", error.message);
     }
     doc_set_integer(opening, "lines", (int64_t)count);
+    struct doc *bases = doc_set_list(opening, "bases");
     for (size_t i = 0; i < count; i++) {
         bisect->inner_candidates += (*lines)[i].count - !(*lines)[i].baseless;
+        doc_add_text(bases, (*lines)[i].commits[0].id);
     }
     return count;
+}
+
+static const char *find_revert(void *context, const char *commit, const char *outer)
+{
+    struct bisect *bisect = context;
+    return history_find_revert(bisect->history, commit, outer, bisect->compare, &bisect->revert)
+               ? bisect->revert.hex
+               : NULL;
 }
 
 static bool start(struct bisect *bisect, struct turn *turn)
 {
     bisect_clear(bisect);
-    struct search_history history = {.inside = look_inside, .context = bisect};
+    struct search_history history = {
+        .inside = look_inside, .revert_of = find_revert, .context = bisect};
     if (!turn_range(turn, &history.range)) {
         return false;
     }
@@ -48,11 +60,14 @@ static bool start(struct bisect *bisect, struct turn *turn)
         .improvements = doc_flag(turn->options, "improvements"),
         .first_parent = doc_flag(turn->options, "first_parent"),
         .incremental = doc_flag(turn->pools->recipe, "incremental"),
+        .checkout_only = !doc_get(turn->pools->recipe, "build"),
+        .restarts = turn->pools->restarts,
     };
     bisect->history = turn->history;
+    bisect->compare = turn->pools->compare->commit.hex;
     bisect->openings = doc_new_map();
     bisect->budget_seconds = turn->budget_seconds;
-    bisect->retractions = turn->pools->retractions;
+    bisect->restarts = turn->pools->restarts;
     bisect->candidates = history.range.count - 1;
     bisect->search = search_new(&history, &options);
     return true;
@@ -87,10 +102,11 @@ static enum search_purpose search_purpose_of(enum purpose purpose)
 
 /* Notes in */
 
-/* Whether the note in hand is about a clean build that another has since replaced. */
-static bool is_replaced(const struct bisect *bisect, const struct standing *standing, bool clean)
+static struct search_launch launch_of(const struct sample *sample)
 {
-    return clean && bisect->notes_taken < standing->clean.since_note;
+    return (struct search_launch){.commit = sample->standing->commit.hex,
+                                  .hash = sample->build->content,
+                                  .seconds = sample->seconds};
 }
 
 static void take_block(struct bisect *bisect, const struct notebook *notebook,
@@ -105,16 +121,18 @@ static void take_block(struct bisect *bisect, const struct notebook *notebook,
     double *values = notebook_spread(notebook, block);
     struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
     size_t count = 0;
-    for (size_t i = 0; i < block->sample_count; i++) {
-        const struct sample *sample = &block->samples[i];
-        if (!is_replaced(bisect, sample->standing, sample->clean)) {
-            launches[count++] =
-                (struct search_launch){sample->standing->commit.hex, sample->seconds,
-                                       values + i * notebook->catalog.count, bisect->series_taken};
-        }
+    for (; count < block->sample_count; count++) {
+        launches[count] = launch_of(&block->samples[count]);
+        launches[count].values = values + count * notebook->catalog.count;
+        launches[count].value_count = bisect->series_taken;
+    }
+    if (block->timeout.standing) {
+        launches[count] = launch_of(&block->timeout);
+        launches[count++].timed_out = true;
     }
     struct search_block whole = {
         .machine = block->machine,
+        .host = block->host,
         .purpose = search_purpose_of(block->purpose),
         .tag = tag_in(block->tag),
         .clean = clean_in(block->tag) || !doc_flag(notebook->recipe, "incremental"),
@@ -132,12 +150,18 @@ static void take_notes(struct bisect *bisect, const struct notebook *notebook)
         const struct note *note = &notebook->items[bisect->notes_taken];
         const struct standing *standing = note->standing;
         if (note->kind == NOTE_BUILD) {
-            struct search_build build = {standing->commit.hex, note->content, note->seconds,
-                                         note->clean, note->cached};
-            bool retracted = !note->content && !note->clean && standing->built_clean;
-            if (!retracted && !is_replaced(bisect, standing, note->clean)) {
-                search_add_build(bisect->search, &build);
-            }
+            const struct build *made = note->build ? note->build : &(struct build){0};
+            struct search_build build = {
+                .commit = standing->commit.hex,
+                .hash = made->content,
+                .builder = made->builder,
+                .made_ms = made->made_ms,
+                .seconds = note->seconds,
+                .clean = note->clean,
+                .cached = note->cached,
+                .stale = made->stale,
+            };
+            search_add_build(bisect->search, &build);
         } else if (note->kind == NOTE_UNUSABLE) {
             search_add_unusable(bisect->search, standing->commit.hex,
                                 standing->trouble == TROUBLE_TIMES_OUT, note->seconds);
@@ -179,7 +203,13 @@ static struct search_wish read_wish(const struct doc *wish)
 static const struct search_decision *decide(struct bisect *bisect, const struct turn *turn)
 {
     struct search_wish *pending = memory_array(doc_count(turn->pending) + 1, sizeof *pending);
-    struct search_lab lab = {.pending = pending, .width = turn->width};
+    const char *hosts[SEARCH_MAX_HOSTS];
+    struct search_lab lab = {
+        .pending = pending, .width = turn->width, .hosts = hosts, .mixed = turn->has_mixed_hosts};
+    for (; lab.host_count < doc_count(turn->hosts) && lab.host_count < SEARCH_MAX_HOSTS;
+         lab.host_count++) {
+        hosts[lab.host_count] = doc_as_text(doc_at(turn->hosts, lab.host_count));
+    }
     DOC_EACH (wish, turn->pending) {
         if (!doc_text_is(wish, "kind", "diagnose") &&
             is_for_search(purpose_named(doc_text(wish, "purpose")))) {
@@ -215,6 +245,9 @@ static void pass_on_block(struct turn *turn, const struct search_wish *wish)
         .purpose =
             wish->purpose == SEARCH_PURPOSE_CONFIRMATION ? PURPOSE_CONFIRMATION : PURPOSE_SEARCH,
         .tag = pack_tag(wish),
+        .placement = wish->placement,
+        .hosts = wish->hosts,
+        .host_count = wish->host_count,
     };
     wish_block(turn, notebook, &block);
     free(benchmarks);
@@ -228,7 +261,10 @@ static void pass_on(struct turn *turn, const struct search_decision *decision)
         const struct search_wish *wish = &decision->wishes[i];
         if (wish->kind == SEARCH_WISH_BLOCK) {
             pass_on_block(turn, wish);
-        } else if (!confirming) {
+        } else if (wish->restart) {
+            wish_restart(turn, notebook, wish->commits[0], wish->clean);
+        } else if (!confirming || !wish->clean ||
+                   notebook_standing(notebook, wish->commits[0])->built_clean) {
             wish_build(turn, notebook, wish->commits[0], wish->clean);
         } else if (i == 0 || !turn->has_many_builders) {
             wish_clean_build_like(turn, notebook, wish->commits[0], notebook->latest_clean);
@@ -259,26 +295,96 @@ static void show_progress(const struct bisect *bisect, struct turn *turn,
     doc_set_number(turn->progress, "fraction", progress.fraction_done);
 }
 
-/* A range is put down to broken commits only once each has failed a clean build. */
-static bool doubts_a_failure(struct turn *turn, const struct search_verdict *verdict)
+static void add_if_doubtful(struct turn *turn, const char *commit, struct doc *doubtful)
 {
+    if (standing_deserves_retry(notebook_standing(turn->pools, commit))) {
+        doc_add_text(doubtful, commit);
+    }
+}
+
+/* A range is put down to broken commits only once each has failed twice, and in a clean build.
+ * Tells whether some are being tried again. */
+static bool retries_failures(const struct bisect *bisect, struct turn *turn,
+                             const struct search_verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->unusable_count; i++) {
+        if (wish_build_is_pending(turn, turn->pools, verdict->unusable[i])) {
+            return true;
+        }
+    }
+    struct doc *doubtful = doc_new_list();
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
-        for (size_t k = 0; culprit->sought && k < culprit->candidate_count; k++) {
-            if (notebook_standing(turn->pools, culprit->candidates[k])->believed_broken) {
-                wish_build(turn, turn->pools, culprit->candidates[k], true);
-                return true;
-            }
+        if (!culprit->sought || verdict_blames(culprit)) {
+            continue;
+        }
+        /* A branch cannot be searched without the commit at which it forked. */
+        const char *last = culprit->candidates[culprit->candidate_count - 1];
+        DOC_EACH (base, doc_get(doc_get(bisect->openings, last), "bases")) {
+            add_if_doubtful(turn, doc_as_text(base), doubtful);
+        }
+        for (size_t k = 0; k < culprit->candidate_count; k++) {
+            add_if_doubtful(turn, culprit->candidates[k], doubtful);
+        }
+    }
+    /* They are spread evenly, since each one that builds may clear those on one side of it. */
+    size_t count = doc_count(doubtful);
+    size_t width = count < turn->width ? count : turn->width;
+    for (size_t i = 1; i <= width; i++) {
+        wish_build(turn, turn->pools, doc_as_text(doc_at(doubtful, i * count / (width + 1))), true);
+    }
+    doc_free(doubtful);
+    return count > 0;
+}
+
+static bool launches_newest(const struct sample_block *block, const struct standing *end)
+{
+    for (size_t i = 0; i < block->sample_count; i++) {
+        const struct sample *sample = &block->samples[i];
+        if (sample->standing == end &&
+            text_equal(sample->build->content, standing_best(end)->content)) {
+            return true;
         }
     }
     return false;
+}
+
+/* Only a block that holds both ends shows whether they run their own code (see audit.h), and the
+ * search may rule a change out without one, as when their artifacts are the same. Tells whether
+ * such a block is under way. */
+static bool launches_both_ends(struct turn *turn)
+{
+    struct notebook *notebook = turn->pools;
+    const struct standing *baseline = notebook->baseline;
+    const struct standing *compare = notebook->compare;
+    if (!baseline->built_clean || !compare->built_clean || compare->trouble) {
+        return false;
+    }
+    for (size_t i = 0; i < notebook->count; i++) {
+        const struct sample_block *block = &notebook->items[i].block;
+        if (launches_newest(block, baseline) && launches_newest(block, compare)) {
+            return false;
+        }
+    }
+    const char *ends[] = {baseline->commit.hex, compare->commit.hex};
+    if (!wish_block_is_pending(turn, notebook, PURPOSE_CHECK)) {
+        wish_block(turn, notebook,
+                   &(struct block_wish){.commits = ends,
+                                        .launch_count = COUNT_OF(ends),
+                                        .clean = true,
+                                        .purpose = PURPOSE_CHECK});
+    }
+    return true;
 }
 
 static void conclude(struct bisect *bisect, struct turn *turn)
 {
     const struct search_verdict *verdict = search_verdict(bisect->search);
     bool may_build = !turn->stop && !turn_is_over_budget(turn) && !verdict->out_of_budget;
-    if (may_build && doubts_a_failure(turn, verdict)) {
+    if (may_build && retries_failures(bisect, turn, verdict)) {
+        return;
+    }
+    if (may_build && verdict->status == SEARCH_STATUS_NOT_REPRODUCED && launches_both_ends(turn)) {
         return;
     }
     bool waits = !diagnosis_is_done(turn, verdict);
@@ -300,7 +406,7 @@ static void conclude(struct bisect *bisect, struct turn *turn)
 static bool is_outdated(const struct bisect *bisect, const struct turn *turn)
 {
     return !bisect->search || bisect->budget_seconds != turn->budget_seconds ||
-           bisect->retractions != turn->pools->retractions ||
+           bisect->restarts != turn->pools->restarts ||
            (bisect->has_new_suspects && bisect->stage < SEARCH_STAGE_CONFIRMING &&
             turn->pools->baseline->launched && doc_count(turn->pending) == 0);
 }

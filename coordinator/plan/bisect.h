@@ -8,13 +8,15 @@
 struct bisect {
     struct search *search;
     double budget_seconds; /* These two as they were when the search was made. */
-    size_t retractions;
+    size_t restarts;
     bool has_new_suspects;
     enum search_stage stage;
     size_t candidates, inner_candidates; /* Of the range, and of the lines opened since. */
     size_t notes_taken, series_taken;
     struct history *history;
-    struct doc *openings; /* As verdict_report takes them. */
+    const char *compare;
+    struct commit_id revert; /* The latest answer to the search's revert_of. */
+    struct doc *openings;    /* As verdict_report takes them. */
     struct table reverts;
 };
 

@@ -41,7 +41,7 @@ bool diagnosis_is_done(struct turn *turn, const struct search_verdict *verdict)
         const char *sides[] = {culprit->before, culprit->after};
         for (size_t k = 0; verdict_blames(culprit) && k < COUNT_OF(sides); k++) {
             const struct standing *side = notebook_standing(notebook, sides[k]);
-            if (!side->diagnosis && (side->built_clean || side->built_incrementally)) {
+            if (!side->diagnosis && standing_best(side)) {
                 wish_diagnosis(turn, notebook, sides[k], benchmarks);
                 done = false;
             }

@@ -46,7 +46,12 @@ struct doc *effect_new_searched(const struct catalog *catalog, const struct sear
         .change = CHANGES[effect->change],
         .launches = effect->before_count + effect->after_count,
     };
-    return effect_new(&catalog->series[effect->series], numbers);
+    struct doc *entry = effect_new(&catalog->series[effect->series], numbers);
+    if (effect->slow_before > 0 || effect->slow_after > 0) {
+        doc_set_number(entry, "slow_before", effect->slow_before);
+        doc_set_number(entry, "slow_after", effect->slow_after);
+    }
+    return entry;
 }
 
 char *effect_phrase(const struct series *series, double ratio, bool worse)

@@ -14,6 +14,7 @@ enum {
 };
 
 static const double MOST_OF_IT = 0.75;
+static const double ROUNDING_SLACK = 1e-6;
 
 static bool seeks_improvements(const struct turn *turn)
 {
@@ -72,20 +73,35 @@ static bool is_made_up(const struct turn *turn, const char *commit)
     return !text_equal(history_shown(turn->history, commit).hex, commit);
 }
 
+static struct label short_id(const struct turn *turn, const char *commit)
+{
+    return format_commit(history_shown(turn->history, commit).hex);
+}
+
+/* Whether the range's commits run, and only lack the benchmark. */
+static bool lacks_values(const struct turn *turn, const struct search_culprit *culprit)
+{
+    const struct standing *standing = notebook_standing(turn->pools, culprit->candidates[0]);
+    return standing->trouble == TROUBLE_NO_VALUES || (!standing->trouble && standing->launched);
+}
+
 static void advise_on_unusable(struct turn *turn, const struct search_culprit *culprit)
 {
     const char *first = culprit->candidates[0];
     const struct standing *standing = notebook_standing(turn->pools, first);
     struct buffer advice = {0};
-    if (standing->reason) {
-        buffer_format(&advice, "At %s, %s. ",
-                      format_commit(history_shown(turn->history, first).hex).text,
-                      standing->reason);
+    if (lacks_values(turn, culprit)) {
+        buffer_add_text(&advice, "The benchmark is missing or has another name at those commits. "
+                                 "To run today's on them, pass its files with --with, ");
+    } else {
+        if (standing->reason) {
+            buffer_format(&advice, "At %s, %s. ", short_id(turn, first).text, standing->reason);
+        }
+        buffer_format(&advice,
+                      "`culprit logs %s` shows why those commits fail. Make the %s get past that, ",
+                      turn_job(turn).text,
+                      standing->trouble > TROUBLE_BROKEN ? "benchmark" : "build command");
     }
-    bool builds = standing->trouble > TROUBLE_BROKEN;
-    buffer_format(&advice,
-                  "`culprit logs %s` shows why those commits fail. Make the %s get past that, ",
-                  turn_job(turn).text, builds ? "benchmark" : "build command");
     /* The ends of a range in a submodule are made up, and the user's repository lacks them. */
     if (!is_made_up(turn, culprit->before) && !is_made_up(turn, culprit->after)) {
         buffer_format(&advice, "then bisect %s..%s.", format_commit(culprit->before).text,
@@ -98,6 +114,35 @@ static void advise_on_unusable(struct turn *turn, const struct search_culprit *c
     buffer_clear(&advice);
 }
 
+static size_t count_build_failures(const struct turn *turn, const char *commit)
+{
+    const struct standing *standing = notebook_standing(turn->pools, commit);
+    return standing->clean.failures + standing->incremental.failures;
+}
+
+static void explain_no_rebuild(struct turn *turn, const struct search_culprit *culprit,
+                               struct doc *entry)
+{
+    size_t before = count_build_failures(turn, culprit->before);
+    size_t after = count_build_failures(turn, culprit->after);
+    if (before + after == 0) {
+        doc_set_text(entry, "reason", "builds-differ");
+        doc_set_text(entry, "explanation",
+                     "Builds of one and the same commit do not measure alike, so the step may be "
+                     "the build's and not the commit's.");
+        turn_advise(turn, "Look for what varies from build to build, such as a download without a "
+                          "fixed version or a random seed.");
+        return;
+    }
+    doc_set_text(entry, "reason", "unbuildable");
+    doc_set_format(entry, "explanation",
+                   "%s had to be built again, to exclude an odd build or a changed tool, and it no "
+                   "longer builds.",
+                   short_id(turn, before >= after ? culprit->before : culprit->after).text);
+    turn_advise(turn, "`culprit logs %s` shows why it fails. Once it builds, run this again.",
+                turn_job(turn).text);
+}
+
 static void explain_range(struct turn *turn, const struct search_verdict *verdict,
                           const struct search_culprit *culprit, struct doc *entry)
 {
@@ -107,11 +152,15 @@ static void explain_range(struct turn *turn, const struct search_verdict *verdic
                             !is_made_up(turn, culprit->candidates[culprit->candidate_count - 1]);
         doc_set_text(
             entry, "explanation",
-            ends_in_bump
-                ? "The last is the bump that brought the others in. They do not "
-                  "build or run without the rest of its change."
+            ends_in_bump ? "The last is the bump that brought the others in. They do not "
+                           "build or run without the rest of its change."
+            : lacks_values(turn, culprit)
+                ? "They cannot be told apart, because all but the last give no value for the "
+                  "benchmark."
                 : "They cannot be told apart, because all but the last do not build or run.");
         advise_on_unusable(turn, culprit);
+    } else if (culprit->reason == SEARCH_REASON_NO_REBUILD) {
+        explain_no_rebuild(turn, culprit, entry);
     } else if (culprit->reason == SEARCH_REASON_OFFSETS) {
         doc_set_text(entry, "reason", "builds-differ");
         doc_set_format(entry, "explanation",
@@ -155,17 +204,59 @@ static void explain_stop(const struct turn *turn, const struct search_culprit *c
     }
 }
 
+static bool changes_share(const struct search_culprit *culprit)
+{
+    const struct search_effect *effect = culprit->effects;
+    return culprit->effect_count > 0 && effect->slow_before + effect->slow_after > 0 &&
+           fabs(effect->slow_after - effect->slow_before) < 1;
+}
+
 static void explain_commit(struct turn *turn, const struct search_culprit *culprit,
                            const struct doc *openings, struct doc *entry)
 {
     explain_stop(turn, culprit, doc_get(openings, culprit->candidates[0]), entry);
+    struct buffer text = {0};
+    if (culprit->undone_by) {
+        buffer_format(&text, "%s took this change back, so it does not explain the %s. ",
+                      short_id(turn, culprit->undone_by).text, thing_sought(turn));
+    } else if (culprit->undoes) {
+        buffer_format(&text,
+                      "It only takes back what %s changed, as when a broken benchmark is fixed, so "
+                      "it does not explain the %s. ",
+                      short_id(turn, culprit->undoes).text, thing_sought(turn));
+    }
+    if (changes_share(culprit)) {
+        buffer_format(&text, "With it, %.0f%% of launches %s, against %.0f%% before.%s ",
+                      100 * culprit->effects->slow_after,
+                      culprit->timeouts ? "time out" : "are worse than usual",
+                      100 * culprit->effects->slow_before,
+                      culprit->timeouts ? "" : " The values are means.");
+    }
+    if (text.size > 0) {
+        buffer_add_text(&text, doc_text_or(entry, "explanation", ""));
+        buffer_truncate(&text, text.size - text_ends(buffer_text(&text), " "));
+        doc_set_text(entry, "explanation", buffer_text(&text));
+    }
+    buffer_clear(&text);
     if (culprit->timeouts) {
         turn_advise(turn, "Launches time out from the culprit on, so there is no ratio. Raise "
                           "--bench-timeout to measure one.");
-    } else if (culprit->face_value && culprit->sought && !counts_instructions(turn)) {
-        turn_advise(turn, "There were too few distinct builds to learn how far they differ for "
-                          "reasons of their own, such as code alignment, so the step is taken at "
-                          "face value.");
+    }
+}
+
+static void note_support(struct turn *turn, const struct search_verdict *verdict,
+                         const struct search_culprit *culprit)
+{
+    static const char *const EVIDENCE[] = {
+        [SEARCH_SUPPORT_NEIGHBOURS] = "builds of nearby commits agree",
+        [SEARCH_SUPPORT_SAME_BYTES] = "a second build gave the same bytes",
+        [SEARCH_SUPPORT_SAME_LEVEL] = "a second build measures the same",
+    };
+    if (culprit->sought && culprit->support != SEARCH_SUPPORT_NONE) {
+        bool several = verdict->culprit_count > 1;
+        turn_note_check(turn, "The step%s%s is not an odd build or a changed tool: %s.",
+                        several ? " at " : "", several ? short_id(turn, culprit->after).text : "",
+                        EVIDENCE[culprit->support]);
     }
 }
 
@@ -175,6 +266,7 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 {
     if (culprit->reason == SEARCH_REASON_NONE) {
         explain_commit(turn, culprit, openings, entry);
+        note_support(turn, verdict, culprit);
     } else {
         explain_range(turn, verdict, culprit, entry);
     }
@@ -186,7 +278,8 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
 {
     if (culprit->timeouts) {
-        return text_copy("the benchmark time out");
+        return text_format("the benchmark time out%s",
+                           changes_share(culprit) ? " in some launches" : "");
     }
     const struct catalog *catalog = &turn->pools->catalog;
     bool worse = !seeks_improvements(turn);
@@ -280,17 +373,33 @@ static size_t count_changes(const struct search_verdict *verdict, enum search_ch
     return count;
 }
 
+/* To two digits, and upwards, so that the sentence claims no more than was shown. */
+static struct label format_bound(double fraction)
+{
+    double unit = pow(10, floor(log10(fraction)) - 1);
+    return format_percent(unit * ceil(fraction / unit - ROUNDING_SLACK));
+}
+
 static void state_not_reproduced(struct turn *turn, const struct search_verdict *verdict)
 {
     struct label baseline = turn_end_name(turn, "baseline");
     struct label compare = turn_end_name(turn, "compare");
     if (verdict->ruled_out > 0) {
         doc_set_format(turn->report, "verdict", "There is no %s of %s or more from %s to %s.",
-                       thing_sought(turn), format_percent(verdict->ruled_out).text, baseline.text,
+                       thing_sought(turn), format_bound(verdict->ruled_out).text, baseline.text,
                        compare.text);
     } else {
         doc_set_format(turn->report, "verdict", "There is no %s from %s to %s.", thing_sought(turn),
                        baseline.text, compare.text);
+    }
+    if (verdict->ruled_out > 0 && verdict->compare_launches > 0) {
+        turn_note_check(turn, "The bound holds for the mean too, over %s of %s.",
+                        format_count((int64_t)verdict->compare_launches, "launch").text,
+                        compare.text);
+    }
+    if (verdict->ends_rebuilt) {
+        turn_note_check(turn, "%s was built again, so one odd build does not hide a change.",
+                        baseline.text);
     }
     bool improvements = seeks_improvements(turn);
     if (count_changes(verdict,
@@ -336,6 +445,28 @@ static void state_undecided(struct turn *turn)
     }
 }
 
+static void state_hosts(struct turn *turn, const struct search_verdict *verdict)
+{
+    struct doc *names[] = {doc_new_list(), doc_new_list()};
+    for (size_t i = 0; i < verdict->host_count; i++) {
+        doc_add_text(names[verdict->hosts[i].shows], verdict->hosts[i].name);
+    }
+    char *without = format_list(names[false], ", ");
+    char *with = format_list(names[true], ", ");
+    if (*with && *without) {
+        turn_advise(turn, "The %s depends on the machine. It shows on %s, and not on %s.",
+                    thing_sought(turn), with, without);
+    } else if (verdict->host_count > 1 &&
+               (*with || verdict->status == SEARCH_STATUS_NOT_REPRODUCED)) {
+        turn_note_check(turn, "It shows on %s of the %zu machines that were tried.",
+                        *with ? "each" : "none", verdict->host_count);
+    }
+    free(with);
+    free(without);
+    doc_free(names[true]);
+    doc_free(names[false]);
+}
+
 void ending_explain(struct turn *turn, const struct search_verdict *verdict)
 {
     if (verdict->culprit_count > 0 && verdict->culprits[0].sought) {
@@ -348,6 +479,7 @@ void ending_explain(struct turn *turn, const struct search_verdict *verdict)
     } else {
         state_undecided(turn);
     }
+    state_hosts(turn, verdict);
     size_t missing = count_changes(verdict, SEARCH_CHANGE_MISSING);
     if (missing > 0 && turn->pools->compare->measured && turn->pools->baseline->measured) {
         turn_advise(turn, "Not searched, for lack of a value at one end: %s.",

@@ -238,14 +238,19 @@ void ends_advise(struct turn *turn, const struct notebook *notebook)
 {
     const struct standing *baseline = notebook->baseline;
     const struct standing *compare = notebook->compare;
-    if (baseline != compare && baseline->content &&
-        text_equal(baseline->content, compare->content)) {
+    const struct build *before = standing_best(baseline);
+    const struct build *after = standing_best(compare);
+    if (baseline != compare && before && after && text_equal(before->content, after->content)) {
         turn_advise(turn, "Both ends have byte-identical artifacts. If the code did change, check "
                           "that --artifact includes it, shared libraries and scripts too.");
     }
     if (baseline->launched && compare->launched) {
         advise_on_unmatched(turn, notebook);
         weigh_missing(turn, notebook);
+    }
+    if (notebook->restarts > 0) {
+        turn_advise(turn, "Two builds of one commit measured differently, so the job started over "
+                          "with new builds. A tool, a download or a variable may have changed.");
     }
     if (notebook->bore_mismatch) {
         turn_advise(turn,

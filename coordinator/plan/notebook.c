@@ -47,17 +47,23 @@ void notebook_init(struct notebook *notebook, const struct doc *spec, const char
     notebook->compare = notebook_standing(notebook, doc_text_or(pins, "compare", ""));
 }
 
-void notebook_clear(struct notebook *notebook)
+static void drop_notes(struct notebook *notebook)
 {
     for (size_t i = 0; i < notebook->count; i++) {
-        struct note *note = &notebook->items[i];
-        for (size_t k = 0; k < note->block.sample_count; k++) {
-            free(note->block.samples[k].values);
+        struct sample_block *block = &notebook->items[i].block;
+        for (size_t k = 0; k < block->sample_count; k++) {
+            free(block->samples[k].values);
         }
-        free(note->block.samples);
-        free(note->block.columns);
-        free(note->content);
+        free(block->samples);
+        free(block->columns);
+        free(block->host);
     }
+    notebook->count = 0;
+}
+
+void notebook_clear(struct notebook *notebook)
+{
+    drop_notes(notebook);
     free(notebook->items);
     table_clear(&notebook->standings, standing_free);
     catalog_clear(&notebook->catalog);
@@ -96,68 +102,90 @@ static bool is_end(const struct notebook *notebook, const struct standing *stand
 
 /* Builds */
 
-/* Stale outputs can fail an incremental build, so it is made again clean, unless a clean build has
- * just borne out such a failure. Tells whether the outcome stands. */
-static bool weigh_build(struct notebook *notebook, struct standing *standing, bool clean,
-                        bool built)
+static bool is_clean(const struct notebook *notebook, const struct doc *build)
 {
-    if (clean && standing->needs_clean) {
-        notebook->failures_to_believe = built ? 0 : FAILURES_BELIEVED;
-        notebook->retractions += built && standing->believed_broken;
-        standing->believed_broken = false;
-    }
-    if (clean || built) {
-        return true;
-    }
-    standing->needs_clean = true;
-    standing->believed_broken = notebook->failures_to_believe > 0 && !is_end(notebook, standing);
-    notebook->failures_to_believe -= standing->believed_broken;
-    return standing->believed_broken;
+    return doc_flag(build, "clean") || !doc_flag(notebook->recipe, "incremental");
 }
 
-static void learn_success(struct notebook *notebook, struct standing *standing,
-                          const struct doc *fact, struct note build)
+/* Two builds of one commit have disagreed, so nothing that was built or measured so far counts. */
+static void restart(struct notebook *notebook, const struct doc *fact)
 {
-    bool replaces = build.clean && standing->built_clean;
-    notebook->latest_clean = build.clean ? standing : notebook->latest_clean;
-    if (!standing_add_build(standing, fact, build.clean)) {
-        return;
+    drop_notes(notebook);
+    TABLE_EACH (entry, &notebook->standings) {
+        standing_reset(entry->value);
     }
-    /* Launches of the old artifacts say nothing about these. */
-    if (replaces) {
-        standing->clean.since_note = notebook->count;
-        notebook->retractions++;
+    notebook->latest_clean = NULL;
+    notebook->bore_mismatch = false;
+    notebook->failures_to_believe = 0;
+    notebook->restarts++;
+    notebook->restarted_ms = doc_integer(fact, "made_ms", 0);
+}
+
+/* Tells whether the failure is noted. One that is not is answered by another wish for the build. */
+static bool accept_failure(struct notebook *notebook, struct standing *standing, bool clean,
+                           const struct doc *fact)
+{
+    struct build_list *builds = clean ? &standing->clean : &standing->incremental;
+    builds->failures++;
+    if (builds->count > 0 || standing->built_clean) {
+        return true;
     }
-    build.content = text_copy(standing->content);
-    add_to_mean(&notebook->build_seconds, &notebook->builds_timed, build.seconds);
-    add_note(notebook, build);
+    /* Stale outputs can fail an incremental build, so it is made again clean, unless a clean build
+     * has just borne out such a failure. */
+    if (!clean) {
+        bool believed = notebook->failures_to_believe > 0 && !is_end(notebook, standing);
+        notebook->failures_to_believe -= believed;
+        return believed;
+    }
+    if (standing->incremental.failures > 0) {
+        notebook->failures_to_believe = FAILURES_BELIEVED;
+    }
+    /* The search cannot go around an end, or a commit that is built clean to confirm a step. */
+    if ((is_end(notebook, standing) || standing->incremental.count > 0) &&
+        standing_deserves_retry(standing)) {
+        return false;
+    }
+    standing_give_up(standing, TROUBLE_BROKEN, fact);
+    return true;
 }
 
 static void learn_build(struct notebook *notebook, const struct doc *fact)
 {
     struct standing *standing = standing_of(notebook, fact);
-    struct note build = {
+    struct note note = {
         .kind = NOTE_BUILD,
         .standing = standing,
         .seconds = doc_number(fact, "seconds", 0),
-        .clean = doc_flag(fact, "clean") || !doc_flag(notebook->recipe, "incremental"),
+        .clean = is_clean(notebook, fact),
         .cached = doc_flag(fact, "cached"),
     };
-    notebook->spent_seconds += build.cached ? 0 : build.seconds;
-    bool built = doc_text_is(fact, "outcome", "built");
-    bool remade = build.clean && standing->built_clean;
-    standing->clean.remakes += remade;
-    if ((remade && !built) || !weigh_build(notebook, standing, build.clean, built)) {
+    struct build_list *builds = note.clean ? &standing->clean : &standing->incremental;
+    int64_t copy = doc_integer(fact, "copy", 0);
+    builds->next_copy = copy < builds->next_copy ? builds->next_copy : copy + 1;
+    if (!note.cached) {
+        notebook->spent_seconds += note.seconds;
+        standing->remakes += doc_flag(fact, "remake");
+        if (doc_flag(fact, "restart")) {
+            restart(notebook, fact);
+        }
+    } else if (doc_integer(fact, "made_ms", 0) < notebook->restarted_ms) {
         return;
     }
-    if (built) {
-        learn_success(notebook, standing, fact, build);
+    if (!doc_text_is(fact, "outcome", "built")) {
+        if (accept_failure(notebook, standing, note.clean, fact)) {
+            add_note(notebook, note);
+        }
         return;
     }
-    if (build.clean) {
-        standing_give_up(standing, TROUBLE_BROKEN, fact);
+    if (note.clean && !standing->built_clean && standing->incremental.failures > 0) {
+        notebook->failures_to_believe = 0;
     }
-    add_note(notebook, build);
+    notebook->latest_clean = note.clean ? standing : notebook->latest_clean;
+    note.build = standing_add_build(standing, fact, note.clean);
+    if (note.build) {
+        add_to_mean(&notebook->build_seconds, &notebook->builds_timed, note.seconds);
+        add_note(notebook, note);
+    }
 }
 
 /* Launches */
@@ -205,18 +233,18 @@ static struct column_source *choose_columns(struct notebook *notebook, const str
 }
 
 /* Tells whether the launch gave any value. */
-static bool add_sample(struct sample_block *block, const struct standing *standing,
-                       const struct doc *launch, const struct column_source *sources)
+static bool add_sample(struct sample_block *block, struct sample sample, const struct doc *launch,
+                       const struct column_source *sources)
 {
-    double *values = memory_array(block->column_count + 1, sizeof *values);
+    sample.values = memory_array(block->column_count + 1, sizeof *sample.values);
     const struct doc *given = doc_get(launch, "values");
     bool any = false;
     for (size_t i = 0; i < block->column_count; i++) {
-        values[i] = doc_as_number(doc_at(given, sources[i].position), NAN) * sources[i].factor;
-        any |= !isnan(values[i]);
+        sample.values[i] =
+            doc_as_number(doc_at(given, sources[i].position), NAN) * sources[i].factor;
+        any |= !isnan(sample.values[i]);
     }
-    block->samples[block->sample_count++] = (struct sample){
-        standing, doc_flag(launch, "clean"), doc_number(launch, "seconds", 0), values};
+    block->samples[block->sample_count++] = sample;
     return any;
 }
 
@@ -256,7 +284,9 @@ static void note_failure(struct notebook *notebook, struct standing *standing,
     if (trouble == TROUBLE_SKIPPED || trouble == TROUBLE_WRONG_FORMAT ||
         standing_has_had_its_tries(standing)) {
         standing_give_up(standing, trouble, launch);
-        double seconds = doc_number(launch, "seconds", 0) * (double)standing->failures_in_a_row;
+        /* A launch that timed out is counted with its block. */
+        size_t uncounted = trouble == TROUBLE_TIMES_OUT ? 0 : standing->failures_in_a_row;
+        double seconds = doc_number(launch, "seconds", 0) * (double)uncounted;
         add_note(notebook,
                  (struct note){.kind = NOTE_UNUSABLE, .standing = standing, .seconds = seconds});
     }
@@ -266,17 +296,25 @@ static void learn_launch(struct notebook *notebook, const struct doc *launch,
                          const struct column_source *sources, struct sample_block *block)
 {
     struct standing *standing = standing_of(notebook, launch);
+    struct sample sample = {
+        .standing = standing,
+        .build =
+            standing_copy(standing, is_clean(notebook, launch), doc_integer(launch, "copy", 0)),
+        .seconds = doc_number(launch, "seconds", 0),
+    };
     if (!doc_text_is(launch, "status", "ok")) {
+        if (sample.build && trouble_of(launch) == TROUBLE_TIMES_OUT) {
+            block->timeout = sample;
+        }
         note_failure(notebook, standing, launch);
         return;
     }
-    if (!counts(launch)) {
+    if (!counts(launch) || !sample.build) {
         return;
     }
     standing->launched = true;
-    add_to_mean(&notebook->launch_seconds, &notebook->launches_timed,
-                doc_number(launch, "seconds", 0));
-    if (!add_sample(block, standing, launch, sources)) {
+    add_to_mean(&notebook->launch_seconds, &notebook->launches_timed, sample.seconds);
+    if (!add_sample(block, sample, launch, sources)) {
         note_failure(notebook, standing, launch);
         return;
     }
@@ -296,10 +334,9 @@ static void check_provenance(struct notebook *notebook, struct sample_block *blo
 {
     const struct sample *first = block->samples;
     for (const struct sample *sample = first; sample < first + block->sample_count; sample++) {
-        if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK && first->clean &&
-            sample->clean &&
-            !provenance_matches(standing_provenance(first->standing),
-                                standing_provenance(sample->standing))) {
+        if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK &&
+            first->build->clean && sample->build->clean && first->standing != sample->standing &&
+            !standing_builds_match(first->build, sample->build)) {
             block->mismatched = standing_to_remake(first->standing, sample->standing) != NULL;
             notebook->bore_mismatch |= !block->mismatched;
         }
@@ -311,6 +348,7 @@ static void learn_block(struct notebook *notebook, const struct doc *fact)
     const struct doc *launches = doc_get(fact, "launches");
     struct sample_block block = {
         .machine = machine_of(doc_text_or(fact, "agent", "")),
+        .host = text_copy(doc_text(fact, "host")),
         .purpose = purpose_named(doc_text(fact, "purpose")),
         .tag = doc_integer(fact, "tag", 0),
         .samples = memory_array(doc_count(launches) + 1, sizeof *block.samples),

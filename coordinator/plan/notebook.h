@@ -19,7 +19,7 @@ enum purpose purpose_named(const char *name);
 
 struct sample {
     const struct standing *standing;
-    bool clean;
+    const struct build *build; /* The one that ran. */
     double seconds;
     double *values; /* By column of its block. */
 };
@@ -27,6 +27,7 @@ struct sample {
 /* Without warm-ups, and without a launch that failed. */
 struct sample_block {
     uint64_t machine;
+    char *host; /* NULL if it is not known. */
     enum purpose purpose;
     int64_t tag;
     bool mismatched; /* Its clean builds were still to be made to match. */
@@ -34,6 +35,7 @@ struct sample_block {
     size_t column_count;
     struct sample *samples;
     size_t sample_count;
+    struct sample timeout; /* The launch that ended it by timing out, if `standing` is set. */
 };
 
 enum note_kind {
@@ -46,7 +48,7 @@ struct note {
     enum note_kind kind;
     const struct standing *standing;
     double seconds;
-    char *content; /* NULL if the build failed. */
+    const struct build *build; /* NULL if it failed. */
     bool clean, cached;
     struct sample_block block;
 };
@@ -62,7 +64,8 @@ struct notebook {
     double spent_seconds;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
     size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */
-    size_t retractions;         /* Builds that were replaced, or wrongly believed broken. */
+    size_t restarts;            /* Each one empties the notes, and forgets every build. */
+    int64_t restarted_ms;
     const struct standing *latest_clean;
     bool bore_mismatch; /* Two builds were compared that could not be made to match. */
     size_t builds_timed, launches_timed, launches_failed;

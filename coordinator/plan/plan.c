@@ -3,10 +3,10 @@
 #include <assert.h>
 
 #include "common/memory.h"
+#include "coordinator/plan/audit.h"
 #include "coordinator/plan/bisect.h"
 #include "coordinator/plan/check.h"
 #include "coordinator/plan/comparing.h"
-#include "coordinator/plan/audit.h"
 
 struct plan {
     struct doc *spec;
@@ -92,6 +92,9 @@ static struct turn begin_turn(const struct plan *plan, const struct doc *situati
         .pending = doc_get(situation, "pending"),
         .width = width > 1 ? (size_t)width : 1,
         .has_many_builders = doc_integer(situation, "builders", 1) > 1,
+        .hosts = doc_get(situation, "hosts"),
+        .hosts_by_pool = doc_get(situation, "hosts_by_pool"),
+        .has_mixed_hosts = doc_flag(situation, "mixed"),
         .spent_seconds = doc_number(situation, "spent_seconds", 0),
         .budget_seconds =
             budget_seconds > 0 ? budget_seconds : doc_number(options, "budget_seconds", 0),

@@ -6,13 +6,13 @@
  * order, before it first thinks. Thousands of plans may be alive, so an idle one holds no files.
  *
  * A fact has a `kind`:
- *   build    {pool, commit, clean, outcome: built|broken|timeout, content, seconds, agent, reason,
- *             log (its end, unless built), cached (another job paid for it; any commit may occur),
- *             builder (where it was made; absent if that cannot matter), time}
- *            A later clean build of a commit takes the place of the earlier, unless it failed.
- *   block    {pool, agent, purpose, tag, benchmarks, seconds,
+ *   build    {pool, commit, clean, copy, outcome: built|broken|timeout, content, seconds, agent,
+ *             reason, log (its end, unless built), cached (another job paid for it; any commit may
+ *             occur), builder (where it was made; absent if that cannot matter), time, made_ms,
+ *             stale (made before this job began), and the wish's `restart` and `remake`}
+ *   block    {pool, agent, host, purpose, tag, benchmarks, seconds,
  *             series: [{benchmark, metric, unit, better, main}],
- *             launches: [{commit, clean, warmup, seconds, reason, log,
+ *             launches: [{commit, clean, copy, warmup, seconds, reason, log,
  *                         status: ok|skipped|failed|timeout|unreadable|wrong-format,
  *                         values: [a number or null for each of series; may be shorter]}]}
  *            A block ends early at a launch that is not ok. The next goes to another machine.
@@ -21,10 +21,15 @@
  *   fatal    {reason, log}: the harness cannot be set up
  *
  * So has a wish:
- *   build    {pool, commit, clean, like: {builder, time} of a build that it is to match}
- *   measure  {pool, builds: [{commit, clean}], order: [positions in builds], purpose, tag,
- *             benchmarks: [exact names, or {glob} until names are known; empty for all]}
- *   diagnose {pool, builds: [{commit, clean}], benchmarks}
+ *   build    {pool, commit, clean, copy, like: {builder, time} of a build that it is to match,
+ *             remake (it is built again only to match), restart (the job starts over with this
+ *             build, and the engine forgets all cached builds of its family)}
+ *   measure  {pool, builds: [{commit, clean, copy}], order: [positions in builds], purpose, tag,
+ *             benchmarks: [exact names, or {glob} until names are known; empty for all],
+ *             hosts (the best first), placement: preferred|while-ready|only (see search.h)}
+ *   diagnose {pool, builds: [{commit, clean, copy}], benchmarks}
+ * A commit may be built several times. `copy` numbers its builds of one kind, failed ones too, and
+ * is part of a build's key; absent, it is 0.
  * `clean` is true wherever the recipe is not incremental. Only what has been built can be measured.
  * Any wish may carry `seconds`, an estimate for the scheduler, and `shown`, the commit that a
  * person knows in place of a made-up one. */
@@ -57,7 +62,8 @@ void plan_free(struct plan *plan);
 void plan_learn(struct plan *plan, const struct doc *fact);
 
 /* `situation` is {pending: [wishes not yet answered], width (builds at once), builders (that could
- * build now), spent_seconds, budget_seconds (replaces the request's), stop (report what is
+ * build now), hosts (up to 12 that could measure now), mixed (they are known to differ),
+ * hosts_by_pool, spent_seconds, budget_seconds (replaces the request's), stop (report what is
  * known)}.
  *
  * Gives {wishes: [new ones], progress} or, at the end, {report}; there is always a wish pending or

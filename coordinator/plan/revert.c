@@ -70,7 +70,8 @@ static struct revert *start(struct turn *turn, const struct search_culprit *culp
 
 static bool is_unusable(const struct revert *revert, struct turn *turn)
 {
-    return notebook_standing(turn->pools, revert->commit.hex)->trouble != TROUBLE_NONE;
+    const struct standing *standing = notebook_standing(turn->pools, revert->commit.hex);
+    return standing->trouble != TROUBLE_NONE && !standing_deserves_retry(standing);
 }
 
 bool reverts_are_done(struct table *reverts, struct turn *turn,

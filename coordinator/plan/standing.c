@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 enum {
+    BUILD_TRIES = 2,
     TRIES = 2,
     /* A commit that has run before is flaky rather than broken, and gets more. */
     TRIES_ONCE_IT_RAN = 5,
@@ -21,16 +22,34 @@ struct standing *standing_new(const char *commit)
     return standing;
 }
 
-void standing_free(void *item)
+static void clear_builds(struct build_list *builds)
 {
-    struct standing *standing = item;
-    free(standing->clean.content);
-    free(standing->clean.builder);
-    free(standing->content);
+    for (size_t i = 0; i < builds->count; i++) {
+        free(builds->made[i]->content);
+        free(builds->made[i]->builder);
+        free(builds->made[i]);
+    }
+    free(builds->made);
+}
+
+void standing_reset(struct standing *standing)
+{
+    clear_builds(&standing->clean);
+    clear_builds(&standing->incremental);
     free(standing->reason);
     free(standing->log);
     doc_free(standing->diagnosis);
-    free(standing);
+    *standing = (struct standing){
+        .commit = standing->commit,
+        .clean.next_copy = standing->clean.next_copy,
+        .incremental.next_copy = standing->incremental.next_copy,
+    };
+}
+
+void standing_free(void *item)
+{
+    standing_reset(item);
+    free(item);
 }
 
 static void replace_text(char **text, const char *fresh)
@@ -53,34 +72,84 @@ bool standing_has_had_its_tries(const struct standing *standing)
             standing->successes < standing->failures * SUCCESSES_FOR_EACH_FAILURE);
 }
 
-bool standing_add_build(struct standing *standing, const struct doc *fact, bool clean)
+const struct build *standing_add_build(struct standing *standing, const struct doc *fact,
+                                       bool clean)
 {
+    int64_t copy = doc_integer(fact, "copy", 0);
     const char *content = doc_text_or(fact, "content", standing->commit.hex);
-    bool is_new = !clean || !text_equal(standing->clean.content, content);
-    replace_text(&standing->content, content);
-    *(clean ? &standing->built_clean : &standing->built_incrementally) = true;
-    if (clean) {
-        replace_text(&standing->clean.content, content);
-        replace_text(&standing->clean.builder, provenance_of(fact).builder);
-        standing->clean.time = provenance_of(fact).time;
+    int64_t made_ms = doc_integer(fact, "made_ms", 1000 * doc_integer(fact, "time", 0));
+    /* A copy whose artifacts were pruned is made again under its old number. */
+    const struct build *known = standing_copy(standing, clean, copy);
+    if (known && known->made_ms == made_ms && text_equal(known->content, content)) {
+        return NULL;
     }
-    return is_new;
+    struct build *build = memory_new(sizeof *build);
+    *build = (struct build){
+        .copy = copy,
+        .clean = clean,
+        .content = text_copy(content),
+        .builder = text_copy(doc_text(fact, "builder")),
+        .made_ms = made_ms,
+        .stale = doc_flag(fact, "stale"),
+    };
+    /* Other jobs' builds arrive in any order. */
+    struct build_list *builds = clean ? &standing->clean : &standing->incremental;
+    size_t at = builds->count;
+    *MEMORY_APPEND(builds->made, builds->count, builds->capacity) = build;
+    for (; at > 0 && builds->made[at - 1]->made_ms > made_ms; at--) {
+        builds->made[at] = builds->made[at - 1];
+    }
+    builds->made[at] = build;
+    standing->built_clean |= clean;
+    if (standing->trouble == TROUBLE_BROKEN) {
+        standing_give_up(standing, TROUBLE_NONE, NULL);
+    }
+    return build;
 }
 
-struct provenance standing_provenance(const struct standing *standing)
+const struct build *standing_newest(const struct standing *standing, bool clean)
 {
-    return (struct provenance){standing->clean.builder, standing->clean.time};
+    const struct build_list *builds = clean ? &standing->clean : &standing->incremental;
+    return builds->count ? builds->made[builds->count - 1] : NULL;
+}
+
+const struct build *standing_copy(const struct standing *standing, bool clean, int64_t copy)
+{
+    const struct build_list *builds = clean ? &standing->clean : &standing->incremental;
+    for (size_t i = builds->count; i-- > 0;) {
+        if (builds->made[i]->copy == copy) {
+            return builds->made[i];
+        }
+    }
+    return NULL;
+}
+
+const struct build *standing_best(const struct standing *standing)
+{
+    return standing_newest(standing, standing->built_clean);
+}
+
+bool standing_deserves_retry(const struct standing *standing)
+{
+    size_t failures = standing->clean.failures + standing->incremental.failures;
+    return failures > 0 && !standing->built_clean &&
+           (standing->clean.failures > 0 ? failures < BUILD_TRIES : !standing->incremental.count);
+}
+
+bool standing_builds_match(const struct build *one, const struct build *other)
+{
+    return provenance_matches((struct provenance){one->builder, one->made_ms / 1000},
+                              (struct provenance){other->builder, other->made_ms / 1000});
 }
 
 const struct standing *standing_to_remake(const struct standing *one, const struct standing *other)
 {
+    const struct build *ones = standing_newest(one, true);
+    const struct build *others = standing_newest(other, true);
     /* The newer build's machine is the likelier to be there still, and as it was. */
-    bool first = one->clean.remakes == other->clean.remakes
-                     ? one->clean.time <= other->clean.time
-                     : one->clean.remakes < other->clean.remakes;
+    bool first = one->remakes == other->remakes ? ones->made_ms <= others->made_ms
+                                                : one->remakes < other->remakes;
     const struct standing *chosen = first ? one : other;
-    return provenance_matches(standing_provenance(one), standing_provenance(other)) ||
-                   chosen->clean.remakes >= STANDING_MAX_REMAKES
-               ? NULL
-               : chosen;
+    return standing_builds_match(ones, others) || chosen->remakes >= STANDING_MAX_REMAKES ? NULL
+                                                                                          : chosen;
 }

@@ -15,6 +15,9 @@ struct turn {
     const struct doc *pending;
     size_t width;
     bool has_many_builders;
+    const struct doc *hosts;         /* Those of the first pool that could measure now. */
+    const struct doc *hosts_by_pool; /* The same for each pool, by its name. */
+    bool has_mixed_hosts;
     double spent_seconds;
     double budget_seconds; /* 0: the default. */
     bool stop;

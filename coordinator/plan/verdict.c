@@ -103,6 +103,12 @@ static struct doc *new_culprit(struct history *history, const struct search_culp
         describe_range(history, culprit, entry);
     }
     inherit_pull_request(history, culprit, entry);
+    if (culprit->undone_by) {
+        doc_set_text(entry, "undone_by", history_shown(history, culprit->undone_by).hex);
+    }
+    if (culprit->undoes) {
+        doc_set_text(entry, "undoes", history_shown(history, culprit->undoes).hex);
+    }
     return entry;
 }
 
@@ -117,6 +123,16 @@ static void set_benchmarks(struct doc *report, const struct catalog *catalog,
             found->change != SEARCH_CHANGE_MISSING) {
             doc_set_number(effect, "ruled_out", verdict->ruled_out);
         }
+    }
+}
+
+static void set_hosts(struct doc *report, const struct search_verdict *verdict)
+{
+    struct doc *hosts = verdict->host_count > 1 ? doc_set_list(report, "hosts") : NULL;
+    for (size_t i = 0; hosts && i < verdict->host_count; i++) {
+        struct doc *host = doc_add_map(hosts);
+        doc_set_text(host, "host", verdict->hosts[i].name);
+        doc_set_flag(host, "shows", verdict->hosts[i].shows);
     }
 }
 
@@ -153,6 +169,7 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
     }
     set_benchmarks(report, catalog, verdict);
     set_commits(report, "unbuildable", turn->history, verdict->unusable, verdict->unusable_count);
+    set_hosts(report, verdict);
     doc_set_take(report, "levels", levels_new(turn, verdict, candidates));
     ending_explain(turn, verdict);
     advise_on_merge_base(turn);

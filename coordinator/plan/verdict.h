@@ -11,7 +11,7 @@ static inline bool verdict_blames(const struct search_culprit *culprit)
 }
 
 /* Concludes the turn. The report's culprits are in the verdict's order. `openings` has, for each
- * commit that the search looked into, {lines (how many it brought in), failure}. */
+ * commit that the search looked into, {lines (how many it brought in), bases, failure}. */
 void verdict_report(struct turn *turn, const struct search_verdict *verdict, size_t candidates,
                     const struct doc *openings);
 
