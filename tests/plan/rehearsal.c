@@ -8,6 +8,7 @@
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"
+#include "tests/support/verdict.h"
 
 enum {
     BUILD_SECONDS = 20,
@@ -27,11 +28,28 @@ static int number_of(const struct rehearsal *rehearsal, const struct doc *build)
 static void build(struct rehearsal *rehearsal, const struct doc *wish, struct doc *fact)
 {
     int number = number_of(rehearsal, wish);
-    bool broken = rehearsal->breaks && rehearsal->breaks(number, doc_flag(wish, "clean"));
+    struct rehearsed_build made = {
+        .commit = number,
+        .copy = (int)doc_integer(wish, "copy", 0),
+        .serial = rehearsal->builds++,
+        .clean = doc_flag(wish, "clean"),
+        .factor = 1,
+        .random = &rehearsal->random,
+    };
+    if (rehearsal->build) {
+        rehearsal->build(&made);
+    }
+    bool broken = made.broken || (rehearsal->breaks && rehearsal->breaks(number, made.clean));
     bool alike = rehearsal->alike_from && number >= rehearsal->alike_from;
     const char *content = alike ? "alike" : doc_text(wish, "commit");
     doc_set_text(fact, "outcome", broken ? "broken" : "built");
-    doc_set_text(fact, broken ? "log" : "content", broken ? "no luck" : content);
+    if (broken) {
+        doc_set_text(fact, "log", "no luck");
+    } else {
+        doc_set_format(fact, "content", "%s %f", content, made.factor);
+    }
+    doc_set_number(fact, "factor", made.factor);
+    doc_set_integer(fact, "made_ms", rehearsal->builds);
     doc_set_number(fact, "seconds", BUILD_SECONDS);
     if (rehearsal->builder && !broken) {
         const char *builder = rehearsal->builder(number_of(rehearsal, wish),
@@ -42,18 +60,34 @@ static void build(struct rehearsal *rehearsal, const struct doc *wish, struct do
     rehearsal->rounds = doc_integer(wish, "round", 0);
 }
 
-static bool add_launch(struct rehearsal *rehearsal, const char *pool, const struct doc *which,
-                       struct doc *launches)
+static double factor_of(const struct rehearsal *rehearsal, const struct doc *which)
+{
+    DOC_EACH (fact, rehearsal->facts) {
+        if (doc_text_is(fact, "outcome", "built") &&
+            doc_text_is(fact, "commit", doc_text(which, "commit")) &&
+            doc_flag(fact, "clean") == doc_flag(which, "clean") &&
+            doc_integer(fact, "copy", 0) == doc_integer(which, "copy", 0)) {
+            return doc_number(fact, "factor", 1);
+        }
+    }
+    ck_abort_msg("a launch of what was never built: %s", json_text(which));
+}
+
+static bool add_launch(struct rehearsal *rehearsal, const char *pool, int host,
+                       const struct doc *which, struct doc *launches)
 {
     int number = number_of(rehearsal, which);
     struct rehearsed_launch launch = {number,
                                       ++rehearsal->launches[number],
                                       pool,
+                                      host,
+                                      &rehearsal->random,
                                       "ok",
                                       {number >= REHEARSAL_CULPRIT ? 150 : 100, 100, 100}};
     if (rehearsal->launch) {
         rehearsal->launch(&launch);
     }
+    launch.values[0] *= factor_of(rehearsal, which);
     struct doc *entry = doc_add_map(launches);
     doc_update(entry, which);
     doc_set_text(entry, "status", launch.status);
@@ -69,7 +103,13 @@ static bool add_launch(struct rehearsal *rehearsal, const char *pool, const stru
 static void measure(struct rehearsal *rehearsal, const struct doc *wish, struct doc *fact)
 {
     doc_set_text(fact, "kind", "block");
-    doc_set_text(fact, "agent", "one");
+    const char *wanted = doc_as_text(doc_at(doc_get(wish, "hosts"), 0));
+    int host = wanted             ? wanted[1] - '0'
+               : rehearsal->hosts ? rehearsal->blocks % rehearsal->hosts
+                                  : 0;
+    rehearsal->blocks++;
+    doc_set_format(fact, "agent", "a%d", host);
+    doc_set_format(fact, "host", "h%d", host);
     doc_set(fact, "series",
             json_of("[{'benchmark': 'parse', 'metric': 'time', 'unit': 'ns', 'main': true},"
                     " {'benchmark': 'parse', 'metric': 'memory', 'unit': 'B'},"
@@ -77,7 +117,7 @@ static void measure(struct rehearsal *rehearsal, const struct doc *wish, struct 
     struct doc *launches = doc_set_list(fact, "launches");
     DOC_EACH (position, doc_get(wish, "order")) {
         const struct doc *which = doc_at(doc_get(wish, "builds"), doc_as_integer(position, 0));
-        if (!add_launch(rehearsal, doc_text(wish, "pool"), which, launches)) {
+        if (!add_launch(rehearsal, doc_text(wish, "pool"), host, which, launches)) {
             break;
         }
     }
@@ -102,8 +142,8 @@ static const struct doc *make_spec(const struct rehearsal *rehearsal)
                 "['culprit', 'compare', 'base', 'tip', '--bench', './run all', '--metric', '*']}",
                 rehearsal->kind ? rehearsal->kind : "bisect", rehearsal->same_ends ? "tip" : "base",
                 rehearsal->options ? rehearsal->options : "{}");
-    struct doc *recipe =
-        json_of("{'repo': '%s', 'format': 'lines'}", repository_path(rehearsal->repository));
+    struct doc *recipe = json_of("{'repo': '%s', 'build': 'make', 'format': 'lines'}",
+                                 repository_path(rehearsal->repository));
     doc_update(recipe, json_of("%s", rehearsal->recipe ? rehearsal->recipe : "{}"));
     struct doc *order = json_of("{'local': true}");
     doc_set(order, "request", request);
@@ -156,6 +196,10 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
     const struct doc *spec = make_spec(rehearsal);
     struct doc *situation = json_of("{'width': %d, 'pending': []}", rehearsal->width);
     doc_set_integer(situation, "builders", rehearsal->builder ? 2 : 1);
+    struct doc *hosts = doc_set_list(situation, "hosts");
+    for (int host = 0; host < rehearsal->hosts; host++) {
+        doc_add_text(hosts, scratch_keep(text_format("h%d", host)));
+    }
     struct doc *pending = doc_get(situation, "pending");
     struct plan *plan = replay(rehearsal, spec);
     for (;;) {
@@ -181,6 +225,20 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
             plan = replay(rehearsal, spec);
         }
     }
+}
+
+void rehearsal_begin_next_job(struct rehearsal *rehearsal)
+{
+    struct doc *cache = json_of("[]");
+    DOC_EACH (fact, rehearsal->facts) {
+        if (doc_text_is(fact, "outcome", "built")) {
+            doc_update(fact, json_of("{'cached': true, 'stale': true}"));
+            doc_add(cache, fact);
+        }
+    }
+    rehearsal->facts = cache;
+    rehearsal->wishes = json_of("[]");
+    rehearsal->spent_seconds = 0;
 }
 
 size_t rehearsal_count_builds(const struct rehearsal *rehearsal)

@@ -63,7 +63,15 @@ TEST(seven_builds_at_once_find_a_step_in_200_commits_within_four_rounds)
     struct rehearsal rehearsal = {.commits = 201, .width = 7, .launch = step_at_133};
     const struct doc *report = rehearse(&rehearsal);
     assert_found(report, repository_id(rehearsal.repository, 133));
-    ck_assert_int_le(rehearsal.rounds, 4);
+    size_t rebuilds = 0;
+    DOC_EACH (wish, rehearsal.wishes) {
+        if (doc_get(wish, "copy")) {
+            rebuilds++;
+        } else if (doc_text_is(wish, "kind", "build")) {
+            ck_assert_int_le(doc_integer(wish, "round", 0), 4);
+        }
+    }
+    ck_assert_uint_le(rebuilds, 2);
 }
 
 static void step_at_2(struct rehearsed_launch *launch)
@@ -97,7 +105,10 @@ TEST(only_the_selected_benchmarks_are_asked_for)
     ASSERT_CONTAINS(json_text(doc_get(report, "advice")), "'gone'");
     ck_assert_str_eq(json_text(doc_get(doc_at(rehearsal.wishes, 2), "benchmarks")),
                      "[{\"glob\":\"pa*\"},\"gone\"]");
-    const struct doc *last = doc_at(rehearsal.wishes, doc_count(rehearsal.wishes) - 1);
+    const struct doc *last = NULL;
+    DOC_EACH (wish, rehearsal.wishes) {
+        last = doc_text_is(wish, "kind", "measure") ? wish : last;
+    }
     ck_assert_str_eq(json_text(doc_get(last, "benchmarks")), "[\"parse\"]");
 }
 
