@@ -162,9 +162,9 @@ static void learn_build(struct notebook *notebook, const struct doc *fact)
     struct build_list *builds = note.clean ? &standing->clean : &standing->incremental;
     int64_t copy = doc_integer(fact, "copy", 0);
     builds->next_copy = copy < builds->next_copy ? builds->next_copy : copy + 1;
+    standing->remakes += doc_flag(fact, "remake");
     if (!note.cached) {
         notebook->spent_seconds += note.seconds;
-        standing->remakes += doc_flag(fact, "remake");
         if (doc_flag(fact, "restart")) {
             restart(notebook, fact);
         }

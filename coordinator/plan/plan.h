@@ -29,7 +29,8 @@
  *             hosts (the best first), placement: preferred|while-ready|only (see search.h)}
  *   diagnose {pool, builds: [{commit, clean, copy}], benchmarks}
  * A commit may be built several times. `copy` numbers its builds of one kind, failed ones too, and
- * is part of a build's key; absent, it is 0.
+ * is part of a build's key; absent, it is 0. A second fact for one copy means that its artifacts
+ * were pruned and made again.
  * `clean` is true wherever the recipe is not incremental. Only what has been built can be measured.
  * Any wish may carry `seconds`, an estimate for the scheduler, and `shown`, the commit that a
  * person knows in place of a made-up one. */
