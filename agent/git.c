@@ -3,12 +3,14 @@
 #include <git2.h>
 #include <string.h>
 
+#include "agent/smudge.h"
 #include "agent/task.h"
 #include "common/memory.h"
 #include "common/system.h"
 #include "common/text.h"
 
 #define MODULES_FILE ".gitmodules"
+#define ATTRIBUTES_FILE ".gitattributes"
 #define CHECK_OUT "check the commit out"
 
 enum {
@@ -97,7 +99,9 @@ static bool make_git_folder(const char *git_folder, const char *store, struct er
         (files_make_folder(info, error) && write_line(info, "alternates", "", store, error) &&
          write_line(git_folder, "HEAD", "ref: ", "refs/heads/none", error) &&
          write_line(git_folder, "config",
-                    "[core]\nrepositoryformatversion = 0\nbare = false\nlongpaths = true\n",
+                    "[core]\nrepositoryformatversion = 0\nbare = false\nlongpaths = true\n"
+                    /* Else the length of an id would follow from how much this store holds. */
+                    "abbrev = 7\n",
                     SYSTEM_HAS_EXECUTE_BIT ? "" : "filemode = false\nsymlinks = false", error) &&
          files_make_folder(refs, error));
     free(refs);
@@ -145,37 +149,142 @@ static bool write_modules_last(git_repository *repository, const git_object *tre
     return ok;
 }
 
-static bool write_files(const char *git_folder, const char *commit, const char *folder,
-                        struct error *error)
+bool git_is_real_folder(const char *root, const char *name)
 {
+    char *path = text_format("%s/%s", root, name);
+    bool real = true;
+    for (size_t at = strlen(path); real && at > strlen(root); at--) {
+        if (path[at] == '/' || path[at] == '\0') {
+            path[at] = '\0';
+            real = files_link_status(path).kind == FILE_FOLDER;
+        }
+    }
+    free(path);
+    return real;
+}
+
+static bool is_attributes_file(const git_index_entry *entry)
+{
+    return entry->mode != GIT_FILEMODE_LINK && entry->mode != GIT_FILEMODE_COMMIT &&
+           (text_equal(entry->path, ATTRIBUTES_FILE) ||
+            text_ends(entry->path, "/" ATTRIBUTES_FILE));
+}
+
+static bool has_attributes_of(git_index *index, git_index *other)
+{
+    for (size_t i = 0; i < git_index_entrycount(other); i++) {
+        const git_index_entry *entry = git_index_get_byindex(other, i);
+        if (is_attributes_file(entry)) {
+            const git_index_entry *ours = git_index_get_bypath(index, entry->path, 0);
+            if (!ours || !git_oid_equal(&ours->id, &entry->id)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* The last build may have put a link in place of one of its folders. */
+static bool remove_tracked(const char *folder, const char *name, struct error *error)
+{
+    const char *slash = strrchr(name, '/');
+    char *parent = slash ? text_copy_part(name, (size_t)(slash - name)) : NULL;
+    char *path = text_format("%s/%s", folder, name);
+    bool ok = (parent && !git_is_real_folder(folder, parent)) || files_remove(path, error);
+    free(path);
+    free(parent);
+    return ok;
+}
+
+/* libgit2 takes attributes from the disk and from the index while it changes both, so a path that
+ * sorts before .gitattributes would get the last commit's rules, or none. So the new rules go into
+ * the index first. If they differ from the old, every file is written again, as in a new clone. */
+static bool put_attributes_first(git_repository *repository, const git_tree *tree,
+                                 const char *folder, bool *has_any, struct error *error)
+{
+    git_index *index = NULL;
+    git_index *target = NULL;
+    bool ok = succeeded(git_repository_index(&index, repository), CHECK_OUT, error) &&
+              succeeded(git_index_new(&target), CHECK_OUT, error) &&
+              succeeded(git_index_read_tree(target, tree), CHECK_OUT, error);
+    bool changed = ok && !(has_attributes_of(index, target) && has_attributes_of(target, index));
+    for (size_t i = ok ? git_index_entrycount(index) : 0; ok && i-- > 0;) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
+        if (is_attributes_file(entry) || (changed && entry->mode != GIT_FILEMODE_COMMIT)) {
+            ok = remove_tracked(folder, entry->path, error);
+        }
+    }
+    ok = ok && (!changed || succeeded(git_index_clear(index), CHECK_OUT, error));
+    for (size_t i = 0; ok && i < git_index_entrycount(target); i++) {
+        const git_index_entry *entry = git_index_get_byindex(target, i);
+        if (is_attributes_file(entry)) {
+            *has_any = true;
+            ok = succeeded(git_index_add(index, entry), CHECK_OUT, error);
+        }
+    }
+    ok = ok && (!changed || succeeded(git_index_write(index), CHECK_OUT, error));
+    git_index_free(target);
+    git_index_free(index);
+    return ok;
+}
+
+/* A build's git may have no LFS filter, and would then call these files modified. */
+static bool vouch_for_lfs_files(git_repository *repository, const struct table *lfs,
+                                struct error *error)
+{
+    git_index *index = NULL;
+    bool ok = succeeded(git_repository_index(&index, repository), CHECK_OUT, error);
+    for (size_t i = 0; ok && i < git_index_entrycount(index); i++) {
+        git_index_entry entry = *git_index_get_byindex(index, i);
+        if (table_get(lfs, git_oid_tostr_s(&entry.id))) {
+            entry.flags |= GIT_INDEX_ENTRY_VALID;
+            ok = succeeded(git_index_add(index, &entry), CHECK_OUT, error);
+        }
+    }
+    ok = ok && succeeded(git_index_write(index), CHECK_OUT, error);
+    git_index_free(index);
+    return ok;
+}
+
+static bool write_files(const struct git_checkout *checkout, struct error *error)
+{
+    const char *folder = checkout->folder;
     git_repository *repository = NULL;
     git_object *target = NULL;
     git_object *tree = NULL;
     git_oid id;
-    bool ok = succeeded(git_oid_fromstr(&id, commit), CHECK_OUT, error) &&
-              succeeded(git_repository_open_bare(&repository, git_folder), CHECK_OUT, error) &&
-              succeeded(git_repository_set_workdir(repository, folder, 0), CHECK_OUT, error) &&
-              succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), CHECK_OUT,
-                        error) &&
-              succeeded(git_object_peel(&tree, target, GIT_OBJECT_TREE), CHECK_OUT, error) &&
-              write_modules_last(repository, tree, folder, error);
+    bool has_attributes = false;
+    bool ok =
+        succeeded(git_oid_fromstr(&id, checkout->commit), CHECK_OUT, error) &&
+        succeeded(git_repository_open_bare(&repository, checkout->git_folder), CHECK_OUT, error) &&
+        succeeded(git_repository_set_workdir(repository, folder, 0), CHECK_OUT, error) &&
+        succeeded(git_object_lookup(&target, repository, &id, GIT_OBJECT_COMMIT), CHECK_OUT,
+                  error) &&
+        succeeded(git_object_peel(&tree, target, GIT_OBJECT_TREE), CHECK_OUT, error) &&
+        put_attributes_first(repository, (git_tree *)tree, folder, &has_attributes, error) &&
+        (!has_attributes || succeeded(smudge_start(checkout->lfs), CHECK_OUT, error)) &&
+        write_modules_last(repository, tree, folder, error) &&
+        (checkout->lfs->count == 0 || vouch_for_lfs_files(repository, checkout->lfs, error));
+    smudge_stop();
     git_object_free(tree);
     git_object_free(target);
     git_repository_free(repository);
     return ok;
 }
 
-bool git_store_check_out(const char *store, const char *commit, const char *git_folder,
-                         const char *folder, struct error *error)
+bool git_store_check_out(const struct git_checkout *checkout, struct error *error)
 {
     start_library();
+    const char *git_folder = checkout->git_folder;
     char *shallow = text_format("%s/shallow", git_folder);
-    /* With these, `git rev-parse HEAD` and its like work in a build. */
-    bool ok = make_git_folder(git_folder, store, error) && files_remove(shallow, error) &&
-              files_make_folder(folder, error) && write_files(git_folder, commit, folder, error) &&
-              write_line(git_folder, "HEAD", "", commit, error) &&
-              write_line(git_folder, "shallow", "", commit, error) &&
-              write_line(folder, ".git", "gitdir: ", git_folder, error);
+    /* With these, `git describe` and its like work in a build. */
+    bool ok =
+        make_git_folder(git_folder, checkout->store, error) && files_remove(shallow, error) &&
+        files_make_folder(checkout->folder, error) && write_files(checkout, error) &&
+        write_line(git_folder, "HEAD", "", checkout->commit, error) &&
+        task_write_file(git_folder, "packed-refs", checkout->tags, error) &&
+        (!*checkout->shallow || task_write_file(git_folder, "shallow", checkout->shallow, error)) &&
+        write_line(checkout->folder, ".git", "gitdir: ", git_folder, error);
     free(shallow);
     return ok;
 }

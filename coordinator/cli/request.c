@@ -157,6 +157,16 @@ static bool upload_pinned_files(const struct draft *draft, struct error *error)
     if (doc_count(paths) > 0) {
         struct doc *resolved = doc_new_map();
         doc_set(resolved, "with", paths);
+        const char *repo = doc_text(draft->overrides, "repo");
+        struct workspace *workspace =
+            workspace_open(repo && !workspace_is_url(repo) ? repo : ".", &(struct error){0});
+        /* With a URL, the clone that we stand in may be of any other project. */
+        repo = repo ? repo : doc_text(draft->recipe, "repo");
+        if (workspace &&
+            (!repo || !workspace_is_url(repo) || workspace_is_clone_of(workspace, repo))) {
+            doc_set_text(resolved, "work_tree", workspace_root(workspace));
+        }
+        workspace_free(workspace);
         const char *folder = doc_get(draft->overrides, "with") ? "." : draft->recipe_folder;
         const char *archive = session_draft(draft->session, error);
         struct hash blob = {0};

@@ -8,7 +8,7 @@
 #include "coordinator/history/workspace.h"
 
 /* Once, though one command may make several requests. */
-static void warn_about(struct workspace *workspace, const struct commit_id *compare)
+static void warn_of_edits(struct workspace *workspace)
 {
     static bool warned;
     if (warned) {
@@ -17,10 +17,6 @@ static void warn_about(struct workspace *workspace, const struct commit_id *comp
     warned = true;
     if (workspace_has_edits(workspace)) {
         console_warn("uncommitted edits are not measured; commit them, or pin files with --with");
-    }
-    const char *lfs = workspace_lfs_warning(workspace, compare);
-    if (lfs) {
-        console_warn("%s", lfs);
     }
 }
 
@@ -53,7 +49,7 @@ bool revisions_pin_here(struct doc *request, const char *folder, char **root, st
     bool ok = workspace && resolve_range(workspace, request, &baseline, &compare, error);
     if (ok) {
         pin(request, &baseline, &compare);
-        warn_about(workspace, &compare);
+        warn_of_edits(workspace);
         *root = text_copy(workspace_root(workspace));
     }
     workspace_free(workspace);
@@ -84,7 +80,7 @@ static bool pin_if_ours(struct workspace *workspace, struct doc *request, const 
         return false;
     }
     doc_set_text(request, end, commit.hex);
-    warn_about(workspace, &commit);
+    warn_of_edits(workspace);
     return true;
 }
 
@@ -111,7 +107,7 @@ static bool send_unpushed(struct session *session, struct workspace *workspace, 
     }
     doc_set_text(request, "pack", blob.hex);
     pin(request, &baseline, &compare);
-    warn_about(workspace, &compare);
+    warn_of_edits(workspace);
     return true;
 }
 

@@ -227,8 +227,8 @@ static void check_revisions(void *context)
     struct doc *pins = plan_prepare(check->mirrors, check->order, &check->error);
     check->ok = pins != NULL;
     if (pins && !doc_text_is(request, "kind", "compare")) {
-        struct history_origin origin = {check->mirrors, doc_text(pins, "repository"),
-                                        doc_get(doc_get(check->order, "recipe"), "submodule_urls")};
+        struct history_origin origin = history_origin_of(
+            check->mirrors, doc_text(pins, "repository"), doc_get(check->order, "recipe"));
         struct history_ends ends = {doc_text(pins, "baseline"), doc_text(pins, "compare"),
                                     doc_text(request, "baseline"), doc_text(request, "compare")};
         struct history *history = history_new(origin, NULL);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ enum {
     TURN_MS = 200,
     MAX_OUTPUT_BYTES = 16 << 20,
     KEPT_MESSAGE_BYTES = 1 << 20, /* Progress goes on for hours; the complaint comes last. */
+    MAX_VARIABLES = 4,
     CANNOT_START = 127
 };
 
@@ -40,17 +42,75 @@ static const char *const DROPPED[] = {
     "GIT_TERMINAL_PROMPT=",
 };
 
-static const char **environment_for_git(void)
+/* The shell's printf is built in, so the password is in no process's arguments. */
+static const char PASSWORD_HELPER[] =
+    "!f() { printf 'password=%s\\n' \"$CULPRIT_GIT_PASSWORD\"; }; f";
+
+/* In the form in which git hands its -c options on to its own helpers. */
+static void add_credential_setting(struct buffer *settings, const char *site, const char *key,
+                                   const char *value)
+{
+    char *setting = text_format("credential.%s.%s=%s", site, key, value);
+    buffer_add_text(settings, settings->bytes[settings->size - 1] == '=' ? "'" : " '");
+    for (const char *at = setting; *at; at++) {
+        buffer_add(settings, *at == '\'' ? "'\\''" : at, *at == '\'' ? strlen("'\\''") : 1);
+    }
+    buffer_add_char(settings, '\'');
+    free(setting);
+}
+
+/* The variables that git gets beside ours. Each is the caller's to free, and NULL ends them. */
+static void make_variables(struct git_call call, char **variables)
+{
+    struct url_login login = url_login(call.url);
+    if (login.site) {
+        const char *inherited = getenv("GIT_CONFIG_PARAMETERS");
+        struct buffer settings = {0};
+        buffer_format(&settings, "GIT_CONFIG_PARAMETERS=%s", inherited ? inherited : "");
+        add_credential_setting(&settings, login.site, "username", login.user);
+        /* An empty helper drops the user's own. A lone name may need them, or may be a token. */
+        if (login.password) {
+            add_credential_setting(&settings, login.site, "helper", "");
+        }
+        add_credential_setting(&settings, login.site, "helper", PASSWORD_HELPER);
+        *variables++ = buffer_release(&settings);
+        *variables++ = text_format("CULPRIT_GIT_PASSWORD=%s", login.password ? login.password : "");
+    }
+    url_login_clear(&login);
+    if (call.url) {
+        *variables++ = text_format(GIT_URL_VARIABLE "=%s", call.url);
+    }
+    if (call.alternate) {
+        struct buffer quoted = {0};
+        buffer_add_text(&quoted, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
+        for (const char *at = call.alternate; *at; at++) {
+            buffer_format(&quoted, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+        }
+        buffer_add_char(&quoted, '"');
+        *variables++ = buffer_release(&quoted);
+    }
+    *variables = NULL;
+}
+
+static const char **environment_for_git(char *const *variables)
 {
     const char **kept = NULL;
     size_t count = 0;
     size_t capacity = 0;
     for (char **entry = environ; *entry; entry++) {
-        if (!text_starts_with_any(*entry, DROPPED, COUNT_OF(DROPPED))) {
+        bool dropped = text_starts_with_any(*entry, DROPPED, COUNT_OF(DROPPED));
+        for (char *const *ours = variables; *ours; ours++) {
+            dropped |= strncmp(*entry, *ours, strcspn(*ours, "=") + 1) == 0;
+        }
+        if (!dropped) {
             *MEMORY_APPEND(kept, count, capacity) = *entry;
         }
     }
+    for (; *variables; variables++) {
+        *MEMORY_APPEND(kept, count, capacity) = *variables;
+    }
     *MEMORY_APPEND(kept, count, capacity) = "GIT_TERMINAL_PROMPT=0";
+    *MEMORY_APPEND(kept, count, capacity) = "GIT_NO_REPLACE_OBJECTS=1";
     if (!getenv("GIT_ALLOW_PROTOCOL")) {
         /* Not ext::, which runs a command. */
         *MEMORY_APPEND(kept, count, capacity) = "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh";
@@ -59,16 +119,24 @@ static const char **environment_for_git(void)
     return kept;
 }
 
-static pid_t start(const char *git_folder, const struct doc *arguments, int out, int err)
+static pid_t start(struct git_call call, int in, int out, int err)
 {
-    const char **words = memory_array(doc_count(arguments) + 4, sizeof *words);
-    words[0] = "git";
-    words[1] = "--git-dir";
-    words[2] = git_folder;
-    DOC_EACH (argument, arguments) {
-        words[3 + argument_index] = doc_as_text(argument);
+    const char **words = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    *MEMORY_APPEND(words, count, capacity) = "git";
+    *MEMORY_APPEND(words, count, capacity) = "--git-dir";
+    *MEMORY_APPEND(words, count, capacity) = call.git_folder;
+    for (const char *const *word = call.words; *word; word++) {
+        *MEMORY_APPEND(words, count, capacity) = *word;
     }
-    const char **environment = environment_for_git();
+    DOC_EACH (word, call.more_words) {
+        *MEMORY_APPEND(words, count, capacity) = doc_as_text(word);
+    }
+    *MEMORY_APPEND(words, count, capacity) = NULL;
+    char *variables[MAX_VARIABLES + 1];
+    make_variables(call, variables);
+    const char **environment = environment_for_git(variables);
     pid_t child = fork();
     if (child == 0) {
         sigset_t none;
@@ -77,11 +145,14 @@ static pid_t start(const char *git_folder, const struct doc *arguments, int out,
         signal(SIGPIPE, SIG_DFL);
         setsid();
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(in, STDIN_FILENO);
         dup2(out, STDOUT_FILENO);
         dup2(err, STDERR_FILENO);
         execvpe("git", (char *const *)words, (char *const *)environment);
         _exit(CANNOT_START);
+    }
+    for (char **variable = variables; *variable; variable++) {
+        free(*variable);
     }
     free(environment);
     free(words);
@@ -94,7 +165,7 @@ static bool drain(struct pollfd *stream, struct buffer *into)
     if (stream->fd < 0 || !stream->revents) {
         return false;
     }
-    char bytes[4096];
+    char bytes[64 << 10];
     ssize_t got = read(stream->fd, bytes, sizeof bytes);
     if (got > 0) {
         buffer_add(into, bytes, (size_t)got);
@@ -135,7 +206,7 @@ bool git_program_within_limits(size_t output_bytes, int64_t taken_ms, int64_t si
 
 /* False if it passed a limit. A credential cache may keep the pipes open after git has ended. */
 static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, struct buffer *said,
-                   int *status, struct error *error)
+                   bool long_output, int *status, struct error *error)
 {
     int64_t started_ms = clock_steady_ms();
     int64_t heard_ms = started_ms;
@@ -151,7 +222,8 @@ static bool follow(pid_t child, struct pollfd streams[2], struct buffer *out, st
         bool spoke = ready > 0 && drain(&streams[1], said);
         int64_t now_ms = clock_steady_ms();
         heard_ms = printed || spoke ? now_ms : heard_ms;
-        if (!git_program_within_limits(out->size, now_ms - started_ms, now_ms - heard_ms, error)) {
+        if (!git_program_within_limits(long_output ? 0 : out->size, now_ms - started_ms,
+                                       now_ms - heard_ms, error)) {
             kill(-child, SIGTERM); /* Unlike SIGKILL, this lets git remove its lock files. */
             reap(child, status);
             return false;
@@ -189,11 +261,12 @@ static bool pass_on_complaint(const struct buffer *said, struct error *error)
     return false;
 }
 
-static bool await(pid_t child, struct pollfd streams[2], struct buffer *out, struct error *error)
+static bool await(pid_t child, struct pollfd streams[2], struct buffer *out, bool long_output,
+                  struct error *error)
 {
     struct buffer said = {0};
     int status = 0;
-    bool ok = follow(child, streams, out, &said, &status, error);
+    bool ok = follow(child, streams, out, &said, long_output, &status, error);
     if (ok && WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_START) {
         ok = error_set(error, ERROR_MACHINE, "cannot start git; install it");
     } else if (ok && status != 0) {
@@ -203,18 +276,24 @@ static bool await(pid_t child, struct pollfd streams[2], struct buffer *out, str
     return ok;
 }
 
-bool git_program_run(const char *git_folder, const struct doc *arguments, struct buffer *out,
-                     struct error *error)
+bool git_program_run(struct git_call call, struct buffer *out, struct error *error)
 {
+    /* The input is a file in memory, so that no pipe can fill while git waits to be read. */
+    int input = memfd_create("git", MFD_CLOEXEC);
     int output[2] = {-1, -1};
     int messages[2] = {-1, -1};
-    bool piped = pipe2(output, O_CLOEXEC) == 0 && pipe2(messages, O_CLOEXEC) == 0;
-    pid_t child = piped ? start(git_folder, arguments, output[1], messages[1]) : -1;
+    bool ready = input >= 0 && pipe2(output, O_CLOEXEC) == 0 && pipe2(messages, O_CLOEXEC) == 0 &&
+                 (!call.input || pwrite(input, buffer_text(call.input), call.input->size, 0) ==
+                                     (ssize_t)call.input->size);
+    pid_t child = ready ? start(call, input, output[1], messages[1]) : -1;
     bool ok = child > 0 || error_set(error, ERROR_MACHINE, "cannot start git: %s", strerror(errno));
+    close(input);
     close(output[1]);
     close(messages[1]);
     struct pollfd streams[] = {{output[0], POLLIN, 0}, {messages[0], POLLIN, 0}};
-    ok = ok && await(child, streams, out, error);
+    struct buffer unwanted = {0};
+    ok = ok && await(child, streams, out ? out : &unwanted, call.long_output, error);
+    buffer_clear(&unwanted);
     close(output[0]);
     close(messages[0]);
     return ok;

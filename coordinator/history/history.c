@@ -11,6 +11,7 @@ struct history *history_new(struct history_origin origin, const struct doc *igno
     struct history *history = memory_new(sizeof *history);
     history->mirrors = text_copy(origin.mirrors);
     history->repository = text_copy(origin.repository);
+    history->url = text_copy(origin.url);
     history->submodule_urls = doc_share(origin.submodule_urls);
     history->ignore_paths = doc_share(ignore_paths);
     return history;
@@ -35,6 +36,7 @@ void history_free(struct history *history)
     free(history->suspects);
     doc_free(history->ignore_paths);
     doc_free(history->submodule_urls);
+    free(history->url);
     free(history->repository);
     free(history->mirrors);
     free(history);
@@ -42,7 +44,8 @@ void history_free(struct history *history)
 
 bool history_wake(struct history *history, struct error *error)
 {
-    struct history_origin origin = {history->mirrors, history->repository, history->submodule_urls};
+    struct history_origin origin = {history->mirrors, history->repository, history->submodule_urls,
+                                    history->url};
     return history->mirror.repository || mirror_open(&history->mirror, origin, error);
 }
 

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/history/ancestry.h"
+#include "coordinator/history/home.h"
 #include "coordinator/history/ignored.h"
 #include "coordinator/history/state.h"
 #include "coordinator/history/synthetic.h"
@@ -41,8 +42,10 @@ static void mark_by_trees(struct history *history, const struct frame *frame,
     git_tree *before = repo_tree_of(repository, &trail->steps[0].commit);
     for (size_t i = 1; i < trail->count; i++) {
         git_tree *after = repo_tree_of(repository, &trail->steps[i].commit);
-        for (size_t k = 0; before && after && k < submodules->count; k++) {
-            commits[i].has_inside |= points_elsewhere(before, after, submodules->items[k].path);
+        /* A clone without trees does not tell, so there each commit may be a bump. */
+        for (size_t k = 0; k < submodules->count; k++) {
+            commits[i].has_inside |=
+                !before || !after || points_elsewhere(before, after, submodules->items[k].path);
         }
         commits[i].unlikely = before && after && doc_count(history->ignore_paths) > 0 &&
                               ignored_difference(repository, history->ignore_paths,
@@ -217,8 +220,10 @@ static bool add_bumps(struct history *history, const struct node *node, const gi
 {
     struct mirror *mirror = &history->mirror;
     struct submodules list = {0};
+    struct place place = place_of(history, node->frame);
     bool ok = depth_of(node->frame) >= SUBMODULE_MAX_DEPTH ||
-              submodule_list(mirror, place_of(history, node->frame), &node->real, &list, error);
+              (home_complete(mirror, place, &node->real, error) &&
+               submodule_list(mirror, place, &node->real, &list, error));
     for (size_t i = 0; ok && i < list.count; i++) {
         const struct submodule *one = &list.items[i];
         git_oid old;

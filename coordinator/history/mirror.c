@@ -27,6 +27,7 @@ static const char CONFIG[] =
      * tries none for objects larger than this setting. */
     "[pack]\n\tdeltaCacheSize = 1\n"
     "[gc]\n\tautoDetach = false\n\tpruneExpire = never\n"
+    "[fetch]\n\twriteCommitGraph = true\n"
     "[maintenance]\n\tautoDetach = false\n";
 
 /* The end of the source's name, for people, and a hash of the whole. */
@@ -85,6 +86,25 @@ static bool load_settings(struct mirror *mirror, struct error *error)
     return ok;
 }
 
+/* The stored URL, with the password that the job's recipe or the user's clone has for it. */
+static char *url_with_secret(const struct mirror *mirror, const char *given)
+{
+    const char *stored = doc_text_or(mirror->settings, "url", "");
+    const char *work_tree = doc_text(mirror->settings, "work_tree");
+    git_repository *own = NULL;
+    char *url = work_tree && git_repository_open(&own, work_tree) == 0
+                    ? repo_remote_url(own, "origin")
+                    : text_copy(given);
+    git_repository_free(own);
+    char *plain = url ? url_without_secret(url) : NULL;
+    if (!text_equal(plain, stored)) {
+        free(url);
+        url = text_copy(stored);
+    }
+    free(plain);
+    return url;
+}
+
 bool mirror_open(struct mirror *mirror, struct history_origin origin, struct error *error)
 {
     repo_start();
@@ -101,7 +121,9 @@ bool mirror_open(struct mirror *mirror, struct history_origin origin, struct err
     bool ok = load_settings(mirror, error) &&
               repo_ok(git_repository_open_bare(&mirror->repository, mirror->path),
                       "open the repository's mirror", error);
-    if (!ok) {
+    if (ok) {
+        mirror->url = url_with_secret(mirror, origin.url);
+    } else {
         mirror_close(mirror);
     }
     return ok;
@@ -124,17 +146,31 @@ static bool create(const char *folder, struct error *error)
     return ok;
 }
 
+char *mirror_folder_for(const char *mirrors, const char *source)
+{
+    char *plain = url_without_secret(source);
+    /* Stored jobs may use a mirror that was named after the whole URL. */
+    const char *const spellings[] = {source, plain};
+    char *folder = NULL;
+    for (size_t i = 0; i < COUNT_OF(spellings) && !(folder && files_exist(folder)); i++) {
+        char *name = name_for(spellings[i]);
+        free(folder);
+        folder = text_format("%s/%s", mirrors, name);
+        free(name);
+    }
+    free(plain);
+    return folder;
+}
+
 bool mirror_open_for(struct mirror *mirror, const char *mirrors, const char *source,
                      const struct doc *submodule_urls, struct error *error)
 {
-    char *name = name_for(source);
-    char *folder = text_format("%s/%s", mirrors, name);
+    char *folder = mirror_folder_for(mirrors, source);
+    struct history_origin origin = {mirrors, strrchr(folder, '/') + 1, submodule_urls, source};
     char *head = text_format("%s/HEAD", folder);
-    bool ok = (files_exist(head) || create(folder, error)) &&
-              mirror_open(mirror, (struct history_origin){mirrors, name, submodule_urls}, error);
+    bool ok = (files_exist(head) || create(folder, error)) && mirror_open(mirror, origin, error);
     free(head);
     free(folder);
-    free(name);
     return ok;
 }
 
@@ -143,6 +179,7 @@ void mirror_close(struct mirror *mirror)
     git_repository_free(mirror->repository);
     doc_free(mirror->settings);
     doc_free(mirror->submodule_urls);
+    free(mirror->url);
     free(mirror->path);
     free(mirror->name);
     free(mirror->mirrors);
@@ -205,31 +242,47 @@ bool mirror_borrow(struct mirror *mirror, const char *objects, struct error *err
     return ok;
 }
 
-static bool fetch(struct mirror *mirror, const char *url, const struct doc *refspecs,
+/* Git is never given the login as a part of the URL, so a rule of `insteadOf` that includes the
+ * login has to be applied beforehand. The caller frees the result. */
+static char *rewrite_url(const struct mirror *mirror, const char *url)
+{
+    static const char SETTING[] = "--config-env=remote.given.url=" GIT_URL_VARIABLE;
+    struct git_call call = {.git_folder = mirror->path,
+                            .words = GIT_WORDS(SETTING, "ls-remote", "--get-url", "given"),
+                            .url = url};
+    char *plain = url_without_secret(url);
+    struct buffer out = {0};
+    bool asked = !text_equal(plain, url) && git_program_run(call, &out, &(struct error){0});
+    char *rewritten = asked ? text_copy_part(buffer_text(&out), strcspn(buffer_text(&out), "\n"))
+                            : text_copy(url);
+    buffer_clear(&out);
+    free(plain);
+    return rewritten;
+}
+
+static bool fetch(struct mirror *mirror, const char *given_url, const struct doc *refspecs,
                   struct error *error)
 {
-    static const char *const fixed[] = {
-        "fetch", "--progress", "--prune", "--no-tags", "--no-recurse-submodules", "--",
+    char *url = rewrite_url(mirror, given_url);
+    char *plain = url_without_secret(url);
+    /* The tags of the fetched commits come along, for builds that run `git describe`. */
+    struct git_call call = {
+        .git_folder = mirror->path,
+        .words =
+            GIT_WORDS("fetch", "--progress", "--prune", "--no-recurse-submodules", "--", plain),
+        .more_words = refspecs,
+        .url = url,
     };
-    struct doc *arguments = doc_new_list();
-    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-        doc_add_text(arguments, fixed[i]);
-    }
-    doc_add_text(arguments, url);
-    DOC_EACH (refspec, refspecs) {
-        doc_add(arguments, refspec);
-    }
-    struct buffer out = {0};
     struct lock *lock = lock_for(mirror->path, "fetch", error);
-    bool ok = lock && git_program_run(mirror->path, arguments, &out, error);
+    bool ok = lock && git_program_run(call, NULL, error);
     if (!ok) {
-        char *shown = url_public(url);
+        char *shown = url_public(given_url);
         error_prefix(error, "cannot fetch %s", shown);
         free(shown);
     }
     lock_release(lock);
-    buffer_clear(&out);
-    doc_free(arguments);
+    free(plain);
+    free(url);
     return ok;
 }
 

@@ -15,12 +15,16 @@ struct mirror {
     char *mirrors;
     char *name;
     char *path;
+    char *url; /* The source's, with its password, which the settings lack. */
     git_repository *repository;
     struct doc *settings; /* What later work must know of the source: {url, local, work_tree}. */
     struct doc *submodule_urls; /* Those of the job that has it open. */
 };
 
 bool mirror_open(struct mirror *mirror, struct history_origin origin, struct error *error);
+
+/* Where the mirror of a URL or path is or would be. The caller frees it. */
+char *mirror_folder_for(const char *mirrors, const char *source);
 
 /* Opens the mirror of a URL or path, and creates it if need be. */
 bool mirror_open_for(struct mirror *mirror, const char *mirrors, const char *source,

@@ -9,6 +9,7 @@ struct history_origin {
     const char *mirrors;
     const char *repository;           /* The mirror's name. */
     const struct doc *submodule_urls; /* The recipe's globs, or NULL. */
+    const char *url; /* The recipe's `repo`, or NULL. No mirror stores the password in it. */
 };
 
 /* Borrows from its arguments. */
@@ -17,7 +18,8 @@ static inline struct history_origin history_origin_of(const char *mirrors, const
 {
     return (struct history_origin){.mirrors = mirrors,
                                    .repository = repository,
-                                   .submodule_urls = doc_get(recipe, "submodule_urls")};
+                                   .submodule_urls = doc_get(recipe, "submodule_urls"),
+                                   .url = doc_text(recipe, "repo")};
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "coordinator/history/pack.h"
 
 #include "common/quantity.h"
+#include "coordinator/history/home.h"
 #include "coordinator/history/oid_set.h"
 #include "coordinator/history/pack_file.h"
 #include "coordinator/history/submodule.h"
@@ -20,6 +21,7 @@ struct packing {
     struct buffer path;   /* Of what is being packed. */
     int64_t size_bytes;   /* Of the files packed so far. */
     struct oid_set trees; /* Those packed so far. */
+    int64_t limit_bytes;
     struct doc *submodules;
     /* For each depth of submodules, the commit now being packed, and those held in its place. */
     git_oid commits[SUBMODULE_MAX_DEPTH + 1];
@@ -52,8 +54,7 @@ static bool refuse_missing(const struct packing *packing, struct error *error)
 {
     return error_set(
         error, ERROR_FAILED,
-        "the repository lacks /%.500s of commit %.12s; if it is a partial clone, fetch "
-        "it whole, and otherwise look for damage with `git fsck`",
+        "the repository lacks /%.500s of commit %.12s; look for damage with `git fsck`",
         buffer_text(&packing->path), repo_id(&packing->commits[0]).hex);
 }
 
@@ -75,7 +76,7 @@ static bool add_file(struct packing *packing, const git_oid *id, struct error *e
                          buffer_text(&packing->path), quantity_size(PACK_MAX_FILE_BYTES).text);
     }
     packing->size_bytes += (int64_t)size_bytes;
-    if (packing->size_bytes > PACK_MAX_BYTES) {
+    if (packing->size_bytes > packing->limit_bytes) {
         return error_set(error, ERROR_INPUT,
                          "the commit's files add up to more than the limit of %s; leave a large "
                          "submodule empty with ! in `submodule_urls`",
@@ -147,6 +148,31 @@ static bool add_tree(struct packing *packing, const git_oid *id, const struct he
     return ok;
 }
 
+/* `git show` and `git diff HEAD~` read the parents' files, even with `-s`. The commit can be built
+ * without them, so what is missing or too large is left out. */
+static void add_parents(const struct packing *packing, const git_commit *commit,
+                        const struct held *trees)
+{
+    struct held held = {0};
+    held_add(&held, git_commit_tree_id(commit));
+    for (size_t i = 0; i < trees->count; i++) {
+        held_add(&held, &trees->ids[i]);
+    }
+    struct packing parents = {.repository = packing->repository,
+                              .objects = packing->objects,
+                              .builder = packing->builder,
+                              .limit_bytes = PACK_MAX_PARENT_BYTES};
+    for (unsigned i = 0; i < git_commit_parentcount(commit) && i < PACK_MAX_HAVES; i++) {
+        git_tree *tree = repo_tree_of(packing->repository, git_commit_parent_id(commit, i));
+        if (tree) {
+            add_tree(&parents, git_tree_id(tree), &held, 0, &(struct error){0});
+        }
+        git_tree_free(tree);
+    }
+    oid_set_clear(&parents.trees);
+    buffer_clear(&parents.path);
+}
+
 static bool add_commit(struct packing *packing, int depth, struct error *error)
 {
     struct held trees = {0};
@@ -162,6 +188,9 @@ static bool add_commit(struct packing *packing, int depth, struct error *error)
     bool ok = was_read(packing, git_commit_lookup(&commit, packing->repository, id), error) &&
               insert(packing, id, error) &&
               add_tree(packing, git_commit_tree_id(commit), &trees, 0, error);
+    if (ok && !held_has(&packing->held[depth], id)) {
+        add_parents(packing, commit, &trees);
+    }
     git_commit_free(commit);
     return ok;
 }
@@ -197,7 +226,7 @@ static bool add_submodule(const struct submodule *submodule, int depth, void *co
 bool history_write_pack(struct history_origin origin, const char *commit, const struct doc *have,
                         const char *pack_path, struct doc **submodules, struct error *error)
 {
-    struct packing packing = {0};
+    struct packing packing = {.limit_bytes = PACK_MAX_BYTES};
     struct mirror mirror = {0};
     if (!repo_parse_id(commit, &packing.commits[0])) {
         return error_set(error, ERROR_FAILED, "a commit's id must be 40 hexadecimal digits");
@@ -215,6 +244,7 @@ bool history_write_pack(struct history_origin origin, const char *commit, const 
     }
     bool ok = repo_ok(git_repository_odb(&packing.objects, mirror.repository), DOING, error) &&
               repo_ok(git_packbuilder_new(&packing.builder, mirror.repository), DOING, error) &&
+              home_complete(&mirror, submodule_top(&mirror), &packing.commits[0], error) &&
               add_commit(&packing, 0, error) &&
               submodule_each(&mirror, &packing.commits[0], add_submodule, &packing, error) &&
               pack_file_write(packing.builder, pack_path, error);

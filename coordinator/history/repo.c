@@ -33,8 +33,7 @@ static void start_once(void)
     git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)MAPPED_BYTES);
     /* Objects are hashed on arrival, here and on the agent; zlib's checksum guards the disk. */
     git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-    /* A partial clone gets its own message later. The others do not affect reading, but an older
-     * libgit2 has not heard of them. */
+    /* These do not affect reading, but an older libgit2 has not heard of them. */
     const char *extensions[] = {"partialclone", "preciousobjects", "relativeworktrees",
                                 "worktreeconfig"};
     git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, COUNT_OF(extensions));
@@ -79,19 +78,48 @@ bool repo_parse_id(const char *hex, git_oid *oid)
     return hex && text_is_hex(hex, COMMIT_ID_DIGITS) && git_oid_fromstr(oid, hex) == 0;
 }
 
+char *repo_setting(git_repository *repository, const char *key)
+{
+    git_config *config = NULL;
+    const char *value = NULL;
+    bool found = git_repository_config_snapshot(&config, repository) == 0 &&
+                 git_config_get_string(&value, config, key) == 0;
+    char *copy = found ? text_copy(value) : NULL;
+    git_config_free(config);
+    return copy;
+}
+
 /* Not git_remote_lookup: libgit2 1.5 leaks 20 KiB for each setting that a pattern fails to match.
  */
 char *repo_remote_url(git_repository *repository, const char *name)
 {
-    git_config *config = NULL;
     char *key = text_format("remote.%s.url", name);
-    const char *value = NULL;
-    bool found = git_repository_config_snapshot(&config, repository) == 0 &&
-                 git_config_get_string(&value, config, key) == 0;
-    char *url = found ? text_copy(value) : NULL;
-    git_config_free(config);
+    char *url = repo_setting(repository, key);
     free(key);
     return url;
+}
+
+static int note_remote(const git_config_entry *entry, void *context)
+{
+    char **remote = context;
+    if (text_glob("remote.*.url", entry->name) &&
+        (!*remote || text_equal(entry->name, "remote.origin.url"))) {
+        const char *name = entry->name + strlen("remote.");
+        free(*remote);
+        *remote = text_copy_part(name, strlen(name) - strlen(".url"));
+    }
+    return 0;
+}
+
+char *repo_main_remote(git_repository *repository)
+{
+    git_config *config = NULL;
+    char *remote = NULL;
+    if (git_repository_config_snapshot(&config, repository) == 0) {
+        git_config_foreach(config, note_remote, &remote);
+    }
+    git_config_free(config);
+    return remote;
 }
 
 bool repo_has_commit(git_repository *repository, const git_oid *commit)
@@ -145,19 +173,4 @@ int repo_resolve(git_repository *repository, const char *revision, git_oid *comm
     git_object_free(named);
     free(spelled);
     return result;
-}
-
-const char *repo_lfs_warning(git_repository *repository, const git_oid *commit)
-{
-    static const char filter[] = "filter=lfs";
-    git_oid id;
-    git_blob *attributes = NULL;
-    bool used = repo_find(repository, commit, ".gitattributes", GIT_OBJECT_BLOB, &id) &&
-                git_blob_lookup(&attributes, repository, &id) == 0 &&
-                memmem(git_blob_rawcontent(attributes), git_blob_rawsize(attributes), filter,
-                       strlen(filter));
-    git_blob_free(attributes);
-    return used ? "This repository keeps files in Git LFS, and builds see only their pointers. "
-                  "If the build or the benchmark reads one, pass the real file with --with."
-                : NULL;
 }

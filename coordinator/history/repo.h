@@ -17,8 +17,10 @@ const char *repo_last_error(void);
 struct commit_id repo_id(const git_oid *oid);
 bool repo_parse_id(const char *hex, git_oid *oid);
 
-/* NULL if there is no such remote. The caller frees it. */
+/* Each gives NULL if there is none, and the caller frees it. */
+char *repo_setting(git_repository *repository, const char *key);
 char *repo_remote_url(git_repository *repository, const char *name);
+char *repo_main_remote(git_repository *repository); /* The name: origin, or else the first. */
 
 bool repo_has_commit(git_repository *repository, const git_oid *commit);
 
@@ -31,9 +33,6 @@ bool repo_find(git_repository *repository, const git_oid *commit, const char *pa
 
 /* The commit that a revision names. Gives libgit2's result. */
 int repo_resolve(git_repository *repository, const char *revision, git_oid *commit);
-
-/* A sentence to warn with if the commit keeps files in Git LFS, else NULL. */
-const char *repo_lfs_warning(git_repository *repository, const git_oid *commit);
 
 struct workspace;
 git_repository *workspace_repository(struct workspace *workspace);

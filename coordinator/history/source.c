@@ -53,7 +53,11 @@ static bool remember(struct mirror *mirror, const struct source *source, const c
                      const char *work_tree, struct error *error)
 {
     struct doc *settings = doc_new_map();
-    doc_set_text(settings, "url", url);
+    char *stored = url_without_secret(url);
+    doc_set_text(settings, "url", stored);
+    free(stored);
+    free(mirror->url);
+    mirror->url = text_copy(url);
     doc_set_flag(settings, "local", source->local);
     doc_set_text(settings, "work_tree", work_tree);
     bool ok = mirror_remember(mirror, settings, error);
@@ -195,7 +199,6 @@ bool source_pin(const char *mirrors, const struct source *source, struct revisio
             .commit_url = url_commit_page(doc_text(mirror.settings, "url")),
             .baseline = repo_id(&ends.baseline),
             .compare = repo_id(&ends.compare),
-            .warning = repo_lfs_warning(mirror.repository, &ends.compare),
         };
     }
     mirror_close(&mirror);

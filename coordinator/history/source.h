@@ -17,7 +17,6 @@ struct pinned {
     char *repository; /* The mirror's name. */
     char *commit_url; /* NULL if the source is on no known kind of host. */
     struct commit_id baseline, compare;
-    const char *warning; /* Static, or NULL. */
 };
 
 /* Creates or updates the mirror, resolves the range's untrusted revisions in it and holds them.

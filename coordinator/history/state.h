@@ -26,6 +26,7 @@ struct node {
 struct history {
     char *mirrors;
     char *repository;
+    char *url;
     struct doc *submodule_urls;
     struct doc *ignore_paths;
     struct mirror mirror; /* Closed while resting. */

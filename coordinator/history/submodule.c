@@ -7,25 +7,28 @@
 #include "common/quantity.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "coordinator/history/git_program.h"
+#include "coordinator/history/home.h"
 #include "coordinator/history/refs.h"
 #include "coordinator/history/url.h"
 
 struct place submodule_top(const struct mirror *mirror)
 {
-    return (struct place){.path = "", .url = doc_text_or(mirror->settings, "url", "")};
+    return (struct place){.path = "", .url = mirror->url};
 }
 
 /* Whether a glob of `submodule_urls` with this prefix matches. `!` means: leave it empty. */
 static bool is_listed(const struct mirror *mirror, const char *prefix, const char *url)
 {
+    /* A relative URL inherits the project's password, which a glob need not repeat. */
+    char *plain = url_without_secret(url);
+    bool listed = false;
     DOC_EACH (item, mirror->submodule_urls) {
         const char *glob = doc_as_text(item);
-        if (text_starts(glob, prefix) && text_glob(glob + strlen(prefix), url)) {
-            return true;
-        }
+        listed |= text_starts(glob, prefix) && (text_glob(glob + strlen(prefix), url) ||
+                                                text_glob(glob + strlen(prefix), plain));
     }
-    return false;
+    free(plain);
+    return listed;
 }
 
 static bool check_gitmodules_size(git_repository *repository, const git_oid *blob,
@@ -50,14 +53,11 @@ static struct doc *read_gitmodules(struct mirror *mirror, const git_oid *blob, s
         return NULL;
     }
     struct commit_id id = repo_id(blob);
-    const char *const words[] = {"config", "--no-includes", "--null", "--list", "--blob", id.hex};
-    struct doc *arguments = doc_new_list();
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        doc_add_text(arguments, words[i]);
-    }
+    struct git_call call = {
+        .git_folder = mirror->path,
+        .words = GIT_WORDS("config", "--no-includes", "--null", "--list", "--blob", id.hex)};
     struct buffer out = {0};
-    struct doc *named =
-        git_program_run(mirror->path, arguments, &out, error) ? doc_new_map() : NULL;
+    struct doc *named = git_program_run(call, &out, error) ? doc_new_map() : NULL;
     /* Each entry is "submodule.NAME.KEY\nVALUE" and a NUL. */
     for (size_t at = 0, size = 0; named && at < out.size; at += size + 1) {
         char *entry = out.bytes + at;
@@ -75,7 +75,6 @@ static struct doc *read_gitmodules(struct mirror *mirror, const git_oid *blob, s
         error_prefix(error, "cannot read .gitmodules");
     }
     buffer_clear(&out);
-    doc_free(arguments);
     return named;
 }
 
@@ -247,6 +246,7 @@ static bool tour_level(struct tour *tour, struct place place, const git_oid *com
         const struct submodule *one = &list.items[i];
         struct place inner = {one->full_path, one->url};
         ok = submodule_obtain(tour->mirror, one, &one->commit, error) &&
+             home_complete(tour->mirror, inner, &one->commit, error) &&
              (!tour->visit || tour->visit(one, depth, tour->context, error)) &&
              tour_level(tour, inner, &one->commit, depth + 1, error);
     }
@@ -259,4 +259,10 @@ bool submodule_each(struct mirror *mirror, const git_oid *commit, submodule_visi
 {
     struct tour tour = {mirror, visit, context, 0};
     return tour_level(&tour, submodule_top(mirror), commit, 1, error);
+}
+
+bool submodule_gather(struct mirror *mirror, const git_oid *commit, struct error *error)
+{
+    return home_complete(mirror, submodule_top(mirror), commit, error) &&
+           submodule_each(mirror, commit, NULL, NULL, error);
 }

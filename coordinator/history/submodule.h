@@ -50,10 +50,7 @@ typedef bool submodule_visitor(const struct submodule *submodule, int depth, voi
 bool submodule_each(struct mirror *mirror, const git_oid *commit, submodule_visitor *visit,
                     void *context, struct error *error);
 
-static inline bool submodule_gather(struct mirror *mirror, const git_oid *commit,
-                                    struct error *error)
-{
-    return submodule_each(mirror, commit, NULL, NULL, error);
-}
+/* Obtains all that a checkout of the commit needs from git: its own files, and its submodules. */
+bool submodule_gather(struct mirror *mirror, const git_oid *commit, struct error *error);
 
 #endif

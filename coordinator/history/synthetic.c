@@ -22,6 +22,16 @@ static bool write_commit(git_repository *repository, const git_oid *tree, const 
     return ok;
 }
 
+/* It has a parent, so that `git describe` works in its builds. */
+static bool write_child(git_repository *repository, const git_oid *tree, const git_oid *parent,
+                        const char *message, git_oid *made, struct error *error)
+{
+    char *header = text_format("parent %s\n", repo_id(parent).hex);
+    bool ok = write_commit(repository, tree, header, message, made, error);
+    free(header);
+    return ok;
+}
+
 /* `host` with the submodule at `path` moved to *commit, which becomes the result. */
 static bool graft(git_repository *repository, const git_oid *host, const char *path,
                   git_oid *commit, struct error *error)
@@ -38,7 +48,7 @@ static bool graft(git_repository *repository, const git_oid *host, const char *p
     git_oid tree;
     bool ok = repo_ok(old ? git_tree_create_updated(&tree, repository, old, 1, &update) : -1, DOING,
                       error) &&
-              write_commit(repository, &tree, "", message, commit, error);
+              write_child(repository, &tree, host, message, commit, error);
     free(message);
     git_tree_free(old);
     return ok;
@@ -108,7 +118,7 @@ static bool undo(struct reversal *reversal, git_oid *commit, struct error *error
             text_format("%s without %s", repo_id(commit).hex, repo_id(&reversal->culprit).hex);
         git_oid tree;
         ok = repo_ok(git_index_write_tree_to(&tree, index, repository), DOING, error) &&
-             write_commit(repository, &tree, "", message, commit, error);
+             write_child(repository, &tree, commit, message, commit, error);
         free(message);
     }
     git_index_free(index);

@@ -1,5 +1,6 @@
 #include "coordinator/history/url.h"
 
+#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +25,13 @@ static const char *after_scheme(const char *url)
 static const char *host_of(const char *url)
 {
     const char *authority = after_scheme(url);
-    const char *at = memrchr(authority, '@', strcspn(authority, "/"));
+    size_t size = strcspn(authority, "/");
+    const char *at = memrchr(authority, '@', size);
+    const char *colon = authority != url && *authority != '[' ? memchr(authority, ':', size) : NULL;
+    /* What follows the colon is no port, so it is a password whose slash was not escaped. */
+    if (!at && colon && colon + 1 + strspn(colon + 1, "0123456789") != authority + size) {
+        at = strchr(colon, '@');
+    }
     return at ? at + 1 : authority;
 }
 
@@ -33,6 +40,54 @@ char *url_public(const char *url)
     const char *authority = after_scheme(url);
     return authority == url ? text_copy(url)
                             : text_format("%.*s%s", (int)(authority - url), url, host_of(url));
+}
+
+static bool is_http(const char *url)
+{
+    return strncasecmp(url, "http://", strlen("http://")) == 0 ||
+           strncasecmp(url, "https://", strlen("https://")) == 0;
+}
+
+char *url_without_secret(const char *url)
+{
+    const char *authority = after_scheme(url);
+    const char *host = host_of(url);
+    if (is_http(url) || authority == url || host == authority) {
+        return url_public(url);
+    }
+    return text_format("%.*s@%s", (int)(authority - url + strcspn(authority, ":@")), url, host);
+}
+
+static char *decode(const char *start, const char *end)
+{
+    char *decoded = curl_easy_unescape(NULL, start, (int)(end - start), NULL);
+    /* To libcurl a length of 0 means all that follows. */
+    char *text = text_copy(decoded && end > start ? decoded : "");
+    curl_free(decoded);
+    return text;
+}
+
+struct url_login url_login(const char *url)
+{
+    if (!url || !is_http(url) || host_of(url) == after_scheme(url)) {
+        return (struct url_login){0};
+    }
+    const char *user = after_scheme(url);
+    const char *host = host_of(url);
+    const char *colon = memchr(user, ':', (size_t)(host - user));
+    return (struct url_login){
+        .site = text_format("%.*s%.*s", (int)(user - url), url, (int)strcspn(host, "/"), host),
+        .user = decode(user, colon ? colon : host - 1),
+        .password = colon ? decode(colon + 1, host - 1) : NULL,
+    };
+}
+
+void url_login_clear(struct url_login *login)
+{
+    free(login->site);
+    free(login->user);
+    free(login->password);
+    *login = (struct url_login){0};
 }
 
 char *url_resolve(const char *parent, const char *url)

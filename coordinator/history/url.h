@@ -5,6 +5,19 @@
 /* Fit to be shown: without a user name, password or token. */
 char *url_public(const char *url);
 
+/* Fit to be stored and given to git: as url_public, but SSH keeps its user name. */
+char *url_without_secret(const char *url);
+
+/* What an HTTP address holds before its host, decoded. All is NULL if there is nothing. */
+struct url_login {
+    char *site; /* Scheme, host and port. */
+    char *user;
+    char *password; /* May be NULL by itself. */
+};
+
+struct url_login url_login(const char *url); /* `url` may be NULL. */
+void url_login_clear(struct url_login *login);
+
 /* A submodule's URL, which may begin with ./ or ../ and is then relative to its parent's. */
 char *url_resolve(const char *parent, const char *url);
 

@@ -90,32 +90,28 @@ bool workspace_is_url(const char *repo)
     return repo[strcspn(repo, ":/")] == ':';
 }
 
-static int note_filter(const git_config_entry *entry, void *context)
+/* The last name in a URL, which is the same over SSH and HTTP, and in a fork. */
+static char *project_name(const char *url)
 {
-    char **setting = context;
-    if (text_glob("remote.*.partialclonefilter", entry->name)) {
-        *setting = text_copy(entry->name);
+    size_t end = strlen(url) - text_ends(url, "/");
+    end -= text_ends(url, ".git") || text_ends(url, ".git/") ? strlen(".git") : 0;
+    size_t start = end;
+    while (start > 0 && !strchr("/:", url[start - 1])) {
+        start--;
     }
-    return *setting != NULL;
+    return text_copy_part(url + start, end - start);
 }
 
-static bool check_whole(struct workspace *workspace, struct error *error)
+bool workspace_is_clone_of(struct workspace *workspace, const char *url)
 {
-    git_config *config = NULL;
-    char *setting = NULL;
-    if (git_repository_config_snapshot(&config, workspace->repository) == 0) {
-        git_config_foreach(config, note_filter, &setting);
-    }
-    git_config_free(config);
-    if (!setting) {
-        return true;
-    }
-    error_fill(error, ERROR_INPUT,
-               "%s is a partial clone, which lacks the files of older commits; run `git config "
-               "--unset %s && git fetch --refetch` in it, or give its URL with --repo",
-               workspace->root, setting);
-    free(setting);
-    return false;
+    char *origin = repo_remote_url(workspace->repository, "origin");
+    char *ours = project_name(origin ? origin : workspace->root);
+    char *theirs = project_name(url);
+    bool same = strcasecmp(ours, theirs) == 0;
+    free(theirs);
+    free(ours);
+    free(origin);
+    return same;
 }
 
 /* The branch or tag that an unknown name most likely means; the caller frees it. */
@@ -188,8 +184,7 @@ bool workspace_resolve_range(struct workspace *workspace, struct revision_range 
     git_repository *repository = workspace->repository;
     struct range_ends ends = {.baseline_name = range.baseline, .compare_name = range.compare};
     struct trail trail = {0};
-    bool ok = check_whole(workspace, error) &&
-              resolve(workspace, range.baseline, &ends.baseline, error) &&
+    bool ok = resolve(workspace, range.baseline, &ends.baseline, error) &&
               resolve(workspace, range.compare, &ends.compare, error) &&
               (!range.merge_base ||
                ancestry_start_at_merge_base(repository, &ends, range.any_pair, error)) &&
@@ -219,12 +214,6 @@ bool workspace_has_edits(struct workspace *workspace)
     bool edited = false;
     git_status_foreach_ext(workspace->repository, &options, note_edit, &edited);
     return edited;
-}
-
-const char *workspace_lfs_warning(struct workspace *workspace, const struct commit_id *commit)
-{
-    git_oid oid;
-    return repo_parse_id(commit->hex, &oid) ? repo_lfs_warning(workspace->repository, &oid) : NULL;
 }
 
 /* A lab follows the project itself, and not what was pushed to someone's fork. */

@@ -19,6 +19,9 @@ const char *workspace_root(const struct workspace *workspace);
 /* Whether a recipe's `repo` is a URL (scp-style too) rather than a path. */
 bool workspace_is_url(const char *repo);
 
+/* Whether it seems to be a clone of this URL or of a fork: the project's name is the same. */
+bool workspace_is_clone_of(struct workspace *workspace, const char *url);
+
 /* Takes any syntax that names a commit. */
 bool workspace_resolve(struct workspace *workspace, const char *revision, struct commit_id *commit,
                        struct error *error);
@@ -30,7 +33,7 @@ struct revision_range {
     bool any_pair;   /* For a comparison, in which neither need descend from the other. */
 };
 
-/* Resolves both ends. Fails for a partial clone and, unless `any_pair`, for a range that is
+/* Resolves both ends. Unless `any_pair`, it fails for a range that is
  * empty, reversed, diverged, unrelated or cut off by a shallow clone. */
 bool workspace_resolve_range(struct workspace *workspace, struct revision_range range,
                              struct commit_id *baseline, struct commit_id *compare,
@@ -38,9 +41,6 @@ bool workspace_resolve_range(struct workspace *workspace, struct revision_range 
 
 /* Whether tracked files differ from HEAD. */
 bool workspace_has_edits(struct workspace *workspace);
-
-/* A sentence to warn with if the commit keeps files in Git LFS, else NULL. */
-const char *workspace_lfs_warning(struct workspace *workspace, const struct commit_id *commit);
 
 /* Writes to `pack_path` whatever the two commits need beyond the remote-tracking branches. If that
  * is nothing, *written is false and there is no file. A repository without remotes counts as wholly

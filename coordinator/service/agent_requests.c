@@ -13,10 +13,6 @@
 #include "coordinator/history/pack.h"
 #include "coordinator/service/errand.h"
 
-enum {
-    LIVE_LOG_BYTES = 4 << 10
-};
-
 static struct task *leased_task(struct call *call)
 {
     struct error error;
@@ -43,14 +39,7 @@ void serve_renew(struct call *call)
     if (!task) {
         return;
     }
-    const char *log = doc_text_or(call->body, "log", "");
-    size_t size = strlen(log);
-    log += size > LIVE_LOG_BYTES ? size - LIVE_LOG_BYTES : 0;
-    if (*log && !text_equal(log, task->log)) {
-        free(task->log);
-        task->log = text_copy(log);
-        job_touch(task->job, false);
-    }
+    outcomes_note_log(task, doc_text_or(call->body, "log", ""));
     call_answer(call, NULL);
 }
 
@@ -68,49 +57,106 @@ void serve_leave(struct call *call)
     call_answer(call, NULL);
 }
 
-static struct doc *pack_source(const struct doc *order, struct error *error)
+/* Makes a draft a blob if it was written, and names that in the answer. Frees the draft's path. */
+static bool adopt_draft(const struct doc *order, char *draft, bool written, struct doc *answer,
+                        const char *key, struct error *error)
 {
-    const char *blobs = doc_text(order, "blobs");
-    char *draft = blobs_draft(blobs, NULL, error);
-    struct doc *submodules = NULL;
-    struct doc *answer = NULL;
-    struct hash pack;
-    struct history_origin origin = {doc_text(order, "mirrors"), doc_text(order, "repository"),
-                                    doc_get(order, "submodule_urls")};
-    if (draft &&
-        history_write_pack(origin, doc_text(order, "commit"), doc_get(order, "have"), draft,
-                           &submodules, error) &&
-        blobs_adopt(blobs, draft, NULL, &pack, error)) {
-        answer = doc_new_map();
-        doc_set_text(answer, "pack", pack.hex);
-        doc_set(answer, "submodules", submodules);
+    struct hash blob;
+    bool ok = written && blobs_adopt(doc_text(order, "blobs"), draft, NULL, &blob, error);
+    if (ok) {
+        doc_set_text(answer, key, blob.hex);
     } else if (draft) {
         files_remove(draft, &(struct error){0});
     }
-    doc_free(submodules);
     free(draft);
-    return answer;
+    return ok;
+}
+
+/* An agent that sends no marks knows nothing of LFS, and would build with the pointers. */
+static bool check_agent_suffices(struct history_origin origin, const char *commit,
+                                 struct error *error)
+{
+    char *path = NULL;
+    bool ok = history_find_lfs(origin, commit, &path, error) &&
+              (!path || error_set(error, ERROR_DENIED,
+                                  "%.200s is in Git LFS, which this agent is too old to check out; "
+                                  "upgrade it, or, if the benchmark needs no LFS file, add "
+                                  "--env " PACK_SKIP_LFS "=1",
+                                  path));
+    free(path);
+    return ok;
+}
+
+static struct doc *pack_source(const struct doc *order, struct error *error)
+{
+    const char *blobs = doc_text(order, "blobs");
+    const char *commit = doc_text(order, "commit");
+    struct history_origin origin =
+        history_origin_of(doc_text(order, "mirrors"), doc_text(order, "repository"), order);
+    bool with_lfs = doc_flag(order, "with_lfs");
+    struct doc *answer = doc_new_map();
+    char *draft = blobs_draft(blobs, NULL, error);
+    bool ok = draft != NULL;
+    if (doc_get(order, "lfs")) {
+        ok = ok && history_write_lfs(origin, commit, doc_get(order, "lfs"), draft, error);
+        ok = adopt_draft(order, draft, ok, answer, "lfs", error);
+    } else {
+        struct doc *submodules = NULL;
+        ok = ok &&
+             history_write_pack(origin, commit, doc_get(order, "have"), draft, &submodules, error);
+        ok = adopt_draft(order, draft, ok, answer, "pack", error);
+        doc_set_take(answer, "submodules", submodules);
+        if (ok && doc_get(order, "marks")) {
+            draft = blobs_draft(blobs, NULL, error);
+            ok = draft && history_write_ancestry(origin, commit, doc_get(order, "marks"), with_lfs,
+                                                 draft, doc_set_map(answer, "marks"), error);
+            ok = adopt_draft(order, draft, ok, answer, "history", error);
+        } else if (ok && with_lfs) {
+            ok = check_agent_suffices(origin, commit, error);
+        }
+    }
+    if (!ok) {
+        doc_free(answer);
+    }
+    return ok ? answer : NULL;
 }
 
 static void finish_source(struct call *call, const struct doc *answer, const struct error *error)
 {
+    static const char *const BLOBS[] = {"pack", "history", "lfs"};
     struct task *task = leased_task(call);
     if (task && answer) {
-        const char *pack = doc_text(answer, "pack");
-        call->engine->cache.new_bytes += blobs_size(call->engine->blobs, pack);
-        task_allow_blob(task, pack);
+        for (size_t i = 0; i < COUNT_OF(BLOBS); i++) {
+            const char *blob = doc_text(answer, BLOBS[i]);
+            if (blob) {
+                call->engine->cache.new_bytes += blobs_size(call->engine->blobs, blob);
+                task_allow_blob(task, blob);
+            }
+        }
         task_save_lease(task);
         call_answer(call, doc_share(answer));
     } else if (task && error->kind == ERROR_INPUT) {
         outcomes_lack_source(task, doc_flag(call->body, "harness"), error->message);
         call_refuse(call, ERROR_STALE, "%s", error->message);
-    } else if (task && call->engine->local) {
+    } else if (task && (call->engine->local || error->kind == ERROR_DENIED)) {
         call_fail(call, error);
     } else if (task) {
         /* The trouble is here, so it must not count against the agent. */
         log_error("source-failed", "job=%" PRId64 " %s", task->job->id, error->message);
         call_defer(call);
     }
+}
+
+/* With the words that Git LFS takes for true. */
+static bool skips_lfs(const struct doc *recipe)
+{
+    static const char *const TRUE_WORDS[] = {"1", "true", "on", "yes", "t"};
+    const char *value = doc_text_or(doc_get(recipe, "env"), PACK_SKIP_LFS, "");
+    bool skips = false;
+    for (size_t i = 0; i < COUNT_OF(TRUE_WORDS); i++) {
+        skips |= strcasecmp(value, TRUE_WORDS[i]) == 0;
+    }
+    return skips;
 }
 
 void serve_source(struct call *call)
@@ -131,9 +177,11 @@ void serve_source(struct call *call)
     doc_set_text(order, "repository",
                  of_harness ? doc_text(harness, "repository") : job_repository(task->job));
     doc_set(order, "commit", doc_get(of_harness ? harness : task->wish, "commit"));
-    doc_set(order, "submodule_urls",
-            doc_get(job_recipe(task->job, doc_text(task->wish, "pool")), "submodule_urls"));
-    doc_set(order, "have", doc_get(call->body, "have"));
+    const struct doc *recipe = job_recipe(task->job, doc_text(task->wish, "pool"));
+    doc_set(order, "submodule_urls", doc_get(recipe, "submodule_urls"));
+    doc_set(order, "repo", doc_get(of_harness ? doc_get(recipe, "harness") : recipe, "repo"));
+    doc_set_flag(order, "with_lfs", !skips_lfs(recipe));
+    doc_update_only(order, call->body, (const char *const[]){"have", "marks", "lfs", NULL});
     struct hash name = hash_doc(order);
     if (errand_join(call, name.hex)) {
         doc_free(order);

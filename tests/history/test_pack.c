@@ -25,11 +25,12 @@ TEST(a_pack_has_the_submodules_and_leaves_out_what_the_agent_holds)
 {
     struct repository *repository = pinning_with_a_submodule();
     struct history_origin origin = pinning_origin(repository);
-    /* Twice a commit, its tree and a file. Then .gitmodules is held, but `notes` is new. */
+    /* Twice a commit, its tree and a file. Then .gitmodules is held, but `notes` is new, and so is
+     * the tree of the submodule's parent commit. */
     ck_assert_int_eq(send_pack(origin, repository_id(repository, 1), NULL), 6);
     ck_assert_int_eq(send_pack(origin, repository_id(repository, 2),
                                json_of("['%s', 'nonsense']", repository_id(repository, 1))),
-                     6);
+                     7);
 }
 
 TEST(each_job_decides_which_submodules_stay_empty)

@@ -40,6 +40,49 @@ TEST(a_lab_fetches_what_is_new_and_takes_only_what_its_refs_reach)
     ASSERT_CONTAINS(pin(source, ":/Slow"), "does not take the revision");
 }
 
+/* Stands in for git's HTTP transport: it notes its arguments and the login that git has for the
+ * address, and serves `repo`. */
+static const char HTTP_TRANSPORT[] =
+    "#!/bin/sh\n"
+    "cd \"$GIT_EXEC_PATH/..\"\n"
+    "echo \"$*\" >arguments\n"
+    "echo \"url=$2\" | git credential fill >login\n"
+    "echo url=https://other.invalid/r.git | git credential fill >elsewhere 2>&1\n"
+    "read -r _; printf 'connect\\n\\n'; read -r _; echo\n"
+    "exec env -u GIT_DIR git upload-pack repo\n";
+
+static const struct {
+    const char *url;
+    const char *login;
+} LOGINS[] = {
+    {"https://me:SEKRET@host.invalid/r.git", "username=me\npassword=SEKRET"},
+    {"https://SEKRET@host.invalid/r.git", "username=SEKRET\npassword="},
+    {"https://a%40b:SEKRET%27%24x@host.invalid:8443/r.git", "username=a@b\npassword=SEKRET'$x"},
+    {"https://me:SEKRET/2@host.invalid/r.git", "username=me\npassword=SEKRET/2"},
+};
+
+TEST_ROUNDS(a_login_reaches_its_host_and_no_argument_or_file, COUNT_OF(LOGINS))
+{
+    struct repository *repository = repository_with_step("repo", 4, 2);
+    scratch_write("helpers/git-remote-https", HTTP_TRANSPORT);
+    setenv("GIT_EXEC_PATH", scratch_path("helpers"), 1);
+    ck_assert_str_eq(pin((struct source){.repo = LOGINS[_i].url}, "main"),
+                     repository_id(repository, 4));
+    ck_assert_str_eq(shell_must("tail -n 2 login"), LOGINS[_i].login);
+    ck_assert_str_eq(shell_run("grep -rl SEKRET arguments elsewhere mirrors").out, "");
+    ck_assert_str_eq(shell_must("find mirrors -name '*SEKRET*'"), "");
+}
+
+TEST(a_rewriting_rule_may_include_the_login)
+{
+    struct repository *repository = repository_with_step("repo", 4, 2);
+    setenv("GIT_ALLOW_PROTOCOL", "file", 1);
+    setenv("GIT_CONFIG_GLOBAL", scratch_path("gitconfig"), 1);
+    shell_must("git config --global \"url.$PWD/.insteadOf\" https://me:SEKRET@host.invalid/");
+    ck_assert_str_eq(pin((struct source){.repo = "https://me:SEKRET@host.invalid/repo"}, "main"),
+                     repository_id(repository, 4));
+}
+
 TEST(a_ban_on_protocols_is_obeyed)
 {
     struct source source = {.repo = repository_path(repository_with_step("repo", 4, 2))};

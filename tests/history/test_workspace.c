@@ -28,9 +28,6 @@ static const struct {
     {"git clone -q --depth 2 \"file://$PWD/repo\" work && "
      "git -C work fetch -q --depth 1 origin tag base",
      "base", "HEAD", "--unshallow"},
-    {"git -C repo config uploadpack.allowFilter true && "
-     "git clone -q --filter=blob:none \"file://$PWD/repo\" work",
-     "base", "tip", "partial clone"},
 };
 
 TEST_ROUNDS(a_bad_range_says_what_to_do, COUNT_OF(BAD_RANGES))
