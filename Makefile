@@ -1,5 +1,6 @@
 # make            the two programs, in build/
 # make test       Check suites and end-to-end tests (SANITIZE=1: under ASan and UBSan)
+# make golden     record the outputs in tests/golden again, after an intended change
 # make demo       plant a slowdown in a generated project and find it
 # make bench      speed and memory against their targets
 # make lint       every linter (FILES='...' for some C files only); make format
@@ -46,7 +47,7 @@ PROGRAMS := $(if $(wildcard coordinator/main.c),$(BUILD)/culprit) $(if $(wildcar
 BENCHMARKS := $(patsubst tests/bench/%.c,$(BUILD)/tests/%,$(filter tests/bench/%,$(TOOLS)))
 TEST_LIBRARIES := $(addprefix $(BUILD)/objects/,support.a coordinator.a agent.a common.a)
 
-.PHONY: all test bench install uninstall clean build-deps test-deps
+.PHONY: all programs-and-tests test golden bench install uninstall clean build-deps test-deps
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -59,6 +60,9 @@ $(BUILD)/objects/%.o: %.c | build-deps
 	@mkdir -p $(@D)
 	@echo "  cc $<"
 	@$(COMPILE) -MMD -MP -c $< -o $@
+
+# A suite is a list of assertions, which takes longer to optimize than to run.
+$(call objects,$(SUITES)): COMPILE += -O0
 
 $(BUILD)/objects/common.a: $(call objects,$(COMMON))
 $(BUILD)/objects/coordinator.a: $(call objects,$(COORDINATOR))
@@ -88,10 +92,15 @@ $(BUILD)/tests/sim_%: $(BUILD)/objects/tests/sim/sim_%.o $(TEST_LIBRARIES)
 $(BUILD)/tests/bench_%: $(BUILD)/objects/tests/bench/bench_%.o $(TEST_LIBRARIES)
 	$(LINK_TEST)
 
-# ONLY=tests/search runs the suites whose path starts so.
+programs-and-tests: all $(BUILD)/tests/run
+
+# ONLY=tests/lab runs the suites whose path starts so. TEST_JOBS=1 runs one test at a time.
 test: test-deps
-	@$(MAKE) --no-print-directory -j$$(nproc) all $(BUILD)/tests/run
+	@$(MAKE) --no-print-directory -j$$(nproc) programs-and-tests
 	@$(BUILD)/tests/run $(ONLY)
+
+golden:
+	@GOLDEN_RECORD=1 $(MAKE) --no-print-directory test ONLY=$(or $(ONLY),tests/golden)
 
 # ONLY=launch runs bench_launch alone.
 bench: test-deps

@@ -4,7 +4,7 @@
 .PHONY: test-faults soak
 test-faults:
 	@deploy/install-deps faults
-	@$(MAKE) --no-print-directory test ONLY=tests/privileged
+	@TEST_JOBS=1 $(MAKE) --no-print-directory test ONLY=tests/privileged
 
 soak: all
 	@tests/soak/run $(BUILD) $(MINUTES)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -11,6 +12,7 @@
 #include "common/text.h"
 
 #define REPORT_NAME "sanitizer"
+#define ROOM_BYTES 4e9
 
 static char *root;
 static pid_t root_owner;
@@ -41,9 +43,22 @@ void *scratch_keep(void *block)
     return block;
 }
 
+/* Memory if there is room for it: on a disk, the store's syncs take much of a test's time. */
+static const char *temporary_folder(void)
+{
+    if (getenv("TMPDIR")) {
+        return getenv("TMPDIR");
+    }
+    struct statvfs memory;
+    bool suits = statvfs("/dev/shm", &memory) == 0 && access("/dev/shm", W_OK) == 0 &&
+                 !(memory.f_flag & ST_NOEXEC) &&
+                 (double)memory.f_bavail * (double)memory.f_frsize > ROOM_BYTES;
+    return suits ? "/dev/shm" : "/tmp";
+}
+
 void scratch_start(void)
 {
-    root = text_format("%s/culprit-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    root = text_format("%s/culprit-test-XXXXXX", temporary_folder());
     require(mkdtemp(root) && chmod(root, 0755) == 0, &(struct error){.message = "no folder"});
     root_owner = getpid();
     atexit(remove_root);
