@@ -19,11 +19,6 @@ struct plan {
     struct comparing comparing;
 };
 
-bool plan_builds_match(const struct doc *one, const struct doc *other)
-{
-    return provenance_matches(provenance_of(one), provenance_of(other));
-}
-
 struct plan *plan_new(const char *mirrors, const struct doc *spec)
 {
     struct plan *plan = memory_new(sizeof *plan);

@@ -21,7 +21,7 @@
  *   fatal    {reason, log}: the harness cannot be set up
  *
  * So has a wish:
- *   build    {pool, commit, clean, copy, like: {builder, time} of a build that it is to match,
+ *   build    {pool, commit, clean, copy, like: {builder} on which it is to be made,
  *             remake (it is built again only to match), restart (the job starts over with this
  *             build, and the engine forgets all cached builds of its family)}
  *   measure  {pool, builds: [{commit, clean, copy}], order: [positions in builds], purpose, tag,
@@ -46,11 +46,6 @@
  * commit_url, warning}, where `repository` names a folder under `mirrors`, and is the same for
  * every job on that source. */
 struct doc *plan_prepare(const char *mirrors, const struct doc *order, struct error *error);
-
-/* Whether the facts of two builds say that they were made in one place at about one time. Others
- * may differ by the machine's libraries or CPU, or by what was downloaded, and not by their
- * commits. */
-bool plan_builds_match(const struct doc *one, const struct doc *other);
 
 struct plan;
 

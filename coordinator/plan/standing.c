@@ -138,8 +138,9 @@ bool standing_deserves_retry(const struct standing *standing)
 
 bool standing_builds_match(const struct build *one, const struct build *other)
 {
-    return provenance_matches((struct provenance){one->builder, one->made_ms / 1000},
-                              (struct provenance){other->builder, other->made_ms / 1000});
+    return !one->builder || !other->builder ||
+           (text_equal(one->builder, other->builder) &&
+            llabs(one->made_ms - other->made_ms) <= STANDING_MATCH_MS);
 }
 
 const struct standing *standing_to_remake(const struct standing *one, const struct standing *other)

@@ -2,12 +2,13 @@
 #ifndef COORDINATOR_PLAN_STANDING_H
 #define COORDINATOR_PLAN_STANDING_H
 
+#include "common/doc.h"
 #include "coordinator/history/commit_id.h"
-#include "coordinator/plan/provenance.h"
 
 enum {
     /* Of one commit, to match another's build. A machine may be gone, or unable to make it. */
-    STANDING_MAX_REMAKES = 3
+    STANDING_MAX_REMAKES = 3,
+    STANDING_MATCH_MS = 24 * 3600 * 1000,
 };
 
 enum trouble {
@@ -77,7 +78,8 @@ const struct build *standing_best(const struct standing *standing);
  * none of a clean build. */
 bool standing_deserves_retry(const struct standing *standing);
 
-/* Whether they were made in one place at about one time. */
+/* Whether they were made in one place at about one time. Others may differ by the machine's
+ * libraries or CPU, or by what was downloaded, and not by their commits. */
 bool standing_builds_match(const struct build *one, const struct build *other);
 
 /* Of two commits with clean builds, the one to build again so that they match; or NULL. */

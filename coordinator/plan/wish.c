@@ -69,9 +69,7 @@ static struct doc *new_build_wish(const struct turn *turn, struct notebook *note
                (clean ? standing->clean : standing->incremental).next_copy);
     model = model ? model : standing_newest(standing, clean);
     if (model && model->builder) {
-        struct doc *like = doc_set_map(wish, "like");
-        doc_set_text(like, "builder", model->builder);
-        doc_set_integer(like, "time", model->made_ms / 1000);
+        doc_set_text(doc_set_map(wish, "like"), "builder", model->builder);
     }
     return wish;
 }

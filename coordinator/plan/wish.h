@@ -22,8 +22,8 @@ bool wish_have_built(struct turn *turn, struct notebook *notebook, const char *c
 void wish_clean_build_like(struct turn *turn, struct notebook *notebook, const char *commit,
                            const struct standing *model);
 
-/* Whether two commits have clean builds that may be compared: see provenance.h. If not, and they
- * can, one is on its way. */
+/* Whether two commits have clean builds that may be compared: see standing_builds_match. If not,
+ * and they can, one is on its way. */
 bool wish_have_matching(struct turn *turn, struct notebook *notebook, const char *one,
                         const char *other);
 

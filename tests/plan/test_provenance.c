@@ -1,4 +1,3 @@
-#include "coordinator/plan/provenance.h"
 #include "coordinator/plan/standing.h"
 #include "tests/plan/rehearsal.h"
 #include "tests/support/scratch.h"
@@ -52,11 +51,11 @@ TEST(builds_that_cannot_be_made_on_one_machine_are_used_with_a_warning)
 
 TEST(builds_match_on_one_machine_within_a_day_or_where_nothing_is_compiled)
 {
-    struct provenance first = {"one", 1000};
-    ck_assert(
-        provenance_matches(first, (struct provenance){"one", 1000 + PROVENANCE_MATCH_SECONDS}));
-    ck_assert(
-        !provenance_matches((struct provenance){"one", 1001 + PROVENANCE_MATCH_SECONDS}, first));
-    ck_assert(!provenance_matches(first, (struct provenance){"two", 1000}));
-    ck_assert(provenance_matches(first, (struct provenance){NULL, 0}));
+    struct build first = {.builder = "one", .made_ms = 1000};
+    struct build other = {.builder = "one", .made_ms = 1000 + STANDING_MATCH_MS};
+    ck_assert(standing_builds_match(&first, &other));
+    other.made_ms++;
+    ck_assert(!standing_builds_match(&other, &first));
+    ck_assert(!standing_builds_match(&first, &(struct build){.builder = "two", .made_ms = 1000}));
+    ck_assert(standing_builds_match(&first, &(struct build){0}));
 }

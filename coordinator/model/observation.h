@@ -1,0 +1,93 @@
+/* An observation is one thing that a job has learned. It is stored once and never changed, and a
+ * job's state is a function of its observations. */
+#ifndef COORDINATOR_MODEL_OBSERVATION_H
+#define COORDINATOR_MODEL_OBSERVATION_H
+
+#include "coordinator/model/task.h"
+
+/* A second observation of one copy means that its artifact was pruned and made again. */
+struct build_observation {
+    struct build_ref ref;
+    enum task_outcome outcome; /* Built, broken or timed out. */
+    const char *content;       /* The hash of its files, if it was built. */
+    const struct doc *installed;
+    const char *builder; /* Where it was made; NULL if nothing is compiled. */
+    int64_t made_ms;
+    bool cached;          /* Another job paid for it. Its commit may lie outside the range. */
+    bool stale;           /* It was made before this job began. */
+    bool restart, remake; /* As in its task's spec. */
+};
+
+/* One metric of one benchmark, as a harness reports it. */
+struct observed_series {
+    const char *benchmark, *metric, *unit;
+    bool higher_is_better;
+    bool main;
+    bool filters_parameters; /* The harness can select it by its parameters. */
+};
+
+enum launch_status {
+    LAUNCH_OK,
+    LAUNCH_SKIPPED,
+    LAUNCH_FAILED,
+    LAUNCH_TIMEOUT,
+    LAUNCH_UNREADABLE,
+    LAUNCH_WRONG_FORMAT,
+};
+
+const char *launch_status_name(enum launch_status status);
+
+struct observed_launch {
+    struct build_ref build;
+    enum launch_status status;
+    bool warmup;
+    double seconds;
+    const char *reason, *log; /* The agent's words, unless it is OK. Either may be NULL. */
+    const double *values;     /* One for each series of its block; NaN where there is none. */
+};
+
+/* Launches that ran one after the other on one machine. They end at the first that is not OK. */
+struct block_observation {
+    const char *host;
+    enum task_purpose purpose;
+    int64_t tag;
+    const struct observed_series *series;
+    size_t series_count;
+    const struct observed_launch *launches;
+    size_t launch_count;
+    const struct doc *audit; /* What the agent saw of the ends' launches, or NULL. */
+};
+
+enum observation_kind {
+    OBSERVATION_BUILD,
+    OBSERVATION_BLOCK,
+    OBSERVATION_DIAGNOSIS,
+    OBSERVATION_SUSPECT, /* Another job of this repository has blamed the commit. */
+    OBSERVATION_FATAL,   /* The harness cannot be set up. */
+    OBSERVATION_UNKNOWN,
+};
+
+struct observation {
+    enum observation_kind kind;
+    const char *pool;         /* NULL for a suspect and a fatal one. */
+    const char *agent;        /* Of a build or a block. */
+    double seconds;           /* Likewise. */
+    const char *reason, *log; /* Of a failed build, or a fatal one. */
+    struct build_observation build;
+    struct block_observation block;
+    const char *commit; /* Of a diagnosis or a suspect. */
+    const char *output; /* Of a diagnosis, */
+    bool ok;            /* and whether its command succeeded. */
+
+    struct doc *stored; /* Its JSON, which holds the texts. NULL in one that is being filled in. */
+};
+
+/* The JSON that the store keeps. To change an observation, copy the struct, set members and encode
+ * that. The caller frees it. */
+struct doc *observation_encode(const struct observation *fields);
+
+/* Shares `stored`. */
+struct observation *observation_decode(const struct doc *stored);
+void observation_free(struct observation *observation);
+
+#endif
