@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/checkouts.h"
+#include "agent/editable.h"
 #include "common/clock.h"
 #include "common/environment.h"
 #include "common/hash.h"
@@ -265,7 +266,9 @@ bool command_run(struct task *task, struct command *command, struct error *error
     environment_set(environment, "CULPRIT_POOL", doc_text_or(task->order, "pool", ""));
     set_path(environment, "CULPRIT_HARNESS", task->harness ? task->harness : "");
     set_path(environment, "PWD", command->folder);
-    bool ok = name_benchmarks(task, command->batch, environment, error);
+    bool ok =
+        name_benchmarks(task, command->batch, environment, error) &&
+        (!command->in_run_folder || editable_redirect(task, command->folder, environment, error));
     struct doc *words = expand(command, environment);
     struct hash name = hash_doc(command->words);
     enum watch watch = table_get(&unwatchable, name.hex) ? WATCH_NOTHING : command->watch;
@@ -334,6 +337,10 @@ static const char *advise(const struct command *command)
         return "; a library is missing, and the checkout is out of reach during launches: add the "
                "library to the artifacts, and find it by an rpath from $ORIGIN (for CMake, "
                "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON)";
+    }
+    if (find_sign(command, (const char *[]){"ModuleNotFoundError", "ImportError"}, 2)) {
+        return "; a launch imports the project from the commit's own files, so whatever an "
+               "installation generates or compiles needs a build that makes it in the checkout";
     }
     if (find_sign(command, (const char *[]){CHECKOUTS_FOLDER}, 1)) {
         return "; its log names the checkout, which is out of reach during launches: use paths "

@@ -20,6 +20,7 @@ struct command {
     const struct doc *batch;  /* {benchmarks, filter}; NULL for all. */
     const struct doc *prefix; /* A program and its arguments to run the command under, or NULL. */
     bool measured;            /* A launch, whose stdout stays apart from its stderr. */
+    bool in_run_folder;       /* A launch or a diagnosis. */
     bool count_instructions;
     enum watch watch;
     struct accesses *accesses; /* Gets what the watch sees, unless NULL. */

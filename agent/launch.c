@@ -109,6 +109,7 @@ static bool run_batch(struct task *task, struct launch *launch, size_t index,
         .commit = launch->commit,
         .batch = doc_at(doc_get(task->order, "batches"), index),
         .measured = !diagnoses,
+        .in_run_folder = true,
         .accesses = launch->accesses,
         .lingers = launch->accesses && metered,
         .out_limit_bytes = diagnoses          ? DIAGNOSIS_BYTES

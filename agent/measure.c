@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/checkouts.h"
+#include "agent/editable.h"
 #include "agent/launch.h"
 #include "agent/outputs.h"
 #include "agent/run.h"
@@ -81,6 +82,8 @@ static bool launch(struct block *block, struct run *run, bool warmup, struct acc
         notes->first_seconds = seconds;
         notes->background = one.background;
         ok = run_note_accesses(run, accesses, error);
+    } else if (accesses) {
+        notes->rewatched_seconds = seconds;
     } else if (!warmup && (!notes->shortest_seconds || seconds < notes->shortest_seconds)) {
         notes->shortest_seconds = seconds;
     }
@@ -88,11 +91,13 @@ static bool launch(struct block *block, struct run *run, bool warmup, struct acc
 }
 
 /* What launches leave behind depends on the benchmarks that they run, so where it matters all runs
- * must have been warmed up with the same ones. */
+ * must have been warmed up with the same ones. All must also import packages in the same way. */
 static bool is_warmed_otherwise(const struct block *block, const struct run *run)
 {
-    return run->notes.leaves_state && run->notes.warmup_files > 0 &&
-           !text_equal(run->notes.batches.hex, block->batches.hex);
+    const struct run_notes *notes = &run->notes;
+    return notes->warm && (!text_equal(notes->imports.hex, editable_state(block->task).hex) ||
+                           (notes->leaves_state && notes->warmup_files > 0 &&
+                            !text_equal(notes->batches.hex, block->batches.hex)));
 }
 
 /* A launch that starts from the state after the warm-up, and leaves no trace. */
@@ -122,11 +127,15 @@ static bool warm_up(struct block *block, struct run *run, struct error *error)
     int64_t round = 0;
     for (; ok && !block->stopped && round < rounds; round++) {
         ok = launch(block, run, true, round == 0 ? &accesses : NULL, error);
+        if (ok && round == 0 && editable_learn(block->task, &accesses, run->folder)) {
+            run->spoiled = block->void_so_far = block->stopped = true;
+        }
     }
     accesses_clear(&accesses);
     ok = ok && (rounds <= 0 || run->spoiled || run_keep_warmup(run, error));
     run->notes.warm = ok && round >= rounds;
     run->notes.batches = block->batches;
+    run->notes.imports = editable_state(block->task);
     return ok;
 }
 
@@ -151,8 +160,7 @@ static bool watch_ends(struct block *block, struct error *error)
     bool ok = true;
     for (size_t side = 0; ok && !block->stopped && side < 2 && end_run(block, side); side++) {
         struct run *run = end_run(block, side);
-        bool asks_reuse = block->meter.kind != METER_NONE && run->notes.watched &&
-                          !run->notes.reuse && run_warmup_dominates(run);
+        bool asks_reuse = run->notes.watched && !run->notes.reuse && run_warmup_dominates(run);
         if (!run->notes.examined || asks_reuse) {
             struct accesses accesses = {0};
             ok = launch_warm(block, run, &accesses, error) &&

@@ -10,7 +10,6 @@
 enum {
     BLOCK_BYTES = 32 << 10,
     MAX_UNMATCHED = 200,
-    MAX_TAIL_NAMES = 5,
 };
 
 /* By falling strength. Only the strongest is reported. */
@@ -20,15 +19,22 @@ enum finding {
     FINDING_COPY,
     FINDING_SHARED,
     FINDING_PROGRAM,
+    FINDING_ELSEWHERE,
     FINDING_NONE,
 };
 
-static const char *const FINDINGS[] = {"installed", "work-tree", "copy", "shared", "program"};
+static const char *const FINDINGS[] = {"installed", "work-tree", "copy",
+                                       "shared",    "program",   "elsewhere"};
 
 /* Folders of a project that an installation leaves out of a file's path. */
 static const char *const SOURCE_FOLDERS[] = {"", "src/", "lib/", "python/"};
-static const char *const OUTPUT_FOLDERS[] = {"",       "src/", "bin/",
-                                             "build/", "out/", "target/release/"};
+
+/* Where the system keeps its own tools. */
+static const char *const SYSTEM_FOLDERS[] = {"/bin/",      "/sbin/",   "/lib",        "/usr/bin/",
+                                             "/usr/sbin/", "/usr/lib", "/nix/store/", "/snap/"};
+static const char *const TOOLS[] = {"python*", "pypy*", "node", "deno",     "bun", "ruby*",
+                                    "perl*",   "php*",  "lua*", "java",     "sh",  "bash",
+                                    "dash",    "zsh",   "*awk", "valgrind*"};
 
 struct comparison {
     const struct origins_end *ends;
@@ -36,7 +42,10 @@ struct comparison {
     enum finding finding;
     const char *path;
     bool ran_own_code;
+    const char *differing;
     struct doc *unmatched;
+    struct doc
+        *namesakes; /* By the last name of a file used outside: the project's of that name. */
 };
 
 static bool have_equal_bytes(const char *one, const char *other)
@@ -130,45 +139,83 @@ static bool is_dependency(const char *work_tree, const char *path)
     return found;
 }
 
-/* A like name alone proves little: the file must also equal one of the project's versions, or lie
- * at the top of a folder of packages. */
-static bool copies(const struct comparison *comparison, const char *path, const char *tail,
-                   const char *name)
+static const char *last_name(const char *path)
 {
-    if (!is_passed_over(comparison, name)) {
-        return false;
-    }
-    char *above = text_copy_part(path, (size_t)(tail - path));
-    bool packaged = text_ends(above, "-packages/");
-    free(above);
-    return packaged ||
-           (files_status(path).size_bytes > 0 &&
-            (equals_file_in(path, comparison->ends[0].folder, name) ||
-             equals_file_in(path, comparison->ends[1].folder, name) ||
-             (comparison->work_tree && equals_file_in(path, comparison->work_tree, name))));
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
-/* Whether a file elsewhere stands in for one of the project's, as after an earlier installation. */
-static bool is_copy(const struct comparison *comparison, const char *path)
+static bool add_namesakes(const char *path, const char *name, void *context, struct error *error)
+{
+    struct comparison *comparison = context;
+    if (files_link_status(path).kind == FILE_FOLDER) {
+        files_each(path, add_namesakes, comparison, error);
+    } else if (doc_get(comparison->namesakes, name)) {
+        const char *own = accesses_below(path, comparison->ends[0].folder);
+        if (is_passed_over(comparison, own)) {
+            doc_add_text(doc_get(comparison->namesakes, name), own);
+        }
+    }
+    return true;
+}
+
+static void find_namesakes(struct comparison *comparison)
+{
+    for (int side = 0; side < 2; side++) {
+        DOC_EACH_MEMBER (file, doc_get(comparison->ends[side].files, "outside")) {
+            doc_set_list(comparison->namesakes, last_name(file.key));
+        }
+    }
+    files_each(comparison->ends[0].folder, add_namesakes, comparison, &(struct error){0});
+}
+
+/* Whether `path` is where the project's file `name` would be in another clone of the project, or
+ * once installed as a package. */
+static bool is_in_place_of(const char *path, const char *name)
 {
     bool found = false;
-    const char *tail = path + strlen(path);
-    for (int names = 1; !found && names <= MAX_TAIL_NAMES && tail > path + 1; names++) {
-        for (tail--; tail > path && tail[-1] != '/'; tail--) {
-        }
-        for (size_t at = 0; !found && at < COUNT_OF(SOURCE_FOLDERS); at++) {
-            char *name = text_format("%s%s", SOURCE_FOLDERS[at], tail);
-            found = copies(comparison, path, tail, name);
-            free(name);
-        }
-        for (size_t at = 0; !found && names == 1 && at < COUNT_OF(OUTPUT_FOLDERS); at++) {
-            char *name = text_format("%s%s", OUTPUT_FOLDERS[at], tail);
-            found = is_passed_over(comparison, name) && is_machine_code("", path) &&
-                    is_machine_code(comparison->ends[0].folder, name);
-            free(name);
+    for (size_t at = 0; !found && at < COUNT_OF(SOURCE_FOLDERS); at++) {
+        const char *tail =
+            text_starts(name, SOURCE_FOLDERS[at]) ? name + strlen(SOURCE_FOLDERS[at]) : NULL;
+        if (tail && text_ends(path, tail)) {
+            char *above = text_copy_part(path, strlen(path) - strlen(tail));
+            char *git = text_format("%s.git", above);
+            found = text_ends(above, "-packages/") ||
+                    (at == 0 && text_ends(above, "/") && files_exist(git));
+            free(git);
+            free(above);
         }
     }
     return found;
+}
+
+/* Whether a file elsewhere stands in for one of the project's, as after an earlier installation. A
+ * like name alone proves little, except among compiled programs and libraries. */
+static bool is_copy(const struct comparison *comparison, const char *path)
+{
+    const struct origins_end *ends = comparison->ends;
+    DOC_EACH (namesake, doc_get(comparison->namesakes, last_name(path))) {
+        const char *name = doc_as_text(namesake);
+        if (is_in_place_of(path, name) ||
+            (is_machine_code("", path) && is_machine_code(ends[0].folder, name)) ||
+            (files_status(path).size_bytes > 0 &&
+             (equals_file_in(path, ends[0].folder, name) ||
+              equals_file_in(path, ends[1].folder, name) ||
+              (comparison->work_tree && equals_file_in(path, comparison->work_tree, name))))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A compiled program that is neither the system's nor an interpreter. */
+static bool is_users_program(const char *path)
+{
+    bool known = text_starts_with_any(path, SYSTEM_FOLDERS, COUNT_OF(SYSTEM_FOLDERS));
+    for (size_t at = 0; at < COUNT_OF(TOOLS); at++) {
+        known |= text_glob(TOOLS[at], last_name(path));
+    }
+    return !known && is_machine_code("", path);
 }
 
 /* Whether the file no longer holds what this end's build would have it hold. A file that only the
@@ -203,11 +250,19 @@ static enum finding judge(struct comparison *comparison, int side, const char *p
         return FINDING_COPY;
     }
     int64_t others_flags = doc_integer(doc_get(other->files, "outside"), path, 0);
-    if (flags & ACCESS_RUN && others_flags & ACCESS_WRITE) {
+    /* A launch that shows its own code may well have fetched a tool into a cache. */
+    bool is_tool = comparison->differing && strstr(path, "/.cache/");
+    if (others_flags & ACCESS_WRITE && !is_tool &&
+        (flags & ACCESS_RUN || is_machine_code("", path))) {
         return FINDING_SHARED;
     }
-    return is_projects && !comparison->ran_own_code && is_machine_code("", path) ? FINDING_PROGRAM
-                                                                                 : FINDING_NONE;
+    if (is_projects && !comparison->ran_own_code && is_machine_code("", path)) {
+        return FINDING_PROGRAM;
+    }
+    bool opened_own = doc_count(doc_get(comparison->ends[side].files, "own")) > 0 ||
+                      doc_count(doc_get(other->files, "own")) > 0;
+    return !opened_own && flags & ACCESS_RUN && is_users_program(path) ? FINDING_ELSEWHERE
+                                                                       : FINDING_NONE;
 }
 
 /* Gives the first file by name that a launch read in its own folder and that differs. */
@@ -235,9 +290,12 @@ struct doc *origins_compare(const struct origins_end ends[2], const char *work_t
         .work_tree = work_tree ? files_real_path(work_tree) : NULL,
         .finding = FINDING_NONE,
         .unmatched = doc_new_map(),
+        .namesakes = doc_new_map(),
     };
+    find_namesakes(&comparison);
     struct doc *answer = doc_new_map();
-    doc_set_text(answer, "differing", compare_own(&comparison));
+    comparison.differing = compare_own(&comparison);
+    doc_set_text(answer, "differing", comparison.differing);
     for (int side = 0; side < 2; side++) {
         DOC_EACH_MEMBER (file, doc_get(ends[side].files, "outside")) {
             /* What a launch writes itself is a log, a lock or its own output. */
@@ -256,6 +314,7 @@ struct doc *origins_compare(const struct origins_end ends[2], const char *work_t
     }
     doc_set_take(answer, "work_tree_files", doc_sorted_keys(comparison.unmatched));
     doc_free(comparison.unmatched);
+    doc_free(comparison.namesakes);
     free(comparison.work_tree);
     return answer;
 }

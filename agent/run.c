@@ -14,6 +14,7 @@
 #define ORIGINS_FILE "origins.json"
 
 #define DOMINANCE_RATIO 4
+#define WATCHED_DOMINANCE_RATIO 2
 #define DOMINANCE_SECONDS 0.1
 
 /* Code that is loaded without being executable. */
@@ -114,12 +115,30 @@ void run_close(struct run *run)
     free(run->folder);
 }
 
+/* Adds the files outside the folder that a launch wrote to a map, and gives their number. */
+static size_t add_written_outside(const struct doc *files, struct doc *written)
+{
+    size_t count = 0;
+    DOC_EACH_MEMBER (file, doc_get(files, "outside")) {
+        if (doc_as_integer(file.value, 0) & ACCESS_WRITE) {
+            doc_set_flag(written, file.key, true);
+            count++;
+        }
+    }
+    return count;
+}
+
 bool run_keep_warmup(struct run *run, struct error *error)
 {
     struct doc *written = doc_new_map();
     snapshot_retake(run->snapshot, written);
     run->notes.warmup_files = doc_count(written);
-    bool ok = !run->notes.warmup_files || task_write_doc(run->slot, WRITTEN_FILE, written, error);
+    if (run->notes.outside_files > 0) {
+        struct doc *files = task_read_doc(run->slot, ACCESSES_FILE, error);
+        add_written_outside(files, written);
+        doc_free(files);
+    }
+    bool ok = doc_count(written) == 0 || task_write_doc(run->slot, WRITTEN_FILE, written, error);
     doc_free(written);
     return ok;
 }
@@ -135,31 +154,31 @@ bool run_note_accesses(struct run *run, const struct accesses *accesses, struct 
     run->notes.examined = true;
     run->notes.watched = !accesses->unseen;
     struct doc *files = accesses_of_launch(accesses, cache_root(run->task->cache), run->folder);
+    struct doc *written = doc_new_map();
+    run->notes.outside_files = add_written_outside(files, written);
     bool ok = task_write_doc(run->slot, ACCESSES_FILE, files, error);
+    doc_free(written);
     doc_free(files);
     return ok;
 }
 
-static enum reuse reuse_of(const struct run *run, const struct doc *written, const char *name,
-                           int64_t flags)
+static bool is_python_cache(const char *name)
 {
-    /* Python's compiled modules are listed by their sources, which the warm-up did not write. */
-    if (text_ends(name, ".py") && !doc_get(written, name)) {
-        DOC_EACH_MEMBER (file, written) {
-            if (text_ends(file.key, ".pyc")) {
-                return REUSE_CODE;
-            }
-        }
-    }
-    if (!doc_get(written, name)) {
-        return REUSE_NOTHING;
+    return text_ends(name, ".pyc") || strstr(name, ".pytest_cache/");
+}
+
+/* Of one file that the warm-up wrote, by the flags with which a later launch opened it. */
+static enum reuse reuse_of(const struct run *run, const char *name, int64_t flags)
+{
+    if (!(flags & (ACCESS_READ | ACCESS_RUN))) {
+        return flags ? REUSE_REWRITES : REUSE_NOTHING;
     }
     bool is_code = flags & ACCESS_RUN || strstr(name, ".so.");
     for (size_t at = 0; at < COUNT_OF(CODE_ENDINGS); at++) {
         is_code |= text_ends(name, CODE_ENDINGS[at]);
     }
     /* Under valgrind or an emulator a program is read, not started. */
-    char *path = text_format("%s/%s", run->folder, name);
+    char *path = files_path_from(run->folder, name);
     is_code |= files_status(path).executable;
     free(path);
     return is_code ? REUSE_CODE : REUSE_DATA;
@@ -172,13 +191,20 @@ bool run_note_reuse(struct run *run, const struct accesses *accesses, struct err
         return false;
     }
     struct doc *files = accesses_of_launch(accesses, cache_root(run->task->cache), run->folder);
-    run->notes.reuse = accesses->unseen ? REUSE_UNKNOWN : REUSE_NOTHING;
-    DOC_EACH_MEMBER (file, doc_get(files, "own")) {
-        if (run->notes.reuse != REUSE_CODE) {
-            enum reuse reuse = reuse_of(run, written, file.key, doc_as_integer(file.value, 0));
-            run->notes.reuse = reuse > run->notes.reuse ? reuse : run->notes.reuse;
-        }
+    enum reuse most = REUSE_REWRITES;
+    bool compiled_python = false;
+    DOC_EACH_MEMBER (file, written) {
+        const struct doc *opened = doc_get(files, *file.key == '/' ? "outside" : "own");
+        enum reuse reuse = reuse_of(run, file.key, doc_integer(opened, file.key, 0));
+        compiled_python |= is_python_cache(file.key);
+        most = !is_python_cache(file.key) && reuse > most ? reuse : most;
     }
+    /* Compiling modules may explain a long warm-up, but must not hide the results that it kept. */
+    if (compiled_python && most < REUSE_DATA) {
+        most = most == REUSE_REWRITES ? REUSE_CODE : REUSE_DATA;
+    }
+    run->notes.reuse = accesses->unseen ? REUSE_UNKNOWN : most;
+    run->notes.writes_outside = add_written_outside(files, written) > 0;
     doc_free(files);
     doc_free(written);
     return true;
@@ -187,20 +213,25 @@ bool run_note_reuse(struct run *run, const struct accesses *accesses, struct err
 bool run_warmup_dominates(const struct run *run)
 {
     const struct run_notes *notes = &run->notes;
-    return notes->warmup_files > 0 && notes->shortest_seconds > 0 &&
-           notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + DOMINANCE_SECONDS;
+    /* The last term tells whether the watch alone made the first launch slow. */
+    return notes->warmup_files + notes->outside_files > 0 && notes->reuse != REUSE_REWRITES &&
+           doc_integer(run->task->order, "warmup", 0) > 0 && notes->shortest_seconds > 0 &&
+           notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + DOMINANCE_SECONDS &&
+           notes->first_seconds > WATCHED_DOMINANCE_RATIO * notes->rewatched_seconds;
 }
 
 static void describe(const struct run *run, struct doc *end)
 {
-    static const char *const REUSES[] = {NULL, "nothing", "data", "code"};
+    static const char *const REUSES[] = {
+        [REUSE_NOTHING] = "nothing", [REUSE_DATA] = "data", [REUSE_CODE] = "code"};
     const struct run_notes *notes = &run->notes;
     doc_set_number(end, "first_seconds", notes->first_seconds);
     if (run_warmup_dominates(run)) {
         struct doc *later = doc_set_map(end, "after_warmup");
         doc_set_number(later, "seconds", notes->shortest_seconds);
         doc_set_text(later, "reuses", REUSES[notes->reuse]);
-        doc_set_flag(later, "writes", notes->leaves_state);
+        doc_set_flag(later, "writes", notes->leaves_state || notes->writes_outside);
+        doc_set_flag(later, "outside", notes->outside_files > 0);
     }
     if (*notes->background.name) {
         struct doc *background = doc_set_map(end, "background");
@@ -253,6 +284,7 @@ struct doc *run_audit(struct run *baseline, struct run *compare, struct error *e
     }
     struct doc *audit = doc_new_map();
     doc_set_take(audit, "files", files);
+    doc_set_flag(audit, "editable", *compare->notes.imports.hex);
     struct doc *ends = doc_set_list(audit, "ends");
     describe(baseline, doc_add_map(ends));
     describe(compare, doc_add_map(ends));

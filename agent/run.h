@@ -11,6 +11,7 @@
 /* What a launch after the warm-up does with the files that the warm-up wrote. */
 enum reuse {
     REUSE_UNKNOWN,
+    REUSE_REWRITES, /* It writes them all anew. */
     REUSE_NOTHING,
     REUSE_DATA,
     REUSE_CODE,
@@ -18,14 +19,18 @@ enum reuse {
 
 /* Kept from one task to the next, as it is in memory. */
 struct run_notes {
-    bool warm;               /* Its snapshot is the state in which measured launches start. */
-    struct hash batches;     /* With which it was warmed up. */
-    bool leaves_state;       /* A launch after the warm-up has changed the folder. */
-    bool examined;           /* A launch was to be watched, */
-    bool watched;            /* and could be. */
-    double first_seconds;    /* Of that launch. */
-    double shortest_seconds; /* Of its measured launches; 0 before the first. */
-    size_t warmup_files;     /* That the warm-up wrote. */
+    bool warm;                /* Its snapshot is the state in which measured launches start. */
+    struct hash batches;      /* With which it was warmed up. */
+    struct hash imports;      /* The editable_state in which it was. */
+    bool leaves_state;        /* A launch after the warm-up has changed the folder, */
+    bool writes_outside;      /* or a file elsewhere. */
+    bool examined;            /* A launch was to be watched, */
+    bool watched;             /* and could be. */
+    double first_seconds;     /* Of that launch. */
+    double shortest_seconds;  /* Of its measured launches; 0 before the first. */
+    double rewatched_seconds; /* Of a watched launch after the warm-up, or 0. */
+    size_t warmup_files;      /* That the warm-up wrote in the folder, */
+    size_t outside_files;     /* and elsewhere. */
     enum reuse reuse;
     struct background background;
 };

@@ -55,6 +55,7 @@ enum watch {
 enum access {
     ACCESS_READ = 1,
     ACCESS_WRITE = 2,
+    ACCESS_UPDATE = ACCESS_READ | ACCESS_WRITE,
     ACCESS_RUN = 4,
 };
 

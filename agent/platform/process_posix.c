@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/platform/keeper.h"
@@ -30,6 +32,8 @@ enum {
     /* Sampling memory may take this long at once, and then a share of the command's time. */
     FREE_SAMPLING_MS = 50,
     SAMPLING_PERCENT = 20,
+    /* Each exit of a process this large is worth a sample, whatever that costs. */
+    LARGE_PROCESS_BYTES = 16 << 20,
     /* The kernel's counts of a process's pages lag by up to about this much. */
     KEEPER_SLACK_BYTES = 1 << 20,
 };
@@ -289,11 +293,12 @@ static void note_memory(struct attendance *attendance, int64_t bytes)
 /* No account of a tree's memory is kept for a process without privilege, so it is sampled. */
 static void sample_memory(struct attendance *attendance, double free_seconds)
 {
-    double now = clock_steady_seconds();
-    if (attendance->sampling_seconds <=
-        free_seconds + (now - attendance->start) * SAMPLING_PERCENT / 100) {
+    double elapsed_seconds = clock_steady_seconds() - attendance->start;
+    if (attendance->sampling_seconds <= free_seconds + elapsed_seconds * SAMPLING_PERCENT / 100) {
+        /* In CPU time, or a busy machine would get fewer samples. */
+        clock_t before = clock();
         note_memory(attendance, tree_resident_bytes(keeper_id));
-        attendance->sampling_seconds += clock_steady_seconds() - now;
+        attendance->sampling_seconds += (double)(clock() - before) / CLOCKS_PER_SEC;
     }
 }
 
@@ -306,8 +311,10 @@ static void answer_call(struct attendance *attendance)
     }
     attendance->watched |= call.exits || *call.path;
     if (call.exits) {
-        note_memory(attendance, tree_peak_bytes(call.thread));
-        sample_memory(attendance, FREE_SAMPLING_MS / 1000.0);
+        int64_t bytes = tree_peak_bytes(call.thread);
+        note_memory(attendance, bytes);
+        sample_memory(attendance,
+                      bytes >= LARGE_PROCESS_BYTES ? INFINITY : FREE_SAMPLING_MS / 1000.0);
     } else if (call.access == ACCESS_RUN && !confined && watch_denies_rights(call.path)) {
         /* Killed from here, since the keeper stands still until its child has a program. */
         kill(call.thread, SIGKILL);

@@ -203,7 +203,9 @@ bool watch_next(int listener, struct watched_call *call)
         read_memory(call->thread, held.data.args[2], &flags, sizeof flags);
     }
     call->exits = kind->path == NONE;
-    call->access = flags & WRITING ? ACCESS_WRITE : kind->access;
+    /* What a file held is of no use to a call that empties it or makes it. */
+    bool updates = flags & O_RDWR && !(flags & (O_TRUNC | O_EXCL));
+    call->access = updates ? ACCESS_UPDATE : flags & WRITING ? ACCESS_WRITE : kind->access;
     *call->path = '\0';
     if (!call->exits) {
         read_path(kind, held.data.args, call);

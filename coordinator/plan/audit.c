@@ -47,6 +47,8 @@ static const struct {
     {"program", false, "which was built in your work tree, and no program of the commit's own",
      "Make the program with --build, and launch it by its path from the top of the repository. If "
      "it is a tool that should not change, pass it with --with."},
+    {"elsewhere", false, "which is installed on the machine, and open no file of the commit",
+     "Make the program with --build, and launch it by its path from the top of the repository."},
 };
 
 void audit_learn(struct audit *audit, const struct doc *fact)
@@ -73,7 +75,7 @@ static bool stop_for_file(struct turn *turn, size_t finding, const char *path,
     const char *name = work_tree && text_starts(path, work_tree) ? path + strlen(work_tree) : "";
     if (text_equal(FINDINGS[finding].name, "work-tree") && text_ends(path, ".py")) {
         turn_advise(turn,
-                    "If the package is installed as editable, put the commit's copy first: add "
+                    "To import the commit's own package before the one in your work tree, add "
                     "--bench-env PYTHONPATH=%s. Files that an installation generates or compiles "
                     "also need a --build that makes them.",
                     text_starts(name, "/src/")      ? "src"
@@ -105,9 +107,8 @@ static bool stops_for_files(struct turn *turn, const struct notebook *pool, cons
     bool ran_own = doc_get(files, "differing");
     for (size_t at = 0; at < COUNT_OF(FINDINGS); at++) {
         enum weight weight = !text_equal(finding, FINDINGS[at].name) ? WEIGHT_NONE
-                             : FINDINGS[at].certain ? (ran_own ? WEIGHT_DOUBT : WEIGHT_FATAL)
-                             : ran_own && !text_equal(finding, "copy") ? WEIGHT_NONE
-                                                                       : WEIGHT_DOUBT;
+                             : FINDINGS[at].certain && !ran_own      ? WEIGHT_FATAL
+                                                                     : WEIGHT_DOUBT;
         stops = stops || (weight >= least && stop_for_file(turn, at, path, work_tree));
     }
     free(tracked);
@@ -132,19 +133,20 @@ static enum weight weigh_background(const struct doc *end)
     return matters ? WEIGHT_DOUBT : WEIGHT_NONE;
 }
 
-/* A warm-up may well compile what the later launches run. */
-static enum weight weigh_warmup(const struct doc *end, const struct doc *baseline)
+/* A warm-up may well compile what the later launches run. Where a harness measures, it may also
+ * prepare their data, so only a warm-up that has become slower is in doubt. */
+static enum weight weigh_warmup(const struct doc *end, const struct doc *baseline, bool metered)
 {
     const struct doc *later = doc_get(end, "after_warmup");
     double first = doc_number(end, "first_seconds", 0);
     if (!later || doc_text_is(later, "reuses", "code")) {
         return WEIGHT_NONE;
     }
-    if (doc_text_is(later, "reuses", "nothing") && !doc_flag(later, "writes")) {
+    if (metered && doc_text_is(later, "reuses", "nothing") && !doc_flag(later, "writes")) {
         return WEIGHT_FATAL;
     }
-    bool overwhelms =
-        doc_text(later, "reuses") && first > OVERWHELMING_RATIO * doc_number(later, "seconds", 0);
+    bool overwhelms = metered && doc_text(later, "reuses") &&
+                      first > OVERWHELMING_RATIO * doc_number(later, "seconds", 0);
     bool slower = first > SLOWER_WARMUP_RATIO * doc_number(baseline, "first_seconds", 0);
     return overwhelms || slower ? WEIGHT_DOUBT : WEIGHT_NONE;
 }
@@ -155,7 +157,8 @@ static enum weight weigh_both(enum weight baseline, enum weight compare)
     return compare == WEIGHT_FATAL && baseline != WEIGHT_FATAL ? WEIGHT_DOUBT : compare;
 }
 
-static bool stops_for_untimed_work(struct turn *turn, const struct doc *ends, enum weight least)
+static bool stops_for_untimed_work(struct turn *turn, const struct doc *ends, bool metered,
+                                   enum weight least)
 {
     const struct doc *baseline = doc_at(ends, 0);
     const struct doc *compare = doc_at(ends, 1);
@@ -170,15 +173,20 @@ static bool stops_for_untimed_work(struct turn *turn, const struct doc *ends, en
                           "`&`: write `>FILE 2>&1`.");
         return true;
     }
-    if (weigh_both(weigh_warmup(baseline, baseline), weigh_warmup(compare, baseline)) >= least) {
+    if (weigh_both(weigh_warmup(baseline, baseline, metered),
+                   weigh_warmup(compare, baseline, metered)) >= least) {
         const struct doc *later = doc_get(compare, "after_warmup");
         turn_fail(turn, ERROR_INPUT,
                   "the warm-up does the work, and is not measured: the first launch takes %s and "
-                  "leaves its results in the folder, and later launches take %s",
+                  "leaves its results behind, and later launches take %s",
                   first.text, format_value(doc_number(later, "seconds", 0), "s").text);
         turn_advise(turn, "To measure that work, add --warmup 0: every launch then starts from "
                           "the files as they were built. If it is only preparation, move it to "
                           "--build.");
+        if (doc_flag(later, "outside")) {
+            turn_advise(turn, "The launch also writes outside its own folder, and those files are "
+                              "not put back. Give it a relative path for its outputs and caches.");
+        }
         return true;
     }
     return false;
@@ -189,8 +197,9 @@ static bool stops(const struct audit *audit, struct turn *turn, enum weight leas
     for (const struct notebook *pool = turn->pools; pool < turn->pools + turn->pool_count; pool++) {
         const struct doc *seen = doc_get(audit->seen, pool->pool);
         if (stops_for_files(turn, pool, doc_get(seen, "files"), least) ||
-            (results_format_is_meter(doc_text(pool->recipe, "format")) &&
-             stops_for_untimed_work(turn, doc_get(seen, "ends"), least))) {
+            stops_for_untimed_work(turn, doc_get(seen, "ends"),
+                                   results_format_is_meter(doc_text(pool->recipe, "format")),
+                                   least)) {
             return true;
         }
     }
@@ -236,6 +245,10 @@ void audit_review(const struct audit *audit, struct turn *turn)
     for (const struct notebook *pool = turn->pools; pool < turn->pools + turn->pool_count; pool++) {
         const struct doc *seen = doc_get(audit->seen, pool->pool);
         const struct doc *files = doc_get(seen, "files");
+        if (doc_flag(seen, "editable")) {
+            turn_note_check(turn, "Python imported each commit's own packages, in place of the "
+                                  "editable install.");
+        }
         if (doc_text(files, "differing")) {
             turn_note_check(turn, "Each end ran its own files, which differ, such as %s.",
                             doc_text(files, "differing"));

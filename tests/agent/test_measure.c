@@ -201,6 +201,48 @@ TEST(each_meter_reads_its_own_quantity)
     ck_assert_double_lt(value_of(memory, 0), 61e6);
 }
 
+TEST(every_launch_finds_the_folder_as_the_warm_up_left_it)
+{
+    build_both("mkdir -p a/b; echo 1 >a/b/kept; echo 2 >gone; echo 3 >tool; ln -s gone link",
+               "true", NULL);
+    const char *command = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; cat a/b/kept; "
+                          "stat -c %y gone; echo 4 >a/b/kept; rm -r gone link a/b; chmod +x tool; "
+                          "ln -s / a/b; mkdir -p new/deep; chmod 0 new";
+    struct stage_result result = measure(command, json_of("{'order': [0, 0, 0]}"));
+    ASSERT_CONTAINS(stage_output(result, 0, 0), "a/b/kept");
+    ck_assert_str_eq(stage_output(result, 1, 0), stage_output(result, 0, 0));
+    ck_assert_str_eq(stage_output(result, 2, 0), stage_output(result, 0, 0));
+}
+
+TEST(two_equal_builds_of_one_commit_get_a_folder_each)
+{
+    build_plain();
+    struct stage_result result = stage_perform(
+        stage_measure_task(older, older, "cat name >>seen; cat seen", json_of("{'warmup': 1}")));
+    ck_assert_str_eq(stage_output(result, 2, 0), "old\nold\n");
+    ck_assert_str_eq(stage_output(result, 3, 0), "old\nold\n");
+}
+
+/* `./a PROCESSES BYTES`: each process holds its own bytes until all of them do. */
+static const char HOLDER[] =
+    "echo '#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n#include <sys/wait.h>\n"
+    "int main(int c, char **v) { int n = atoi(v[1]), s = atoi(v[2]), p[2], first = 1; char b;"
+    "pipe(p); while (first && --n > 0) first = fork(); memset(malloc(s), 1, s); close(p[1]);"
+    "read(p[0], &b, 1); while (wait(0) > 0); }' >a.c";
+
+static double memory_of(const char *command)
+{
+    return value_of(measure(command, json_of("{'meter': 'memory', 'order': [0]}")), 0);
+}
+
+TEST(memory_is_that_of_all_processes_together_however_small)
+{
+    build_both(HOLDER, "true", "cc -static -fno-builtin -w a.c -o a");
+    ck_assert_double_eq_tol(memory_of("./a 4 20000000"), 80e6, 8e6);
+    ck_assert_double_eq_tol(memory_of("./a 1 20000000; ./a 1 20000000"), 20e6, 8e6);
+    ck_assert_double_eq_tol(memory_of("./a 1 1000000") - memory_of("./a 1 1"), 1e6, 0.5e6);
+}
+
 TEST(instructions_are_counted_over_all_processes)
 {
     build_programs();

@@ -181,6 +181,27 @@ TEST(another_account_can_reach_neither_the_key_nor_the_caches)
     ASSERT_CONTAINS(shell_wait(stage_start("", "--run-as nobody")).err, "can read the key");
 }
 
+TEST_ROUNDS(commands_cannot_read_keys_unless_the_agent_is_unconfined, 2)
+{
+    bool confined = _i == 0 && shell_run("unshare -Urm true").code == 0;
+    scratch_write("lab/lab.secret", "the lab's secret");
+    stage_start("env T=$PWD", _i == 0 ? "" : "--unconfined");
+    shell_must("cp agent.key user.key");
+    struct stage_result result = stage_perform(
+        stage_build_task(stage_commit("true"), "cat $T/agent.key $T/user.key $T/lab/lab.secret",
+                         json_of("{'hide': ['%s']}", scratch_path("lab/lab.secret"))));
+    ck_assert_int_eq(strstr(result.data, "secret") == NULL, confined);
+    ck_assert_int_eq(strstr(result.data, "the lab's") == NULL, confined);
+}
+
+TEST(a_work_folder_that_was_open_is_closed_at_the_start)
+{
+    shell_must("mkdir -m 755 work");
+    stage_start("", "");
+    stage_await("next");
+    ck_assert_str_eq(shell_must("stat -c %%a work"), "700");
+}
+
 static const char *const MISUSES[][2] = {
     {"", "the key file is missing"},
     {"agent.key", "--work is missing"},
