@@ -15,13 +15,17 @@
  * that, and slow ones fewer launches. */
 #define DEFAULT_LAUNCHES 128.0
 #define DEFAULT_LEAST_SECONDS 20.0
-#define DEFAULT_LEAST_LAUNCHES 48.0
+#define DEFAULT_LEAST_LAUNCHES 64.0
 #define DEFAULT_MOST_SECONDS (4 * 3600.0)
+/* A slowdown in a few launches takes many to prove, so a sign of one raises that budget. */
+#define SUSPECT_BUDGET_FACTOR 4.0
 
 enum {
     FIRST_PAIRS = 2,
     BLOCK_MAX_PAIRS = 32,
     MAX_IDLE_BLOCKS = 5,
+    MOST_CHEAP_PAIRS = 32,
+    LEAST_SPREAD_PAIRS = 8,
     /* A row that one side lacks rides along with others until it was seen so often. */
     MISSING_SIGHTINGS = 4,
 };
@@ -34,6 +38,7 @@ struct comparison {
     bool kind_varies[2]; /* By `counted`. */
     size_t differing_rows;
     struct quantile_cache *cache;
+    struct compare_builds builds;
 
     size_t block_count;
     size_t pair_count;
@@ -88,16 +93,26 @@ static struct standards standards_of(const struct comparison *comparison, const 
 {
     size_t pools = comparison->options.pool_count ? comparison->options.pool_count : 1;
     size_t rows = comparison->differing_rows ? comparison->differing_rows : 1;
-    return (struct standards){.min_effect = comparison->options.min_effect,
-                              .rivals = rows * pools,
-                              .kind_varies = comparison->kind_varies[row->counted],
-                              .cache = comparison->cache};
+    return (struct standards){
+        .min_effect = comparison->options.min_effect,
+        .rivals = rows * pools,
+        .kind_varies = comparison->kind_varies[row->counted],
+        .thorough = !comparison->options.vouched_for && !comparison->builds.identical,
+        .reproducible = comparison->options.vouched_for || comparison->builds.identical ||
+                        comparison->builds.reproducible,
+        .cache = comparison->cache};
 }
 
-static bool is_open(const struct row *row)
+void compare_describe_builds(struct comparison *comparison, struct compare_builds builds)
 {
-    return row->change == COMPARE_UNCLEAR && row->seen[COMPARE_BEFORE] &&
-           row->seen[COMPARE_AFTER] && row->pair_count < PAIRS_MAX;
+    comparison->builds = builds;
+}
+
+void compare_begin_round(struct comparison *comparison)
+{
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        row_begin_round(&comparison->rows[at]);
+    }
 }
 
 static double value_in(const struct compare_launch *launch, size_t row)
@@ -159,45 +174,99 @@ void compare_add_block(struct comparison *comparison, const struct compare_launc
         struct row *row = &comparison->rows[at];
         size_t pairs_before = row->pair_count;
         feed_row(row, at, launches, launch_count);
-        if (row->pair_count > pairs_before && is_open(row)) {
+        struct standards standards = standards_of(comparison, row);
+        if (row->pair_count > pairs_before &&
+            (row_is_open(row, &standards) || row_needs_confirming(row, &standards))) {
             comparison->idle_blocks = 0;
         }
         comparison->kind_varies[row->counted] |= row->varies;
         comparison->differing_rows += row_differs(row);
     }
+    double *chance_shifts = memory_array(comparison->row_count, sizeof *chance_shifts);
+    size_t chance_count = 0;
     for (size_t at = 0; at < comparison->row_count; at++) {
         struct standards standards = standards_of(comparison, &comparison->rows[at]);
         row_review(&comparison->rows[at], &standards);
-    }
-}
-
-static double seconds_allowed(const struct comparison *comparison, struct compare_budget budget)
-{
-    if (budget.limit_seconds > 0) {
-        return budget.limit_seconds - budget.spent_seconds;
-    }
-    double launch = comparison->full_launch_seconds;
-    double limit = fmin(DEFAULT_LAUNCHES * launch,
-                        fmax(DEFAULT_MOST_SECONDS, DEFAULT_LEAST_LAUNCHES * launch));
-    return fmax(limit, DEFAULT_LEAST_SECONDS) - comparison->measured_seconds;
-}
-
-/* Lists the benchmarks to launch, counts the open rows, and gives the pairs that most of those lack
- * for their next verdict. */
-static size_t choose_benchmarks(struct comparison *comparison, struct compare_decision *decision)
-{
-    bool *wanted = memory_array(comparison->benchmark_count + 1, sizeof(*wanted));
-    size_t lacking_sum = 0;
-    for (size_t at = 0; at < comparison->row_count; at++) {
-        const struct row *row = &comparison->rows[at];
-        size_t sightings = row->seen[COMPARE_BEFORE] + row->seen[COMPARE_AFTER];
-        wanted[row->benchmark] |=
-            is_open(row) || (row->pair_count == 0 && sightings && sightings < MISSING_SIGHTINGS);
-        if (is_open(row)) {
-            decision->rows_left++;
-            lacking_sum += row_pairs_due(row) - row->pair_count;
+        if (row_weigh_rounds(&comparison->rows[at], &standards)) {
+            chance_shifts[chance_count++] = comparison->rows[at].largest_shift;
         }
     }
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        row_confirm(&comparison->rows[at], chance_shifts, chance_count);
+    }
+    free(chance_shifts);
+}
+
+/* What the default budget has left. */
+static double default_seconds_left(const struct comparison *comparison)
+{
+    double launch = comparison->full_launch_seconds;
+    double most = fmax(DEFAULT_MOST_SECONDS, DEFAULT_LEAST_LAUNCHES * launch);
+    double limit = fmax(fmin(DEFAULT_LAUNCHES * launch, most), DEFAULT_LEAST_SECONDS);
+    bool nearly_spent = comparison->measured_seconds + 2 * comparison->launch_seconds > limit;
+    for (size_t at = 0; nearly_spent && at < comparison->row_count; at++) {
+        struct standards standards = standards_of(comparison, &comparison->rows[at]);
+        if (row_mean_is_suspect(&comparison->rows[at], &standards)) {
+            return fmin(SUSPECT_BUDGET_FACTOR * limit, most) - comparison->measured_seconds;
+        }
+    }
+    return limit - comparison->measured_seconds;
+}
+
+/* Whole pairs that fit in a time, but no more than `most`. */
+static size_t pairs_within(const struct comparison *comparison, double seconds, size_t most)
+{
+    double pair_seconds = 2 * comparison->launch_seconds;
+    if (seconds <= 0) {
+        return 0;
+    }
+    return pair_seconds * (double)most <= seconds ? most : (size_t)(seconds / pair_seconds);
+}
+
+/* What the rows want next. */
+struct wants {
+    size_t open_rows;
+    size_t pairs;            /* That most open rows lack for their next verdict. */
+    size_t unconfirmed_rows; /* That can still be confirmed. */
+    size_t confirming_pairs; /* The most that one of those lacks in this round. */
+    bool rebuild;
+};
+
+/* Also lists the benchmarks to launch. Without `for_open_rows`, those are only what confirming
+ * needs.
+ */
+static struct wants gather_wants(struct comparison *comparison, bool for_open_rows)
+{
+    struct wants wants = {0};
+    bool *wanted = memory_array(comparison->benchmark_count + 1, sizeof(*wanted));
+    /* More pairs make a round count for more, which may save the next. */
+    size_t cheap_pairs = pairs_within(comparison, comparison->builds.seconds / 2, MOST_CHEAP_PAIRS);
+    for (size_t at = 0; at < comparison->row_count; at++) {
+        const struct row *row = &comparison->rows[at];
+        struct standards standards = standards_of(comparison, row);
+        size_t sightings = row->seen[COMPARE_BEFORE] + row->seen[COMPARE_AFTER];
+        bool open = row_is_open(row, &standards);
+        wanted[row->benchmark] |=
+            for_open_rows &&
+            (open || (row->pair_count == 0 && sightings && sightings < MISSING_SIGHTINGS));
+        if (open) {
+            wants.open_rows++;
+            wants.pairs += row_pairs_due(row) - row->pair_count;
+        }
+        if (row_needs_confirming(row, &standards)) {
+            size_t lacking = row_pairs_lacking(row, cheap_pairs);
+            bool rebuild = !comparison->builds.exhausted && !standards.reproducible &&
+                           row->pair_count < PAIRS_MAX;
+            wanted[row->benchmark] |= lacking > 0;
+            wants.unconfirmed_rows += lacking > 0 || rebuild;
+            wants.confirming_pairs =
+                lacking > wants.confirming_pairs ? lacking : wants.confirming_pairs;
+            wants.rebuild |= rebuild;
+        }
+    }
+    wants.pairs = wants.open_rows ? (wants.pairs + wants.open_rows - 1) / wants.open_rows : 0;
+    wants.rebuild &= wants.confirming_pairs == 0;
+
     free(comparison->wanted);
     comparison->wanted = memory_array(comparison->benchmark_count + 1, sizeof(size_t));
     size_t count = 0;
@@ -207,9 +276,9 @@ static size_t choose_benchmarks(struct comparison *comparison, struct compare_de
         }
     }
     free(wanted);
-    decision->benchmarks = comparison->wanted;
-    decision->benchmark_count = count == comparison->benchmark_count ? 0 : count;
-    return decision->rows_left ? (lacking_sum + decision->rows_left - 1) / decision->rows_left : 0;
+    comparison->decision.benchmarks = comparison->wanted;
+    comparison->decision.benchmark_count = count == comparison->benchmark_count ? 0 : count;
+    return wants;
 }
 
 /* Every two pairs run in opposite orders, so that neither side gains from going first or from a
@@ -228,44 +297,58 @@ static void choose_order(struct comparison *comparison, size_t pairs)
     comparison->decision.launch_count = 2 * pairs;
 }
 
-/* Whole pairs that fit in a time, but no more than `most`. */
-static size_t pairs_within(const struct comparison *comparison, double seconds, size_t most)
+/* On several hosts a block is no more than one host's part of the pairs so far, so that each has
+ * had its turn when a row is judged. */
+static size_t block_limit(const struct comparison *comparison, size_t host_count)
 {
-    double pair_seconds = 2 * comparison->launch_seconds;
-    if (seconds <= 0) {
-        return 0;
+    size_t most = BLOCK_MAX_PAIRS;
+    if (host_count > 1) {
+        size_t spread = comparison->pair_count > LEAST_SPREAD_PAIRS ? comparison->pair_count
+                                                                    : LEAST_SPREAD_PAIRS;
+        size_t part = 2 * ((spread - 1) / (2 * host_count) + 1);
+        most = part < most ? part : most;
     }
-    return pair_seconds * (double)most <= seconds ? most : (size_t)(seconds / pair_seconds);
+    most = pairs_within(comparison, BLOCK_SECONDS, most);
+    return most > 0 ? most : 1;
 }
 
 const struct compare_decision *compare_decide(struct comparison *comparison,
-                                              struct compare_budget budget)
+                                              struct compare_budget budget, size_t host_count)
 {
+    /* Confirming has an end of its own, so only a budget that was given cuts it short. */
+    bool limited = budget.limit_seconds > 0;
+    double allowed =
+        limited ? budget.limit_seconds - budget.spent_seconds : default_seconds_left(comparison);
+    double allowed_to_confirm = limited ? allowed : INFINITY;
     struct compare_decision *decision = &comparison->decision;
     *decision = (struct compare_decision){0};
-    size_t pairs = choose_benchmarks(comparison, decision);
+    struct wants wants = gather_wants(comparison, pairs_within(comparison, allowed, 1) > 0);
     if (comparison->pair_count < FIRST_PAIRS) {
-        pairs = FIRST_PAIRS - comparison->pair_count;
+        wants.pairs = FIRST_PAIRS - comparison->pair_count;
         decision->benchmark_count = 0;
     }
-    bool undecided = pairs > 0;
-    double allowed = seconds_allowed(comparison, budget);
-    size_t in_block = pairs_within(comparison, BLOCK_SECONDS, BLOCK_MAX_PAIRS);
-    in_block = in_block > 0 ? in_block : 1;
-    pairs = pairs_within(comparison, allowed, pairs < in_block ? pairs : in_block);
-    if (pairs == 0 || comparison->idle_blocks >= MAX_IDLE_BLOCKS ||
-        comparison->pair_count >= PAIRS_MAX) {
+    bool confirming = wants.confirming_pairs > 0;
+    size_t pairs = confirming ? wants.confirming_pairs : wants.pairs;
+    size_t limit = block_limit(comparison, host_count);
+    pairs = pairs_within(comparison, confirming ? allowed_to_confirm : allowed,
+                         pairs < limit ? pairs : limit);
+    decision->rebuild = wants.rebuild && allowed_to_confirm > 0;
+    decision->rows_left = wants.open_rows + wants.unconfirmed_rows;
+    if ((pairs == 0 && !decision->rebuild) || comparison->idle_blocks >= MAX_IDLE_BLOCKS) {
         *decision = (struct compare_decision){.finished = true,
-                                              .out_of_budget = undecided,
+                                              .out_of_budget =
+                                                  wants.pairs > 0 || wants.unconfirmed_rows > 0,
                                               .rows_left = decision->rows_left,
                                               .fraction_done = 1};
         return decision;
     }
-    choose_order(comparison, pairs);
-    decision->seconds = (double)decision->launch_count * comparison->launch_seconds;
+    choose_order(comparison, decision->rebuild ? 0 : pairs);
+    decision->seconds = decision->rebuild
+                            ? 2 * comparison->builds.seconds
+                            : (double)decision->launch_count * comparison->launch_seconds;
     /* The rows that are left tend to need as many pairs again as they have had. */
     double again = 2 * (double)comparison->pair_count * comparison->launch_seconds;
-    decision->seconds_left = fmin(allowed, decision->seconds + again);
+    decision->seconds_left = fmax(decision->seconds, fmin(allowed, decision->seconds + again));
     double total = comparison->measured_seconds + decision->seconds_left;
     decision->fraction_done = total > 0 ? comparison->measured_seconds / total : 0;
     return decision;

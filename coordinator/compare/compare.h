@@ -1,5 +1,5 @@
-/* Two builds on one pool: which launches to make next, and what each row says. It does no I/O,
- * and its state is a function of the rows and blocks it was given, in their order.
+/* Two commits on one pool: which launches and rebuilds to make next, and what each row says. It
+ * does no I/O, and its state is a function of the rows and blocks it was given, in their order.
  * docs/compare.md explains the method.
  *
  * A driver alternates compare_decide with feeding the outcome of its wish, one block at a time. */
@@ -10,12 +10,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    /* If one launch in five is slow, so many in a row are ordinary once in 200 times. */
+    COMPARE_PAIRS_FOR_SAME = 24,
+    COMPARE_MAX_REBUILDS = 4, /* Of each side. */
+};
+
 struct comparison;
 
 struct compare_options {
     uint64_t seed;
     double min_effect; /* Smaller changes count as the same: 0.02 is 2 %. 0: none. */
     size_t pool_count; /* Comparisons side by side, which share the chance of a false alarm. */
+    /* A search has vouched for the change, and only its size is wanted: neither slow launches nor
+     * odd builds are looked for. */
+    bool vouched_for;
 };
 
 struct comparison *compare_new(const struct compare_options *options);
@@ -47,6 +56,19 @@ struct compare_launch {
     size_t value_count;   /* Rows from this index on are absent. */
 };
 
+/* What is known of the builds that are launched from now on. */
+struct compare_builds {
+    bool identical;    /* The two sides have the same bytes. */
+    bool reproducible; /* Nothing is built, or each side gave the same bytes again. */
+    bool exhausted;    /* They will not be built again. */
+    double seconds;    /* That one build takes. */
+};
+
+void compare_describe_builds(struct comparison *comparison, struct compare_builds builds);
+
+/* Both sides were built again, and gave other bytes. */
+void compare_begin_round(struct comparison *comparison);
+
 /* Launches that ran one after the other on one machine, without warm-ups and without a launch
  * that failed. It may be shorter than the wish, or empty. */
 void compare_add_block(struct comparison *comparison, const struct compare_launch *launches,
@@ -62,6 +84,7 @@ struct compare_budget {
 struct compare_decision {
     bool finished;      /* Then there is no wish. */
     bool out_of_budget; /* Finished with rows undecided. */
+    bool rebuild;       /* Both sides, in place of a block. */
 
     const enum compare_side *order; /* The next block. */
     size_t launch_count;
@@ -74,9 +97,10 @@ struct compare_decision {
     double fraction_done;
 };
 
-/* Borrowed until the next call. Asking again without a new block gives the same answer. */
+/* Borrowed until the next call. Asking again without a new block gives the same answer. The driver
+ * spreads the blocks over `host_count` machines, where 0 counts as 1. */
 const struct compare_decision *compare_decide(struct comparison *comparison,
-                                              struct compare_budget budget);
+                                              struct compare_budget budget, size_t host_count);
 
 /* Verdict, on the blocks so far, at any time */
 
@@ -97,6 +121,9 @@ struct compare_effect {
     double ratio, ratio_low, ratio_high; /* after / before, with its 95 % interval. */
     enum compare_change change;
     size_t launches; /* On both sides together. */
+    bool by_mean; /* The numbers are those of the means, as the change is in some launches only. */
+    bool unconfirmed; /* It is unclear because two builds differed, but new ones did not bear it
+                         out. */
 };
 
 struct compare_effect compare_effect(const struct comparison *comparison, size_t row);

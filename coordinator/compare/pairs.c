@@ -35,6 +35,12 @@ static struct trimmed trim(double *values, size_t count)
                             .freedom = kept - 1};
 }
 
+static double p_value_of(double mean, double error, size_t count)
+{
+    double t = fabs(mean) / error;
+    return isfinite(t * t) ? 2 * student_tail(t, (double)(count - 1)) : t > 0 ? 0 : 1;
+}
+
 /* A t test of the shifts, after the largest are clipped. The bound depends on their sizes alone, so
  * where nothing changed each is still as likely to be positive as negative, whatever the noise. */
 static double test_shifts(const double *shifts, size_t count)
@@ -54,8 +60,7 @@ static double test_shifts(const double *shifts, size_t count)
         values[at] = fmax(-bound, fmin(bound, shifts[at]));
     }
     double error = sqrt(sample_variance(values, count) / (double)count);
-    double t = fabs(sample_mean(values, count)) / error;
-    return isfinite(t * t) ? 2 * student_tail(t, (double)(count - 1)) : t > 0 ? 0 : 1;
+    return p_value_of(sample_mean(values, count), error, count);
 }
 
 static double quantile_95(struct quantile_cache *cache, size_t freedom)
@@ -66,17 +71,26 @@ static double quantile_95(struct quantile_cache *cache, size_t freedom)
     return cache->by_freedom[freedom];
 }
 
-/* What differences are divided by; 0 if all values are above zero, and logarithms serve. */
-static double linear_scale(const struct pair *pairs, size_t count)
+/* What differences are divided by: the mean size of the values before, unless that is zero. */
+static double size_of(const struct pair *pairs, size_t count)
 {
-    bool positive = true;
     struct pair size = {0};
     for (size_t at = 0; at < count; at++) {
-        positive = positive && pairs[at].before > 0 && pairs[at].after > 0;
         size.before += fabs(pairs[at].before) / (double)count;
         size.after += fabs(pairs[at].after) / (double)count;
     }
-    return positive ? 0 : size.before > 0 ? size.before : size.after > 0 ? size.after : 1;
+    return size.before > 0 ? size.before : size.after > 0 ? size.after : 1;
+}
+
+/* 0 if all values are above zero, and logarithms serve. */
+static double linear_scale(const struct pair *pairs, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (pairs[at].before <= 0 || pairs[at].after <= 0) {
+            return size_of(pairs, count);
+        }
+    }
+    return 0;
 }
 
 static double ratio_at(double shift, double before, double scale)
@@ -88,6 +102,21 @@ static double ratio_at(double shift, double before, double scale)
         return exp(shift);
     }
     return before > 0 ? 1 + shift * scale / before : shift == 0 ? 1 : NAN;
+}
+
+static void set_shift(struct estimate *estimate, struct trimmed shift, double scale,
+                      struct quantile_cache *cache)
+{
+    double reach = shift.freedom > 0 ? shift.error * quantile_95(cache, shift.freedom) : INFINITY;
+    estimate->shift = shift.mean;
+    estimate->error = shift.error;
+    estimate->shift_low = shift.mean - reach;
+    estimate->shift_high = shift.mean + reach;
+    estimate->after =
+        scale > 0 ? estimate->before + shift.mean * scale : estimate->before * exp(shift.mean);
+    estimate->ratio = ratio_at(estimate->shift, estimate->before, scale);
+    estimate->ratio_low = ratio_at(estimate->shift_low, estimate->before, scale);
+    estimate->ratio_high = ratio_at(estimate->shift_high, estimate->before, scale);
 }
 
 struct estimate pairs_estimate(const struct pair *pairs, size_t count, struct quantile_cache *cache)
@@ -104,17 +133,27 @@ struct estimate pairs_estimate(const struct pair *pairs, size_t count, struct qu
                                : log(pairs[at].after) - log(pairs[at].before);
     }
     estimate.p_value = test_shifts(values, count);
+    set_shift(&estimate, trim(values, count), scale, cache);
+    return estimate;
+}
 
-    struct trimmed shift = trim(values, count);
-    double reach = count > 1 ? shift.error * quantile_95(cache, shift.freedom) : INFINITY;
-    estimate.shift = shift.mean;
-    estimate.shift_low = shift.mean - reach;
-    estimate.shift_high = shift.mean + reach;
-    estimate.after =
-        scale > 0 ? estimate.before + shift.mean * scale : estimate.before * exp(shift.mean);
-    estimate.ratio = ratio_at(estimate.shift, estimate.before, scale);
-    estimate.ratio_low = ratio_at(estimate.shift_low, estimate.before, scale);
-    estimate.ratio_high = ratio_at(estimate.shift_high, estimate.before, scale);
+/* Where nothing changed, a difference is as likely to be positive as negative. Then long tails only
+ * make the t test more cautious (Efron 1969, "Student's t-test under symmetry conditions"). */
+struct estimate pairs_estimate_mean(const struct pair *pairs, size_t count,
+                                    struct quantile_cache *cache)
+{
+    assert(count > 0 && count <= PAIRS_MAX);
+    double scale = size_of(pairs, count);
+    double shifts[PAIRS_MAX];
+    struct estimate estimate = {0};
+    for (size_t at = 0; at < count; at++) {
+        estimate.before += pairs[at].before / (double)count;
+        shifts[at] = pairs[at].after / scale - pairs[at].before / scale;
+    }
+    struct trimmed shift = {sample_mean(shifts, count),
+                            sqrt(sample_variance(shifts, count) / (double)count), count - 1};
+    estimate.p_value = count > 1 ? p_value_of(shift.mean, shift.error, count) : 1;
+    set_shift(&estimate, shift, scale, cache);
     return estimate;
 }
 

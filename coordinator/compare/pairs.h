@@ -19,6 +19,7 @@ struct estimate {
     double before, after;
     double ratio, ratio_low, ratio_high; /* NaN where `before` is not above zero. */
     double shift, shift_low, shift_high; /* The interval is 95 %, and endless for one pair. */
+    double error;                        /* The standard error of `shift`. */
     double p_value;                      /* Two-sided, against there being no shift. */
 };
 
@@ -27,9 +28,13 @@ struct quantile_cache {
     double by_freedom[PAIRS_MAX];
 };
 
-/* For 1 to PAIRS_MAX pairs of finite values. */
+/* What the typical launch did, for 1 to PAIRS_MAX pairs of finite values. */
 struct estimate pairs_estimate(const struct pair *pairs, size_t count,
                                struct quantile_cache *cache);
+
+/* What the mean did, which a few slow launches can move. The shift is always a difference. */
+struct estimate pairs_estimate_mean(const struct pair *pairs, size_t count,
+                                    struct quantile_cache *cache);
 
 /* For values that never vary. */
 struct estimate pairs_exact(struct pair pair);

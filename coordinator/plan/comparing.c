@@ -100,10 +100,34 @@ static struct doc *new_summary(const char *metric, const struct doc *ratio_list)
     return summary;
 }
 
+/* `changes` counts the pool's rows by verdict. */
+static void note_checks(const struct duel *duel, struct turn *turn, const size_t *changes)
+{
+    struct duel_evidence evidence = duel_evidence(duel);
+    bool changed = changes[COMPARE_REGRESSION] + changes[COMPARE_IMPROVEMENT] > 0;
+    if (changed && evidence.reproduced) {
+        turn_note_check(turn,
+                        "Both sides were built twice and gave the same bytes, so no change is "
+                        "an odd build or a changed tool.");
+    } else if (changed && evidence.rounds > 1) {
+        turn_note_check(turn, "Each change showed again with new builds of both sides.");
+    }
+    if (changes[COMPARE_SAME] > 0 && !evidence.identical) {
+        turn_note_check(turn,
+                        "Results that stayed the same did so in the mean too, over at least %d "
+                        "launches of each side.",
+                        COMPARE_PAIRS_FOR_SAME);
+    }
+    if (evidence.hosts > 1) {
+        turn_note_check(turn, "The launches were spread over %zu machines.", evidence.hosts);
+    }
+}
+
 static void report_pool(const struct duel *duel, struct turn *turn, const struct notebook *notebook,
                         struct tally *tally)
 {
     struct doc *ratios = doc_new_map(); /* A list for each metric. */
+    size_t changes[COMPARE_MISSING + 1] = {0};
     for (size_t row = 0; row < duel_row_count(duel); row++) {
         const struct series *series = duel_series(duel, row);
         struct compare_effect numbers = duel_numbers(duel, row);
@@ -117,6 +141,20 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
         struct doc *list = doc_get(ratios, series->metric);
         doc_add_take(list ? list : doc_set_list(ratios, series->metric),
                      doc_new_number(numbers.ratio));
+        if (numbers.by_mean && !numbers.unconfirmed) {
+            turn_advise(turn,
+                        "A result changed in only some launches or on some machines, so its row "
+                        "shows the means.");
+        }
+        if (numbers.unconfirmed && duel_evidence(duel).rounds > 1) {
+            turn_advise(turn,
+                        "A result is unclear because builds of one commit measure differently. "
+                        "Make the build repeatable, or set --min-effect above that difference.");
+        } else if (numbers.unconfirmed) {
+            turn_advise(turn, "A result is unclear because it differs between two builds, and they "
+                              "were not made again to confirm that.");
+        }
+        changes[numbers.change]++;
         tally->changes[numbers.change]++;
         tally->rows++;
     }
@@ -126,6 +164,7 @@ static void report_pool(const struct duel *duel, struct turn *turn, const struct
         doc_add_take(doc_get(turn->report, "summary"), summary);
     }
     doc_free(ratios);
+    note_checks(duel, turn, changes);
     ends_advise(turn, notebook);
 }
 

@@ -23,6 +23,16 @@ void duel_free(struct duel *duel);
 const struct compare_decision *duel_advance(struct duel *duel, struct turn *turn,
                                             struct compare_budget budget);
 
+/* What its verdicts rest on, beside the launches. */
+struct duel_evidence {
+    bool identical;  /* The sides have the same bytes. */
+    bool reproduced; /* Each side was built twice, with the same bytes. */
+    size_t rounds;   /* Of builds that were launched. */
+    size_t hosts;
+};
+
+struct duel_evidence duel_evidence(const struct duel *duel);
+
 size_t duel_row_count(const struct duel *duel);
 struct compare_effect duel_numbers(const struct duel *duel, size_t row);
 const struct series *duel_series(const struct duel *duel, size_t row);

@@ -10,10 +10,11 @@ static struct compare_effect effect_of(double before, double after, const char *
 {
     struct comparison *comparison =
         compare_new(&(struct compare_options){.min_effect = min_effect});
+    compare_describe_builds(comparison, (struct compare_builds){.reproducible = true});
     compare_add_row(comparison, &(struct compare_row){0, "metric", unit, higher_is_better});
     const double values[] = {[COMPARE_BEFORE] = before, [COMPARE_AFTER] = after};
     const struct compare_decision *wish = NULL;
-    while (!(wish = compare_decide(comparison, (struct compare_budget){0}))->finished) {
+    while (!(wish = compare_decide(comparison, (struct compare_budget){0}, 1))->finished) {
         struct compare_launch *launches = memory_array(wish->launch_count, sizeof(*launches));
         for (size_t at = 0; at < wish->launch_count; at++) {
             launches[at] = (struct compare_launch){wish->order[at], 1, &values[wish->order[at]], 1};
@@ -37,21 +38,21 @@ static const struct exact {
     size_t launches;
 } EXACTS[] = {
     {1000, 1001, "instructions", false, COMPARE_REGRESSION, 0, 1.001, 4},
-    {1000, 1000, "instructions", false, COMPARE_SAME, 0, 1, 4},
-    {1000, 1001, "instructions", false, COMPARE_SAME, 0.01, 1.001, 4},
-    {1000, 981, "instructions", false, COMPARE_SAME, 0.0191, 0.981, 4},
-    {100, 200, "ops/s", true, COMPARE_IMPROVEMENT, 0, 2, 8},
+    {1000, 1000, "instructions", false, COMPARE_SAME, 0, 1, 48},
+    {1000, 1001, "instructions", false, COMPARE_SAME, 0.01, 1.001, 48},
+    {1000, 981, "instructions", false, COMPARE_SAME, 0.0191, 0.981, 48},
+    {100, 200, "ops/s", true, COMPARE_IMPROVEMENT, 0, 2, 48},
     {100, 100.5, "ms", false, COMPARE_REGRESSION, 0, 1.005, 8},
     {16, 17, "ms/frame", false, COMPARE_REGRESSION, 0, 1.0625, 8},
-    {0, 0, "bytes", false, COMPARE_SAME, 0, 1, 4},
+    {0, 0, "bytes", false, COMPARE_SAME, 0, 1, 48},
     {0, 24, "bytes", false, COMPARE_REGRESSION, 0.05, NAN, 4},
-    {24, 0, "bytes", false, COMPARE_IMPROVEMENT, 0, 0, 4},
-    {-5, -4, "points", true, COMPARE_IMPROVEMENT, 0, NAN, 4},
+    {24, 0, "bytes", false, COMPARE_IMPROVEMENT, 0, 0, 48},
+    {-5, -4, "points", true, COMPARE_IMPROVEMENT, 0, NAN, 48},
     {NAN, 7, "bytes", false, COMPARE_MISSING, 0, NAN, 2},
     {7, NAN, "ns", false, COMPARE_MISSING, 0, NAN, 2},
 };
 
-TEST_ROUNDS(values_that_never_vary_are_decided_at_once, COUNT_OF(EXACTS))
+TEST_ROUNDS(values_that_never_vary_are_decided_in_the_fewest_launches, COUNT_OF(EXACTS))
 {
     const struct exact *row = &EXACTS[_i];
     struct compare_effect effect =
@@ -90,6 +91,66 @@ TEST(five_percent_is_found_under_two_percent_of_noise)
     ck_assert(!trial.out_of_budget);
 }
 
+TEST(a_slowdown_of_one_launch_in_five_is_found)
+{
+    struct trial_world world = {
+        .rows = 100, .changed_rows = 100, .change = 0.5, .changed_share = 0.2, .noise = 0.01};
+    struct trial trial = trial_run(&world, 1);
+    ck_assert_uint_ge(trial.found, 95);
+    ck_assert_uint_le(trial.missed, 3);
+    ck_assert_uint_ge(trial.covered, 85);
+}
+
+TEST(a_count_that_is_sometimes_higher_is_found)
+{
+    struct trial_world world = {
+        .rows = 100, .changed_rows = 100, .change = 1, .changed_share = 0.2, .unit = "failures"};
+    struct trial trial = trial_run(&world, 1);
+    ck_assert_uint_ge(trial.found, 95);
+    ck_assert_uint_le(trial.missed, 3);
+}
+
+TEST(a_slowdown_on_one_machine_in_four_is_found)
+{
+    struct trial_world world = {
+        .rows = 1, .changed_rows = 1, .change = 0.2, .noise = 0.01, .hosts = 4, .showing_hosts = 1};
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        ck_assert_uint_eq(trial_run(&world, seed).found, 1);
+    }
+}
+
+static const struct trial_world MISLEADING_BUILDS[] = {
+    {.rows = 1, .noise = 0.01, .odd_build = 0.3},
+    {.rows = 1, .odd_build = 0.01, .unit = "instructions"},
+    {.rows = 1, .noise = 0.01, .build_noise = 0.03},
+    {.rows = 1, .build_noise = 0.03, .unit = "instructions"},
+    {.rows = 20, .noise = 0.01, .build_noise = 0.03},
+};
+
+TEST_ROUNDS(a_difference_between_builds_is_seldom_called_a_change, COUNT_OF(MISLEADING_BUILDS))
+{
+    int alarms = 0;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        struct trial trial = trial_run(&MISLEADING_BUILDS[_i], seed);
+        alarms += trial.false_alarms > 0;
+        ck_assert_uint_le(trial.builds / 2, 1 + COMPARE_MAX_REBUILDS);
+    }
+    ck_assert_int_le(alarms, 3);
+}
+
+TEST(only_a_change_costs_rebuilds)
+{
+    struct trial_world world = {.rows = 3, .change = 0.5, .noise = 0.005};
+    ck_assert_uint_eq(trial_run(&world, 1).builds, 2);
+    world.changed_rows = 1;
+    for (int stamped = 0; stamped < 2; stamped++) {
+        world.stamped = stamped;
+        struct trial trial = trial_run(&world, 1);
+        ck_assert_uint_eq(trial.found, 1);
+        ck_assert_uint_eq(trial.builds, 4);
+    }
+}
+
 TEST(decided_rows_are_not_launched_again)
 {
     struct trial trial = trial_run(&(struct trial_world){.rows = 200, .noise = 0.02}, 1);
@@ -123,7 +184,7 @@ TEST(blocks_that_bring_nothing_end_the_comparison)
 {
     struct comparison *comparison = compare_new(&(struct compare_options){0});
     int blocks = 0;
-    for (; !compare_decide(comparison, (struct compare_budget){0})->finished; blocks++) {
+    for (; !compare_decide(comparison, (struct compare_budget){0}, 1)->finished; blocks++) {
         ck_assert_int_lt(blocks, 10);
         compare_add_block(comparison, NULL, 0);
     }
@@ -137,7 +198,7 @@ TEST(neither_side_goes_first_more_often)
     for (uint64_t seed = 0; seed < 100; seed++) {
         struct comparison *comparison = compare_new(&(struct compare_options){.seed = seed});
         const enum compare_side *order =
-            compare_decide(comparison, (struct compare_budget){0})->order;
+            compare_decide(comparison, (struct compare_budget){0}, 1)->order;
         ck_assert(order[0] != order[1] && order[1] == order[2] && order[3] == order[0]);
         before_leads += order[0] == COMPARE_BEFORE;
         compare_free(comparison);

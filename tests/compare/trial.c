@@ -11,11 +11,43 @@ struct machine {
     const struct trial_world *world;
     struct random random;
     double level;
+    size_t blocks;
+    double *offsets; /* Of the latest builds, by row and side. */
 };
 
 static double true_ratio(const struct trial_world *world, size_t row)
 {
-    return row < world->changed_rows ? 1 + world->change : 1;
+    double share = world->changed_share > 0 ? world->changed_share : 1;
+    share *= world->showing_hosts ? (double)world->showing_hosts / (double)world->hosts : 1;
+    return row < world->changed_rows ? 1 + share * world->change : 1;
+}
+
+static double ratio_in_launch(struct machine *machine, size_t row, enum compare_side side)
+{
+    const struct trial_world *world = machine->world;
+    bool changed =
+        side == COMPARE_AFTER && row < world->changed_rows &&
+        (!world->showing_hosts || machine->blocks % world->hosts < world->showing_hosts) &&
+        (world->changed_share == 0 || random_unit(&machine->random) < world->changed_share);
+    return exp(machine->offsets[2 * row + side]) * (changed ? 1 + world->change : 1);
+}
+
+static void build(struct machine *machine, struct comparison *comparison, struct trial *trial)
+{
+    const struct trial_world *world = machine->world;
+    for (size_t at = 0; at < 2 * world->rows; at++) {
+        bool odd = trial->builds == 0 && at % 2 == COMPARE_AFTER;
+        machine->offsets[at] = world->build_noise * noise_normal(&machine->random) +
+                               (odd ? log1p(world->odd_build) : 0);
+    }
+    trial->builds += 2;
+    bool same_bytes = !world->stamped && world->build_noise == 0 && world->odd_build == 0;
+    if (!same_bytes) {
+        compare_begin_round(comparison);
+    }
+    compare_describe_builds(
+        comparison, (struct compare_builds){.reproducible = same_bytes && trial->builds > 2,
+                                            .exhausted = trial->builds / 2 > COMPARE_MAX_REBUILDS});
 }
 
 static double draw(struct machine *machine, double value)
@@ -46,12 +78,13 @@ static double run_block(struct machine *machine, const struct compare_decision *
         machine->level += world->drift * noise_normal(&machine->random);
         for (size_t one = 0; one < wanted; one++) {
             size_t row = wish->benchmark_count ? wish->benchmarks[one] : one;
-            double ratio = wish->order[at] == COMPARE_AFTER ? true_ratio(world, row) : 1;
+            double ratio = ratio_in_launch(machine, row, wish->order[at]);
             values[row] = draw(machine, 100 * ratio * (at % 2 ? 1 : 1 - world->first_bonus));
         }
         launches[at] = (struct compare_launch){wish->order[at], seconds, values, world->rows};
     }
     compare_add_block(comparison, launches, count);
+    machine->blocks++;
     free(all_values);
     free(launches);
     return seconds * (double)count;
@@ -87,18 +120,27 @@ struct trial trial_run(const struct trial_world *world, uint64_t seed)
     }
     struct machine machine = {.world = world, .random = {~seed}};
     machine.random.state = random_next(&machine.random);
+    machine.blocks = world->hosts ? random_below(&machine.random, world->hosts) : 0;
+    machine.offsets = memory_array(2 * world->rows, sizeof *machine.offsets);
     struct trial trial = {0};
+    build(&machine, comparison, &trial);
     for (;;) {
         const struct compare_decision *decision = compare_decide(
-            comparison, (struct compare_budget){trial.seconds, world->budget_seconds});
+            comparison, (struct compare_budget){trial.seconds, world->budget_seconds},
+            world->hosts);
         if (decision->finished) {
             trial.out_of_budget = decision->out_of_budget;
             break;
+        }
+        if (decision->rebuild) {
+            build(&machine, comparison, &trial);
+            continue;
         }
         trial.launches += decision->launch_count;
         trial.seconds += run_block(&machine, decision, comparison);
     }
     score(world, comparison, &trial);
+    free(machine.offsets);
     compare_free(comparison);
     return trial;
 }

@@ -9,9 +9,10 @@
 /* Rows share nothing but the machine. A field left at zero adds no noise of its kind. */
 struct trial_world {
     size_t rows;
-    size_t changed_rows; /* The first ones. */
-    double change;       /* 0.05 is 5 % slower. */
-    const char *unit;    /* Default: ns. Values are near 100. */
+    size_t changed_rows;  /* The first ones. */
+    double change;        /* 0.05 is 5 % slower. */
+    double changed_share; /* Of their launches, if not all. */
+    const char *unit;     /* Default: ns. Values are near 100. */
 
     double noise;       /* The deviation of a value's logarithm. */
     double spike_share; /* Of values, which are up to 50 % slower. */
@@ -19,6 +20,12 @@ struct trial_world {
     double drift;       /* The deviation of the machine's step from one launch to the next. */
     double first_bonus; /* The first launch of a pair is faster by this. */
     double tick;        /* Values are rounded to it. */
+
+    double build_noise;   /* The deviation of each build's own offset, in each row. */
+    double odd_build;     /* The first build of the second side is slower by this. */
+    bool stamped;         /* No two builds have the same bytes; the two above imply it. */
+    size_t hosts;         /* Blocks go to each in turn. */
+    size_t showing_hosts; /* Only so many show the change, if not all. */
 
     double min_effect;
     double budget_seconds; /* A row takes TRIAL_ROW_SECONDS to launch. */
@@ -31,6 +38,7 @@ struct trial {
     size_t unclear;
     size_t covered; /* Changed rows whose interval holds the true ratio. */
     size_t launches;
+    size_t builds;
     double seconds;
     bool out_of_budget;
 };

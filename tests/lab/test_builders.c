@@ -122,7 +122,7 @@ TEST(without_a_lab_builds_are_shared_between_terminals_but_not_between_variables
     }
 }
 
-TEST(a_cached_failure_keeps_its_log)
+TEST(a_cached_failure_keeps_its_log_and_its_place_in_the_report)
 {
     struct repository *repository = repository_with_step("repo", COMMITS, CULPRIT);
     scratch_write("repo/culprit.yaml", LAB_COST_RECIPE
@@ -132,7 +132,7 @@ TEST(a_cached_failure_keeps_its_log)
         struct outcome outcome =
             shell_run("cd repo && BROKEN=%s culprit bisect base tip --state ../state --json",
                       repository_id(repository, CULPRIT - 1));
-        ASSERT_CONTAINS(outcome.out, "the build exited with code 1");
+        ck_assert_msg(doc_count(doc_get(outcome.json, "unbuildable")) == 1, "%s", outcome.out);
     }
     shell_must(
         "culprit logs 2 --state state | grep -A1 'Another job tried' | grep -q 'no such header'");
