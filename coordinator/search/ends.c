@@ -15,6 +15,9 @@
  * dismissed at these odds against no change, and hunted if it is plainly above the last share. */
 static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
 #define DISMISSAL_ODDS 0.007
+/* For one host of several. All are then judged together, at the full odds. */
+#define BRIEF_DISMISSAL_ODDS 0.05
+#define BRIEF_DISMISSAL_RISK 0.025
 #define EXPECTED_SHARE_TO_HUNT 0.5
 /* With nothing reported: the size to rule out, the least to hunt, and the pairs to spend. */
 #define USUAL_SIZE_TO_RULE_OUT 0.02
@@ -55,7 +58,8 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
 {
     if (question->expected > 0) {
         return ends->ruled_out < question->expected &&
-               odds_of_reported(&ends->effect, question) < DISMISSAL_ODDS;
+               odds_of_reported(&ends->effect, question) <
+                   (question->brief ? BRIEF_DISMISSAL_ODDS : DISMISSAL_ODDS);
     }
     if (question->min_effect > 0) {
         return false;
@@ -93,7 +97,9 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     double change = question->direction * ends.effect.size;
     /* Values that never vary have no error, yet say nothing below their last digit. */
     double finest = fmin(size_to_hunt(question), fmax(survey->quantum, USUAL_SIZE_TO_HUNT));
-    ends.ruled_out = fmax(finest, change + effect_margin(&ends.effect, DISMISSAL_RISK));
+    ends.ruled_out =
+        fmax(finest, change + effect_margin(&ends.effect, question->brief ? BRIEF_DISMISSAL_RISK
+                                                                          : DISMISSAL_RISK));
     ends.clarity = change / sqrt(fit->launch_variance);
 
     bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->questions);
@@ -151,11 +157,15 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     if (ends->finding != ENDS_ALIKE) {
         return;
     }
+    /* One host's few launches bound no mean. That is done for all hosts together. */
+    if (!question->thorough) {
+        return;
+    }
     double mean_bound = log1p(fmax(0, tails->mean_bound));
     ends->ruled_out = fmax(ends->ruled_out, mean_bound);
     bool bounded = named ? mean_bound < size_to_exclude(question) : isfinite(mean_bound);
     bool enough = excluded || tails->worse.launches >= LAUNCHES_TO_SHOW_SHARE;
-    if (!bounded || (!enough && (question->thorough || intermittent))) {
+    if (!bounded || !enough) {
         ends->finding = ENDS_LOOK_ALIKE;
     }
 }

@@ -12,7 +12,7 @@ struct ends_question {
     size_t questions; /* Each series and each host is another chance of a false start. */
     double launches_per_build;
     bool thorough; /* A change in some launches only must be excluded too. */
-    bool brief;    /* Another host has had the launches that a fine bound takes. */
+    bool brief; /* It is one host of several, which share the launches that a fine bound takes. */
 };
 
 enum ends_finding {

@@ -11,7 +11,6 @@
 
 struct host {
     size_t latest; /* The number of its last sample, plus 1; 0 if it has none. */
-    size_t samples;
     enum leg_state state;
     struct need need;
     struct effect effect;
@@ -26,12 +25,18 @@ static bool *only(struct arena *arena, size_t count, size_t host)
     return chosen;
 }
 
-static void judge(const struct hunt *hunt, const bool *chosen, bool brief, struct host *host)
+/* Compares the ends on one host: briefly, or else for the change that another is `showing`. */
+static void judge(const struct hunt *hunt, const bool *chosen, const struct host *showing,
+                  struct host *host)
 {
     struct hunt own = *hunt;
     own.source.hosts = chosen;
     struct leg leg = leg_of_range(&own);
-    leg.brief = brief;
+    leg.brief = !showing;
+    leg.thorough = showing && showing->in_share;
+    if (showing && !showing->in_share) {
+        leg.prior.expected = fabs(showing->effect.size);
+    }
     leg_judge_ends(&leg);
     host->state = leg.state;
     host->need = leg.need;
@@ -90,51 +95,59 @@ struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
     struct arena scratch = {0};
     struct host *all = ARENA_ARRAY(&scratch, struct host, count);
     size_t current = 0;
-    size_t busiest = 0;
     for (size_t i = 0; i < series->sample_count; i++) {
         current = ledger->launches[series->samples[i].launch].host;
         all[current].latest = i + 1;
-        busiest = ++all[current].samples > all[busiest].samples ? current : busiest;
     }
+    size_t anchor = SIZE_MAX;
+    bool any_alike = false;
+    for (size_t i = 0; i < count; i++) {
+        judge(hunt, only(&scratch, count, i), NULL, &all[i]);
+        any_alike |= all[i].state == LEG_ALIKE;
+        if (all[i].state == LEG_NARROWING &&
+            (anchor == SIZE_MAX || all[i].latest > all[anchor].latest)) {
+            anchor = i;
+        }
+    }
+    bool shows = anchor != SIZE_MAX;
 
     struct hosts hosts = {0};
-    size_t anchor = SIZE_MAX;
+    bool *chosen = only(&findings->arena, count, shows ? anchor : current);
     size_t untried = SIZE_MAX;
-    bool any_alike = false;
     findings->hosts = ARENA_ARRAY(&findings->arena, struct search_host, count);
     for (size_t i = 0; i < count; i++) {
-        judge(hunt, only(&scratch, count, i), i != busiest, &all[i]);
+        if (shows && all[i].state != LEG_NARROWING) {
+            judge(hunt, only(&scratch, count, i), &all[anchor], &all[i]);
+        }
         if (all[i].state == LEG_NARROWING || all[i].state == LEG_ALIKE) {
             findings->hosts[findings->host_count++] =
                 (struct search_host){ledger->hosts[i].name, all[i].state == LEG_NARROWING};
         }
-        if (all[i].state == LEG_NARROWING) {
-            anchor = anchor == SIZE_MAX || all[i].latest > all[anchor].latest ? i : anchor;
-        } else if (all[i].state == LEG_ALIKE) {
-            any_alike = true;
+        if (all[i].state == LEG_ALIKE) {
             hosts.ruled_out = fmax(hosts.ruled_out, all[i].ruled_out);
-        } else if (all[i].state == LEG_UNDECIDED && ledger->hosts[i].ready && untried == SIZE_MAX) {
+        } else if (all[i].state == LEG_UNDECIDED && ledger->hosts[i].ready &&
+                   (untried == SIZE_MAX || i == current)) {
             untried = i;
         }
+        chosen[i] |= !shows;
     }
-
-    hosts.shows = anchor != SIZE_MAX;
-    bool *chosen = only(&findings->arena, count, hosts.shows ? anchor : busiest);
     hosts.chosen = chosen;
-    if (hosts.shows) {
+    if (shows) {
         choose_showing(&hosts, all, count, anchor, chosen);
     } else {
-        hosts.place = need_on(all, busiest, SEARCH_PLACE_PREFERRED);
+        hosts.place = need_on(all, current, SEARCH_PLACE_PREFERRED);
     }
-    /* The last block ran where nothing is known yet, so that is where the lab has room. */
-    if (all[current].state == LEG_UNDECIDED) {
-        hosts.urgent = need_on(all, current, SEARCH_PLACE_PREFERRED);
-    }
+
     /* Where one host shows the change and nothing hints that others differ, they are not asked. */
-    bool wants_all = !hosts.shows || any_alike || ledger->mixed_hosts;
+    bool wants_all = !shows || any_alike || ledger->mixed_hosts;
     if (wants_all && untried != SIZE_MAX && findings->host_count < SEARCH_MAX_HOSTS) {
-        bool go_on = all[current].state == LEG_UNDECIDED && ledger->hosts[current].ready;
-        hosts.last = need_on(all, go_on ? current : untried, SEARCH_PLACE_WHILE_READY);
+        hosts.last = need_on(all, untried, SEARCH_PLACE_WHILE_READY);
+    }
+    if (!shows && hosts.last.count) {
+        hosts.urgent = hosts.last;
+    } else if (all[current].state == LEG_UNDECIDED) {
+        /* The last block ran where nothing is known yet, so that is where the lab has room. */
+        hosts.urgent = need_on(all, current, SEARCH_PLACE_PREFERRED);
     }
     arena_clear(&scratch);
     return hosts;

@@ -1,5 +1,6 @@
 /* A pool's computers may differ, and a regression may show on only some. So the ends are compared
- * on each host by itself, and only launches on hosts that show the change go into the hunt. */
+ * on each host by itself, and only launches on hosts that show the change go into the hunt. While
+ * none does, all are used together. */
 #ifndef COORDINATOR_SEARCH_HOSTS_H
 #define COORDINATOR_SEARCH_HOSTS_H
 
@@ -7,7 +8,6 @@
 
 struct hosts {
     const bool *chosen; /* By number, those whose launches the hunt is to use. NULL: all. */
-    bool shows;         /* The chosen ones show the change. */
     struct need urgent; /* To be met in place of the hunt's own need, if it has one. */
     struct need last;   /* To be met once it has none. */
     struct need place;  /* Only says where the hunt's own blocks are to run. */

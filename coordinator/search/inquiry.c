@@ -59,6 +59,7 @@ static void share_culprits(struct inquiry *inquiry, const struct findings *findi
             continue;
         }
         inquiry->found_count++;
+        step->commits[0]->support = step->support;
         ledger_mark_found(ledger, step->commits[0]);
         for (const struct line *line = step->via; line->outer; line = line->outer) {
             ledger_mark_found(ledger, line->merge);

@@ -29,8 +29,9 @@ struct ledger_builds {
 struct ledger_commit {
     char id[SEARCH_ID_SIZE];
     bool has_inside, unlikely;
-    bool suspect; /* Known from elsewhere, or found guilty in another series. */
-    bool found;   /* Found guilty in a series of this search. */
+    bool suspect;                /* Known from elsewhere, or found guilty in another series. */
+    bool found;                  /* Found guilty in a series of this search. */
+    enum search_support support; /* Of that finding. */
     bool launched;
     bool unusable, timed_out; /* It was given up, and whether for timeouts. */
     size_t timeouts;

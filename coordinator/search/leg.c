@@ -46,6 +46,7 @@ struct leg leg_of_range(const struct hunt *hunt)
         .direction =
             hunt->options->improvements && hunt->source.series != &hunt->ledger->timeouts ? -1 : 1,
         .extent = (double)range->count,
+        .thorough = true,
     };
 }
 
@@ -107,7 +108,7 @@ static struct ends_question question_of(const struct leg *leg)
         .min_effect = leg->prior.min_effect,
         .questions = alone ? 1 : hunt->ledger->series_count * (hunt->source.hosts ? hosts : 1),
         .launches_per_build = hunt->costs.build_seconds / hunt->costs.launch_seconds,
-        .thorough = !leg->brief,
+        .thorough = leg->thorough,
         .brief = leg->brief,
     };
 }

@@ -22,7 +22,7 @@ struct leg {
     struct steps_prior prior;
     double direction;
     double origin, extent;
-    bool brief;                    /* Another host has had the launches for a fine bound. */
+    bool thorough, brief;          /* As in ends_question. */
     const struct tails_rule *rule; /* If the hunt is after a share of slow launches. */
 
     struct arena arena;

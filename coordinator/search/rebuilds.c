@@ -13,9 +13,10 @@
 #define MAX_BUILDS_FOR_OFFSETS 4
 
 /* If the build at a step is odd, the true step lies at one of the commits between it and the next
- * build that agrees with it. With one build in a thousand odd, up to this many such commits leave
- * the chance that naming takes. */
-#define MAX_WITNESS_DISTANCE 4.5
+ * build that agrees with it. With one build in 2,000 odd by just the step's size, up to this many
+ * such commits leave the chance that naming takes. */
+#define MAX_WITNESS_DISTANCE 8.5
+#define SAME_LEVEL_ERRORS 3
 
 bool rebuilds_are_cheap(const struct choice_costs *costs)
 {
@@ -154,6 +155,7 @@ struct side {
     const struct ledger_builds *builds;
     struct witness *witnesses; /* Nearest first. They include the side's newest build. */
     size_t count, capacity;
+    bool fleeting; /* Further on, the step is undone, as that of a few odd builds would be. */
     const struct ledger_commit *unmeasured; /* Built nearby, so that a launch would make one. */
 };
 
@@ -161,6 +163,15 @@ static bool measures_like(const struct leg *leg, size_t artifact, size_t node, d
 {
     size_t point = survey_point_of(&leg->survey, artifact);
     return point != SIZE_MAX && fabs(leg->fit.level[point] - leg->fit.level[node]) < fabs(size) / 2;
+}
+
+/* An odd build that stands beside the true step is seldom off by just that step's size. */
+static bool measures_the_same(const struct leg *leg, size_t artifact, size_t node)
+{
+    size_t point = survey_point_of(&leg->survey, artifact);
+    double spread = hypot(fit_point_error(&leg->fit, node, point),
+                          M_SQRT2 * offsets_typical(&leg->steps.learned));
+    return fabs(leg->fit.level[point] - leg->fit.level[node]) <= SAME_LEVEL_ERRORS * spread;
 }
 
 /* Walks away from the step, as far as the builds stay at the side's level. */
@@ -187,7 +198,13 @@ static struct side find_side(const struct leg *leg, size_t gap, double size, boo
             continue;
         }
         if (!measures_like(leg, builds->artifact, gap + after, size)) {
+            double change = leg->fit.level[survey_point_of(survey, builds->artifact)] -
+                            leg->fit.level[gap + after];
+            side.fleeting = (change * size < 0) == after;
             break;
+        }
+        if (position != side.position && !measures_the_same(leg, builds->artifact, gap + after)) {
+            continue;
         }
         for (size_t i = 0; i < builds->count; i++) {
             /* Had the job that made both builds found them to disagree, neither would be cached. */
@@ -203,13 +220,14 @@ static struct side find_side(const struct leg *leg, size_t gap, double size, boo
     return side;
 }
 
-/* How far off the true step could be, if the side's newest build is odd. */
-static double distance_if_odd(const struct leg *leg, const struct side *side)
+/* How far off the true step could be, if the side's nearest `odd` builds are odd. */
+static double distance_if_odd(const struct leg *leg, const struct side *side, size_t odd)
 {
     /* The end of a side line agrees with the step that led into it. */
     bool entered =
         leg->line->outer && (side->position == 0 || side->position == leg->line->count - 1);
-    return fmin(side->count > 1 ? side->witnesses[1].distance : INFINITY, entered ? 1 : INFINITY);
+    return fmin(side->count > odd ? side->witnesses[odd].distance : INFINITY,
+                entered ? 1 : INFINITY);
 }
 
 /* Likewise, if something outside changed after all builds of the `earlier` side were made. */
@@ -248,7 +266,9 @@ static const struct side *doubted_side(const struct leg *leg, const struct side 
         }
     }
     for (size_t i = 0; i < 2; i++) {
-        if (distance_if_odd(leg, &sides[i]) > limit) {
+        /* Each restart has shown that odd builds are common here. */
+        if (distance_if_odd(leg, &sides[i], 1) > (sides[i].fleeting ? 0 : limit) ||
+            distance_if_odd(leg, &sides[i], 1 + hunt->options->restarts) > MAX_WITNESS_DISTANCE) {
             return &sides[i];
         }
     }
@@ -272,6 +292,12 @@ struct rebuilds_check rebuilds_check_step(const struct leg *leg, size_t gap, dou
 {
     struct rebuilds_check check = {.state = REBUILDS_PASSED};
     if (leg->hunt->options->checkout_only) {
+        return check;
+    }
+    /* Another series has vouched for these builds. */
+    const struct ledger_commit *commit = leg->line->commits[survey_gap_high(&leg->survey, gap)];
+    if (commit->support != SEARCH_SUPPORT_NONE) {
+        check.support = commit->support;
         return check;
     }
     struct side sides[] = {find_side(leg, gap, size, false), find_side(leg, gap, size, true)};

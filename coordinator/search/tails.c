@@ -17,7 +17,7 @@
 #define SHARE_TO_EXCLUDE 0.2
 /* If that share is slow, so many launches in a row are ordinary once in 2,000 times. */
 #define LAUNCHES_TO_EXCLUDE 34
-#define ODDS_TO_EXCLUDE 0.005
+#define ODDS_TO_EXCLUDE 0.02
 /* With this many slow launches seen, the bound on the mean has allowed for them. */
 #define SLOW_LAUNCHES_TO_TRUST_MEAN 10
 #define MEAN_RISK 0.05

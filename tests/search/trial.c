@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -57,8 +58,27 @@ void trial_restart(struct trial *trial)
     }
 }
 
+static void print_fact(const struct trial_fact *fact)
+{
+    if (fact->build.commit) {
+        printf("build %s: %s\n", fact->build.commit, fact->build.hash ? fact->build.hash : "fails");
+    } else if (fact->block.launch_count) {
+        printf("  %s on %s:", fact->block.purpose == SEARCH_PURPOSE_SEARCH ? "run" : "confirm",
+               fact->block.host);
+        for (size_t i = 0; i < fact->block.launch_count; i++) {
+            const struct search_launch *launch = &fact->block.launches[i];
+            printf(" %s=%.0f", launch->commit,
+                   launch->timed_out ? INFINITY : launch->values[launch->value_count - 1]);
+        }
+        printf("\n");
+    }
+}
+
 static void record(struct trial *trial, struct trial_fact fact)
 {
+    if (trial->prints) {
+        print_fact(&fact);
+    }
     *MEMORY_APPEND(trial->facts, trial->fact_count, trial->fact_capacity) = fact;
     if (trial->search) {
         tell(trial, &fact);
@@ -151,7 +171,11 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
                          : random_below(&world->random, machine_count(trial));
     size_t count = wish->commit_count;
     /* Real machines wander, which makes a long block of one build worthless. */
-    assert(count <= MAX_LAUNCHES_ALONE || wish->commits[0] != wish->commits[1]);
+    size_t alone = 0;
+    while (alone < count && wish->commits[alone] == wish->commits[0]) {
+        alone++;
+    }
+    assert(alone <= MAX_LAUNCHES_ALONE || trial->has_timed_out);
     if (random_unit(&world->random) < trial->cut_chance) {
         count = random_below(&world->random, count);
     }
@@ -166,6 +190,7 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
     }
     record(trial, (struct trial_fact){.block = block});
     if (timed_out) {
+        trial->has_timed_out = true;
         record(trial, (struct trial_fact){.timed_out = timed_out});
     }
 }

@@ -16,12 +16,14 @@ struct trial {
     bool one_machine;  /* Every block goes to the same machine, rather than to any. */
     double cut_chance; /* That a block ends early. */
     bool higher_is_better;
+    bool prints; /* Each build and block. */
     double (*distort)(double value, size_t commit, size_t series);
 
     struct search *search;
     struct arena arena;
     struct trial_fact *facts;
     size_t fact_count, fact_capacity;
+    bool has_timed_out;
     size_t build_rounds, builds_recorded;
 };
 

@@ -269,7 +269,7 @@ const struct world_build *world_build(struct world *world, size_t commit, bool c
         build->offset += log1p(scenario->world_step);
     }
     if (scenario->odd_builds > 0 && random_unit(&world->random) < scenario->odd_builds) {
-        build->offset += log1p(WORLD_MISHAP);
+        build->offset += log1p(uniform(world, 0.1, 0.5));
     }
     if (scenario->build_spread > 0) {
         build->offset += scenario->build_spread * noise_normal(&world->random);

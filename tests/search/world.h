@@ -9,7 +9,6 @@
 #define WORLD_MAX_MACHINES 8
 #define WORLD_MAX_SIDES 200
 #define WORLD_SIDE_COMMITS 1200
-#define WORLD_MISHAP 0.25
 
 enum world_noise {
     WORLD_NORMAL,
@@ -33,7 +32,7 @@ struct scenario {
     double build_cost;             /* 20, in launches of one series. */
     size_t slack;                  /* 1: how many commits a right answer may list. */
     enum world_noise noise;
-    double odd_builds;   /* The share of builds that come out slow by WORLD_MISHAP. */
+    double odd_builds;   /* The share of builds that come out 10 to 50 % slow. */
     double build_spread; /* From one build of a commit to the next. */
     double world_step;   /* A tool changes during the job, and later builds are so much slower. */
     double slow_share;   /* If not 0, the steps show only in this share of launches, */

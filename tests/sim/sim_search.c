@@ -1,8 +1,21 @@
-/* Scores the search on simulated regressions: sim_search TRIALS FIRST_SEED [SCENARIO ...] */
+/* Scores the search on simulated regressions: sim_search TRIALS FIRST_SEED [SCENARIO ...]
+ * A single trial is printed in full. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/search/scenarios.h"
+
+static void print_verdict(struct trial *trial)
+{
+    const struct search_verdict *verdict = search_verdict(trial->search);
+    printf("status %d; the first culprit is %zu\n", verdict->status, trial->world.culprits[0]);
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        const struct search_culprit *culprit = &verdict->culprits[i];
+        printf("  %s..%s: ratio %.3f, reason %d, support %d%s\n", culprit->before, culprit->after,
+               culprit->effects->ratio, culprit->reason, culprit->support,
+               culprit->sought ? "" : ", not sought");
+    }
+}
 
 static void score_scenario(const struct scenario *scenario, size_t trials, uint64_t first_seed)
 {
@@ -11,7 +24,11 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         struct trial trial;
         trial_init(&trial, scenario, seed);
         trial.one_machine = seed % 2;
+        trial.prints = trials == 1;
         struct trial_score score = trial_judge(&trial);
+        if (trial.prints) {
+            print_verdict(&trial);
+        }
         sum.right += score.right;
         sum.wrong += score.wrong;
         sum.missed += score.missed;
