@@ -6,11 +6,15 @@
 
 /* A round is planned to show the step at this many standard errors. */
 #define PLANNED_SCORE 3.0
-#define MIN_PAIRS 2
+/* Fewer could all agree by luck, where only some of the launches after a step are slow. Counts that
+ * never varied give no other hint of that. */
+#define MIN_PAIRS 3
+#define MIN_EXACT_PAIRS 4
 #define MAX_PAIRS_IN_BLOCK 60
 /* Where launches are cheap, this share of one build's time buys a tighter interval. */
 #define BUILD_SHARE_FOR_INTERVAL 0.25
 #define MAX_PAIRS_FOR_INTERVAL 16
+#define LAGGING_PARENT_RISK 0.0005
 #define ALL_SLOW_RISK 0.01
 /* About one standard error of the share of comparisons won, for a single pair. */
 #define PLAIN_LEAD 0.4
@@ -22,13 +26,14 @@
 static size_t fewest_pairs(const struct fit *fit)
 {
     double pairs = fit->slow_share > 0 ? ceil(log(ALL_SLOW_RISK) / log(fit->slow_share)) : 0;
-    return (size_t)fmin(fmax(pairs, MIN_PAIRS), MAX_PAIRS_FOR_INTERVAL);
+    return (size_t)fmin(fmax(pairs, fit->exact ? MIN_EXACT_PAIRS : MIN_PAIRS),
+                        MAX_PAIRS_FOR_INTERVAL);
 }
 
 static size_t planned_pairs(const struct leg *leg, double size)
 {
     if (leg->fit.exact) {
-        return MIN_PAIRS;
+        return MIN_EXACT_PAIRS;
     }
     const struct choice_costs *costs = &leg->hunt->costs;
     double needed = 2 * PLANNED_SCORE * PLANNED_SCORE * leg->fit.launch_variance / (size * size);
@@ -75,7 +80,10 @@ struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
     struct effect *effect = &confirm.effect;
     *effect = effect_confirmed(&leg->survey, &leg->fit, effect->before, effect->after);
     double shown = size > 0 ? effect->size : -effect->size;
-    double margin = effect->pairs ? effect_margin(effect, EFFECT_INTERVAL_RISK) : INFINITY;
+    /* A parent that has slow launches itself is more likely past the step than before a second. */
+    bool parent_lags = leg->rule && leg->fit.level[gap] > leg->fit.level[0] + 1e-9;
+    double risk = parent_lags ? LAGGING_PARENT_RISK : EFFECT_INTERVAL_RISK;
+    double margin = effect->pairs ? effect_margin(effect, risk) : INFINITY;
     size_t planned = planned_pairs(leg, size);
     /* A commit that shows only a sliver of the step leaves the rest to others, or to a stale build.
      */

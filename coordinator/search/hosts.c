@@ -14,7 +14,7 @@ struct host {
     enum leg_state state;
     struct need need;
     struct effect effect;
-    bool in_share;
+    bool in_share, looks_intermittent;
     double ruled_out;
 };
 
@@ -42,6 +42,7 @@ static void judge(const struct hunt *hunt, const bool *chosen, const struct host
     host->need = leg.need;
     host->effect = leg.ends.effect;
     host->in_share = leg.rule != NULL;
+    host->looks_intermittent = leg.fitted && tails_look_intermittent(&leg.ends.tails);
     host->ruled_out = leg.ends.ruled_out;
     leg_clear(&leg);
 }
@@ -89,7 +90,10 @@ struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
     const struct ledger *ledger = hunt->ledger;
     const struct ledger_series *series = hunt->source.series;
     size_t count = ledger->host_numbers.count;
-    if (count <= 1 || series->sample_count == 0) {
+    const struct line *range = &hunt->lines->range;
+    bool same_bytes = ledger_builds_of(ledger, range->commits[0])->artifact ==
+                      ledger_builds_of(ledger, range->commits[range->count - 1])->artifact;
+    if (count <= 1 || series->sample_count == 0 || same_bytes) {
         return (struct hosts){0};
     }
     struct arena scratch = {0};
@@ -99,11 +103,13 @@ struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
         current = ledger->launches[series->samples[i].launch].host;
         all[current].latest = i + 1;
     }
+    struct hosts hosts = {0};
     size_t anchor = SIZE_MAX;
     bool any_alike = false;
     for (size_t i = 0; i < count; i++) {
         judge(hunt, only(&scratch, count, i), NULL, &all[i]);
         any_alike |= all[i].state == LEG_ALIKE;
+        hosts.intermittent |= all[i].looks_intermittent && all[i].state != LEG_NARROWING;
         if (all[i].state == LEG_NARROWING &&
             (anchor == SIZE_MAX || all[i].latest > all[anchor].latest)) {
             anchor = i;
@@ -111,7 +117,6 @@ struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
     }
     bool shows = anchor != SIZE_MAX;
 
-    struct hosts hosts = {0};
     bool *chosen = only(&findings->arena, count, shows ? anchor : current);
     size_t untried = SIZE_MAX;
     findings->hosts = ARENA_ARRAY(&findings->arena, struct search_host, count);

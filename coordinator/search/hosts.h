@@ -11,6 +11,7 @@ struct hosts {
     struct need urgent; /* To be met in place of the hunt's own need, if it has one. */
     struct need last;   /* To be met once it has none. */
     struct need place;  /* Only says where the hunt's own blocks are to run. */
+    bool intermittent;  /* On another host, some of the compare's launches were slow. */
     double ruled_out;   /* The coarsest bound of the hosts on which the ends are alike. */
 };
 

@@ -375,6 +375,7 @@ void hunt_run(const struct hunt *given, struct hunt_entry *bookmark, struct find
     struct hunt hunt = *given;
     hunt.source.hosts = hosts.chosen;
     struct leg leg = leg_of_range(&hunt);
+    leg.intermittent_elsewhere = hosts.intermittent;
     leg_study(&leg);
 
     struct walker walker = {.findings = findings};

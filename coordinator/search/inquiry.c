@@ -218,8 +218,7 @@ struct need inquiry_closing_need(const struct inquiry *inquiry)
     if (inquiry->options.checkout_only || !all_look_alike(inquiry)) {
         return need;
     }
-    /* A baseline that came out slow, or a world that got faster, shows as a change the other way.
-     */
+    /* An odd build of an end, or a world that got faster, may show as a change the other way. */
     enum search_change opposite =
         inquiry->options.improvements ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT;
     size_t reversed = 0;
@@ -234,8 +233,7 @@ struct need inquiry_closing_need(const struct inquiry *inquiry)
         if (builds->count == 0 || builds->failures >= REBUILDS_MAX_FAILURES) {
             continue;
         }
-        bool may_be_odd =
-            builds->count == 1 && !compare && (reversed || rebuilds_are_cheap(&costs));
+        bool may_be_odd = builds->count == 1 && (reversed || rebuilds_are_cheap(&costs));
         if (may_be_odd || builds->made[builds->count - 1].stale) {
             need.commits[need.count++] = end_of(inquiry, compare);
         }

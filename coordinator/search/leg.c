@@ -195,15 +195,16 @@ void leg_judge_ends(struct leg *leg)
     }
 }
 
-/* Builds after the first step have had launches as fast as the baseline's, so the compare's first
- * few launches may all have been slow by chance. */
+/* Builds at or after the first step have had launches as fast as the baseline's, so the compare's
+ * first few launches may all have been slow by chance. */
 static bool may_be_intermittent(const struct leg *leg)
 {
     const struct beam_set *best = &leg->steps.answers[0]->set;
     return !leg->line->outer && !leg->rule && leg->direction > 0 &&
            leg->ends.tails.worse.launches < LAUNCHES_TO_SEE_MIXTURE &&
-           tails_look_intermittent_from(&leg->ends.tails, &leg->survey,
-                                        best->count ? best->gaps[0] + 1U : 1);
+           (leg->intermittent_elsewhere ||
+            tails_look_intermittent_from(&leg->ends.tails, &leg->survey,
+                                         best->count && best->gaps[0] > 0 ? best->gaps[0] : 1));
 }
 
 void leg_study(struct leg *leg)

@@ -23,6 +23,7 @@ struct leg {
     double direction;
     double origin, extent;
     bool thorough, brief;          /* As in ends_question. */
+    bool intermittent_elsewhere;   /* Another host has had slow and ordinary launches. */
     const struct tails_rule *rule; /* If the hunt is after a share of slow launches. */
 
     struct arena arena;

@@ -1,5 +1,7 @@
 #include "coordinator/search/line.h"
 
+#include <math.h>
+
 /* Prior weights beside an ordinary commit's 1. A suspect weighs this many whole lines. */
 #define UNLIKELY_WEIGHT 0.02
 #define SUSPECT_LINES 2.0
@@ -62,6 +64,7 @@ const struct line_inside *line_store_inside(struct line_store *store, struct led
             line->merge = commit;
             line->outer = outer;
             line->depth = outer->depth + 1;
+            store->side_halvings += log2((double)line->count) + 2;
         }
     }
     table_put(&store->insides, commit->id, inside);

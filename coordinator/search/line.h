@@ -35,6 +35,7 @@ struct line_store {
     struct line range;
     struct search_history history;
     struct table insides;
+    double side_halvings; /* What the side lines so far take to search, their ends included. */
     struct arena arena;
 };
 

@@ -90,6 +90,9 @@ static double budget_of(const struct inquiry *inquiry)
     double bisections = BUDGET_BISECTIONS + BUDGET_BISECTIONS_PER_CULPRIT * inquiry->found_count;
     double builds = bisections * (log2(inquiry->lines.range.count) + 4) * sqrt(inquiry->width);
     double launches = BUDGET_LAUNCHES + BUDGET_LAUNCHES_PER_SERIES * ledger->series_count;
+    builds += BUDGET_BISECTIONS_PER_CULPRIT * inquiry->lines.side_halvings;
+    launches +=
+        BUDGET_BISECTIONS_PER_CULPRIT * USUAL_LAUNCHES_PER_HALVING * inquiry->lines.side_halvings;
     return builds * ledger_build_seconds(ledger) + launches * ledger_launch_seconds(ledger) +
            ledger->unusable_seconds;
 }

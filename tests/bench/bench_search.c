@@ -1,4 +1,5 @@
 /* How long the search takes to decide, and how that grows with commits and series. */
+#include <math.h>
 #include <time.h>
 
 #include "tests/search/scenarios.h"
@@ -26,7 +27,8 @@ static void add_pair(struct trial *trial, size_t number)
         size_t build = i ? number % BUILDS : random_below(&world->random, BUILDS);
         size_t commit = build * world->scenario.commits / (BUILDS - 1);
         values[i] = world_run(world, machine, commit, 0);
-        launches[i] = (struct search_launch){world->history[commit].id, 1, &values[i], 1};
+        launches[i] = (struct search_launch){
+            world->history[commit].id, world->commits[commit].clean.hash, false, 1, &values[i], 1};
     }
     search_add_block(trial->search, &(struct search_block){machine, .tag = 1, .launches = launches,
                                                            .launch_count = 2});
@@ -80,6 +82,27 @@ static struct bill whole_search(size_t commits, size_t series)
     return bill;
 }
 
+/* Each merge lies on the branch of the one before, and the culprit on the last branch. */
+static double nested_merges_seconds(void)
+{
+    struct trial trial;
+    trial_init(&trial, &(struct scenario){.sigma = 0.02, .commits = 2, .unreported = true}, 1);
+    struct world *world = &trial.world;
+    world_slow(world, 2, 2, 0.3);
+    size_t merge = 2;
+    for (size_t depth = 0, base = 0; depth < WORLD_MAX_SIDES; depth++) {
+        size_t first = world_add_side(world, merge, base, 3);
+        merge = first + 2;
+        base = first;
+        world_slow(world, merge, merge, 0.3);
+    }
+    double start = cpu_ms();
+    const struct search_verdict *verdict = trial_finish(&trial);
+    bool right = verdict->culprit_count == 1 && world_commit_of(verdict->culprits->after) == merge;
+    trial_clear(&trial);
+    return right ? (cpu_ms() - start) / 1000 : INFINITY;
+}
+
 int main(void)
 {
     figure_at_most("search decision, 60 builds and 2,000 launches", decision_ms(),
@@ -97,5 +120,6 @@ int main(void)
     figure_at_most("lab time, 1,000 benchmarks over 100", large.lab / small.lab, GROWTH_TARGET,
                    "times");
     figure_note("search CPU, a whole job of 1,000 benchmarks", large.cpu_ms / 3000, "s");
+    figure_at_most("search CPU, 200 nested merges", nested_merges_seconds(), 20, "s");
     return figure_exit_code();
 }

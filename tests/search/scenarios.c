@@ -59,6 +59,7 @@ const struct scenario SCENARIOS[SCENARIOS_COUNT] = {
      .unreported = true},
     {"builds-differ-step", {0.40}, .sigma = 0.01, .build_spread = 0.04, .commits = 6, .slack = 6},
     {"rare-slow-mode", {1.0}, .sigma = 0.02, .slow_share = 0.2, .unreported = true},
+    {"often-slow", {1.0}, .slow_share = 0.6, .commits = 30},
     {"rare-hang", {1.0}, .sigma = 0.02, .hang_share = 0.3, .commits = 40, .unreported = true},
     {"mixed-pool", {0.25}, .sigma = 0.02, .showing = 2, .unreported = true},
 };

@@ -4,7 +4,7 @@
 
 #include "tests/search/trial.h"
 
-#define SCENARIOS_COUNT 44
+#define SCENARIOS_COUNT 45
 
 extern const struct scenario SCENARIOS[SCENARIOS_COUNT];
 

@@ -176,9 +176,12 @@ TEST(the_builds_of_an_earlier_job_are_enough_for_the_next)
     one_step(&first, 1, 0.2);
     one_step(&second, 2, 0.2);
     trial_finish(&first);
-    for (size_t i = 0; i <= 200; i++) {
-        if (first.world.commits[i].clean.hash[0]) {
-            trial_cache(&second, i);
+    for (size_t number = 0; number < first.world.builds; number++) {
+        for (size_t i = 0; i <= 200; i++) {
+            const struct world_build *build = &first.world.commits[i].clean;
+            if (build->hash[0] && build->number == number) {
+                trial_cache(&second, i);
+            }
         }
     }
     expect_only(&second, GUILTY);

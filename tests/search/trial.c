@@ -211,7 +211,8 @@ bool trial_round(struct trial *trial)
     bool finished = decision->progress.stage == SEARCH_STAGE_FINISHED;
     assert(finished == (decision->wish_count == 0) && decision->wish_count <= trial->width);
     assert(decision->progress.fraction_done >= 0 && decision->progress.fraction_done <= 1);
-    trial->build_rounds += !finished && decision->wishes[0].kind == SEARCH_WISH_BUILD;
+    trial->build_rounds += !finished && decision->wishes[0].kind == SEARCH_WISH_BUILD &&
+                           decision->progress.stage != SEARCH_STAGE_CONFIRMING;
     for (size_t i = 0; i < decision->wish_count; i++) {
         const struct search_wish *wish = &decision->wishes[i];
         if (wish->kind == SEARCH_WISH_BUILD) {

@@ -24,7 +24,8 @@ struct trial {
     struct trial_fact *facts;
     size_t fact_count, fact_capacity;
     bool has_timed_out;
-    size_t build_rounds, builds_recorded;
+    size_t build_rounds; /* Without those that only confirm a step. */
+    size_t builds_recorded;
 };
 
 void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed);

@@ -265,7 +265,8 @@ const struct world_build *world_build(struct world *world, size_t commit, bool c
     struct world_commit *source = &world->commits[commit];
     struct world_build *build = clean ? &source->clean : &source->incremental;
     build->offset = clean ? 0 : log1p(source->stale);
-    if (world->builds++ >= world->tool_changes_at) {
+    build->number = world->builds++;
+    if (build->number >= world->tool_changes_at) {
         build->offset += log1p(scenario->world_step);
     }
     if (scenario->odd_builds > 0 && random_unit(&world->random) < scenario->odd_builds) {

@@ -44,6 +44,7 @@ struct scenario {
 
 struct world_build {
     char hash[48]; /* Empty until it is made. */
+    size_t number; /* How many were made before it. */
     double offset; /* What it adds to its commit's level. */
 };
 

@@ -32,9 +32,9 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         sum.right += score.right;
         sum.wrong += score.wrong;
         sum.missed += score.missed;
-        if (score.wrong + score.missed > 0) {
+        if (score.right < 1) {
             fprintf(stderr, "%s: seed %zu is %s\n", scenario->name, (size_t)seed,
-                    score.wrong > 0 ? "wrong" : "missed");
+                    score.wrong > 0 ? "wrong" : "not right");
         }
         sum.builds += score.builds;
         sum.runs += score.runs;
