@@ -204,11 +204,12 @@ static void explain_stop(const struct turn *turn, const struct search_culprit *c
     }
 }
 
-static bool changes_share(const struct search_culprit *culprit)
+/* Whether the change is in how many launches are slow, and leaves some as they were. */
+static bool changes_share(const struct doc *entry)
 {
-    const struct search_effect *effect = culprit->effects;
-    return culprit->effect_count > 0 && effect->slow_before + effect->slow_after > 0 &&
-           fabs(effect->slow_after - effect->slow_before) < 1;
+    const struct doc *effect = doc_at(doc_get(entry, "effects"), 0);
+    double change = doc_number(effect, "slow_after", 0) - doc_number(effect, "slow_before", 0);
+    return change != 0 && fabs(change) < 1;
 }
 
 static void explain_commit(struct turn *turn, const struct search_culprit *culprit,
@@ -225,11 +226,12 @@ static void explain_commit(struct turn *turn, const struct search_culprit *culpr
                       "it does not explain the %s. ",
                       short_id(turn, culprit->undoes).text, thing_sought(turn));
     }
-    if (changes_share(culprit)) {
-        buffer_format(&text, "With it, %.0f%% of launches %s, against %.0f%% before.%s ",
-                      100 * culprit->effects->slow_after,
+    if (changes_share(entry)) {
+        const struct doc *effect = doc_at(doc_get(entry, "effects"), 0);
+        buffer_format(&text, "With it, about %.0f%% of launches %s, against %.0f%% before.%s ",
+                      100 * doc_number(effect, "slow_after", 0),
                       culprit->timeouts ? "time out" : "are worse than usual",
-                      100 * culprit->effects->slow_before,
+                      100 * doc_number(effect, "slow_before", 0),
                       culprit->timeouts ? "" : " The values are means.");
     }
     if (text.size > 0) {
@@ -278,8 +280,9 @@ void ending_explain_culprit(struct turn *turn, const struct search_verdict *verd
 static char *describe_effects(const struct turn *turn, const struct search_culprit *culprit)
 {
     if (culprit->timeouts) {
-        return text_format("the benchmark time out%s",
-                           changes_share(culprit) ? " in some launches" : "");
+        return text_format(
+            "the benchmark time out%s",
+            changes_share(doc_at(doc_get(turn->report, "culprits"), 0)) ? " in some launches" : "");
     }
     const struct catalog *catalog = &turn->pools->catalog;
     bool worse = !seeks_improvements(turn);

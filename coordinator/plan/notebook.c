@@ -302,6 +302,8 @@ static void learn_launch(struct notebook *notebook, const struct doc *launch,
             standing_copy(standing, is_clean(notebook, launch), doc_integer(launch, "copy", 0)),
         .seconds = doc_number(launch, "seconds", 0),
     };
+    standing->starts++;
+    standing->timeouts += trouble_of(launch) == TROUBLE_TIMES_OUT;
     if (!doc_text_is(launch, "status", "ok")) {
         if (sample.build && trouble_of(launch) == TROUBLE_TIMES_OUT) {
             block->timeout = sample;

@@ -67,7 +67,9 @@ void standing_give_up(struct standing *standing, enum trouble trouble, const str
 
 bool standing_has_had_its_tries(const struct standing *standing)
 {
-    return standing->failures_in_a_row >= (standing->measured ? TRIES_ONCE_IT_RAN : TRIES) ||
+    bool hangs_sometimes = standing->timeouts > 0 && standing->starts > standing->failures;
+    bool ran = standing->measured || hangs_sometimes;
+    return standing->failures_in_a_row >= (ran ? TRIES_ONCE_IT_RAN : TRIES) ||
            (standing->failures >= MANY_FAILURES &&
             standing->successes < standing->failures * SUCCESSES_FOR_EACH_FAILURE);
 }

@@ -48,6 +48,7 @@ struct standing {
     bool launched;  /* A launch that counts has ended well. */
     bool measured;  /* And gave a value. */
     size_t successes, failures, failures_in_a_row; /* Of launches. */
+    size_t starts, timeouts;                       /* Of all launches, warm-ups too. */
     enum trouble trouble;                          /* Set when it is given up, */
     char *reason, *log;                            /* with the agent's words. */
     struct doc *diagnosis;

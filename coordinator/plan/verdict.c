@@ -36,13 +36,25 @@ static void set_numbers(struct doc *map, const char *key, const double *numbers,
     }
 }
 
-static void set_effects(struct doc *entry, const struct catalog *catalog,
+static double timeout_share(struct notebook *notebook, const char *commit)
+{
+    const struct standing *standing = notebook_standing(notebook, commit);
+    return standing->starts ? (double)standing->timeouts / (double)standing->starts : 0;
+}
+
+static void set_effects(struct doc *entry, struct notebook *notebook,
                         const struct search_culprit *culprit)
 {
+    const struct catalog *catalog = &notebook->catalog;
     struct doc *effects = doc_set_list(entry, "effects");
     for (size_t i = 0; i < culprit->effect_count; i++) {
         const struct search_effect *found = &culprit->effects[i];
         struct doc *effect = add_effect(effects, catalog, found);
+        /* The search hears of a warm-up only if it times out, so its shares are too high. */
+        if (culprit->timeouts) {
+            doc_set_number(effect, "slow_before", timeout_share(notebook, culprit->before));
+            doc_set_number(effect, "slow_after", timeout_share(notebook, culprit->after));
+        }
         if (i < EFFECTS_WITH_SAMPLES && found->before_samples && found->after_samples) {
             struct doc *samples = doc_set_map(effect, "samples");
             set_numbers(samples, "before", found->before_samples, found->before_count);
@@ -163,7 +175,7 @@ void verdict_report(struct turn *turn, const struct search_verdict *verdict, siz
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         struct doc *entry = new_culprit(turn->history, culprit);
-        set_effects(entry, catalog, culprit);
+        set_effects(entry, turn->pools, culprit);
         ending_explain_culprit(turn, verdict, culprit, openings, entry);
         doc_add_take(culprits, entry);
     }

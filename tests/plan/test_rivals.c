@@ -218,6 +218,10 @@ TEST_ROUNDS(launches_that_hang_only_sometimes_lead_to_their_commit, 6)
     const struct doc *report = find_the_culprit(
         &(struct rehearsal){.launch = hang_sometimes, .noise = 0.01, .random = {_i}});
     ASSERT_CONTAINS(doc_text(report, "verdict"), "time out");
+    const struct doc *effect =
+        doc_at(doc_get(doc_at(doc_get(report, "culprits"), 0), "effects"), 0);
+    ck_assert_double_eq(doc_number(effect, "slow_before", 1), 0);
+    ck_assert_double_gt(doc_number(effect, "slow_after", 0), 0.1);
 }
 
 static void slow_down_one_in_five(struct rehearsed_launch *launch)
