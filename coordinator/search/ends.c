@@ -127,12 +127,12 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     if (ends->effect.before == ends->effect.after) {
         return;
     }
-    /* Launches that lag by less than twice the change sought must be most launches to cause it. */
+    /* Launches that lag by less than the change sought cannot cause it, however many they are. */
     bool timeouts = survey->counts_timeouts;
     bool named = size_to_exclude(question) > 0 && !timeouts;
     struct tails *tails = &ends->tails;
     tails_init(tails, arena, survey, question->direction,
-               2 * (named ? size_to_hunt(question) : USUAL_SIZE_TO_RULE_OUT));
+               named ? size_to_hunt(question) : 2 * USUAL_SIZE_TO_RULE_OUT);
 
     bool intermittent = timeouts || (tails_look_intermittent(tails) &&
                                      log1p(tails->mean_change) > size_to_hunt(question));
