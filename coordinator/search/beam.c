@@ -8,9 +8,6 @@
 #include "coordinator/stats/matrix.h"
 #include "coordinator/stats/sample.h"
 
-/* Prior odds of a second step, and of each one after that. */
-#define SECOND_STEP_ODDS 0.12
-#define FURTHER_STEP_ODDS 0.3
 
 #define BEAM_WIDTH 3
 #define MAX_EXPANSIONS 160
@@ -79,10 +76,11 @@ static struct beam_set without_step(struct beam_set set, size_t step)
 /* The prior odds that the step of this number, counted from 1, brings. */
 static double step_odds(const struct beam_model *model, size_t number)
 {
+    const struct search_parameters *parameters = model->parameters;
     if (number == 1) {
         return model->first_step_odds;
     }
-    return number * (number == 2 ? SECOND_STEP_ODDS : FURTHER_STEP_ODDS);
+    return number * (number == 2 ? parameters->second_step_odds : parameters->further_step_odds);
 }
 
 /* Leaves L^-1 pull in `mean`, and gives the log of the precision's determinant. */

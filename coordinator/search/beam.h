@@ -19,6 +19,7 @@ struct beam_hypothesis {
 };
 
 struct beam_model {
+    const struct search_parameters *parameters;
     const struct offsets *offsets;
     size_t gap_count;
     const double *masses; /* Each gap's prior share of a step. */

@@ -2,10 +2,11 @@
 #ifndef COORDINATOR_SEARCH_CHOICE_H
 #define COORDINATOR_SEARCH_CHOICE_H
 
-#include "coordinator/search/need.h"
+#include "coordinator/search/findings.h"
 #include "coordinator/search/steps.h"
 
 struct choice_costs {
+    const struct search_parameters *parameters;
     double build_seconds, launch_seconds; /* Both positive. */
     size_t width;
 };

@@ -4,41 +4,18 @@
 
 #include "common/memory.h"
 
-#define FALSE_START_RISK 0.005
-#define DISMISSAL_RISK 0.005
-#define SMALLNESS_RISK 0.002
-/* Fewer launches may all have fallen into one mode of two. */
-#define PAIRS_TO_DISMISS 5
-#define PAIRS_TO_SEE_BOTH_MODES 12
-#define HIDDEN_SHARE 0.7
 /* Reports are rough: the true change is taken to be one of these shares of the reported one. It is
  * dismissed at these odds against no change, and hunted if it is plainly above the last share. */
 static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
-#define DISMISSAL_ODDS 0.007
-/* For one host of several. All are then judged together, at the full odds. */
-#define BRIEF_DISMISSAL_ODDS 0.05
-#define BRIEF_DISMISSAL_RISK 0.025
-#define EXPECTED_SHARE_TO_HUNT 0.5
-/* With nothing reported: the size to rule out, the least to hunt, and the pairs to spend. */
-#define USUAL_SIZE_TO_RULE_OUT 0.02
-#define USUAL_SIZE_TO_HUNT 0.001
-#define USUAL_PAIRS 40
-#define USUAL_PAIRS_IF_CHEAP 150
-#define BRIEF_PAIRS 12
-#define SUGGESTIVE_SCORE 2.0
-/* Each timeout takes long, and a hunt that starts falsely ends by itself. So does one that goes on.
- */
-#define LENIENT_START_RISK 0.02
-/* A share of slow launches that is not plain after so many launches is put down to chance. */
-#define LAUNCHES_TO_SHOW_SHARE 150
 
 static double size_to_hunt(const struct ends_question *question)
 {
+    const struct search_parameters *parameters = question->parameters;
     if (question->min_effect > 0) {
         return question->min_effect;
     }
-    return question->expected > 0 ? EXPECTED_SHARE_TO_HUNT * question->expected
-                                  : USUAL_SIZE_TO_HUNT;
+    return question->expected > 0 ? parameters->expected_share_to_search * question->expected
+                                  : parameters->usual_size_to_search;
 }
 
 static double odds_of_reported(const struct effect *effect, const struct ends_question *question)
@@ -56,20 +33,21 @@ static double odds_of_reported(const struct effect *effect, const struct ends_qu
 
 static bool is_ruled_out(const struct ends *ends, const struct ends_question *question)
 {
+    const struct search_parameters *parameters = question->parameters;
     if (question->expected > 0) {
         return ends->ruled_out < question->expected &&
                odds_of_reported(&ends->effect, question) <
-                   (question->brief ? BRIEF_DISMISSAL_ODDS : DISMISSAL_ODDS);
+                   (question->brief ? parameters->brief_dismissal_odds : parameters->dismissal_odds);
     }
     if (question->min_effect > 0) {
         return false;
     }
     double patience = question->brief
-                          ? BRIEF_PAIRS
-                          : fmin(USUAL_PAIRS + question->launches_per_build, USUAL_PAIRS_IF_CHEAP);
+                          ? parameters->brief_pairs
+                          : fmin(parameters->usual_pairs + question->launches_per_build, parameters->usual_pairs_if_cheap);
     bool suggestive =
-        question->direction * ends->effect.size > SUGGESTIVE_SCORE * ends->effect.error;
-    return (ends->ruled_out < USUAL_SIZE_TO_RULE_OUT && !suggestive) ||
+        question->direction * ends->effect.size > parameters->suggestive_score * ends->effect.error;
+    return (ends->ruled_out < parameters->usual_size_to_rule_out && !suggestive) ||
            ends->effect.pairs >= patience * (suggestive ? 3 : 1);
 }
 
@@ -77,17 +55,19 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
  * better end may have had hardly any others. */
 static bool may_be_hidden(const struct fit *fit, const struct ends_question *question, size_t pairs)
 {
-    double size = question->expected > 0 ? HIDDEN_SHARE * question->expected
-                                         : (SUGGESTIVE_SCORE + 1) * fit->plain_error;
+    const struct search_parameters *parameters = question->parameters;
+    double size = question->expected > 0 ? parameters->hidden_share * question->expected
+                                         : (parameters->suggestive_score + 1) * fit->plain_error;
     bool set_aside =
         fit->slow_share > 0 && question->direction * fit->plain_change + fit->plain_error > size;
     bool outrun = question->direction * fit->best_change > size;
-    return (set_aside && pairs < USUAL_PAIRS) || (outrun && pairs < PAIRS_TO_SEE_BOTH_MODES);
+    return (set_aside && pairs < parameters->usual_pairs) || (outrun && pairs < parameters->pairs_to_see_both_modes);
 }
 
 struct ends ends_judge(const struct survey *survey, const struct fit *fit,
                        const struct ends_question *question)
 {
+    const struct search_parameters *parameters = question->parameters;
     struct ends ends = {.effect = effect_between(survey, fit, 0, fit->count - 1)};
     if (ends.effect.before == ends.effect.after) {
         ends.effect.size = ends.effect.error = 0;
@@ -96,17 +76,17 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     }
     double change = question->direction * ends.effect.size;
     /* Values that never vary have no error, yet say nothing below their last digit. */
-    double finest = fmin(size_to_hunt(question), fmax(survey->quantum, USUAL_SIZE_TO_HUNT));
+    double finest = fmin(size_to_hunt(question), fmax(survey->quantum, parameters->usual_size_to_search));
     ends.ruled_out =
-        fmax(finest, change + effect_margin(&ends.effect, question->brief ? BRIEF_DISMISSAL_RISK
-                                                                          : DISMISSAL_RISK));
+        fmax(finest, change + effect_margin(&ends.effect, question->brief ? parameters->brief_dismissal_risk
+                                                                          : parameters->dismissal_risk));
     ends.clarity = change / sqrt(fit->launch_variance);
 
-    bool differ = change > effect_margin(&ends.effect, FALSE_START_RISK / question->questions);
+    bool differ = change > effect_margin(&ends.effect, parameters->false_start_risk / question->questions);
     ends.looks_small =
-        change + effect_margin(&ends.effect, SMALLNESS_RISK) < size_to_hunt(question);
+        change + effect_margin(&ends.effect, parameters->smallness_risk) < size_to_hunt(question);
     bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
-    bool enough = ends.effect.pairs >= (fit->exact ? 3 : PAIRS_TO_DISMISS) && !hidden;
+    bool enough = ends.effect.pairs >= (fit->exact ? 3 : parameters->pairs_to_dismiss) && !hidden;
     if (enough && (ends.looks_small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;
     } else if (differ && !ends.looks_small && ends.effect.pairs >= 2) {
@@ -124,6 +104,7 @@ static double size_to_exclude(const struct ends_question *question)
 void ends_count_slow_launches(struct ends *ends, struct arena *arena, const struct survey *survey,
                               const struct ends_question *question)
 {
+    const struct search_parameters *parameters = question->parameters;
     if (ends->effect.before == ends->effect.after) {
         return;
     }
@@ -132,13 +113,13 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     bool named = size_to_exclude(question) > 0 && !timeouts;
     struct tails *tails = &ends->tails;
     tails_init(tails, arena, survey, question->direction,
-               named ? size_to_hunt(question) : 2 * USUAL_SIZE_TO_RULE_OUT);
+               named ? size_to_hunt(question) : 2 * parameters->usual_size_to_rule_out);
 
     bool intermittent = timeouts || (tails_look_intermittent(tails) &&
                                      log1p(tails->mean_change) > size_to_hunt(question));
     double risk = timeouts || (survey->pursued && question->questions == 1)
-                      ? LENIENT_START_RISK
-                      : FALSE_START_RISK / (double)question->questions;
+                      ? parameters->lenient_start_risk
+                      : parameters->false_start_risk / (double)question->questions;
     if (intermittent && tails_p_value(tails) < risk) {
         ends->finding = ENDS_DIFFER_IN_SHARE;
         return;
@@ -150,7 +131,7 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
         return;
     }
     ends->looks_intermittent =
-        intermittent && !excluded && tails->worse.launches < LAUNCHES_TO_SHOW_SHARE;
+        intermittent && !excluded && tails->worse.launches < parameters->launches_to_show_share;
     if (ends->finding == ENDS_DIFFER && ends->looks_intermittent) {
         ends->finding = ENDS_UNCLEAR;
     }
@@ -164,7 +145,7 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     double mean_bound = log1p(fmax(0, tails->mean_bound));
     ends->ruled_out = fmax(ends->ruled_out, mean_bound);
     bool bounded = named ? mean_bound < size_to_exclude(question) : isfinite(mean_bound);
-    bool enough = excluded || tails->worse.launches >= LAUNCHES_TO_SHOW_SHARE;
+    bool enough = excluded || tails->worse.launches >= parameters->launches_to_show_share;
     if (!bounded || !enough) {
         ends->finding = ENDS_LOOK_ALIKE;
     }

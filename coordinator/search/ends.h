@@ -7,6 +7,7 @@
 
 /* Sizes are on the model's scale, positive, and 0 where none was given. */
 struct ends_question {
+    const struct search_parameters *parameters;
     double direction; /* 1 to look for what made it worse, -1 for better. */
     double expected, min_effect;
     size_t questions; /* Each series and each host is another chance of a false start. */

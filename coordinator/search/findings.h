@@ -3,7 +3,23 @@
 #define COORDINATOR_SEARCH_FINDINGS_H
 
 #include "coordinator/search/line.h"
-#include "coordinator/search/need.h"
+
+#define NEED_MAX_COMMITS 64
+/* The fewest rounds that say anything about the noise. */
+#define NEED_FIRST_ROUNDS 2
+
+/* What a search wants done next. Start from {0}, which asks for nothing. */
+struct need {
+    const struct ledger_commit *commits[NEED_MAX_COMMITS];
+    size_t count;
+    size_t rounds; /* Launches of each commit, in one block. 0: build them instead. */
+    bool clean;
+    bool restart; /* As in a wish. */
+    enum search_stage stage;
+    enum search_placement placement;
+    size_t hosts[SEARCH_MAX_HOSTS];
+    size_t host_count;
+};
 
 /* One step. Its candidates are a stretch of one line, and perhaps the merge of that line. */
 struct findings_step {
@@ -66,5 +82,12 @@ void findings_cancel_steps(struct findings *findings);
 
 /* An effect with no numbers. */
 struct search_effect findings_no_effect(size_t series, enum search_change change);
+
+/* Gathers the findings of all series into one verdict. `findings` has one entry for each series, or a single one for all where `timeouts` were hunted.
+ * The verdict's budget fields must be set; the rest is filled in, and borrows from the arena, the
+ * ledger and the findings. */
+void findings_gather(struct search_verdict *verdict, struct arena *arena,
+                    const struct ledger *ledger, const struct findings *findings, size_t count,
+                    bool timeouts);
 
 #endif

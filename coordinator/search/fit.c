@@ -17,13 +17,7 @@
 /* Rounding counts as this many squared quanta among the residuals. */
 #define ROUNDING_SQUARES 0.5
 
-#define FREEDOM_TO_LEARN_SHAPE 5
 #define SHAPE_ROUNDS 5
-/* Hard splits trim the ordinary launches' tail, and so flatter their variance. */
-#define TRIMMED_VARIANCE_DOUBT 1.15
-#define OUTLIER_DEVIATIONS 3.0
-/* Closer than this to the lower end, a level is doubted enough as it is. */
-#define RIVAL_ERRORS 2
 
 /* Variance gained over a build, in multiples of a launch's own, and how common each is. */
 static const double DRIFTS[] = {0, 0.15, 0.6, 3, 15, 100};
@@ -190,6 +184,7 @@ static bool choose_shape(struct fitter *fitter, struct arena *arena, struct mode
 /* Whatever the shape missed, such as a launch that was far too fast, loses its pull. */
 static void tame_outliers(struct fitter *fitter, double variance)
 {
+    const struct search_parameters *parameters = fitter->survey->parameters;
     bool any = false;
     levels_remove_machines(&fitter->levels, fitter->modes.values);
     for (size_t i = 0; i < fitter->survey->reading_count; i++) {
@@ -197,7 +192,7 @@ static void tame_outliers(struct fitter *fitter, double variance)
         double residual = fitter->modes.values[i] + reading->working - reading->value -
                           fitter->levels.level[reading->point];
         double excess = reading->weight * residual * residual /
-                        (OUTLIER_DEVIATIONS * OUTLIER_DEVIATIONS * variance);
+                        (parameters->outlier_deviations * parameters->outlier_deviations * variance);
         if (excess > 1) {
             reading->weight /= excess;
             any = true;
@@ -236,6 +231,7 @@ static double best_change(struct levels *levels, struct arena *arena)
 
 static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *arena)
 {
+    const struct search_parameters *parameters = fitter->survey->parameters;
     struct levels *levels = &fitter->levels;
     double drift = learn_drift(fitter);
     levels_fit(levels, drift);
@@ -244,7 +240,7 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
     fit->plain_error = fit_point_error(fit, 0, fit->count - 1);
     fit->best_change = best_change(levels, arena);
     fit->freedom = freedom_of(fitter);
-    if (levels->freedom < FREEDOM_TO_LEARN_SHAPE) {
+    if (levels->freedom < parameters->dof_to_learn_shape) {
         return;
     }
 
@@ -256,7 +252,7 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
         drift = learn_drift(fitter);
         levels_fit(levels, drift);
         fit->freedom--;
-        fit->variance = TRIMMED_VARIANCE_DOUBT * squares_of(fitter) / fit->freedom;
+        fit->variance = parameters->trimmed_variance_inflation * squares_of(fitter) / fit->freedom;
         fit->variance = shape.variance = fmax(fit->variance, fitter->floor);
         shape.slow_variance = fmax(shape.slow_variance, shape.variance);
         fit->launch_variance = fit->variance / (1 - shape.share * 0.8);
@@ -348,7 +344,7 @@ static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
     for (size_t node = 0; node < count; node++) {
         memcpy(row, &fit->precision[node * count], count * sizeof(double));
         double variance = 1 / fmax(row[node], LEVELS_RIDGE);
-        if (fit->level[node] - rival < RIVAL_ERRORS * sqrt(variance)) {
+        if (fit->level[node] - rival < fitter->survey->parameters->rival_errors * sqrt(variance)) {
             continue;
         }
         double extra =
@@ -365,6 +361,7 @@ void fit_init(struct fit *fit, struct arena *arena, struct survey *survey)
     struct fitter fitter = {.survey = survey, .floor = noise_floor(survey)};
     levels_init(&fitter.levels, arena, survey);
     *fit = (struct fit){
+.parameters = survey->parameters,
         .count = survey->node_count,
         .exact = !survey->share_variance && never_differs(survey, arena),
         .point_count = survey->point_count,

@@ -6,6 +6,7 @@
 #include "coordinator/search/survey.h"
 
 struct fit {
+    const struct search_parameters *parameters;
     size_t count;       /* Of nodes. */
     double *level;      /* Of every point, the nodes first. */
     double *precision;  /* The common height of the levels is free. */

@@ -4,10 +4,6 @@
 
 #include "coordinator/search/leg.h"
 
-/* The model has one size for each step, so hosts are used together only if they agree on the whole
- * change to within this factor, or to within so many standard errors. */
-#define AGREEMENT_FACTOR 1.3
-#define AGREEMENT_ERRORS 2
 
 struct host {
     size_t latest; /* The number of its last sample, plus 1; 0 if it has none. */
@@ -47,13 +43,13 @@ static void judge(const struct hunt *hunt, const bool *chosen, const struct host
     leg_clear(&leg);
 }
 
-static bool agree(const struct host *one, const struct host *other)
+static bool agree(const struct search_parameters *parameters, const struct host *one, const struct host *other)
 {
     double larger = fmax(fabs(one->effect.size), fabs(other->effect.size));
     double apart = fabs(one->effect.size - other->effect.size);
     return one->in_share == other->in_share &&
-           (apart < larger * (1 - 1 / AGREEMENT_FACTOR) ||
-            apart < AGREEMENT_ERRORS * hypot(one->effect.error, other->effect.error));
+           (apart < larger * (1 - 1 / parameters->host_agreement_factor) ||
+            apart < parameters->host_agreement_errors * hypot(one->effect.error, other->effect.error));
 }
 
 static struct need need_on(const struct host *all, size_t host, enum search_placement placement)
@@ -66,7 +62,7 @@ static struct need need_on(const struct host *all, size_t host, enum search_plac
 }
 
 /* Goes on with the host that showed the change last, and those that agree with it. */
-static void choose_showing(struct hosts *hosts, const struct host *all, size_t count, size_t anchor,
+static void choose_showing(struct hosts *hosts, const struct search_parameters *parameters, const struct host *all, size_t count, size_t anchor,
                            bool *chosen)
 {
     struct need *place = &hosts->place;
@@ -77,7 +73,7 @@ static void choose_showing(struct hosts *hosts, const struct host *all, size_t c
             place->placement = SEARCH_PLACE_ONLY;
         }
         if (all[i].state == LEG_NARROWING && i != anchor) {
-            chosen[i] = agree(&all[i], &all[anchor]);
+            chosen[i] = agree(parameters, &all[i], &all[anchor]);
             if (place->host_count < SEARCH_MAX_HOSTS) {
                 place->hosts[place->host_count++] = i;
             }
@@ -138,7 +134,7 @@ struct hosts hosts_choose(const struct hunt *hunt, struct findings *findings)
     }
     hosts.chosen = chosen;
     if (shows) {
-        choose_showing(&hosts, all, count, anchor, chosen);
+        choose_showing(&hosts, ledger->parameters, all, count, anchor, chosen);
     } else {
         hosts.place = need_on(all, current, SEARCH_PLACE_PREFERRED);
     }

@@ -2,14 +2,9 @@
 
 #include <math.h>
 
-#include "coordinator/search/confirm.h"
 #include "coordinator/search/hosts.h"
 #include "coordinator/search/rebuilds.h"
 
-/* Confirming launches count as evidence too, so they start before the model is sure. */
-#define CHANCE_TO_CONFIRM 0.9
-/* Offsets of this share of a step are what keeps it from being pinned. */
-#define TROUBLING_OFFSET_SHARE 0.1
 
 /* Above this depth of merges, studying every outer line again for each need costs too much. */
 #define BOOKMARK_DEPTH 4
@@ -81,7 +76,7 @@ static enum search_reason reason_for_range(const struct leg *leg, size_t first, 
     if (leg->state == LEG_NARROWING) {
         return SEARCH_REASON_UNFINISHED;
     }
-    bool troubling = offsets_typical(&leg->steps.learned) > TROUBLING_OFFSET_SHARE * fabs(size);
+    bool troubling = offsets_typical(&leg->steps.learned) > leg->parameters->troubling_offset_share * fabs(size);
     return troubling ? SEARCH_REASON_OFFSETS : SEARCH_REASON_BUDGET;
 }
 
@@ -104,7 +99,7 @@ static void add_range(const struct leg *leg, size_t index, struct findings *find
     /* While the hunt goes on, the range is where the step lies if there is one at all. */
     const struct steps_answer *best = leg->steps.answers[0];
     bool hopeful = leg->state == LEG_NARROWING && best->set.count == 1;
-    double wanted = STEPS_LIKELY * (hopeful ? 1 - leg->steps.chance_of_none : 1);
+    double wanted = leg->parameters->range_chance * (hopeful ? 1 - leg->steps.chance_of_none : 1);
     struct steps_span span;
     if (steps_span(&leg->steps, &leg->survey, index, wanted, &span)) {
         double size = best->sizes[index];
@@ -169,7 +164,7 @@ static bool has_new_step(const struct findings *findings, size_t known, bool sou
 
 static struct leg enter(const struct leg *outer, const struct hunt_entry *entry)
 {
-    return (struct leg){outer->hunt,   entry->line,   entry->prior,       entry->direction,
+    return (struct leg){outer->parameters, outer->hunt,   entry->line,   entry->prior,       entry->direction,
                         entry->origin, entry->extent, .rule = outer->rule};
 }
 
@@ -218,7 +213,7 @@ static void follow_step(const struct leg *leg, size_t index, struct walker *walk
     struct findings *findings = walker->findings;
     size_t gap = leg->steps.answers[0]->set.gaps[index];
     double size = leg->steps.answers[0]->sizes[index];
-    if (!is_one_commit(leg, gap) || leg->steps.in_gap[gap] < STEPS_SURE) {
+    if (!is_one_commit(leg, gap) || leg->steps.in_gap[gap] < leg->parameters->commit_chance) {
         add_range(leg, index, findings);
         return;
     }
@@ -239,7 +234,7 @@ static void confirm_early(struct leg *leg)
     const struct steps_answer *best = leg->steps.answers[0];
     for (size_t i = 0; i < best->set.count && !leg->need.count; i++) {
         size_t gap = best->set.gaps[i];
-        if (is_one_commit(leg, gap) && leg->steps.in_gap[gap] > CHANCE_TO_CONFIRM &&
+        if (is_one_commit(leg, gap) && leg->steps.in_gap[gap] > leg->parameters->chance_to_confirm &&
             !inside_of(leg, gap)->count) {
             struct confirm confirm = confirm_gap(leg, gap, best->sizes[i]);
             if (confirm.state == CONFIRM_WANTED && !confirm.effect.pairs && !confirm.need.clean) {

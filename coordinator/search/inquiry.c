@@ -9,8 +9,6 @@
 #define LEAST_SECONDS 1e-4
 #define UNTIMED_BUILD_LAUNCHES 20
 
-/* A change of this many deviations of one launch is no accident of a large suite. */
-#define PLAIN_CLARITY 2
 
 #define LARGE_SUITE 32
 #define FLOODED_SHARE 0.9
@@ -19,6 +17,7 @@ void inquiry_init(struct inquiry *inquiry, const struct search_history *history,
                   const struct search_options *options)
 {
     *inquiry = (struct inquiry){.options = *options, .width = 1};
+    inquiry->ledger.parameters = options->parameters ? options->parameters : &SEARCH_DEFAULTS;
     line_store_init(&inquiry->lines, &inquiry->ledger, history);
 }
 
@@ -47,7 +46,7 @@ static struct choice_costs costs_of(const struct inquiry *inquiry,
     double launch = fmax(LEAST_SECONDS, ledger_series_seconds(ledger, series));
     double build =
         ledger->timed_builds ? ledger_build_seconds(ledger) : UNTIMED_BUILD_LAUNCHES * launch;
-    return (struct choice_costs){fmax(LEAST_SECONDS, build), launch, inquiry->width};
+    return (struct choice_costs){ledger->parameters, fmax(LEAST_SECONDS, build), launch, inquiry->width};
 }
 
 static void share_culprits(struct inquiry *inquiry, const struct findings *findings)
@@ -224,7 +223,7 @@ struct need inquiry_closing_need(const struct inquiry *inquiry)
     size_t reversed = 0;
     for (size_t i = 0; i < inquiry->count; i++) {
         const struct findings *findings = &inquiry->findings[i];
-        reversed += findings->overall.change == opposite && findings->clarity < -PLAIN_CLARITY;
+        reversed += findings->overall.change == opposite && findings->clarity < -inquiry->ledger.parameters->plain_snr;
     }
     const struct ledger *ledger = &inquiry->ledger;
     struct choice_costs costs = costs_of(inquiry, &ledger->timeouts);

@@ -70,6 +70,7 @@ struct ledger_series {
 
 /* Start from {0}. */
 struct ledger {
+    const struct search_parameters *parameters;
     struct table commits, artifacts, builders, machines, host_numbers;
     struct ledger_host *hosts;
     size_t host_capacity;

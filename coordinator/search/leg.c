@@ -7,38 +7,14 @@
 #include "coordinator/stats/sample.h"
 #include "coordinator/stats/student.h"
 
-/* A little above what naming a commit takes, which is then rarely lost again while confirming. */
-#define SETTLED_CHANCE 0.997
-#define SCORE_TO_CARRY_ON 1.5
-/* Too few distinct builds to learn offsets from; see rebuilds_offsets. */
-#define SHORT_LINE_NODES 8
-#define SHORT_LINE_OFFSET_SHARE 0.125
-/* So many launches show whether the compare is slow always or only sometimes. */
-#define LAUNCHES_TO_SEE_MIXTURE 12
-/* The chances at which a further step is looked for, and at which there is taken to be none. */
-#define FURTHER_STEP_CHANCE 0.1
-#define NO_STEP_CHANCE 0.97
-#define NODES_TO_DENY_STEP 6
-/* On fewer, several steps look like creep too. */
-#define NODES_TO_SEE_CREEP 18
-/* A leg has stalled when this much more work would not remove this share of its doubt. */
-#define HORIZON_BUILDS 20
-#define HORIZON_LAUNCHES 400
-#define HORIZON_LAUNCHES_AT_CLARITY_1 1600
-#define STALL_SHARE 0.5
-#define STALL_SHARE_WITHOUT_STEP 0.25
-/* A remainder near the size that matters could take any number of launches to rule in or out. */
-#define MINOR_SHARE 0.25
-#define STALL_SHARE_FOR_MINOR 1.0
-#define LEAST_STALL_SHARE 0.05
-/* A wide gap is no reason to give up on the next halving of it. */
-#define MAX_NATS_IN_GAP 2
-#define HANDY_RANGE 4.0
+
+#define MAX_PAIRS_IN_BLOCK 60
 
 struct leg leg_of_range(const struct hunt *hunt)
 {
     struct line *range = &hunt->lines->range;
     return (struct leg){
+.parameters = hunt->ledger->parameters,
         .hunt = hunt,
         .line = range,
         .prior = {offsets_usual(), log1p(hunt->options->expect), log1p(hunt->options->min_effect),
@@ -82,19 +58,20 @@ static void ask_for_ends(struct leg *leg, size_t rounds)
 
 static bool is_settled(const struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     const struct steps *steps = &leg->steps;
     const struct beam_set *best = &steps->answers[0]->set;
     if (!best->count) {
-        return steps->chance_of_none > NO_STEP_CHANCE &&
-               (leg->survey.node_count >= NODES_TO_DENY_STEP || leg->prior.min_effect > 0);
+        return steps->chance_of_none > parameters->no_step_chance &&
+               (leg->survey.node_count >= parameters->nodes_to_deny_step || leg->prior.min_effect > 0);
     }
     for (size_t i = 0; i < best->count; i++) {
-        if (steps->in_gap[best->gaps[i]] < SETTLED_CHANCE ||
+        if (steps->in_gap[best->gaps[i]] < parameters->settled_chance ||
             survey_gap_is_open(&leg->survey, best->gaps[i])) {
             return false;
         }
     }
-    return steps->answers[0]->chance > 1 - FURTHER_STEP_CHANCE;
+    return steps->answers[0]->chance > 1 - parameters->further_step_chance;
 }
 
 static struct ends_question question_of(const struct leg *leg)
@@ -103,6 +80,7 @@ static struct ends_question question_of(const struct leg *leg)
     size_t hosts = hunt->ledger->host_numbers.count;
     bool alone = leg->line->outer || leg->survey.counts_timeouts;
     return (struct ends_question){
+.parameters = leg->parameters,
         .direction = leg->direction,
         .expected = leg->prior.expected,
         .min_effect = leg->prior.min_effect,
@@ -176,7 +154,7 @@ void leg_judge_ends(struct leg *leg)
     /* Once the hunt is on, the builds between the ends speak for the change too. */
     bool under_way = survey->pursued && ends->clarity > 0 && !ends->looks_small &&
                      !ends->looks_intermittent &&
-                     fabs(ends->effect.size) > SCORE_TO_CARRY_ON * ends->effect.error;
+                     fabs(ends->effect.size) > leg->parameters->score_to_carry_on * ends->effect.error;
     if (rebuilds_call_for_restart(leg)) {
         leg->state = LEG_UNDECIDED;
         leg->need = (struct need){
@@ -201,7 +179,7 @@ static bool may_be_intermittent(const struct leg *leg)
 {
     const struct beam_set *best = &leg->steps.answers[0]->set;
     return !leg->line->outer && !leg->rule && leg->direction > 0 &&
-           leg->ends.tails.worse.launches < LAUNCHES_TO_SEE_MIXTURE &&
+           leg->ends.tails.worse.launches < leg->parameters->launches_to_see_mixture &&
            (leg->intermittent_elsewhere ||
             tails_look_intermittent_from(&leg->ends.tails, &leg->survey,
                                          best->count && best->gaps[0] > 0 ? best->gaps[0] : 1));
@@ -209,15 +187,16 @@ static bool may_be_intermittent(const struct leg *leg)
 
 void leg_study(struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     struct survey *survey = &leg->survey;
     leg_judge_ends(leg);
     if (leg->state != LEG_NARROWING) {
         return;
     }
-    leg->is_short = !leg->line->outer && possible_nodes(survey) <= SHORT_LINE_NODES;
+    leg->is_short = !leg->line->outer && possible_nodes(survey) <= parameters->short_line_nodes;
     if (leg->is_short) {
         offsets_discount(&leg->prior.offsets,
-                         SHORT_LINE_OFFSET_SHARE * fabs(leg->ends.effect.size));
+                         parameters->short_line_offset_share * fabs(leg->ends.effect.size), leg->parameters->short_line_discount);
     }
     struct steps_prior prior = leg->prior;
     prior.offsets = rebuilds_offsets(leg);
@@ -231,8 +210,8 @@ void leg_study(struct leg *leg)
                                   .stage = SEARCH_STAGE_NARROWING};
     } else if (may_be_intermittent(leg)) {
         ask_for_ends(leg, NEED_FIRST_ROUNDS);
-    } else if (survey->node_count >= NODES_TO_SEE_CREEP &&
-               leg->steps.chance_of_creep > STEPS_SURE) {
+    } else if (survey->node_count >= parameters->nodes_to_see_creep &&
+               leg->steps.chance_of_creep > parameters->commit_chance) {
         leg->state = LEG_CREEPING;
     } else if (is_settled(leg)) {
         leg->state = LEG_SETTLED;
@@ -250,7 +229,7 @@ static double doubt_of(const struct leg *leg)
     for (size_t gap = 0; gap + 1 < survey->node_count; gap++) {
         if (survey_gap_is_open(survey, gap)) {
             size_t commits = survey_gap_high(survey, gap) - survey_gap_low(survey, gap);
-            nats += leg->steps.in_gap[gap] * fmin(log(commits), MAX_NATS_IN_GAP);
+            nats += leg->steps.in_gap[gap] * fmin(log(commits), leg->parameters->max_nats_in_gap);
         }
     }
     return nats;
@@ -258,47 +237,50 @@ static double doubt_of(const struct leg *leg)
 
 static bool is_mostly_explained(const struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     const struct steps_answer *best = leg->steps.answers[0];
     double unexplained = leg->ends.effect.size;
     for (size_t i = 0; i < best->set.count; i++) {
         size_t gap = best->set.gaps[i];
-        if (leg->steps.in_gap[gap] >= SETTLED_CHANCE && !survey_gap_is_open(&leg->survey, gap)) {
+        if (leg->steps.in_gap[gap] >= parameters->settled_chance && !survey_gap_is_open(&leg->survey, gap)) {
             unexplained -= best->sizes[i];
         }
     }
-    return fabs(unexplained) < MINOR_SHARE * fabs(leg->ends.effect.size);
+    return fabs(unexplained) < parameters->minor_share * fabs(leg->ends.effect.size);
 }
 
 /* The less the ranges so far would help their reader, the longer it is worth going on. */
 static double stall_share(const struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     const struct survey *survey = &leg->survey;
     const struct beam_set *best = &leg->steps.answers[0]->set;
     if (is_mostly_explained(leg)) {
-        return STALL_SHARE_FOR_MINOR;
+        return parameters->stall_share_for_minor;
     }
-    double share = best->count ? STALL_SHARE : STALL_SHARE_WITHOUT_STEP;
+    double share = best->count ? parameters->stall_share : parameters->stall_share_without_step;
     for (size_t i = 0; i < best->count; i++) {
         struct steps_span span;
-        if (!steps_span(&leg->steps, survey, i, STEPS_LIKELY, &span)) {
-            return LEAST_STALL_SHARE;
+        if (!steps_span(&leg->steps, survey, i, parameters->range_chance, &span)) {
+            return parameters->least_stall_share;
         }
         double commits =
             (double)(survey_gap_high(survey, span.last) - survey_gap_low(survey, span.first));
-        share = fmin(share, STALL_SHARE * pow(HANDY_RANGE / commits, 4));
+        share = fmin(share, parameters->stall_share * pow(parameters->handy_range / commits, 4));
     }
-    return fmax(share, LEAST_STALL_SHARE);
+    return fmax(share, parameters->least_stall_share);
 }
 
 void leg_choose(struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     const struct hunt *hunt = leg->hunt;
     struct choice choice =
         choice_make(&leg->arena, &leg->survey, &leg->fit, &leg->steps, &hunt->costs);
     double launches =
-        fmax(HORIZON_LAUNCHES, HORIZON_LAUNCHES_AT_CLARITY_1 / pow(leg->ends.clarity, 2));
+        fmax(parameters->horizon_launches, parameters->horizon_launches_at_unit_snr / pow(leg->ends.clarity, 2));
     double horizon =
-        HORIZON_BUILDS * hunt->costs.build_seconds + launches * hunt->costs.launch_seconds;
+        parameters->horizon_builds * hunt->costs.build_seconds + launches * hunt->costs.launch_seconds;
     horizon = fmax(horizon, hunt->options->budget_seconds);
     bool stalled =
         !(choice.need.count && choice.nats_per_second * horizon > stall_share(leg) * doubt_of(leg));
@@ -353,4 +335,89 @@ void leg_plot(const struct leg *leg, struct findings *findings)
                 .launches = survey->nodes[node].launches,
             };
     }
+}
+
+
+/* Enough that one side is unlikely to have had slow launches only. */
+static size_t fewest_pairs(const struct fit *fit)
+{
+    const struct search_parameters *parameters = fit->parameters;
+    double pairs = fit->slow_share > 0 ? ceil(log(parameters->all_slow_risk) / log(fit->slow_share)) : 0;
+    return (size_t)fmin(fmax(pairs, fit->exact ? parameters->min_exact_pairs : parameters->min_pairs),
+                        parameters->max_pairs_for_interval);
+}
+
+static size_t planned_pairs(const struct leg *leg, double size)
+{
+    const struct search_parameters *parameters = leg->parameters;
+    if (leg->fit.exact) {
+        return parameters->min_exact_pairs;
+    }
+    const struct choice_costs *costs = &leg->hunt->costs;
+    double needed = 2 * parameters->planned_score * parameters->planned_score * leg->fit.launch_variance / (size * size);
+    double cheap = parameters->build_share_for_interval * costs->build_seconds / (2 * costs->launch_seconds);
+    double pairs = fmax(ceil(needed), floor(fmin(cheap, parameters->max_pairs_for_interval)));
+    return (size_t)fmin(fmax(pairs, fewest_pairs(&leg->fit)), 10 * MAX_PAIRS_IN_BLOCK);
+}
+
+/* False if a clean build is still to be made, or shows that the incremental ones misled. */
+static bool find_clean_builds(const struct leg *leg, size_t gap, struct confirm *confirm)
+{
+    const struct ledger_commit *sides[] = {
+        leg->line->commits[survey_gap_low(&leg->survey, gap)],
+        leg->line->commits[survey_gap_high(&leg->survey, gap)],
+    };
+    struct need *need = &confirm->need;
+    need->clean = true;
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        if (!sides[i]->clean.tried) {
+            need->commits[need->count++] = sides[i];
+        }
+    }
+    if (need->count) {
+        return false;
+    }
+    size_t before = confirm->effect.before = sides[0]->clean.artifact;
+    size_t after = confirm->effect.after = sides[1]->clean.artifact;
+    need->commits[0] = sides[0];
+    need->commits[1] = sides[1];
+    confirm->state = before && after && before != after ? CONFIRM_WANTED : CONFIRM_FAILED;
+    return confirm->state == CONFIRM_WANTED;
+}
+
+struct confirm confirm_gap(const struct leg *leg, size_t gap, double size)
+{
+    const struct search_parameters *parameters = leg->parameters;
+    const struct survey_node *nodes = &leg->survey.nodes[gap];
+    struct confirm confirm = {
+        .need = {{nodes[0].commit, nodes[1].commit}, .stage = SEARCH_STAGE_CONFIRMING},
+        .effect = {.before = nodes[0].artifact, .after = nodes[1].artifact},
+    };
+    if (hunt_is_incremental(leg->hunt) && !find_clean_builds(leg, gap, &confirm)) {
+        return confirm;
+    }
+    struct effect *effect = &confirm.effect;
+    *effect = effect_confirmed(&leg->survey, &leg->fit, effect->before, effect->after);
+    double shown = size > 0 ? effect->size : -effect->size;
+    /* A parent that has slow launches itself is more likely past the step than before a second. */
+    bool parent_lags = leg->rule && leg->fit.level[gap] > leg->fit.level[0] + 1e-9;
+    double risk = parent_lags ? parameters->lagging_parent_risk : EFFECT_INTERVAL_RISK;
+    double margin = effect->pairs ? effect_margin(effect, risk) : INFINITY;
+    size_t planned = planned_pairs(leg, size);
+    /* A commit that shows only a sliver of the step leaves the rest to others, or to a stale build.
+     */
+    bool sliver = shown + 2 * margin < parameters->sliver_share * fabs(size);
+    /* The fit may have taken the wrong launches for slow ones, so the bare values must agree. */
+    double won = size > 0 ? effect->won : 1 - effect->won;
+    bool plain = (won - 0.5) * sqrt(effect->pairs) > parameters->plain_lead;
+    if (effect->pairs >= fewest_pairs(&leg->fit) && shown > margin && plain && !sliver) {
+        confirm.state = CONFIRM_PASSED;
+    } else if (effect->pairs >= parameters->confirmation_patience * planned || (effect->pairs >= planned && sliver)) {
+        confirm.state = CONFIRM_FAILED;
+    } else {
+        size_t rounds = effect->pairs ? (planned + 1) / 2 : planned;
+        confirm.need.count = 2;
+        confirm.need.rounds = rounds < MAX_PAIRS_IN_BLOCK ? rounds : MAX_PAIRS_IN_BLOCK;
+    }
+    return confirm;
 }

@@ -17,6 +17,7 @@ enum leg_state {
 
 struct leg {
     /* Given by the caller; the rest starts zeroed. */
+    const struct search_parameters *parameters;
     const struct hunt *hunt;
     struct line *line;
     struct steps_prior prior;
@@ -54,5 +55,22 @@ void leg_choose(struct leg *leg);
 void leg_plot(const struct leg *leg, struct findings *findings);
 
 void leg_clear(struct leg *leg);
+
+/* A commit is named only when fresh launches of it and its parent, side by side, show the step. The
+ * launches that picked it flatter it, so the reported effect comes from the fresh ones alone. */
+enum confirm_state {
+    CONFIRM_WANTED, /* See the need. */
+    CONFIRM_PASSED,
+    CONFIRM_FAILED,
+};
+
+struct confirm {
+    enum confirm_state state;
+    struct need need;
+    struct effect effect;
+};
+
+/* For a gap of one commit, in which the model sees a step of `size`. */
+struct confirm confirm_gap(const struct leg *leg, size_t gap, double size);
 
 #endif

@@ -2,14 +2,12 @@
 
 #include <math.h>
 
-/* Prior weights beside an ordinary commit's 1. A suspect weighs this many whole lines. */
-#define UNLIKELY_WEIGHT 0.02
-#define SUSPECT_LINES 2.0
 
 static void line_init(struct line *line, struct arena *arena, struct ledger *ledger,
                       const struct search_line *source)
 {
     *line = (struct line){
+.parameters = ledger->parameters,
         .commits = ARENA_ARRAY(arena, struct ledger_commit *, source->count),
         .count = source->count,
         .baseless = source->baseless,
@@ -93,11 +91,12 @@ struct ledger_commit *line_store_revert(struct line_store *store, struct ledger 
 
 static double prior_weight(const struct line *line, size_t position)
 {
+    const struct search_parameters *parameters = line->parameters;
     const struct ledger_commit *commit = line->commits[position];
     if (commit->suspect) {
-        return SUSPECT_LINES * line->count;
+        return parameters->suspect_lines * line->count;
     }
-    return commit->unlikely ? UNLIKELY_WEIGHT : 1;
+    return commit->unlikely ? parameters->unlikely_weight : 1;
 }
 
 void line_refresh(struct line *line, const struct ledger *ledger)
@@ -122,4 +121,112 @@ void line_refresh(struct line *line, const struct ledger *ledger)
 double line_mass(const struct line *line, size_t low, size_t high)
 {
     return line->mass[high] - line->mass[low];
+}
+
+/* A gap is given up as unusable after this many of its commits have failed. */
+#define MAX_FAILURES_IN_GAP 48
+
+static size_t first_mark_from(const struct probe_map *map, size_t position)
+{
+    size_t low = 0;
+    size_t high = map->mark_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (map->marks[middle].position < position) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+const struct probe_mark *probe_mark_at(const struct probe_map *map, size_t position)
+{
+    size_t at = first_mark_from(map, position);
+    return at < map->mark_count && map->marks[at].position == position ? &map->marks[at] : NULL;
+}
+
+static bool has_failed(const struct probe_map *map, size_t position)
+{
+    const struct probe_mark *mark = probe_mark_at(map, position);
+    return mark && !mark->usable;
+}
+
+bool probe_ends(const struct probe_map *map, size_t *low, size_t *high)
+{
+    size_t last = map->line->count - 1;
+    size_t from_start = 0;
+    size_t from_end = 0;
+    while (from_start < last && has_failed(map, from_start)) {
+        from_start = from_start ? 2 * from_start : 1;
+    }
+    while (from_end < last && has_failed(map, last - from_end)) {
+        from_end = from_end ? 2 * from_end : 1;
+    }
+    if (from_start + from_end >= last) {
+        return false;
+    }
+    *low = from_start;
+    *high = last - from_end;
+    return true;
+}
+
+bool probe_is_open(const struct probe_map *map, size_t low, size_t high)
+{
+    size_t failures = 0;
+    size_t end = first_mark_from(map, high);
+    for (size_t i = first_mark_from(map, low + 1); i < end; i++) {
+        if (map->marks[i].usable) {
+            return true;
+        }
+        failures++;
+    }
+    return low + 1 + failures < high && failures < MAX_FAILURES_IN_GAP;
+}
+
+static double chance_usable(const struct search_parameters *parameters, const struct probe_mark *left, const struct probe_mark *right,
+                            size_t position, double stretch)
+{
+    double chance = 1;
+    if (!left->usable) {
+        chance *= 1 - parameters->failure_beside_failure * exp(-(double)(position - left->position) / stretch);
+    }
+    if (!right->usable) {
+        chance *= 1 - parameters->failure_beside_failure * exp(-(double)(right->position - position) / stretch);
+    }
+    return chance;
+}
+
+struct probe probe_split(const struct probe_map *map, size_t low, size_t high, double share,
+                         double built_bonus)
+{
+    const struct search_parameters *parameters = map->line->parameters;
+    struct probe best = {0};
+    if (!probe_is_open(map, low, high)) {
+        return best;
+    }
+    double stretch = fmax(parameters->shortest_failing_stretch, parameters->failing_stretch_share * (high - low));
+    double total = line_mass(map->line, low, high);
+    double best_worth = -1;
+    struct probe_mark left = {low, true};
+    struct probe_mark end = {high, true};
+    size_t next = first_mark_from(map, low + 1);
+    for (size_t position = low + 1; position < high; position++) {
+        const struct probe_mark *right = next < map->mark_count ? &map->marks[next] : &end;
+        struct probe probe = {true, right->position == position, position, right->usable};
+        if (probe.built) {
+            left = map->marks[next++];
+        } else {
+            probe.chance_usable = chance_usable(parameters, &left, right, position, stretch);
+        }
+        double before = line_mass(map->line, low, position) / total;
+        double balance = fmin(before / share, (1 - before) / (1 - share));
+        double worth = balance * probe.chance_usable * (probe.built ? built_bonus : 1);
+        if (probe.chance_usable > 0 && worth > best_worth) {
+            best = probe;
+            best_worth = worth;
+        }
+    }
+    return best;
 }

@@ -14,13 +14,8 @@ static const double USUAL[OFFSETS_SIZES] = {0.2,  0.15,  0.27,  0.15,  0.055, 0.
 
 /* Guesses at the logarithm of the noise's variance, in standard errors of its estimate. */
 static const double NOISE_GUESSES[] = {-1.0, 0.3, 1.6, 2.9};
-#define FREEDOM_TO_KNOW_NOISE 40
-/* Real noise is neither quite normal nor quite independent. */
-#define NOISE_DOUBT 1.1
 /* Offsets below this share of the smallest error of a level are as good as none. */
 #define INVISIBLE_SHARE 0.35
-/* Small enough that two builds alone can make a step sure. */
-#define DISCOUNT 0.003
 
 struct offsets_belief offsets_usual(void)
 {
@@ -29,17 +24,17 @@ struct offsets_belief offsets_usual(void)
     return belief;
 }
 
-void offsets_discount(struct offsets_belief *belief, double largest)
+void offsets_discount(struct offsets_belief *belief, double largest, double discount)
 {
     for (size_t i = 1; i < OFFSETS_SIZES; i++) {
-        belief->chance[i] *= SIZES[i] > largest ? DISCOUNT : 1;
+        belief->chance[i] *= SIZES[i] > largest ? discount : 1;
     }
 }
 
 void offsets_weigh_rebuild(struct offsets_belief *belief, double difference, double error)
 {
     for (size_t i = 0; i < OFFSETS_SIZES; i++) {
-        double variance = 2 * SIZES[i] * SIZES[i] + NOISE_DOUBT * error * error;
+        double variance = 2 * SIZES[i] * SIZES[i] + error * error;
         belief->chance[i] =
             log(belief->chance[i]) - (log(variance) + difference * difference / variance) / 2;
     }
@@ -109,7 +104,7 @@ static void prepare(struct offsets_setting *setting, struct arena *arena, const 
     }
     misfit += matrix_dot(setting->offsets, fit->level, count) / setting->variance;
     misfit += (fit->freedom + count - 1) * log(setting->noise_factor) +
-              fit->freedom * NOISE_DOUBT / setting->noise_factor;
+              fit->freedom * fit->parameters->variance_inflation / setting->noise_factor;
     setting->log_evidence -= misfit / 2;
     sum_into_gaps(setting, count);
 }
@@ -135,11 +130,12 @@ static double chance_of(const struct offsets_belief *belief, const struct offset
 static void add_settings(struct offsets *offsets, const struct fit *fit,
                          struct offsets_setting setting)
 {
+    const struct search_parameters *parameters = fit->parameters;
     double chance = chance_of(&offsets->prior, &setting);
-    bool known = fit->freedom >= FREEDOM_TO_KNOW_NOISE;
+    bool known = fit->freedom >= parameters->dof_to_know_noise;
     for (size_t i = 0; chance > 0 && i < (known ? 1 : COUNT_OF(NOISE_GUESSES)); i++) {
         double guess = known ? 2 / fit->freedom : NOISE_GUESSES[i] * sqrt(2 / fit->freedom);
-        setting.noise_factor = NOISE_DOUBT * exp(guess);
+        setting.noise_factor = parameters->variance_inflation * exp(guess);
         setting.log_evidence = log(chance);
         offsets->settings[offsets->count++] = setting;
     }

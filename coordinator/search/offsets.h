@@ -36,8 +36,8 @@ struct offsets {
 /* What is believed before any build is measured. */
 struct offsets_belief offsets_usual(void);
 
-/* Makes sizes above `largest` so unlikely that only a zigzag of several builds can show them. */
-void offsets_discount(struct offsets_belief *belief, double largest);
+/* Makes sizes above `largest` less likely by the factor `discount`. */
+void offsets_discount(struct offsets_belief *belief, double largest, double discount);
 
 /* Takes in the difference between two builds of one commit, measured with this standard error. */
 void offsets_weigh_rebuild(struct offsets_belief *belief, double difference, double error);

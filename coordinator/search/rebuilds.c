@@ -4,23 +4,12 @@
 
 #include "common/memory.h"
 
-#define CHEAP_BUILD_LAUNCHES 8
 
-/* Builds that still disagree after so many fresh starts differ at random, which offsets model. */
-#define MAX_RESTARTS 2
-#define DISAGREEMENT_RISK 0.001
-#define DISAGREEMENT_SHARE 0.25
-#define MAX_BUILDS_FOR_OFFSETS 4
 
-/* If the build at a step is odd, the true step lies at one of the commits between it and the next
- * build that agrees with it. With one build in 2,000 odd by just the step's size, up to this many
- * such commits leave the chance that naming takes. */
-#define MAX_WITNESS_DISTANCE 8.5
-#define SAME_LEVEL_ERRORS 3
 
 bool rebuilds_are_cheap(const struct choice_costs *costs)
 {
-    return costs->build_seconds < CHEAP_BUILD_LAUNCHES * costs->launch_seconds;
+    return costs->build_seconds < costs->parameters->cheap_build_launches * costs->launch_seconds;
 }
 
 static const struct ledger_builds *builds_at(const struct leg *leg, size_t position)
@@ -69,19 +58,20 @@ static bool was_confirmed(const struct survey *survey)
 
 bool rebuilds_call_for_restart(const struct leg *leg)
 {
+    const struct search_parameters *parameters = leg->parameters;
     /* A series in which nothing was hunted has staked nothing on the older builds. */
-    if (leg->hunt->options->restarts >= MAX_RESTARTS ||
+    if (leg->hunt->options->restarts >= parameters->max_restarts ||
         !(leg->survey.pursued || was_confirmed(&leg->survey))) {
         return false;
     }
-    double least = DISAGREEMENT_SHARE * fmax(fabs(leg->ends.effect.size), leg->prior.expected);
+    double least = parameters->disagreement_share * fmax(fabs(leg->ends.effect.size), leg->prior.expected);
     size_t count = 0;
     struct repeat *repeats = find_repeats(leg, &count);
     bool disagree = false;
     for (size_t i = 0; i < count; i++) {
         struct effect effect = {.error = repeats[i].error, .freedom = leg->fit.freedom};
         disagree |=
-            fabs(repeats[i].difference) > fmax(least, effect_margin(&effect, DISAGREEMENT_RISK));
+            fabs(repeats[i].difference) > fmax(least, effect_margin(&effect, parameters->disagreement_risk));
     }
     free(repeats);
     return disagree;
@@ -118,7 +108,7 @@ struct offsets_belief rebuilds_offsets(const struct leg *leg)
     struct repeat *repeats = find_repeats(leg, &count);
     struct offsets_belief by_build = offsets_usual();
     for (size_t i = 0; i < count; i++) {
-        offsets_weigh_rebuild(&by_build, repeats[i].difference, repeats[i].error);
+        offsets_weigh_rebuild(&by_build, repeats[i].difference, repeats[i].error * sqrt(leg->parameters->variance_inflation));
     }
     free(repeats);
     bool matters = count > 0 || (leg->is_short && !are_reproducible(leg->hunt));
@@ -139,7 +129,7 @@ const struct ledger_commit *rebuilds_for_offsets(const struct leg *leg, bool sta
     /* The one with the older build, so that the two take turns. */
     bool first = before->made[before->count - 1].made_ms < after->made[after->count - 1].made_ms;
     const struct ledger_builds *chosen = first ? before : after;
-    bool due = stalled ? chosen->count < MAX_BUILDS_FOR_OFFSETS : chosen->count == 1;
+    bool due = stalled ? chosen->count < leg->parameters->max_builds_for_offsets : chosen->count == 1;
     return due && chosen->failures < REBUILDS_MAX_FAILURES ? leg->line->commits[first ? low : high]
                                                            : NULL;
 }
@@ -171,7 +161,7 @@ static bool measures_the_same(const struct leg *leg, size_t artifact, size_t nod
     size_t point = survey_point_of(&leg->survey, artifact);
     double spread = hypot(fit_point_error(&leg->fit, node, point),
                           M_SQRT2 * offsets_typical(&leg->steps.learned));
-    return fabs(leg->fit.level[point] - leg->fit.level[node]) <= SAME_LEVEL_ERRORS * spread;
+    return fabs(leg->fit.level[point] - leg->fit.level[node]) <= leg->parameters->same_level_errors * spread;
 }
 
 /* Walks away from the step, as far as the builds stay at the side's level. */
@@ -192,7 +182,7 @@ static struct side find_side(const struct leg *leg, size_t gap, double size, boo
             continue;
         }
         if (survey_point_of(survey, builds->artifact) == SIZE_MAX) {
-            if (!side.unmeasured && distance < MAX_WITNESS_DISTANCE) {
+            if (!side.unmeasured && distance < leg->parameters->witness_distance) {
                 side.unmeasured = leg->line->commits[position];
             }
             continue;
@@ -254,10 +244,11 @@ static bool is_stale(const struct side *side)
 /* The side that lacks evidence, or NULL. The earlier goes first, as its rebuild answers most. */
 static const struct side *doubted_side(const struct leg *leg, const struct side *sides)
 {
+    const struct search_parameters *parameters = leg->parameters;
     const struct hunt *hunt = leg->hunt;
     bool all_stale = is_stale(&sides[0]) && is_stale(&sides[1]);
     bool strict = hunt->options->restarts > 0 || (rebuilds_are_cheap(&hunt->costs) && !all_stale);
-    double limit = strict ? 0 : MAX_WITNESS_DISTANCE;
+    double limit = strict ? 0 : parameters->witness_distance;
     for (size_t i = 0; i < 2; i++) {
         /* Much may have changed between two jobs. */
         bool spans_jobs = is_stale(&sides[i]) && !all_stale;
@@ -268,7 +259,7 @@ static const struct side *doubted_side(const struct leg *leg, const struct side 
     for (size_t i = 0; i < 2; i++) {
         /* Each restart has shown that odd builds are common here. */
         if (distance_if_odd(leg, &sides[i], 1) > (sides[i].fleeting ? 0 : limit) ||
-            distance_if_odd(leg, &sides[i], 1 + hunt->options->restarts) > MAX_WITNESS_DISTANCE) {
+            distance_if_odd(leg, &sides[i], 1 + hunt->options->restarts) > parameters->witness_distance) {
             return &sides[i];
         }
     }
@@ -311,7 +302,7 @@ struct rebuilds_check rebuilds_check_step(const struct leg *leg, size_t gap, dou
                                    NEED_FIRST_ROUNDS,
                                    .stage = SEARCH_STAGE_NARROWING};
     } else if (doubted->builds->failures >= REBUILDS_MAX_FAILURES ||
-               doubted->builds->count >= 2 * MAX_BUILDS_FOR_OFFSETS) {
+               doubted->builds->count >= 2 * leg->parameters->max_builds_for_offsets) {
         check.state = REBUILDS_IMPOSSIBLE;
     } else {
         check.state = REBUILDS_WANTED;

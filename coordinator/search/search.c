@@ -6,19 +6,19 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/search/inquiry.h"
-#include "coordinator/search/verdict.h"
 
 /* What one clear step takes: launches for the ends and the confirmation, and for each halving. */
 #define USUAL_FIXED_LAUNCHES 14
 #define USUAL_LAUNCHES_PER_HALVING 3
 
-/* The default budget, in builds and launches of the measured cost. */
-#define BUDGET_BISECTIONS 10
-#define BUDGET_BISECTIONS_PER_CULPRIT 3
-#define BUDGET_LAUNCHES 3000
-#define BUDGET_LAUNCHES_PER_SERIES 300
 /* Ends a search whatever its budget, and even if its launches report that they take no time. */
 #define MAX_LAUNCHES_PER_SERIES 20000
+
+const struct search_parameters SEARCH_DEFAULTS = {
+#define PARAMETER(name, value) .name = (value),
+#include "coordinator/search/parameters.def"
+#undef PARAMETER
+};
 
 struct search {
     struct inquiry inquiry;
@@ -83,16 +83,17 @@ struct search_estimate search_estimate(size_t candidates, double build_seconds,
 
 static double budget_of(const struct inquiry *inquiry)
 {
+    const struct search_parameters *parameters = inquiry->ledger.parameters;
     if (inquiry->options.budget_seconds > 0) {
         return inquiry->options.budget_seconds;
     }
     const struct ledger *ledger = &inquiry->ledger;
-    double bisections = BUDGET_BISECTIONS + BUDGET_BISECTIONS_PER_CULPRIT * inquiry->found_count;
+    double bisections = parameters->budget_bisections + parameters->budget_bisections_per_culprit * inquiry->found_count;
     double builds = bisections * (log2(inquiry->lines.range.count) + 4) * sqrt(inquiry->width);
-    double launches = BUDGET_LAUNCHES + BUDGET_LAUNCHES_PER_SERIES * ledger->series_count;
-    builds += BUDGET_BISECTIONS_PER_CULPRIT * inquiry->lines.side_halvings;
+    double launches = parameters->budget_launches + parameters->budget_launches_per_series * ledger->series_count;
+    builds += parameters->budget_bisections_per_culprit * inquiry->lines.side_halvings;
     launches +=
-        BUDGET_BISECTIONS_PER_CULPRIT * USUAL_LAUNCHES_PER_HALVING * inquiry->lines.side_halvings;
+        parameters->budget_bisections_per_culprit * USUAL_LAUNCHES_PER_HALVING * inquiry->lines.side_halvings;
     return builds * ledger_build_seconds(ledger) + launches * ledger_launch_seconds(ledger) +
            ledger->unusable_seconds;
 }
@@ -320,7 +321,7 @@ const struct search_verdict *search_verdict(struct search *search)
         .out_of_budget = wants_more && is_out_of_budget(inquiry),
         .ends_rebuilt = range->commits[0]->clean.count > 1,
     };
-    verdict_gather(verdict, &search->verdict_arena, &inquiry->ledger, findings, count,
+    findings_gather(verdict, &search->verdict_arena, &inquiry->ledger, findings, count,
                    inquiry->hunts_timeouts);
     if (unsure && verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         verdict->status = SEARCH_STATUS_UNDECIDED;

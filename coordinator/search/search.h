@@ -46,7 +46,16 @@ struct search_history {
     void *context;
 };
 
+struct search_parameters {
+#define PARAMETER(name, value) double name;
+#include "coordinator/search/parameters.def"
+#undef PARAMETER
+};
+
+extern const struct search_parameters SEARCH_DEFAULTS;
+
 struct search_options {
+    const struct search_parameters *parameters; /* Borrowed. NULL: the defaults. */
     uint64_t seed;
     double expect;         /* The smallest reported change: 0.1 is 10 %. 0: none was reported. */
     double min_effect;     /* Smaller steps are not hunted or blamed. 0: the default. */

@@ -7,17 +7,7 @@
 #include "coordinator/stats/matrix.h"
 #include "coordinator/stats/sample.h"
 
-/* Prior odds against no step. Ranges are searched because their ends differ, as those of many an
- * innocent range do by chance. A side line is searched because its merge surely holds a step. */
-#define FIRST_STEP_ODDS 0.3
-#define SIDE_STEP_ODDS 20.0
-#define CREEP_ODDS 0.02
-/* Offsets above this share of the whole change make it a staircase rather than creep. */
-#define CREEP_ROUGHNESS 0.025
 
-#define MATERIAL_SHARE 0.2
-#define MAX_DOUBT_SHARE 0.35
-#define DOMINANT_FACTOR 2
 
 static double step_variance(const struct fit *fit, const struct steps_prior *prior)
 {
@@ -39,7 +29,7 @@ static size_t likeliest_setting(const struct steps *steps, const struct beam_hyp
 }
 
 /* The size from which a hypothesis' steps matter. */
-static double material_size(const double *sizes, size_t count, const struct steps_prior *prior)
+static double material_size(const struct search_parameters *parameters, const double *sizes, size_t count, const struct steps_prior *prior)
 {
     if (prior->min_effect > 0) {
         return prior->min_effect;
@@ -48,7 +38,7 @@ static double material_size(const double *sizes, size_t count, const struct step
     for (size_t i = 0; i < count; i++) {
         net += sizes[i];
     }
-    double least = MATERIAL_SHARE * fmax(fabs(net), prior->whole_change);
+    double least = parameters->material_share * fmax(fabs(net), prior->whole_change);
     for (size_t round = 0; round < count; round++) {
         double unexplained = 0;
         double next = 0;
@@ -56,7 +46,7 @@ static double material_size(const double *sizes, size_t count, const struct step
             unexplained += fabs(sizes[i]) < least ? sizes[i] : 0;
             next = fabs(sizes[i]) < least ? fmax(next, fabs(sizes[i])) : next;
         }
-        if (unexplained * net <= MATERIAL_SHARE * net * net) {
+        if (unexplained * net <= parameters->material_share * net * net) {
             break;
         }
         least = next;
@@ -70,12 +60,12 @@ static struct steps_answer *answer_for(struct steps *steps, struct arena *arena,
 {
     struct beam_sizes sizes;
     beam_sizes(&steps->model, &hypothesis->set, likeliest_setting(steps, hypothesis), &sizes);
-    double least = material_size(sizes.mean, hypothesis->set.count, prior);
+    double least = material_size(steps->model.parameters, sizes.mean, hypothesis->set.count, prior);
     struct steps_answer answer = {0};
     for (size_t i = 0; i < hypothesis->set.count; i++) {
         /* A step that may well be large enough has the benefit of the doubt. */
         double doubt =
-            fmin(2 * beam_error(&sizes, hypothesis->set.count, i), MAX_DOUBT_SHARE * least);
+            fmin(2 * beam_error(&sizes, hypothesis->set.count, i), steps->model.parameters->material_tolerance * least);
         if (fabs(sizes.mean[i]) + doubt >= least) {
             answer.sizes[answer.set.count] = sizes.mean[i];
             answer.set.gaps[answer.set.count++] = hypothesis->set.gaps[i];
@@ -125,6 +115,7 @@ static void gather_answers(struct steps *steps, struct arena *arena,
  */
 static double chance_of_creep(const struct steps *steps)
 {
+    const struct search_parameters *parameters = steps->model.parameters;
     const struct beam_model *model = &steps->model;
     size_t gaps = model->gap_count;
     double scores[OFFSETS_MAX_SETTINGS + 1] = {steps->beam.log_evidence};
@@ -138,8 +129,8 @@ static double chance_of_creep(const struct steps *steps)
         }
         double widening = 1 + model->step_variance * fmax(0, gram);
         bool smooth = setting->first_size == 0 ||
-                      setting->variance < model->step_variance * CREEP_ROUGHNESS * CREEP_ROUGHNESS;
-        scores[at + 1] = setting->log_evidence + (smooth ? log(CREEP_ODDS) : -INFINITY) +
+                      setting->variance < model->step_variance * parameters->creep_roughness * parameters->creep_roughness;
+        scores[at + 1] = setting->log_evidence + (smooth ? log(parameters->creep_odds) : -INFINITY) +
                          (model->step_variance * pull * pull / widening - log(widening)) / 2;
     }
     sample_normalize_logs(scores, steps->offsets.count + 1);
@@ -149,6 +140,7 @@ static double chance_of_creep(const struct steps *steps)
 void steps_init(struct steps *steps, struct arena *arena, const struct survey *survey,
                 const struct fit *fit, const struct steps_prior *prior)
 {
+    const struct search_parameters *parameters = survey->parameters;
     size_t gaps = fit->count - 1;
     double *masses = ARENA_ARRAY(arena, double, gaps);
     double total = 0;
@@ -162,8 +154,8 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
         masses[gap] /= total;
     }
     *steps = (struct steps){
-        .model = {&steps->offsets, gaps, masses, step_variance(fit, prior),
-                  prior->whole_change > 0 ? SIDE_STEP_ODDS : FIRST_STEP_ODDS},
+        .model = {survey->parameters, &steps->offsets, gaps, masses, step_variance(fit, prior),
+                  prior->whole_change > 0 ? parameters->side_step_odds : parameters->first_step_odds},
         .in_gap = ARENA_ARRAY(arena, double, gaps),
     };
     offsets_init(&steps->offsets, arena, fit, &prior->offsets);
@@ -174,12 +166,13 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
 
 size_t steps_dominant(const struct steps *steps)
 {
+    const struct search_parameters *parameters = steps->model.parameters;
     const struct steps_answer *best = steps->answers[0];
     for (size_t step = 0; best->set.count > 1 && step < best->set.count; step++) {
-        bool dominant = steps->in_gap[best->set.gaps[step]] >= STEPS_SURE;
+        bool dominant = steps->in_gap[best->set.gaps[step]] >= parameters->commit_chance;
         for (size_t other = 0; other < best->set.count; other++) {
             dominant &= other == step ||
-                        fabs(best->sizes[step]) > DOMINANT_FACTOR * fabs(best->sizes[other]);
+                        fabs(best->sizes[step]) > parameters->dominant_factor * fabs(best->sizes[other]);
         }
         if (dominant) {
             return step;
@@ -216,7 +209,7 @@ bool steps_span(const struct steps *steps, const struct survey *survey, size_t s
                 break;
             }
             chance += take_in(steps, first, last);
-            if (last >= gap && chance >= (commits > 1 ? wanted : fmax(wanted, STEPS_SURE))) {
+            if (last >= gap && chance >= (commits > 1 ? wanted : fmax(wanted, survey->parameters->commit_chance))) {
                 *span = (struct steps_span){first, last};
                 fewest = commits;
             }

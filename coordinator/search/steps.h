@@ -5,9 +5,6 @@
 
 #include "coordinator/search/beam.h"
 
-/* A range is given, and a commit named, only at these chances of holding a step. */
-#define STEPS_LIKELY 0.985
-#define STEPS_SURE 0.995
 
 /* Sizes are on the model's scale, and positive. */
 struct steps_prior {

@@ -7,7 +7,6 @@
 #define STRETCH_READINGS 4
 /* Longer stretches keep the fit quick when there are very many readings. */
 #define READINGS_PER_STRETCH_DOUBLING 800
-#define WANDER_WITHOUT_BUILD 0.15
 #define BUILDS_TO_KNOW_STEADINESS 2
 /* Zero has no logarithm, so such a series is shifted up by this share of its range. */
 #define SHIFT_SHARE 0.25
@@ -227,6 +226,7 @@ static void scale_readings(struct survey *survey)
 static void cut_stretches(struct survey *survey, struct arena *arena, const struct ledger *ledger,
                           const struct ledger_launch *const *launches)
 {
+    const struct search_parameters *parameters = survey->parameters;
     size_t length = STRETCH_READINGS * (1 + survey->reading_count / READINGS_PER_STRETCH_DOUBLING);
     const struct ledger_launch **latest =
         ARENA_ARRAY(arena, const struct ledger_launch *, survey->machine_count);
@@ -247,11 +247,11 @@ static void cut_stretches(struct survey *survey, struct arena *arena, const stru
             blocks_since_new_machine = before ? blocks_since_new_machine + 1 : 0;
         }
         survey->stretches[survey->stretch_count++] = (struct survey_stretch){
-            begin, end, launch->machine, after_build ? 1 : WANDER_WITHOUT_BUILD};
+            begin, end, launch->machine, after_build ? 1 : parameters->wander_without_build};
         latest[launch->machine] = expected = launch;
     }
     survey->next_machine = expected->machine;
-    survey->next_wander = expected->builds_before == ledger->build_count ? WANDER_WITHOUT_BUILD : 1;
+    survey->next_wander = expected->builds_before == ledger->build_count ? parameters->wander_without_build : 1;
     survey->knows_steadiness = builds_bridged >= BUILDS_TO_KNOW_STEADINESS &&
                                blocks_since_new_machine >= BUILDS_TO_KNOW_STEADINESS;
 }
@@ -268,6 +268,7 @@ void survey_init(struct survey *survey, struct arena *arena, const struct survey
         .runs = ARENA_ARRAY(arena, struct survey_node, line->tried_count),
     };
     *survey = (struct survey){
+.parameters = ledger->parameters,
         .map = {.line = line},
         .readings = ARENA_ARRAY(arena, struct survey_reading, layout.series->sample_count),
         .machine_count = ledger->machines.count,

@@ -2,7 +2,7 @@
 #ifndef COORDINATOR_SEARCH_SURVEY_H
 #define COORDINATOR_SEARCH_SURVEY_H
 
-#include "coordinator/search/probe.h"
+#include "coordinator/search/line.h"
 
 /* Measured commits that follow each other with identical artifacts. Gap n lies after node n. */
 struct survey_node {
@@ -41,6 +41,7 @@ struct survey_source {
 };
 
 struct survey {
+    const struct search_parameters *parameters;
     struct probe_map map;
     bool has_ends;
     size_t low, high; /* The outermost positions that are not known to be unusable. */

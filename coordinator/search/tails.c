@@ -6,7 +6,6 @@
 #include "coordinator/stats/sample.h"
 #include "coordinator/stats/student.h"
 
-#define SLOW_DEVIATIONS 4
 /* At most half the differences between a build's launches span two modes, so the noise is read off
  * a lower quantile of them. For normal noise it lies at this many deviations of one launch. */
 #define NOISE_QUANTILE 0.35
@@ -14,13 +13,6 @@
 /* The reference is the lower quartile, which is this far below the middle of normal noise. */
 #define DEVIATIONS_AT_QUARTILE 0.674
 
-#define SHARE_TO_EXCLUDE 0.2
-/* If that share is slow, so many launches in a row are ordinary once in 2,000 times. */
-#define LAUNCHES_TO_EXCLUDE 34
-#define ODDS_TO_EXCLUDE 0.02
-/* With this many slow launches seen, the bound on the mean has allowed for them. */
-#define SLOW_LAUNCHES_TO_TRUST_MEAN 10
-#define MEAN_RISK 0.05
 
 /* Shares of slow launches that a benchmark may have at both ends, and how common each is. */
 static const double BASE_SHARES[] = {1e-9, 0.01, 0.03, 0.1, 0.3};
@@ -130,7 +122,7 @@ static void bound_mean(struct tails *tails, const struct survey *survey, double 
         double freedom = (double)stretches - 1;
         double error = sqrt(fmax(0, squares - change * change / weight) / freedom / weight);
         tails->mean_bound =
-            tails->mean_change + error * weight / base * student_quantile(1 - MEAN_RISK, freedom);
+            tails->mean_change + error * weight / base * student_quantile(1 - survey->parameters->mean_risk, freedom);
     }
 }
 
@@ -144,8 +136,9 @@ void tails_init(struct tails *tails, struct arena *arena, const struct survey *s
     }
     double deviation = survey->counts_timeouts ? 0 : ordinary_deviation(survey, arena, work);
     *tails = (struct tails){
+.parameters = survey->parameters,
         .rule = {reference,
-                 DEVIATIONS_AT_QUARTILE * deviation + fmax(SLOW_DEVIATIONS * deviation, least_lag)},
+                 DEVIATIONS_AT_QUARTILE * deviation + fmax(survey->parameters->slow_deviations * deviation, least_lag)},
     };
     size_t last = survey->node_count - 1;
     add_point(&tails->better, &tails->rule, survey, direction > 0 ? 0 : last);
@@ -202,21 +195,22 @@ static double likelihood(const struct tails_count *count, double share)
 
 bool tails_exclude_a_fifth(const struct tails *tails)
 {
-    if (tails->worse.launches < LAUNCHES_TO_EXCLUDE) {
+    const struct search_parameters *parameters = tails->parameters;
+    if (tails->worse.launches < parameters->launches_to_exclude) {
         return false;
     }
-    if (tails->better.slow + tails->worse.slow >= SLOW_LAUNCHES_TO_TRUST_MEAN) {
-        return !tails_look_intermittent(tails) || tails_p_value(tails) > MEAN_RISK;
+    if (tails->better.slow + tails->worse.slow >= parameters->slow_launches_to_trust_mean) {
+        return !tails_look_intermittent(tails) || tails_p_value(tails) > parameters->mean_risk;
     }
     double changed = 0;
     double unchanged = 0;
     for (size_t i = 0; i < COUNT_OF(BASE_SHARES); i++) {
         double share = BASE_SHARES[i];
         double weight = BASE_SHARE_PRIOR[i] * likelihood(&tails->better, share);
-        changed += weight * likelihood(&tails->worse, share + SHARE_TO_EXCLUDE * (1 - share));
+        changed += weight * likelihood(&tails->worse, share + parameters->share_to_exclude * (1 - share));
         unchanged += weight * likelihood(&tails->worse, share);
     }
-    return changed <= ODDS_TO_EXCLUDE * unchanged;
+    return changed <= parameters->odds_to_exclude * unchanged;
 }
 
 void tails_apply(const struct tails_rule *rule, struct survey *survey)

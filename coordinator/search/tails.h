@@ -21,6 +21,7 @@ struct tails_count {
 };
 
 struct tails {
+    const struct search_parameters *parameters;
     struct tails_rule rule;
     struct tails_count better, worse; /* The two ends, by the direction that is sought. */
     double mean_change, mean_bound;   /* In that direction; the bound holds 19 times in 20. */
