@@ -8,7 +8,6 @@
 #include "coordinator/stats/matrix.h"
 #include "coordinator/stats/sample.h"
 
-
 #define BEAM_WIDTH 3
 #define MAX_EXPANSIONS 160
 /* Hypotheses this far below the best, in log chance, are dropped. */

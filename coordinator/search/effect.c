@@ -19,7 +19,7 @@ struct effect effect_between(const struct survey *survey, const struct fit *fit,
         .after = after->artifact,
         .size = fit->level[last] - fit->level[first],
         .error = fit_error(fit, first, last),
-        .freedom = fit->freedom,
+        .dof = fit->dof,
         .pairs = before->launches < after->launches ? before->launches : after->launches,
     };
 }
@@ -81,13 +81,13 @@ static struct effect confirm_share(const struct survey *survey, struct effect ef
 struct effect effect_confirmed(const struct survey *survey, const struct fit *fit, size_t before,
                                size_t after)
 {
-    struct effect effect = {before, after, .freedom = fit->freedom, .fresh = true};
+    struct effect effect = {before, after, .dof = fit->dof, .fresh = true};
     if (survey->share_variance) {
         return confirm_share(survey, effect);
     }
     double weight = 0;
     double squares = 0;
-    double freedom = -1;
+    double dof = -1;
     double comparisons = 0;
     for (size_t i = 0; i < survey->stretch_count; i++) {
         struct side low = side_of(survey, &survey->stretches[i], before);
@@ -100,14 +100,14 @@ struct effect effect_confirmed(const struct survey *survey, const struct fit *fi
             effect.size += precision * (high.sum / high.weight - low.sum / low.weight);
             effect.pairs += low.count < high.count ? low.count : high.count;
             squares += low.squares + high.squares - sum * sum / (low.weight + high.weight);
-            freedom += (double)(low.count + high.count) - 1;
+            dof += (double)(low.count + high.count) - 1;
         }
     }
     if (effect.pairs) {
         effect.size /= weight;
         effect.won /= comparisons;
         /* The machine may have been noisier just then than during the search. */
-        double own = (squares - weight * effect.size * effect.size) / fmax(1, freedom);
+        double own = (squares - weight * effect.size * effect.size) / fmax(1, dof);
         effect.error = sqrt(fmax(fit->variance, own) / weight);
     }
     return effect;
@@ -115,7 +115,7 @@ struct effect effect_confirmed(const struct survey *survey, const struct fit *fi
 
 double effect_margin(const struct effect *effect, double risk)
 {
-    return effect->error * student_quantile(1 - risk, effect->freedom);
+    return effect->error * student_quantile(1 - risk, effect->dof);
 }
 
 double effect_apply(const struct survey *survey, double value, double size)

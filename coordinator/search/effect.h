@@ -10,7 +10,7 @@
 /* On the model's scale, where worse is higher. */
 struct effect {
     size_t before, after; /* Artifacts. */
-    double size, error, freedom;
+    double size, error, dof;
     bool fresh;   /* From confirming launches alone. */
     double won;   /* Of the fresh: how often a launch after was worse than one before, beside it. */
     size_t pairs; /* The fewer of the two sides' launches. */

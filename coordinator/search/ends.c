@@ -5,10 +5,11 @@
 #include "common/memory.h"
 
 /* Reports are rough: the true change is taken to be one of these shares of the reported one. It is
- * dismissed at these odds against no change, and hunted if it is plainly above the last share. */
+ * dismissed at these odds against no change, and searched for if it is plainly above the last
+ * share. */
 static const double EXPECTED_SHARES[] = {0.65, 0.8, 1.0, 1.25};
 
-static double size_to_hunt(const struct ends_question *question)
+static double size_to_search(const struct ends_question *question)
 {
     const struct search_parameters *parameters = question->parameters;
     if (question->min_effect > 0) {
@@ -20,13 +21,13 @@ static double size_to_hunt(const struct ends_question *question)
 
 static double odds_of_reported(const struct effect *effect, const struct ends_question *question)
 {
-    double spread = effect->freedom * effect->error * effect->error;
+    double spread = effect->dof * effect->error * effect->error;
     size_t count = COUNT_OF(EXPECTED_SHARES);
     double odds = 0;
     for (size_t i = 0; i < count; i++) {
         double miss = effect->size - question->direction * EXPECTED_SHARES[i] * question->expected;
         double ratio = (spread + effect->size * effect->size) / (spread + miss * miss);
-        odds += pow(ratio, (effect->freedom + 1) / 2) / count;
+        odds += pow(ratio, (effect->dof + 1) / 2) / count;
     }
     return odds;
 }
@@ -36,15 +37,16 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
     const struct search_parameters *parameters = question->parameters;
     if (question->expected > 0) {
         return ends->ruled_out < question->expected &&
-               odds_of_reported(&ends->effect, question) <
-                   (question->brief ? parameters->brief_dismissal_odds : parameters->dismissal_odds);
+               odds_of_reported(&ends->effect, question) < (question->brief
+                                                                ? parameters->brief_dismissal_odds
+                                                                : parameters->dismissal_odds);
     }
     if (question->min_effect > 0) {
         return false;
     }
-    double patience = question->brief
-                          ? parameters->brief_pairs
-                          : fmin(parameters->usual_pairs + question->launches_per_build, parameters->usual_pairs_if_cheap);
+    double patience = question->brief ? parameters->brief_pairs
+                                      : fmin(parameters->usual_pairs + question->launches_per_build,
+                                             parameters->usual_pairs_if_cheap);
     bool suggestive =
         question->direction * ends->effect.size > parameters->suggestive_score * ends->effect.error;
     return (ends->ruled_out < parameters->usual_size_to_rule_out && !suggestive) ||
@@ -61,7 +63,8 @@ static bool may_be_hidden(const struct fit *fit, const struct ends_question *que
     bool set_aside =
         fit->slow_share > 0 && question->direction * fit->plain_change + fit->plain_error > size;
     bool outrun = question->direction * fit->best_change > size;
-    return (set_aside && pairs < parameters->usual_pairs) || (outrun && pairs < parameters->pairs_to_see_both_modes);
+    return (set_aside && pairs < parameters->usual_pairs) ||
+           (outrun && pairs < parameters->pairs_to_see_both_modes);
 }
 
 struct ends ends_judge(const struct survey *survey, const struct fit *fit,
@@ -76,15 +79,18 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
     }
     double change = question->direction * ends.effect.size;
     /* Values that never vary have no error, yet say nothing below their last digit. */
-    double finest = fmin(size_to_hunt(question), fmax(survey->quantum, parameters->usual_size_to_search));
+    double finest =
+        fmin(size_to_search(question), fmax(survey->quantum, parameters->usual_size_to_search));
     ends.ruled_out =
-        fmax(finest, change + effect_margin(&ends.effect, question->brief ? parameters->brief_dismissal_risk
-                                                                          : parameters->dismissal_risk));
-    ends.clarity = change / sqrt(fit->launch_variance);
+        fmax(finest,
+             change + effect_margin(&ends.effect, question->brief ? parameters->brief_dismissal_risk
+                                                                  : parameters->dismissal_risk));
+    ends.snr = change / sqrt(fit->launch_variance);
 
-    bool differ = change > effect_margin(&ends.effect, parameters->false_start_risk / question->questions);
+    bool differ =
+        change > effect_margin(&ends.effect, parameters->false_start_risk / question->questions);
     ends.looks_small =
-        change + effect_margin(&ends.effect, parameters->smallness_risk) < size_to_hunt(question);
+        change + effect_margin(&ends.effect, parameters->smallness_risk) < size_to_search(question);
     bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : parameters->pairs_to_dismiss) && !hidden;
     if (enough && (ends.looks_small || (!differ && is_ruled_out(&ends, question)))) {
@@ -113,10 +119,10 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     bool named = size_to_exclude(question) > 0 && !timeouts;
     struct tails *tails = &ends->tails;
     tails_init(tails, arena, survey, question->direction,
-               named ? size_to_hunt(question) : 2 * parameters->usual_size_to_rule_out);
+               named ? size_to_search(question) : 2 * parameters->usual_size_to_rule_out);
 
     bool intermittent = timeouts || (tails_look_intermittent(tails) &&
-                                     log1p(tails->mean_change) > size_to_hunt(question));
+                                     log1p(tails->mean_change) > size_to_search(question));
     double risk = timeouts || (survey->pursued && question->questions == 1)
                       ? parameters->lenient_start_risk
                       : parameters->false_start_risk / (double)question->questions;

@@ -1,4 +1,4 @@
-/* Whether the two ends of a line differ: worth a hunt, not reproduced, or too early to say. */
+/* Whether the two ends of a line differ: worth a search, not reproduced, or too early to say. */
 #ifndef COORDINATOR_SEARCH_ENDS_H
 #define COORDINATOR_SEARCH_ENDS_H
 
@@ -26,12 +26,12 @@ enum ends_finding {
 
 struct ends {
     enum ends_finding finding;
-    bool looks_small; /* Too small to hunt, though perhaps on too few launches to say so. */
+    bool looks_small; /* Too small to search for, though perhaps on too few launches to say so. */
     bool looks_intermittent;
     struct tails tails;
     struct effect effect;
     double ruled_out; /* The change in the direction sought is surely less than this. */
-    double clarity;   /* The change in that direction, in deviations of one launch. */
+    double snr;       /* The change in that direction, in deviations of one launch. */
 };
 
 /* From the typical launches alone, as the fit sees them. */

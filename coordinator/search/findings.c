@@ -6,7 +6,6 @@
 
 #include "common/memory.h"
 
-
 void findings_clear(struct findings *findings)
 {
     arena_clear(&findings->arena);
@@ -15,10 +14,10 @@ void findings_clear(struct findings *findings)
     *findings = (struct findings){0};
 }
 
-void findings_ask(struct findings *findings, const struct need *need)
+void findings_ask(struct findings *findings, const struct action *action)
 {
-    if (!findings->need.count) {
-        findings->need = *need;
+    if (!findings->action.count) {
+        findings->action = *action;
     }
 }
 
@@ -44,7 +43,8 @@ static bool cancels(const struct findings *findings, const struct findings_step 
     }
     double left_over = step->model_size - opposite->model_size;
     return step->sought && largest_other > fmax(0, left_over) &&
-           fabs(left_over) < step->via->parameters->cancelling_share * fmax(step->model_size, opposite->model_size);
+           fabs(left_over) < step->via->parameters->cancelling_share *
+                                 fmax(step->model_size, opposite->model_size);
 }
 
 /* A revert follows its commit, so the nearest earlier step is the likeliest partner. */
@@ -85,7 +85,7 @@ struct search_effect findings_no_effect(size_t series, enum search_change change
     return (struct search_effect){series, NAN, NAN, NAN, NAN, NAN, .change = change};
 }
 
-static const struct ledger_commit *last_candidate(const struct findings_step *step)
+static const struct dataset_commit *last_candidate(const struct findings_step *step)
 {
     return step->merge ? step->merge : step->commits[step->count - 1];
 }
@@ -156,7 +156,7 @@ static struct search_effect timeouts_effect(const struct search_effect *found, s
 }
 
 static struct search_culprit culprit_of(struct group group, struct arena *arena,
-                                        const struct ledger *ledger, bool out_of_budget)
+                                        const struct dataset *dataset, bool out_of_budget)
 {
     const struct findings_step *step = group.steps;
     bool cut_short = step->reason == SEARCH_REASON_UNFINISHED && out_of_budget;
@@ -164,7 +164,7 @@ static struct search_culprit culprit_of(struct group group, struct arena *arena,
         .reason = cut_short ? SEARCH_REASON_BUDGET : step->reason,
         .before = step->before->id,
         .after = step->after->id,
-        .effect_count = step->timeouts ? ledger->series_count : group.count,
+        .effect_count = step->timeouts ? dataset->series_count : group.count,
         .sought = step->sought,
         .support = step->support,
         .undone_by = step->undone_by ? step->undone_by->id : NULL,
@@ -181,7 +181,7 @@ static struct search_culprit culprit_of(struct group group, struct arena *arena,
 }
 
 static void gather_culprits(struct search_verdict *verdict, struct arena *arena,
-                            const struct ledger *ledger, const struct findings *findings,
+                            const struct dataset *dataset, const struct findings *findings,
                             size_t count)
 {
     size_t total = 0;
@@ -211,7 +211,7 @@ static void gather_culprits(struct search_verdict *verdict, struct arena *arena,
     struct search_culprit *culprits =
         ARENA_ARRAY(arena, struct search_culprit, verdict->culprit_count);
     for (size_t i = 0; i < verdict->culprit_count; i++) {
-        culprits[i] = culprit_of(groups[i], arena, ledger, verdict->out_of_budget);
+        culprits[i] = culprit_of(groups[i], arena, dataset, verdict->out_of_budget);
     }
     verdict->culprits = culprits;
 }
@@ -264,17 +264,17 @@ static enum search_status status_of(const struct search_verdict *verdict,
 }
 
 void findings_gather(struct search_verdict *verdict, struct arena *arena,
-                    const struct ledger *ledger, const struct findings *findings, size_t count,
-                    bool timeouts)
+                     const struct dataset *dataset, const struct findings *findings, size_t count,
+                     bool timeouts)
 {
-    gather_culprits(verdict, arena, ledger, findings, count);
+    gather_culprits(verdict, arena, dataset, findings, count);
     gather_levels(verdict, arena, findings, count);
     verdict->status = status_of(verdict, findings, count);
 
     struct search_effect *benchmarks =
-        ARENA_ARRAY(arena, struct search_effect, ledger->series_count);
+        ARENA_ARRAY(arena, struct search_effect, dataset->series_count);
     double ruled_out = 0;
-    for (size_t i = 0; i < ledger->series_count; i++) {
+    for (size_t i = 0; i < dataset->series_count; i++) {
         benchmarks[i] = timeouts ? timeouts_effect(&findings->overall, i) : findings[i].overall;
     }
     for (size_t i = 0; i < count; i++) {
@@ -292,12 +292,12 @@ void findings_gather(struct search_verdict *verdict, struct arena *arena,
         verdict->build_spread = fmax(verdict->build_spread, findings[i].build_spread);
     }
     verdict->benchmarks = benchmarks;
-    verdict->benchmark_count = ledger->series_count;
+    verdict->benchmark_count = dataset->series_count;
     verdict->ruled_out = verdict->status == SEARCH_STATUS_NOT_REPRODUCED ? expm1(ruled_out) : NAN;
 
-    const char **unusable = ARENA_ARRAY(arena, const char *, ledger->unusable_count);
-    for (size_t i = 0; i < ledger->unusable_count; i++) {
-        const struct ledger_commit *commit = ledger->unusable[i];
+    const char **unusable = ARENA_ARRAY(arena, const char *, dataset->unusable_count);
+    for (size_t i = 0; i < dataset->unusable_count; i++) {
+        const struct dataset_commit *commit = dataset->unusable[i];
         bool builds = commit->clean.artifact || commit->incremental.artifact;
         if (!builds || (commit->unusable && !(timeouts && commit->timed_out))) {
             unusable[verdict->unusable_count++] = commit->id;

@@ -1,20 +1,20 @@
-/* What the hunt of one series has come to so far, and what it needs next. */
+/* What the search of one series has come to so far, and what it needs next. */
 #ifndef COORDINATOR_SEARCH_FINDINGS_H
 #define COORDINATOR_SEARCH_FINDINGS_H
 
 #include "coordinator/search/line.h"
 
-#define NEED_MAX_COMMITS 64
+#define ACTION_MAX_COMMITS 64
 /* The fewest rounds that say anything about the noise. */
-#define NEED_FIRST_ROUNDS 2
+#define ACTION_FIRST_ROUNDS 2
 
 /* What a search wants done next. Start from {0}, which asks for nothing. */
-struct need {
-    const struct ledger_commit *commits[NEED_MAX_COMMITS];
+struct action {
+    const struct dataset_commit *commits[ACTION_MAX_COMMITS];
     size_t count;
     size_t rounds; /* Launches of each commit, in one block. 0: build them instead. */
     bool clean;
-    bool restart; /* As in a wish. */
+    bool restart; /* As in a task spec. */
     enum search_stage stage;
     enum search_placement placement;
     size_t hosts[SEARCH_MAX_HOSTS];
@@ -23,17 +23,17 @@ struct need {
 
 /* One step. Its candidates are a stretch of one line, and perhaps the merge of that line. */
 struct findings_step {
-    struct ledger_commit *const *commits;
+    struct dataset_commit *const *commits;
     size_t count;
-    const struct ledger_commit *merge;
-    const struct ledger_commit *before, *after;
+    const struct dataset_commit *merge;
+    const struct dataset_commit *before, *after;
     const struct line *via; /* The line that it lies on, whose merges brought it in. */
     enum search_reason reason;
     struct search_effect effect;
     double size, model_size; /* Positive: as confirmed, and as all launches show it. */
     double position;         /* As a level's. */
     enum search_support support;
-    const struct ledger_commit *undone_by, *undoes;
+    const struct dataset_commit *undone_by, *undoes;
     bool sought, timeouts;
 };
 
@@ -48,12 +48,12 @@ enum findings_outcome {
 /* Start from {0}. */
 struct findings {
     struct arena arena;
-    struct need need;
-    bool distrusts_incremental; /* Clean builds did not bear a step out. */
+    struct action action;
+    bool distrusts_incremental; /* Ccoupling builds did not bear a step out. */
 
     enum findings_outcome outcome;
     bool looks_alike; /* The ends do, though it may take more launches to be sure. */
-    bool partial;     /* Only the line that had the last need was studied, for its next. */
+    bool partial;     /* Only the line that had the last action was studied, for its next. */
     bool creeps;
     struct findings_step *steps;
     size_t step_count, step_capacity;
@@ -61,7 +61,7 @@ struct findings {
     size_t level_count, level_capacity;
     struct search_effect overall;
     double ruled_out, build_spread; /* On the model's scale. */
-    double clarity;                 /* The whole change, in deviations of one launch. */
+    double snr;                     /* The whole change, in deviations of one launch. */
     size_t compare_launches;
     struct search_host *hosts;
     size_t host_count;
@@ -71,8 +71,8 @@ struct findings {
 
 void findings_clear(struct findings *findings);
 
-/* The first need stands; later ones wait for their turn. */
-void findings_ask(struct findings *findings, const struct need *need);
+/* The first action stands; later ones wait for their turn. */
+void findings_ask(struct findings *findings, const struct action *action);
 
 void findings_add_step(struct findings *findings, const struct findings_step *step);
 
@@ -83,11 +83,11 @@ void findings_cancel_steps(struct findings *findings);
 /* An effect with no numbers. */
 struct search_effect findings_no_effect(size_t series, enum search_change change);
 
-/* Gathers the findings of all series into one verdict. `findings` has one entry for each series, or a single one for all where `timeouts` were hunted.
- * The verdict's budget fields must be set; the rest is filled in, and borrows from the arena, the
- * ledger and the findings. */
+/* Gathers the findings of all series into one verdict. `findings` has one entry for each series, or
+ * a single one for all where `timeouts` were searched. The verdict's budget fields must be set; the
+ * rest is filled in, and borrows from the arena, the dataset and the findings. */
 void findings_gather(struct search_verdict *verdict, struct arena *arena,
-                    const struct ledger *ledger, const struct findings *findings, size_t count,
-                    bool timeouts);
+                     const struct dataset *dataset, const struct findings *findings, size_t count,
+                     bool timeouts);
 
 #endif

@@ -13,7 +13,7 @@
 /* Noise below this share of the values' range only harms the arithmetic. */
 #define NOISE_FLOOR_SHARE 1e-4
 #define NOISE_FLOOR 1e-12
-#define KNOWN_NOISE_FREEDOM 200
+#define KNOWN_NOISE_DOF 200
 /* Rounding counts as this many squared quanta among the residuals. */
 #define ROUNDING_SQUARES 0.5
 
@@ -53,20 +53,20 @@ static double squares_of(const struct fitter *fitter)
     return fitter->levels.squares + ROUNDING_SQUARES * quantum * quantum;
 }
 
-static double freedom_of(const struct fitter *fitter)
+static double dof_of(const struct fitter *fitter)
 {
-    return fmax(1, fitter->levels.freedom);
+    return fmax(1, fitter->levels.dof);
 }
 
 static double variance_of(const struct fitter *fitter)
 {
-    return fmax(fitter->floor, squares_of(fitter) / freedom_of(fitter));
+    return fmax(fitter->floor, squares_of(fitter) / dof_of(fitter));
 }
 
 /* The log likelihood of the last fit, with the levels and the noise's size integrated out. */
 static double evidence_of(const struct fitter *fitter)
 {
-    return -(fitter->levels.log_determinant + freedom_of(fitter) * log(variance_of(fitter))) / 2;
+    return -(fitter->levels.log_determinant + dof_of(fitter) * log(variance_of(fitter))) / 2;
 }
 
 static void trust_all_alike(struct survey *survey)
@@ -141,7 +141,7 @@ static double learn_shape(struct fitter *fitter, const struct family *family, do
         modes_apply(modes, shape);
         levels_fit(&fitter->levels, drift);
         levels_remove_machines(&fitter->levels, modes->values);
-        shape->variance = variance_of(fitter) * (1 + 1 / freedom_of(fitter));
+        shape->variance = variance_of(fitter) * (1 + 1 / dof_of(fitter));
         shape->slow_variance = fmax(shape->slow_variance, shape->variance);
     }
     if (modes_depend_on_point(modes)) {
@@ -191,8 +191,9 @@ static void tame_outliers(struct fitter *fitter, double variance)
         struct survey_reading *reading = &fitter->survey->readings[i];
         double residual = fitter->modes.values[i] + reading->working - reading->value -
                           fitter->levels.level[reading->point];
-        double excess = reading->weight * residual * residual /
-                        (parameters->outlier_deviations * parameters->outlier_deviations * variance);
+        double excess =
+            reading->weight * residual * residual /
+            (parameters->outlier_deviations * parameters->outlier_deviations * variance);
         if (excess > 1) {
             reading->weight /= excess;
             any = true;
@@ -239,8 +240,8 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
     fit->plain_change = levels->level[fit->count - 1] - levels->level[0];
     fit->plain_error = fit_point_error(fit, 0, fit->count - 1);
     fit->best_change = best_change(levels, arena);
-    fit->freedom = freedom_of(fitter);
-    if (levels->freedom < parameters->dof_to_learn_shape) {
+    fit->dof = dof_of(fitter);
+    if (levels->dof < parameters->dof_to_learn_shape) {
         return;
     }
 
@@ -251,14 +252,14 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
         modes_apply(&fitter->modes, &shape);
         drift = learn_drift(fitter);
         levels_fit(levels, drift);
-        fit->freedom--;
-        fit->variance = parameters->trimmed_variance_inflation * squares_of(fitter) / fit->freedom;
+        fit->dof--;
+        fit->variance = parameters->trimmed_variance_inflation * squares_of(fitter) / fit->dof;
         fit->variance = shape.variance = fmax(fit->variance, fitter->floor);
         shape.slow_variance = fmax(shape.slow_variance, shape.variance);
         fit->launch_variance = fit->variance / (1 - shape.share * 0.8);
         fit->slow_share = shape.share;
         fitter->shape = shape;
-        modes_apply_with_doubt(&fitter->modes, &shape);
+        modes_apply_softly(&fitter->modes, &shape);
     } else {
         trust_all_alike(fitter->survey);
     }
@@ -300,15 +301,15 @@ static void keep_nodes(struct fit *fit, struct arena *arena, struct levels *leve
     for (size_t gone = size; gone-- > fit->count;) {
         const double *row = &precision[gone * size];
         double pivot = fmax(0, row[gone]) + LEVELS_RIDGE;
-        machine_variance += machine->lean[gone] * machine->lean[gone] / pivot;
+        machine_variance += machine->coupling[gone] * machine->coupling[gone] / pivot;
         for (size_t i = 0; i < gone; i++) {
-            machine->lean[i] -= machine->lean[gone] * row[i] / pivot;
+            machine->coupling[i] -= machine->coupling[gone] * row[i] / pivot;
             for (size_t j = 0; j < gone; j++) {
                 precision[i * size + j] -= row[i] * row[j] / pivot;
             }
         }
     }
-    fit->lean = machine->lean;
+    fit->coupling = machine->coupling;
     fit->machine_variance = machine_variance * fit->variance;
     fit->level = levels->level;
     fit->precision = ARENA_ARRAY(arena, double, fit->count * fit->count);
@@ -335,7 +336,7 @@ static void find_covariance(struct fit *fit, struct arena *arena)
 }
 
 /* A normal belief has too thin a tail for a node that may only have had slow launches. */
-static void doubt_slow_nodes(struct fit *fit, struct fitter *fitter)
+static void widen_slow_nodes(struct fit *fit, struct fitter *fitter)
 {
     size_t count = fit->count;
     double rival = fmin(fit->level[0], fit->level[count - 1]);
@@ -361,7 +362,7 @@ void fit_init(struct fit *fit, struct arena *arena, struct survey *survey)
     struct fitter fitter = {.survey = survey, .floor = noise_floor(survey)};
     levels_init(&fitter.levels, arena, survey);
     *fit = (struct fit){
-.parameters = survey->parameters,
+        .parameters = survey->parameters,
         .count = survey->node_count,
         .exact = !survey->share_variance && never_differs(survey, arena),
         .point_count = survey->point_count,
@@ -372,14 +373,14 @@ void fit_init(struct fit *fit, struct arena *arena, struct survey *survey)
         levels_fit(&fitter.levels, 0);
         fit->variance = fit->launch_variance =
             fit->exact ? variance_of(&fitter) : survey->share_variance;
-        fit->freedom = KNOWN_NOISE_FREEDOM;
+        fit->dof = KNOWN_NOISE_DOF;
     } else {
         fit_noise(fit, &fitter, arena);
     }
     keep_nodes(fit, arena, &fitter.levels);
     find_covariance(fit, arena);
     if (fit->slow_share > 0) {
-        doubt_slow_nodes(fit, &fitter);
+        widen_slow_nodes(fit, &fitter);
     }
 }
 

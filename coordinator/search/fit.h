@@ -14,12 +14,12 @@ struct fit {
 
     double variance;        /* Of a reading of weight 1. */
     double launch_variance; /* What one more launch can be expected to be worth. */
-    double freedom;         /* Behind these two. */
+    double dof;             /* Behind these two. */
     double slow_share;      /* Of launches that are spikes or in a second mode. */
     bool exact;             /* No build ever gave two different values. */
 
-    /* A launch on the next machine compares its build with `lean` . levels, give or take. */
-    double *lean;
+    /* A launch on the next machine compares its build with `coupling` . levels, give or take. */
+    double *coupling;
     double machine_variance;
 
     size_t point_count;

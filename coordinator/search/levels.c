@@ -18,9 +18,9 @@ void levels_init(struct levels *levels, struct arena *arena, const struct survey
         .filtered_mean = ARENA_ARRAY(arena, double, survey->stretch_count),
         .filtered_variance = ARENA_ARRAY(arena, double, survey->stretch_count),
     };
-    double *leans = ARENA_ARRAY(arena, double, survey->machine_count *size);
+    double *couplings = ARENA_ARRAY(arena, double, survey->machine_count *size);
     for (size_t machine = 0; machine < survey->machine_count; machine++) {
-        levels->machines[machine].lean = &leans[machine * size];
+        levels->machines[machine].coupling = &couplings[machine * size];
     }
 }
 
@@ -72,7 +72,7 @@ static void add_mean(struct levels *levels, const struct survey_stretch *stretch
     size_t size = levels->survey->point_count;
     double *contrast = levels->contrast;
     for (size_t point = 0; point < size; point++) {
-        contrast[point] = -machine->lean[point];
+        contrast[point] = -machine->coupling[point];
     }
     for (size_t i = stretch->begin; i < stretch->end; i++) {
         contrast[readings[i].point] += readings[i].weight / total.weight;
@@ -81,9 +81,9 @@ static void add_mean(struct levels *levels, const struct survey_stretch *stretch
     double surprise = total.mean - machine->mean;
     double gain = 1;
     if (machine->seen) {
-        double doubt = machine->variance + levels->drift * stretch->wander;
-        double variance = doubt + 1 / total.weight;
-        gain = doubt / variance;
+        double predicted_variance = machine->variance + levels->drift * stretch->wander;
+        double variance = predicted_variance + 1 / total.weight;
+        gain = predicted_variance / variance;
         levels->squares += surprise * surprise / variance;
         levels->log_determinant += log(variance);
         for (size_t row = 0; row < size; row++) {
@@ -94,15 +94,15 @@ static void add_mean(struct levels *levels, const struct survey_stretch *stretch
             }
         }
     } else {
-        levels->freedom--;
+        levels->dof--;
     }
     machine->seen = true;
     machine->mean += gain * surprise;
     machine->variance = gain / total.weight;
     for (size_t point = 0; point < size; point++) {
-        double lean = machine->lean[point] + gain * contrast[point];
+        double coupling = machine->coupling[point] + gain * contrast[point];
         /* Left to fade, it would reach the denormal numbers, which are very slow. */
-        machine->lean[point] = fabs(lean) < 1e-14 ? 0 : lean;
+        machine->coupling[point] = fabs(coupling) < 1e-14 ? 0 : coupling;
     }
 }
 
@@ -129,13 +129,13 @@ void levels_fit(struct levels *levels, double drift)
     memset(levels->precision, 0, size * size * sizeof(double));
     memset(levels->level, 0, size * sizeof(double));
     for (size_t i = 0; i < survey->machine_count; i++) {
-        levels->machines[i] = (struct levels_machine){.lean = levels->machines[i].lean};
-        memset(levels->machines[i].lean, 0, size * sizeof(double));
+        levels->machines[i] = (struct levels_machine){.coupling = levels->machines[i].coupling};
+        memset(levels->machines[i].coupling, 0, size * sizeof(double));
     }
     levels->drift = drift;
     levels->squares = 0;
     levels->log_determinant = 0;
-    levels->freedom = (double)survey->reading_count - (double)size + 1;
+    levels->dof = (double)survey->reading_count - (double)size + 1;
     for (size_t i = 0; i < survey->stretch_count; i++) {
         struct total total = total_of(survey, &survey->stretches[i]);
         add_differences(levels, &survey->stretches[i], total);
@@ -158,9 +158,10 @@ static void filter_speeds(struct levels *levels, size_t *previous, size_t *lates
         double expected = 0;
         double gain = 1;
         if (before) {
-            double doubt = levels->filtered_variance[before - 1] + levels->drift * stretch->wander;
+            double predicted_variance =
+                levels->filtered_variance[before - 1] + levels->drift * stretch->wander;
             expected = levels->filtered_mean[before - 1];
-            gain = doubt / (doubt + 1 / total.weight);
+            gain = predicted_variance / (predicted_variance + 1 / total.weight);
         }
         levels->filtered_mean[at] = expected + gain * (total.mean - expected);
         levels->filtered_variance[at] = gain / total.weight;

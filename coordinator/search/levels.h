@@ -13,11 +13,11 @@
 /* Added to every precision, so that a point that was compared with no other still has a level. */
 #define LEVELS_RIDGE 1e-10
 
-/* Given the levels, a machine's speed is `mean` - `lean` . levels, give or take. */
+/* Given the levels, a machine's speed is `mean` - `coupling` . levels, give or take. */
 struct levels_machine {
     bool seen;
     double mean, variance;
-    double *lean;
+    double *coupling;
 };
 
 struct levels {
@@ -29,7 +29,7 @@ struct levels {
     double *factor;    /* Of the precision, with the common height pinned. */
     struct levels_machine *machines;
     double squares; /* Weighted, of the residuals. */
-    double freedom;
+    double dof;
     double log_determinant; /* The part of -2 log likelihood that does not depend on the values. */
 
     double *contrast, *filtered_mean, *filtered_variance; /* Working space. */

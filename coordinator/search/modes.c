@@ -146,8 +146,8 @@ bool modes_depend_on_point(const struct modes *modes)
         double excess = (double)(count_of(modes, point) - modes->ordinary[point]) - expected;
         statistic += excess * excess / (expected * (1 - share) + 0.5);
     }
-    double freedom = (double)modes->survey->point_count - 1;
-    return statistic > freedom + 3 * sqrt(2 * freedom);
+    double dof = (double)modes->survey->point_count - 1;
+    return statistic > dof + 3 * sqrt(2 * dof);
 }
 
 static void set_reading(struct survey_reading *reading, const struct modes_shape *shape,
@@ -168,7 +168,7 @@ void modes_apply(const struct modes *modes, const struct modes_shape *shape)
     }
 }
 
-static void doubt_point(struct modes *modes, const struct modes_shape *shape, size_t point)
+static void soften_point(struct modes *modes, const struct modes_shape *shape, size_t point)
 {
     weigh_splits(modes, shape, point);
     const size_t *order = &modes->order[modes->starts[point]];
@@ -201,10 +201,10 @@ static void doubt_point(struct modes *modes, const struct modes_shape *shape, si
     }
 }
 
-void modes_apply_with_doubt(struct modes *modes, const struct modes_shape *shape)
+void modes_apply_softly(struct modes *modes, const struct modes_shape *shape)
 {
     for (size_t point = 0; point < modes->survey->point_count; point++) {
-        doubt_point(modes, shape, point);
+        soften_point(modes, shape, point);
     }
 }
 

@@ -40,7 +40,7 @@ bool modes_depend_on_point(const struct modes *modes);
 void modes_apply(const struct modes *modes, const struct modes_shape *shape);
 
 /* Sets them so that each point's level gets the mean and variance that it has over all splits. */
-void modes_apply_with_doubt(struct modes *modes, const struct modes_shape *shape);
+void modes_apply_softly(struct modes *modes, const struct modes_shape *shape);
 
 /* The variance that a normal belief about the point's level, centred on `level`, needs in order to
  * give the lower level `rival` its due: all that set the point apart may have been slow launches.

@@ -103,8 +103,8 @@ static void prepare(struct offsets_setting *setting, struct arena *arena, const 
             fit->level[i] - matrix_dot(&setting->shrink[i * count], fit->level, count);
     }
     misfit += matrix_dot(setting->offsets, fit->level, count) / setting->variance;
-    misfit += (fit->freedom + count - 1) * log(setting->noise_factor) +
-              fit->freedom * fit->parameters->variance_inflation / setting->noise_factor;
+    misfit += (fit->dof + count - 1) * log(setting->noise_factor) +
+              fit->dof * fit->parameters->variance_inflation / setting->noise_factor;
     setting->log_evidence -= misfit / 2;
     sum_into_gaps(setting, count);
 }
@@ -132,9 +132,9 @@ static void add_settings(struct offsets *offsets, const struct fit *fit,
 {
     const struct search_parameters *parameters = fit->parameters;
     double chance = chance_of(&offsets->prior, &setting);
-    bool known = fit->freedom >= parameters->dof_to_know_noise;
+    bool known = fit->dof >= parameters->dof_to_know_noise;
     for (size_t i = 0; chance > 0 && i < (known ? 1 : COUNT_OF(NOISE_GUESSES)); i++) {
-        double guess = known ? 2 / fit->freedom : NOISE_GUESSES[i] * sqrt(2 / fit->freedom);
+        double guess = known ? 2 / fit->dof : NOISE_GUESSES[i] * sqrt(2 / fit->dof);
         setting.noise_factor = parameters->variance_inflation * exp(guess);
         setting.log_evidence = log(chance);
         offsets->settings[offsets->count++] = setting;

@@ -4,17 +4,14 @@
 
 #include "common/memory.h"
 
-
-
-
-bool rebuilds_are_cheap(const struct choice_costs *costs)
+bool rebuilds_are_cheap(const struct acquisition_costs *costs)
 {
     return costs->build_seconds < costs->parameters->cheap_build_launches * costs->launch_seconds;
 }
 
-static const struct ledger_builds *builds_at(const struct leg *leg, size_t position)
+static const struct dataset_builds *builds_at(const struct segment *segment, size_t position)
 {
-    return ledger_builds_of(leg->hunt->ledger, leg->line->commits[position]);
+    return dataset_builds_of(segment->search->dataset, segment->line->commits[position]);
 }
 
 /* Two builds of one commit and one builder, with other bytes. */
@@ -23,23 +20,24 @@ struct repeat {
 };
 
 /* Gives those that have been measured, and their number in *count. The caller frees them. */
-static struct repeat *find_repeats(const struct leg *leg, size_t *count)
+static struct repeat *find_repeats(const struct segment *segment, size_t *count)
 {
     struct repeat *repeats = NULL;
     size_t capacity = 0;
     *count = 0;
-    for (size_t mark = 0; mark < leg->survey.map.mark_count; mark++) {
-        const struct ledger_builds *builds = builds_at(leg, leg->survey.map.marks[mark].position);
+    for (size_t mark = 0; mark < segment->survey.map.mark_count; mark++) {
+        const struct dataset_builds *builds =
+            builds_at(segment, segment->survey.map.marks[mark].position);
         for (size_t i = 1; i < builds->count; i++) {
-            const struct ledger_build *older = &builds->made[i - 1];
-            const struct ledger_build *newer = &builds->made[i];
-            size_t first = survey_point_of(&leg->survey, older->artifact);
-            size_t second = survey_point_of(&leg->survey, newer->artifact);
+            const struct dataset_build *older = &builds->made[i - 1];
+            const struct dataset_build *newer = &builds->made[i];
+            size_t first = survey_point_of(&segment->survey, older->artifact);
+            size_t second = survey_point_of(&segment->survey, newer->artifact);
             if (older->builder == newer->builder && first != second && first != SIZE_MAX &&
                 second != SIZE_MAX) {
                 *MEMORY_APPEND(repeats, *count, capacity) =
-                    (struct repeat){leg->fit.level[second] - leg->fit.level[first],
-                                    fit_point_error(&leg->fit, first, second)};
+                    (struct repeat){segment->fit.level[second] - segment->fit.level[first],
+                                    fit_point_error(&segment->fit, first, second)};
             }
         }
     }
@@ -56,82 +54,86 @@ static bool was_confirmed(const struct survey *survey)
     return false;
 }
 
-bool rebuilds_call_for_restart(const struct leg *leg)
+bool rebuilds_call_for_restart(const struct segment *segment)
 {
-    const struct search_parameters *parameters = leg->parameters;
-    /* A series in which nothing was hunted has staked nothing on the older builds. */
-    if (leg->hunt->options->restarts >= parameters->max_restarts ||
-        !(leg->survey.pursued || was_confirmed(&leg->survey))) {
+    const struct search_parameters *parameters = segment->parameters;
+    /* A series in which nothing was searched for has staked nothing on the older builds. */
+    if (segment->search->options->restarts >= parameters->max_restarts ||
+        !(segment->survey.pursued || was_confirmed(&segment->survey))) {
         return false;
     }
-    double least = parameters->disagreement_share * fmax(fabs(leg->ends.effect.size), leg->prior.expected);
+    double least = parameters->disagreement_share *
+                   fmax(fabs(segment->ends.effect.size), segment->prior.expected);
     size_t count = 0;
-    struct repeat *repeats = find_repeats(leg, &count);
+    struct repeat *repeats = find_repeats(segment, &count);
     bool disagree = false;
     for (size_t i = 0; i < count; i++) {
-        struct effect effect = {.error = repeats[i].error, .freedom = leg->fit.freedom};
-        disagree |=
-            fabs(repeats[i].difference) > fmax(least, effect_margin(&effect, parameters->disagreement_risk));
+        struct effect effect = {.error = repeats[i].error, .dof = segment->fit.dof};
+        disagree |= fabs(repeats[i].difference) >
+                    fmax(least, effect_margin(&effect, parameters->disagreement_risk));
     }
     free(repeats);
     return disagree;
 }
 
-const struct ledger_commit *rebuilds_unmeasured(const struct leg *leg)
+const struct dataset_commit *rebuilds_unmeasured(const struct segment *segment)
 {
-    const struct survey *survey = &leg->survey;
+    const struct survey *survey = &segment->survey;
     for (size_t mark = 0; mark < survey->map.mark_count; mark++) {
         size_t position = survey->map.marks[mark].position;
-        const struct ledger_builds *builds = builds_at(leg, position);
+        const struct dataset_builds *builds = builds_at(segment, position);
         if (survey->map.marks[mark].usable && builds->count > 1 &&
             survey_point_of(survey, builds->artifact) == SIZE_MAX &&
             survey_point_of(survey, builds->made[builds->count - 2].artifact) != SIZE_MAX) {
-            return leg->line->commits[position];
+            return segment->line->commits[position];
         }
     }
     return NULL;
 }
 
-static bool are_reproducible(const struct hunt *hunt)
+static bool are_reproducible(const struct series_search *search)
 {
-    return hunt->options->checkout_only || hunt->ledger->bytes_repeat;
+    return search->options->checkout_only || search->dataset->bytes_repeat;
 }
 
 /* Builds differ in two ways: a commit's code falls at other addresses than its parent's, and one
  * commit gives other builds each time. A long line shows both together. A short one can show
  * neither. There the first is taken to be small, since it is the commit's own doing, and the second
  * must be measured. */
-struct offsets_belief rebuilds_offsets(const struct leg *leg)
+struct offsets_belief rebuilds_offsets(const struct segment *segment)
 {
-    struct offsets_belief by_commit = leg->prior.offsets;
+    struct offsets_belief by_commit = segment->prior.offsets;
     size_t count = 0;
-    struct repeat *repeats = find_repeats(leg, &count);
+    struct repeat *repeats = find_repeats(segment, &count);
     struct offsets_belief by_build = offsets_usual();
     for (size_t i = 0; i < count; i++) {
-        offsets_weigh_rebuild(&by_build, repeats[i].difference, repeats[i].error * sqrt(leg->parameters->variance_inflation));
+        offsets_weigh_rebuild(&by_build, repeats[i].difference,
+                              repeats[i].error * sqrt(segment->parameters->variance_inflation));
     }
     free(repeats);
-    bool matters = count > 0 || (leg->is_short && !are_reproducible(leg->hunt));
+    bool matters = count > 0 || (segment->is_short && !are_reproducible(segment->search));
     return matters ? offsets_larger_of(&by_commit, &by_build) : by_commit;
 }
 
-const struct ledger_commit *rebuilds_for_offsets(const struct leg *leg, bool stalled)
+const struct dataset_commit *rebuilds_for_offsets(const struct segment *segment, bool stalled)
 {
-    const struct beam_set *best = &leg->steps.answers[0]->set;
-    if (!leg->is_short || are_reproducible(leg->hunt) || best->count == 0 ||
-        survey_gap_is_open(&leg->survey, best->gaps[0])) {
+    const struct beam_set *best = &segment->steps.answers[0]->set;
+    if (!segment->is_short || are_reproducible(segment->search) || best->count == 0 ||
+        survey_gap_is_open(&segment->survey, best->gaps[0])) {
         return NULL;
     }
-    size_t low = survey_gap_low(&leg->survey, best->gaps[0]);
-    size_t high = survey_gap_high(&leg->survey, best->gaps[0]);
-    const struct ledger_builds *before = builds_at(leg, low);
-    const struct ledger_builds *after = builds_at(leg, high);
+    size_t low = survey_gap_low(&segment->survey, best->gaps[0]);
+    size_t high = survey_gap_high(&segment->survey, best->gaps[0]);
+    const struct dataset_builds *before = builds_at(segment, low);
+    const struct dataset_builds *after = builds_at(segment, high);
     /* The one with the older build, so that the two take turns. */
     bool first = before->made[before->count - 1].made_ms < after->made[after->count - 1].made_ms;
-    const struct ledger_builds *chosen = first ? before : after;
-    bool due = stalled ? chosen->count < leg->parameters->max_builds_for_offsets : chosen->count == 1;
-    return due && chosen->failures < REBUILDS_MAX_FAILURES ? leg->line->commits[first ? low : high]
-                                                           : NULL;
+    const struct dataset_builds *chosen = first ? before : after;
+    bool due =
+        stalled ? chosen->count < segment->parameters->max_builds_for_offsets : chosen->count == 1;
+    return due && chosen->failures < REBUILDS_MAX_FAILURES
+               ? segment->line->commits[first ? low : high]
+               : NULL;
 }
 
 /* A build that measures like the one on a side of a step. */
@@ -142,66 +144,69 @@ struct witness {
 
 struct side {
     size_t position;
-    const struct ledger_builds *builds;
+    const struct dataset_builds *builds;
     struct witness *witnesses; /* Nearest first. They include the side's newest build. */
     size_t count, capacity;
     bool fleeting; /* Further on, the step is undone, as that of a few odd builds would be. */
-    const struct ledger_commit *unmeasured; /* Built nearby, so that a launch would make one. */
+    const struct dataset_commit *unmeasured; /* Built nearby, so that a launch would make one. */
 };
 
-static bool measures_like(const struct leg *leg, size_t artifact, size_t node, double size)
+static bool measures_like(const struct segment *segment, size_t artifact, size_t node, double size)
 {
-    size_t point = survey_point_of(&leg->survey, artifact);
-    return point != SIZE_MAX && fabs(leg->fit.level[point] - leg->fit.level[node]) < fabs(size) / 2;
+    size_t point = survey_point_of(&segment->survey, artifact);
+    return point != SIZE_MAX &&
+           fabs(segment->fit.level[point] - segment->fit.level[node]) < fabs(size) / 2;
 }
 
 /* An odd build that stands beside the true step is seldom off by just that step's size. */
-static bool measures_the_same(const struct leg *leg, size_t artifact, size_t node)
+static bool measures_the_same(const struct segment *segment, size_t artifact, size_t node)
 {
-    size_t point = survey_point_of(&leg->survey, artifact);
-    double spread = hypot(fit_point_error(&leg->fit, node, point),
-                          M_SQRT2 * offsets_typical(&leg->steps.learned));
-    return fabs(leg->fit.level[point] - leg->fit.level[node]) <= leg->parameters->same_level_errors * spread;
+    size_t point = survey_point_of(&segment->survey, artifact);
+    double spread = hypot(fit_point_error(&segment->fit, node, point),
+                          M_SQRT2 * offsets_typical(&segment->steps.learned));
+    return fabs(segment->fit.level[point] - segment->fit.level[node]) <=
+           segment->parameters->same_level_errors * spread;
 }
 
 /* Walks away from the step, as far as the builds stay at the side's level. */
-static struct side find_side(const struct leg *leg, size_t gap, double size, bool after)
+static struct side find_side(const struct segment *segment, size_t gap, double size, bool after)
 {
-    const struct survey *survey = &leg->survey;
+    const struct survey *survey = &segment->survey;
     size_t low = survey_gap_low(survey, gap);
     size_t high = survey_gap_high(survey, gap);
-    struct side side = {after ? high : low, .builds = builds_at(leg, after ? high : low)};
-    const struct probe_mark *marks = survey->map.marks;
-    size_t mark = (size_t)(probe_mark_at(&survey->map, side.position) - marks);
+    struct side side = {after ? high : low, .builds = builds_at(segment, after ? high : low)};
+    const struct line_mark *marks = survey->map.marks;
+    size_t mark = (size_t)(line_mark_at(&survey->map, side.position) - marks);
     for (; mark < survey->map.mark_count; mark = after ? mark + 1 : mark - 1) {
         size_t position = marks[mark].position;
-        const struct ledger_builds *builds = builds_at(leg, position);
-        double distance = fabs(leg->line->mass[position] - leg->line->mass[side.position]) /
-                          line_mass(leg->line, low, high);
+        const struct dataset_builds *builds = builds_at(segment, position);
+        double distance = fabs(segment->line->mass[position] - segment->line->mass[side.position]) /
+                          line_mass(segment->line, low, high);
         if (!marks[mark].usable) {
             continue;
         }
         if (survey_point_of(survey, builds->artifact) == SIZE_MAX) {
-            if (!side.unmeasured && distance < leg->parameters->witness_distance) {
-                side.unmeasured = leg->line->commits[position];
+            if (!side.unmeasured && distance < segment->parameters->witness_distance) {
+                side.unmeasured = segment->line->commits[position];
             }
             continue;
         }
-        if (!measures_like(leg, builds->artifact, gap + after, size)) {
-            double change = leg->fit.level[survey_point_of(survey, builds->artifact)] -
-                            leg->fit.level[gap + after];
+        if (!measures_like(segment, builds->artifact, gap + after, size)) {
+            double change = segment->fit.level[survey_point_of(survey, builds->artifact)] -
+                            segment->fit.level[gap + after];
             side.fleeting = (change * size < 0) == after;
             break;
         }
-        if (position != side.position && !measures_the_same(leg, builds->artifact, gap + after)) {
+        if (position != side.position &&
+            !measures_the_same(segment, builds->artifact, gap + after)) {
             continue;
         }
         for (size_t i = 0; i < builds->count; i++) {
             /* Had the job that made both builds found them to disagree, neither would be cached. */
-            const struct ledger_build *build = &builds->made[i];
+            const struct dataset_build *build = &builds->made[i];
             bool vouched_for = builds->made[builds->count - 1].stale &&
                                survey_point_of(survey, build->artifact) == SIZE_MAX;
-            if (vouched_for || measures_like(leg, build->artifact, gap + after, size)) {
+            if (vouched_for || measures_like(segment, build->artifact, gap + after, size)) {
                 *MEMORY_APPEND(side.witnesses, side.count, side.capacity) =
                     (struct witness){distance, build->made_ms};
             }
@@ -211,11 +216,11 @@ static struct side find_side(const struct leg *leg, size_t gap, double size, boo
 }
 
 /* How far off the true step could be, if the side's nearest `odd` builds are odd. */
-static double distance_if_odd(const struct leg *leg, const struct side *side, size_t odd)
+static double distance_if_odd(const struct segment *segment, const struct side *side, size_t odd)
 {
     /* The end of a side line agrees with the step that led into it. */
     bool entered =
-        leg->line->outer && (side->position == 0 || side->position == leg->line->count - 1);
+        segment->line->outer && (side->position == 0 || side->position == segment->line->count - 1);
     return fmin(side->count > odd ? side->witnesses[odd].distance : INFINITY,
                 entered ? 1 : INFINITY);
 }
@@ -242,12 +247,13 @@ static bool is_stale(const struct side *side)
 }
 
 /* The side that lacks evidence, or NULL. The earlier goes first, as its rebuild answers most. */
-static const struct side *doubted_side(const struct leg *leg, const struct side *sides)
+static const struct side *unsupported_side(const struct segment *segment, const struct side *sides)
 {
-    const struct search_parameters *parameters = leg->parameters;
-    const struct hunt *hunt = leg->hunt;
+    const struct search_parameters *parameters = segment->parameters;
+    const struct series_search *search = segment->search;
     bool all_stale = is_stale(&sides[0]) && is_stale(&sides[1]);
-    bool strict = hunt->options->restarts > 0 || (rebuilds_are_cheap(&hunt->costs) && !all_stale);
+    bool strict =
+        search->options->restarts > 0 || (rebuilds_are_cheap(&search->costs) && !all_stale);
     double limit = strict ? 0 : parameters->witness_distance;
     for (size_t i = 0; i < 2; i++) {
         /* Much may have changed between two jobs. */
@@ -258,8 +264,9 @@ static const struct side *doubted_side(const struct leg *leg, const struct side 
     }
     for (size_t i = 0; i < 2; i++) {
         /* Each restart has shown that odd builds are common here. */
-        if (distance_if_odd(leg, &sides[i], 1) > (sides[i].fleeting ? 0 : limit) ||
-            distance_if_odd(leg, &sides[i], 1 + hunt->options->restarts) > parameters->witness_distance) {
+        if (distance_if_odd(segment, &sides[i], 1) > (sides[i].fleeting ? 0 : limit) ||
+            distance_if_odd(segment, &sides[i], 1 + search->options->restarts) >
+                parameters->witness_distance) {
             return &sides[i];
         }
     }
@@ -270,7 +277,7 @@ static enum search_support support_of(const struct side *sides)
 {
     enum search_support support = SEARCH_SUPPORT_NEIGHBOURS;
     for (size_t i = 0; i < 2; i++) {
-        const struct ledger_builds *builds = sides[i].builds;
+        const struct dataset_builds *builds = sides[i].builds;
         if (builds->count > 1 && support != SEARCH_SUPPORT_SAME_LEVEL) {
             bool same = builds->made[builds->count - 2].artifact == builds->artifact;
             support = same ? SEARCH_SUPPORT_SAME_BYTES : SEARCH_SUPPORT_SAME_LEVEL;
@@ -279,35 +286,38 @@ static enum search_support support_of(const struct side *sides)
     return support;
 }
 
-struct rebuilds_check rebuilds_check_step(const struct leg *leg, size_t gap, double size)
+struct rebuilds_check rebuilds_check_step(const struct segment *segment, size_t gap, double size)
 {
     struct rebuilds_check check = {.state = REBUILDS_PASSED};
-    if (leg->hunt->options->checkout_only) {
+    if (segment->search->options->checkout_only) {
         return check;
     }
     /* Another series has vouched for these builds. */
-    const struct ledger_commit *commit = leg->line->commits[survey_gap_high(&leg->survey, gap)];
+    const struct dataset_commit *commit =
+        segment->line->commits[survey_gap_high(&segment->survey, gap)];
     if (commit->support != SEARCH_SUPPORT_NONE) {
         check.support = commit->support;
         return check;
     }
-    struct side sides[] = {find_side(leg, gap, size, false), find_side(leg, gap, size, true)};
-    const struct side *doubted = doubted_side(leg, sides);
-    if (!doubted) {
+    struct side sides[] = {find_side(segment, gap, size, false),
+                           find_side(segment, gap, size, true)};
+    const struct side *unsupported = unsupported_side(segment, sides);
+    if (!unsupported) {
         check.support = support_of(sides);
-    } else if (doubted->unmeasured) {
+    } else if (unsupported->unmeasured) {
         check.state = REBUILDS_WANTED;
-        check.need = (struct need){{doubted->unmeasured, leg->line->commits[doubted->position]},
-                                   2,
-                                   NEED_FIRST_ROUNDS,
-                                   .stage = SEARCH_STAGE_NARROWING};
-    } else if (doubted->builds->failures >= REBUILDS_MAX_FAILURES ||
-               doubted->builds->count >= 2 * leg->parameters->max_builds_for_offsets) {
+        check.action = (struct action){
+            {unsupported->unmeasured, segment->line->commits[unsupported->position]},
+            2,
+            ACTION_FIRST_ROUNDS,
+            .stage = SEARCH_STAGE_NARROWING};
+    } else if (unsupported->builds->failures >= REBUILDS_MAX_FAILURES ||
+               unsupported->builds->count >= 2 * segment->parameters->max_builds_for_offsets) {
         check.state = REBUILDS_IMPOSSIBLE;
     } else {
         check.state = REBUILDS_WANTED;
-        check.need = (struct need){
-            {leg->line->commits[doubted->position]}, 1, .stage = SEARCH_STAGE_CONFIRMING};
+        check.action = (struct action){
+            {segment->line->commits[unsupported->position]}, 1, .stage = SEARCH_STAGE_CONFIRMING};
     }
     free(sides[0].witnesses);
     free(sides[1].witnesses);

@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/random.h"
-#include "coordinator/search/inquiry.h"
+#include "coordinator/search/multi_series.h"
 
 /* What one clear step takes: launches for the ends and the confirmation, and for each halving. */
 #define USUAL_FIXED_LAUNCHES 14
@@ -21,7 +21,7 @@ const struct search_parameters SEARCH_DEFAULTS = {
 };
 
 struct search {
-    struct inquiry inquiry;
+    struct multi_series_search multi;
     struct arena decision_arena, verdict_arena;
     struct search_decision decision;
     struct search_verdict verdict;
@@ -31,14 +31,14 @@ struct search *search_new(const struct search_history *history,
                           const struct search_options *options)
 {
     struct search *search = memory_new(sizeof(*search));
-    inquiry_init(&search->inquiry, history, options);
+    multi_series_init(&search->multi, history, options);
     return search;
 }
 
 void search_free(struct search *search)
 {
     if (search) {
-        inquiry_clear(&search->inquiry);
+        multi_series_clear(&search->multi);
         arena_clear(&search->decision_arena);
         arena_clear(&search->verdict_arena);
         free(search);
@@ -47,27 +47,27 @@ void search_free(struct search *search)
 
 size_t search_add_series(struct search *search, size_t benchmark, bool higher_is_better)
 {
-    return ledger_add_series(&search->inquiry.ledger, benchmark, higher_is_better);
+    return dataset_add_series(&search->multi.dataset, benchmark, higher_is_better);
 }
 
 void search_add_build(struct search *search, const struct search_build *build)
 {
-    ledger_add_build(&search->inquiry.ledger, build);
+    dataset_add_build(&search->multi.dataset, build);
 }
 
 void search_add_unusable(struct search *search, const char *commit, bool timed_out, double seconds)
 {
-    ledger_add_unusable(&search->inquiry.ledger, commit, timed_out, seconds);
+    dataset_add_unusable(&search->multi.dataset, commit, timed_out, seconds);
 }
 
 void search_add_block(struct search *search, const struct search_block *block)
 {
-    struct ledger *ledger = &search->inquiry.ledger;
-    ledger_add_block(ledger, block);
+    struct dataset *dataset = &search->multi.dataset;
+    dataset_add_block(dataset, block);
     /* This is how a replay learns that incremental builds had been given up. */
-    if (search->inquiry.options.incremental && block->clean &&
+    if (search->multi.options.incremental && block->clean &&
         block->purpose == SEARCH_PURPOSE_SEARCH) {
-        ledger_use_clean_only(ledger);
+        dataset_use_clean_only(dataset);
     }
 }
 
@@ -81,66 +81,68 @@ struct search_estimate search_estimate(size_t candidates, double build_seconds,
                                     builds * build_seconds + launches * launch_seconds};
 }
 
-static double budget_of(const struct inquiry *inquiry)
+static double budget_of(const struct multi_series_search *multi)
 {
-    const struct search_parameters *parameters = inquiry->ledger.parameters;
-    if (inquiry->options.budget_seconds > 0) {
-        return inquiry->options.budget_seconds;
+    const struct search_parameters *parameters = multi->dataset.parameters;
+    if (multi->options.budget_seconds > 0) {
+        return multi->options.budget_seconds;
     }
-    const struct ledger *ledger = &inquiry->ledger;
-    double bisections = parameters->budget_bisections + parameters->budget_bisections_per_culprit * inquiry->found_count;
-    double builds = bisections * (log2(inquiry->lines.range.count) + 4) * sqrt(inquiry->width);
-    double launches = parameters->budget_launches + parameters->budget_launches_per_series * ledger->series_count;
-    builds += parameters->budget_bisections_per_culprit * inquiry->lines.side_halvings;
-    launches +=
-        parameters->budget_bisections_per_culprit * USUAL_LAUNCHES_PER_HALVING * inquiry->lines.side_halvings;
-    return builds * ledger_build_seconds(ledger) + launches * ledger_launch_seconds(ledger) +
-           ledger->unusable_seconds;
+    const struct dataset *dataset = &multi->dataset;
+    double bisections = parameters->budget_bisections +
+                        parameters->budget_bisections_per_culprit * multi->found_count;
+    double builds = bisections * (log2(multi->lines.range.count) + 4) * sqrt(multi->width);
+    double launches = parameters->budget_launches +
+                      parameters->budget_launches_per_series * dataset->series_count;
+    builds += parameters->budget_bisections_per_culprit * multi->lines.side_halvings;
+    launches += parameters->budget_bisections_per_culprit * USUAL_LAUNCHES_PER_HALVING *
+                multi->lines.side_halvings;
+    return builds * dataset_build_seconds(dataset) + launches * dataset_launch_seconds(dataset) +
+           dataset->unusable_seconds;
 }
 
-static bool is_out_of_budget(const struct inquiry *inquiry)
+static bool is_out_of_budget(const struct multi_series_search *multi)
 {
-    const struct ledger *ledger = &inquiry->ledger;
-    double budget = budget_of(inquiry);
-    return (budget > 0 && ledger->spent_seconds >= budget) ||
-           ledger->block_count + ledger->launch_count >
-               MAX_LAUNCHES_PER_SERIES * (ledger->series_count + 1);
+    const struct dataset *dataset = &multi->dataset;
+    double budget = budget_of(multi);
+    return (budget > 0 && dataset->spent_seconds >= budget) ||
+           dataset->block_count + dataset->launch_count >
+               MAX_LAUNCHES_PER_SERIES * (dataset->series_count + 1);
 }
 
 /* Series are only known once the ends have run, so the first block is for all of them. */
-static struct need opening_need(const struct inquiry *inquiry)
+static struct action opening_action(const struct multi_series_search *multi)
 {
-    const struct line *range = &inquiry->lines.range;
-    const struct ledger_commit *ends[] = {range->commits[0], range->commits[range->count - 1]};
-    struct need need = {.stage = SEARCH_STAGE_ENDPOINTS};
+    const struct line *range = &multi->lines.range;
+    const struct dataset_commit *ends[] = {range->commits[0], range->commits[range->count - 1]};
+    struct action action = {.stage = SEARCH_STAGE_ENDPOINTS};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const struct ledger_builds *build = ledger_builds_of(&inquiry->ledger, ends[i]);
+        const struct dataset_builds *build = dataset_builds_of(&multi->dataset, ends[i]);
         if ((ends[i]->unusable && !ends[i]->timed_out) || (build->tried && !build->artifact)) {
-            return (struct need){0};
+            return (struct action){0};
         }
         if (!build->tried) {
-            need.commits[need.count++] = ends[i];
+            action.commits[action.count++] = ends[i];
         }
     }
-    if (!need.count && !(ends[0]->launched && ends[1]->launched)) {
-        need = (struct need){
-            {ends[0], ends[1]}, 2, NEED_FIRST_ROUNDS, .stage = SEARCH_STAGE_ENDPOINTS};
+    if (!action.count && !(ends[0]->launched && ends[1]->launched)) {
+        action = (struct action){
+            {ends[0], ends[1]}, 2, ACTION_FIRST_ROUNDS, .stage = SEARCH_STAGE_ENDPOINTS};
     }
-    return need;
+    return action;
 }
 
-static void wish_builds(struct search *search, const struct need *need)
+static void ask_for_builds(struct search *search, const struct action *action)
 {
-    const struct inquiry *inquiry = &search->inquiry;
-    size_t count = need->count < inquiry->width ? need->count : inquiry->width;
+    const struct multi_series_search *multi = &search->multi;
+    size_t count = action->count < multi->width ? action->count : multi->width;
     struct search_wish *wishes = ARENA_ARRAY(&search->decision_arena, struct search_wish, count);
     const char **commits = ARENA_ARRAY(&search->decision_arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
-        commits[i] = need->commits[i]->id;
+        commits[i] = action->commits[i]->id;
         wishes[i] = (struct search_wish){
             .kind = SEARCH_WISH_BUILD,
-            .clean = need->clean || inquiry->ledger.clean_only,
-            .restart = need->restart,
+            .clean = action->clean || multi->dataset.clean_only,
+            .restart = action->restart,
             .commits = &commits[i],
             .commit_count = 1,
         };
@@ -149,7 +151,7 @@ static void wish_builds(struct search *search, const struct need *need)
     search->decision.wish_count = count;
 }
 
-static bool same_launches(const struct need *a, const struct need *b)
+static bool same_launches(const struct action *a, const struct action *b)
 {
     if (a->count != b->count || a->stage != b->stage || a->clean != b->clean ||
         2 * b->rounds < a->rounds || a->hosts[0] != b->hosts[0]) {
@@ -160,110 +162,112 @@ static bool same_launches(const struct need *a, const struct need *b)
 }
 
 /* Series that want the same launches as the lead share its block. */
-static void choose_series(struct search *search, size_t lead, struct search_wish *wish)
+static void choose_series(struct search *search, size_t lead, struct search_wish *spec)
 {
-    const struct inquiry *inquiry = &search->inquiry;
-    const struct ledger_series *all = inquiry->ledger.series;
-    size_t *series = ARENA_ARRAY(&search->decision_arena, size_t, inquiry->count);
-    for (size_t i = 0; i < inquiry->count; i++) {
-        bool current = inquiry->stamps[i].samples == all[i].sample_count;
+    const struct multi_series_search *multi = &search->multi;
+    const struct dataset_series *all = multi->dataset.series;
+    size_t *series = ARENA_ARRAY(&search->decision_arena, size_t, multi->count);
+    for (size_t i = 0; i < multi->count; i++) {
+        bool current = multi->stamps[i].samples == all[i].sample_count;
         if (all[i].benchmark == all[lead].benchmark ||
-            (current && same_launches(&inquiry->findings[lead].need, &inquiry->findings[i].need))) {
-            series[wish->series_count++] = i;
+            (current && same_launches(&multi->findings[lead].action, &multi->findings[i].action))) {
+            series[spec->series_count++] = i;
         }
     }
-    wish->series = series;
-    wish->tag = ledger_tag_of(lead);
+    spec->series = series;
+    spec->tag = dataset_tag_of(lead);
 }
 
-static size_t affordable_rounds(const struct inquiry *inquiry, const struct need *need)
+static size_t affordable_rounds(const struct multi_series_search *multi,
+                                const struct action *action)
 {
-    double round_seconds = need->count * ledger_launch_seconds(&inquiry->ledger);
-    double left = budget_of(inquiry) - inquiry->ledger.spent_seconds;
-    return round_seconds > 0 ? (size_t)fmax(1, fmin(need->rounds, ceil(left / round_seconds)))
-                             : need->rounds;
+    double round_seconds = action->count * dataset_launch_seconds(&multi->dataset);
+    double left = budget_of(multi) - multi->dataset.spent_seconds;
+    return round_seconds > 0 ? (size_t)fmax(1, fmin(action->rounds, ceil(left / round_seconds)))
+                             : action->rounds;
 }
 
 /* A block ends at its first timeout, so the commits that have had none go first. */
-static void order_by_timeouts(const struct need *need, size_t rounds, const char **commits)
+static void order_by_timeouts(const struct action *action, size_t rounds, const char **commits)
 {
     for (int late = 0; late < 2; late++) {
-        for (size_t i = 0; i < need->count; i++) {
-            for (size_t round = 0; round < rounds && (need->commits[i]->timeouts > 0) == late;
+        for (size_t i = 0; i < action->count; i++) {
+            for (size_t round = 0; round < rounds && (action->commits[i]->timeouts > 0) == late;
                  round++) {
-                *commits++ = need->commits[i]->id;
+                *commits++ = action->commits[i]->id;
             }
         }
     }
 }
 
 /* Rounds come in mirrored twos (ABBA or BAAB, at random), which cancels a steady drift. */
-static struct search_wish *wish_block(struct search *search, const struct need *need)
+static struct search_wish *ask_for_block(struct search *search, const struct action *action)
 {
-    const struct inquiry *inquiry = &search->inquiry;
-    struct random random = {inquiry->options.seed ^ (inquiry->ledger.block_count << 32)};
-    size_t rounds = affordable_rounds(inquiry, need);
-    const char **commits = ARENA_ARRAY(&search->decision_arena, const char *, rounds * need->count);
+    const struct multi_series_search *multi = &search->multi;
+    struct random random = {multi->options.seed ^ (multi->dataset.block_count << 32)};
+    size_t rounds = affordable_rounds(multi, action);
+    const char **commits =
+        ARENA_ARRAY(&search->decision_arena, const char *, rounds * action->count);
     bool backwards = false;
     for (size_t round = 0; round < rounds; round++) {
         backwards = round % 2 ? !backwards : random_below(&random, 2);
-        for (size_t i = 0; i < need->count; i++) {
-            commits[round * need->count + i] =
-                need->commits[backwards ? need->count - 1 - i : i]->id;
+        for (size_t i = 0; i < action->count; i++) {
+            commits[round * action->count + i] =
+                action->commits[backwards ? action->count - 1 - i : i]->id;
         }
     }
-    if (inquiry->hunts_timeouts) {
-        order_by_timeouts(need, rounds, commits);
+    if (multi->seeks_timeouts) {
+        order_by_timeouts(action, rounds, commits);
     }
-    const char **hosts = ARENA_ARRAY(&search->decision_arena, const char *, need->host_count);
-    for (size_t i = 0; i < need->host_count; i++) {
-        hosts[i] = inquiry->ledger.hosts[need->hosts[i]].name;
+    const char **hosts = ARENA_ARRAY(&search->decision_arena, const char *, action->host_count);
+    for (size_t i = 0; i < action->host_count; i++) {
+        hosts[i] = multi->dataset.hosts[action->hosts[i]].name;
     }
-    struct search_wish *wish = ARENA_ARRAY(&search->decision_arena, struct search_wish, 1);
-    *wish = (struct search_wish){
+    struct search_wish *spec = ARENA_ARRAY(&search->decision_arena, struct search_wish, 1);
+    *spec = (struct search_wish){
         .kind = SEARCH_WISH_BLOCK,
-        .clean = need->clean || inquiry->ledger.clean_only,
+        .clean = action->clean || multi->dataset.clean_only,
         .commits = commits,
-        .commit_count = rounds * need->count,
-        .purpose = need->stage == SEARCH_STAGE_CONFIRMING ? SEARCH_PURPOSE_CONFIRMATION
-                                                          : SEARCH_PURPOSE_SEARCH,
-        .tag = LEDGER_TAG_ALL,
-        .placement = need->placement,
+        .commit_count = rounds * action->count,
+        .purpose = action->stage == SEARCH_STAGE_CONFIRMING ? SEARCH_PURPOSE_CONFIRMATION
+                                                            : SEARCH_PURPOSE_SEARCH,
+        .tag = DATASET_TAG_ALL,
+        .placement = action->placement,
         .hosts = hosts,
-        .host_count = need->host_count,
+        .host_count = action->host_count,
     };
-    search->decision.wishes = wish;
+    search->decision.wishes = spec;
     search->decision.wish_count = 1;
-    return wish;
+    return spec;
 }
 
-static struct search_progress progress_of(const struct inquiry *inquiry, enum search_stage stage,
-                                          const struct findings *lead)
+static struct search_progress progress_of(const struct multi_series_search *multi,
+                                          enum search_stage stage, const struct findings *lead)
 {
-    const struct ledger *ledger = &inquiry->ledger;
-    size_t candidates = inquiry->lines.range.count - 1;
+    const struct dataset *dataset = &multi->dataset;
+    size_t candidates = multi->lines.range.count - 1;
     double halvings = log2(candidates);
     if (lead) {
         candidates = lead->candidates_left;
         halvings = lead->halvings_left;
     }
     struct search_progress progress = {stage, candidates ? candidates : 1, 0, 0};
-    if (ledger->launch_count) {
+    if (dataset->launch_count) {
         double per_halving = fmax(USUAL_LAUNCHES_PER_HALVING,
-                                  (double)ledger->launch_count / (ledger->build_count + 4));
+                                  (double)dataset->launch_count / (dataset->build_count + 4));
         double launches = per_halving * (halvings + 2);
         double left =
-            halvings * ledger_build_seconds(ledger) + launches * ledger_launch_seconds(ledger);
-        progress.seconds_left = fmin(left, budget_of(inquiry) - ledger->spent_seconds);
+            halvings * dataset_build_seconds(dataset) + launches * dataset_launch_seconds(dataset);
+        progress.seconds_left = fmin(left, budget_of(multi) - dataset->spent_seconds);
         progress.fraction_done =
-            ledger->spent_seconds / fmax(1e-9, ledger->spent_seconds + progress.seconds_left);
+            dataset->spent_seconds / fmax(1e-9, dataset->spent_seconds + progress.seconds_left);
     }
     return progress;
 }
 
 const struct search_decision *search_decide(struct search *search, const struct search_lab *lab)
 {
-    struct inquiry *inquiry = &search->inquiry;
+    struct multi_series_search *multi = &search->multi;
     struct search_decision *decision = &search->decision;
     decision->wish_count = 0;
     /* Every outcome changes what is best to do next, so the search moves in whole rounds. */
@@ -271,58 +275,58 @@ const struct search_decision *search_decide(struct search *search, const struct 
         return decision;
     }
     arena_clear(&search->decision_arena);
-    inquiry->width = lab->width ? lab->width : 1;
-    ledger_set_hosts(&inquiry->ledger, lab);
-    struct need need = opening_need(inquiry);
+    multi->width = lab->width ? lab->width : 1;
+    dataset_set_hosts(&multi->dataset, lab);
+    struct action action = opening_action(multi);
     const struct findings *lead = NULL;
-    if (!need.count) {
-        lead = inquiry_lead(inquiry);
+    if (!action.count) {
+        lead = multi_series_lead(multi);
         /* The ends are rebuilt before the many launches that rule out a rare slowdown. */
-        need = inquiry_closing_need(inquiry);
+        action = multi_series_closing_action(multi);
     }
-    if (!need.count && lead) {
-        need = lead->need;
+    if (!action.count && lead) {
+        action = lead->action;
     }
-    if (!need.count || is_out_of_budget(inquiry)) {
+    if (!action.count || is_out_of_budget(multi)) {
         *decision = (struct search_decision){.progress = {SEARCH_STAGE_FINISHED, 0, 0, 1}};
         return decision;
     }
 
-    decision->progress = progress_of(inquiry, need.stage, lead);
-    if (!need.rounds) {
-        wish_builds(search, &need);
+    decision->progress = progress_of(multi, action.stage, lead);
+    if (!action.rounds) {
+        ask_for_builds(search, &action);
         return decision;
     }
-    struct search_wish *wish = wish_block(search, &need);
-    if (lead && !inquiry->hunts_timeouts) {
-        choose_series(search, (size_t)(lead - inquiry->findings), wish);
+    struct search_wish *spec = ask_for_block(search, &action);
+    if (lead && !multi->seeks_timeouts) {
+        choose_series(search, (size_t)(lead - multi->findings), spec);
     }
     return decision;
 }
 
 const struct search_verdict *search_verdict(struct search *search)
 {
-    struct inquiry *inquiry = &search->inquiry;
-    inquiry_complete(inquiry);
-    const struct findings *findings =
-        inquiry->hunts_timeouts ? &inquiry->timeouts : inquiry->findings;
-    size_t count = inquiry->hunts_timeouts ? 1 : inquiry->count;
-    bool wants_more = opening_need(inquiry).count > 0 || inquiry_closing_need(inquiry).count > 0;
-    bool unsure = wants_more || (inquiry->options.incremental && !inquiry->ledger.clean_only);
+    struct multi_series_search *multi = &search->multi;
+    multi_series_complete(multi);
+    const struct findings *findings = multi->seeks_timeouts ? &multi->timeouts : multi->findings;
+    size_t count = multi->seeks_timeouts ? 1 : multi->count;
+    bool wants_more =
+        opening_action(multi).count > 0 || multi_series_closing_action(multi).count > 0;
+    bool unsure = wants_more || (multi->options.incremental && !multi->dataset.clean_only);
     for (size_t i = 0; i < count; i++) {
-        wants_more |= findings[i].need.count > 0;
+        wants_more |= findings[i].action.count > 0;
     }
     arena_clear(&search->verdict_arena);
     struct search_verdict *verdict = &search->verdict;
-    const struct line *range = &inquiry->lines.range;
+    const struct line *range = &multi->lines.range;
     *verdict = (struct search_verdict){
-        .spent_seconds = inquiry->ledger.spent_seconds,
-        .budget_seconds = budget_of(inquiry),
-        .out_of_budget = wants_more && is_out_of_budget(inquiry),
+        .spent_seconds = multi->dataset.spent_seconds,
+        .budget_seconds = budget_of(multi),
+        .out_of_budget = wants_more && is_out_of_budget(multi),
         .ends_rebuilt = range->commits[0]->clean.count > 1,
     };
-    findings_gather(verdict, &search->verdict_arena, &inquiry->ledger, findings, count,
-                   inquiry->hunts_timeouts);
+    findings_gather(verdict, &search->verdict_arena, &multi->dataset, findings, count,
+                    multi->seeks_timeouts);
     if (unsure && verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         verdict->status = SEARCH_STATUS_UNDECIDED;
         verdict->ruled_out = NAN;

@@ -7,8 +7,6 @@
 #include "coordinator/stats/matrix.h"
 #include "coordinator/stats/sample.h"
 
-
-
 static double step_variance(const struct fit *fit, const struct steps_prior *prior)
 {
     double scale = fmax(prior->expected, fabs(fit->level[fit->count - 1] - fit->level[0]));
@@ -29,7 +27,8 @@ static size_t likeliest_setting(const struct steps *steps, const struct beam_hyp
 }
 
 /* The size from which a hypothesis' steps matter. */
-static double material_size(const struct search_parameters *parameters, const double *sizes, size_t count, const struct steps_prior *prior)
+static double material_size(const struct search_parameters *parameters, const double *sizes,
+                            size_t count, const struct steps_prior *prior)
 {
     if (prior->min_effect > 0) {
         return prior->min_effect;
@@ -63,10 +62,10 @@ static struct steps_answer *answer_for(struct steps *steps, struct arena *arena,
     double least = material_size(steps->model.parameters, sizes.mean, hypothesis->set.count, prior);
     struct steps_answer answer = {0};
     for (size_t i = 0; i < hypothesis->set.count; i++) {
-        /* A step that may well be large enough has the benefit of the doubt. */
-        double doubt =
-            fmin(2 * beam_error(&sizes, hypothesis->set.count, i), steps->model.parameters->material_tolerance * least);
-        if (fabs(sizes.mean[i]) + doubt >= least) {
+        /* A step that may well be large enough counts. */
+        double tolerance = fmin(2 * beam_error(&sizes, hypothesis->set.count, i),
+                                steps->model.parameters->material_tolerance * least);
+        if (fabs(sizes.mean[i]) + tolerance >= least) {
             answer.sizes[answer.set.count] = sizes.mean[i];
             answer.set.gaps[answer.set.count++] = hypothesis->set.gaps[i];
         }
@@ -129,8 +128,10 @@ static double chance_of_creep(const struct steps *steps)
         }
         double widening = 1 + model->step_variance * fmax(0, gram);
         bool smooth = setting->first_size == 0 ||
-                      setting->variance < model->step_variance * parameters->creep_roughness * parameters->creep_roughness;
-        scores[at + 1] = setting->log_evidence + (smooth ? log(parameters->creep_odds) : -INFINITY) +
+                      setting->variance < model->step_variance * parameters->creep_roughness *
+                                              parameters->creep_roughness;
+        scores[at + 1] = setting->log_evidence +
+                         (smooth ? log(parameters->creep_odds) : -INFINITY) +
                          (model->step_variance * pull * pull / widening - log(widening)) / 2;
     }
     sample_normalize_logs(scores, steps->offsets.count + 1);
@@ -155,7 +156,8 @@ void steps_init(struct steps *steps, struct arena *arena, const struct survey *s
     }
     *steps = (struct steps){
         .model = {survey->parameters, &steps->offsets, gaps, masses, step_variance(fit, prior),
-                  prior->whole_change > 0 ? parameters->side_step_odds : parameters->first_step_odds},
+                  prior->whole_change > 0 ? parameters->side_step_odds
+                                          : parameters->first_step_odds},
         .in_gap = ARENA_ARRAY(arena, double, gaps),
     };
     offsets_init(&steps->offsets, arena, fit, &prior->offsets);
@@ -171,8 +173,8 @@ size_t steps_dominant(const struct steps *steps)
     for (size_t step = 0; best->set.count > 1 && step < best->set.count; step++) {
         bool dominant = steps->in_gap[best->set.gaps[step]] >= parameters->commit_chance;
         for (size_t other = 0; other < best->set.count; other++) {
-            dominant &= other == step ||
-                        fabs(best->sizes[step]) > parameters->dominant_factor * fabs(best->sizes[other]);
+            dominant &= other == step || fabs(best->sizes[step]) >
+                                             parameters->dominant_factor * fabs(best->sizes[other]);
         }
         if (dominant) {
             return step;
@@ -209,7 +211,9 @@ bool steps_span(const struct steps *steps, const struct survey *survey, size_t s
                 break;
             }
             chance += take_in(steps, first, last);
-            if (last >= gap && chance >= (commits > 1 ? wanted : fmax(wanted, survey->parameters->commit_chance))) {
+            if (last >= gap &&
+                chance >=
+                    (commits > 1 ? wanted : fmax(wanted, survey->parameters->commit_chance))) {
                 *span = (struct steps_span){first, last};
                 fewest = commits;
             }

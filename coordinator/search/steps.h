@@ -5,7 +5,6 @@
 
 #include "coordinator/search/beam.h"
 
-
 /* Sizes are on the model's scale, and positive. */
 struct steps_prior {
     struct offsets_belief offsets;

@@ -25,30 +25,30 @@ struct tally {
 };
 
 struct layout {
-    const struct ledger *ledger;
-    const struct ledger_series *series;
+    const struct dataset *dataset;
+    const struct dataset_series *series;
     const bool *hosts;
     struct tally *tallies;
     struct survey_node *runs; /* Like nodes, but measured or not. */
     size_t run_count;
 };
 
-/* A commit that was given up for its timeouts is just what the hunt for timeouts wants. */
-static bool is_unusable(const struct layout *layout, const struct ledger_commit *commit)
+/* A commit that was given up for its timeouts is just what the search for timeouts wants. */
+static bool is_unusable(const struct layout *layout, const struct dataset_commit *commit)
 {
-    return commit->unusable && !(commit->timed_out && layout->series == &layout->ledger->timeouts);
+    return commit->unusable && !(commit->timed_out && layout->series == &layout->dataset->timeouts);
 }
 
 /* 0 for a launch that does not count. */
-static size_t artifact_of(const struct layout *layout, const struct ledger_sample *sample)
+static size_t artifact_of(const struct layout *layout, const struct dataset_sample *sample)
 {
-    const struct ledger_launch *launch = &layout->ledger->launches[sample->launch];
+    const struct dataset_launch *launch = &layout->dataset->launches[sample->launch];
     bool counts =
         !is_unusable(layout, launch->commit) && (!layout->hosts || layout->hosts[launch->host]);
     return counts ? launch->artifact : 0;
 }
 
-static void want_builds(struct layout *layout, const struct ledger_builds *builds)
+static void want_builds(struct layout *layout, const struct dataset_builds *builds)
 {
     for (size_t i = 0; i < builds->count; i++) {
         layout->tallies[builds->made[i].artifact].wanted = true;
@@ -73,22 +73,22 @@ static void choose_artifacts(const struct line *line, struct layout *layout)
 static void mark_line(struct survey *survey, struct arena *arena, struct layout *layout)
 {
     for (size_t i = 0; i < layout->series->sample_count; i++) {
-        const struct ledger_sample *sample = &layout->series->samples[i];
+        const struct dataset_sample *sample = &layout->series->samples[i];
         struct tally *tally = &layout->tallies[artifact_of(layout, sample)];
         *(isnan(sample->value) ? &tally->absences : &tally->values) += 1;
     }
     const struct line *line = survey->map.line;
-    survey->map.marks = ARENA_ARRAY(arena, struct probe_mark, line->tried_count);
+    survey->map.marks = ARENA_ARRAY(arena, struct line_mark, line->tried_count);
     survey->map.mark_count = line->tried_count;
     for (size_t i = 0; i < line->tried_count; i++) {
-        const struct ledger_commit *commit = line->commits[line->tried[i]];
-        size_t artifact = ledger_builds_of(layout->ledger, commit)->artifact;
+        const struct dataset_commit *commit = line->commits[line->tried[i]];
+        size_t artifact = dataset_builds_of(layout->dataset, commit)->artifact;
         const struct tally *tally = &layout->tallies[artifact];
         bool absent = !tally->values && tally->absences >= MAX_ABSENCES;
-        survey->map.marks[i] = (struct probe_mark){
-            line->tried[i], artifact && !is_unusable(layout, commit) && !absent};
+        survey->map.marks[i] =
+            (struct line_mark){line->tried[i], artifact && !is_unusable(layout, commit) && !absent};
     }
-    survey->has_ends = probe_ends(&survey->map, &survey->low, &survey->high);
+    survey->has_ends = line_usable_ends(&survey->map, &survey->low, &survey->high);
 }
 
 static void find_runs(const struct survey *survey, struct layout *layout)
@@ -98,8 +98,8 @@ static void find_runs(const struct survey *survey, struct layout *layout)
         if (!survey->map.marks[i].usable || position < survey->low || position > survey->high) {
             continue;
         }
-        const struct ledger_commit *commit = survey->map.line->commits[position];
-        size_t artifact = ledger_builds_of(layout->ledger, commit)->artifact;
+        const struct dataset_commit *commit = survey->map.line->commits[position];
+        size_t artifact = dataset_builds_of(layout->dataset, commit)->artifact;
         if (!layout->run_count || layout->runs[layout->run_count - 1].artifact != artifact) {
             struct tally *tally = &layout->tallies[artifact];
             tally->first_run = tally->runs++ ? tally->first_run : layout->run_count;
@@ -115,7 +115,7 @@ static void find_runs(const struct survey *survey, struct layout *layout)
 
 /* An artifact comes back after a revert. Its launches then count where their commit stands. */
 static size_t run_of(const struct survey *survey, const struct layout *layout, size_t artifact,
-                     const struct ledger_commit *commit)
+                     const struct dataset_commit *commit)
 {
     const struct tally *tally = &layout->tallies[artifact];
     for (size_t run = tally->first_run; tally->runs > 1 && run < layout->run_count; run++) {
@@ -131,11 +131,11 @@ static size_t run_of(const struct survey *survey, const struct layout *layout, s
 
 /* Leaves each reading's `point` at its run, or SIZE_MAX, and gives its launch in `launches`. */
 static void take_readings(struct survey *survey, struct layout *layout, int tag,
-                          const struct ledger_launch **launches)
+                          const struct dataset_launch **launches)
 {
     for (size_t i = 0; i < layout->series->sample_count; i++) {
-        const struct ledger_sample *sample = &layout->series->samples[i];
-        const struct ledger_launch *launch = &layout->ledger->launches[sample->launch];
+        const struct dataset_sample *sample = &layout->series->samples[i];
+        const struct dataset_launch *launch = &layout->dataset->launches[sample->launch];
         size_t artifact = artifact_of(layout, sample);
         if (!artifact || !layout->tallies[artifact].wanted || isnan(sample->value)) {
             continue;
@@ -223,24 +223,24 @@ static void scale_readings(struct survey *survey)
     }
 }
 
-static void cut_stretches(struct survey *survey, struct arena *arena, const struct ledger *ledger,
-                          const struct ledger_launch *const *launches)
+static void cut_stretches(struct survey *survey, struct arena *arena, const struct dataset *dataset,
+                          const struct dataset_launch *const *launches)
 {
     const struct search_parameters *parameters = survey->parameters;
     size_t length = STRETCH_READINGS * (1 + survey->reading_count / READINGS_PER_STRETCH_DOUBLING);
-    const struct ledger_launch **latest =
-        ARENA_ARRAY(arena, const struct ledger_launch *, survey->machine_count);
+    const struct dataset_launch **latest =
+        ARENA_ARRAY(arena, const struct dataset_launch *, survey->machine_count);
     survey->stretches = ARENA_ARRAY(arena, struct survey_stretch, survey->reading_count);
     size_t builds_bridged = 0;
     size_t blocks_since_new_machine = 0;
-    const struct ledger_launch *expected = launches[0];
+    const struct dataset_launch *expected = launches[0];
     for (size_t begin = 0, end = 0; begin < survey->reading_count; begin = end) {
-        const struct ledger_launch *launch = launches[begin];
+        const struct dataset_launch *launch = launches[begin];
         while (end < survey->reading_count && end - begin < length &&
                launches[end]->block == launch->block) {
             end++;
         }
-        const struct ledger_launch *before = latest[launch->machine];
+        const struct dataset_launch *before = latest[launch->machine];
         bool after_build = before && before->builds_before != launch->builds_before;
         builds_bridged += after_build && end - begin > 1;
         if (!before || before->block != launch->block) {
@@ -251,7 +251,8 @@ static void cut_stretches(struct survey *survey, struct arena *arena, const stru
         latest[launch->machine] = expected = launch;
     }
     survey->next_machine = expected->machine;
-    survey->next_wander = expected->builds_before == ledger->build_count ? parameters->wander_without_build : 1;
+    survey->next_wander =
+        expected->builds_before == dataset->build_count ? parameters->wander_without_build : 1;
     survey->knows_steadiness = builds_bridged >= BUILDS_TO_KNOW_STEADINESS &&
                                blocks_since_new_machine >= BUILDS_TO_KNOW_STEADINESS;
 }
@@ -259,24 +260,24 @@ static void cut_stretches(struct survey *survey, struct arena *arena, const stru
 void survey_init(struct survey *survey, struct arena *arena, const struct survey_source *source,
                  const struct line *line)
 {
-    const struct ledger *ledger = source->ledger;
+    const struct dataset *dataset = source->dataset;
     struct layout layout = {
-        .ledger = ledger,
+        .dataset = dataset,
         .series = source->series,
         .hosts = source->hosts,
-        .tallies = ARENA_ARRAY(arena, struct tally, ledger->artifacts.count + 1),
+        .tallies = ARENA_ARRAY(arena, struct tally, dataset->artifacts.count + 1),
         .runs = ARENA_ARRAY(arena, struct survey_node, line->tried_count),
     };
     *survey = (struct survey){
-.parameters = ledger->parameters,
+        .parameters = dataset->parameters,
         .map = {.line = line},
         .readings = ARENA_ARRAY(arena, struct survey_reading, layout.series->sample_count),
-        .machine_count = ledger->machines.count,
-        .counts_timeouts = source->series == &ledger->timeouts,
+        .machine_count = dataset->machines.count,
+        .counts_timeouts = source->series == &dataset->timeouts,
         .sign = layout.series->higher_is_better ? -1 : 1,
     };
-    const struct ledger_launch **launches =
-        ARENA_ARRAY(arena, const struct ledger_launch *, layout.series->sample_count);
+    const struct dataset_launch **launches =
+        ARENA_ARRAY(arena, const struct dataset_launch *, layout.series->sample_count);
     mark_line(survey, arena, &layout);
     if (survey->has_ends) {
         find_runs(survey, &layout);
@@ -286,7 +287,7 @@ void survey_init(struct survey *survey, struct arena *arena, const struct survey
     number_points(survey, arena, &layout);
     if (survey->reading_count) {
         scale_readings(survey);
-        cut_stretches(survey, arena, ledger, launches);
+        cut_stretches(survey, arena, dataset, launches);
     }
 }
 
@@ -328,5 +329,5 @@ size_t survey_gap_high(const struct survey *survey, size_t gap)
 
 bool survey_gap_is_open(const struct survey *survey, size_t gap)
 {
-    return probe_is_open(&survey->map, survey_gap_low(survey, gap), survey_gap_high(survey, gap));
+    return line_is_open(&survey->map, survey_gap_low(survey, gap), survey_gap_high(survey, gap));
 }

@@ -8,7 +8,7 @@
 struct survey_node {
     size_t first, last; /* Positions on the line. */
     size_t artifact;
-    const struct ledger_commit *commit; /* The one to launch. */
+    const struct dataset_commit *commit; /* The one to launch. */
     size_t launches;
 };
 
@@ -34,15 +34,15 @@ struct survey_stretch {
 
 /* Which launches to lay out. */
 struct survey_source {
-    const struct ledger *ledger;
-    const struct ledger_series *series;
+    const struct dataset *dataset;
+    const struct dataset_series *series;
     int tag;           /* Of the blocks that were run for this series. */
     const bool *hosts; /* By number, those whose launches count. NULL: all. */
 };
 
 struct survey {
     const struct search_parameters *parameters;
-    struct probe_map map;
+    struct line_map map;
     bool has_ends;
     size_t low, high; /* The outermost positions that are not known to be unusable. */
 

@@ -13,7 +13,6 @@
 /* The reference is the lower quartile, which is this far below the middle of normal noise. */
 #define DEVIATIONS_AT_QUARTILE 0.674
 
-
 /* Shares of slow launches that a benchmark may have at both ends, and how common each is. */
 static const double BASE_SHARES[] = {1e-9, 0.01, 0.03, 0.1, 0.3};
 static const double BASE_SHARE_PRIOR[] = {0.5, 0.15, 0.15, 0.1, 0.1};
@@ -119,10 +118,11 @@ static void bound_mean(struct tails *tails, const struct survey *survey, double 
     tails->mean_change = stretches ? direction * change / base : 0;
     tails->mean_bound = INFINITY;
     if (stretches > 1) {
-        double freedom = (double)stretches - 1;
-        double error = sqrt(fmax(0, squares - change * change / weight) / freedom / weight);
+        double dof = (double)stretches - 1;
+        double error = sqrt(fmax(0, squares - change * change / weight) / dof / weight);
         tails->mean_bound =
-            tails->mean_change + error * weight / base * student_quantile(1 - survey->parameters->mean_risk, freedom);
+            tails->mean_change +
+            error * weight / base * student_quantile(1 - survey->parameters->mean_risk, dof);
     }
 }
 
@@ -136,9 +136,9 @@ void tails_init(struct tails *tails, struct arena *arena, const struct survey *s
     }
     double deviation = survey->counts_timeouts ? 0 : ordinary_deviation(survey, arena, work);
     *tails = (struct tails){
-.parameters = survey->parameters,
-        .rule = {reference,
-                 DEVIATIONS_AT_QUARTILE * deviation + fmax(survey->parameters->slow_deviations * deviation, least_lag)},
+        .parameters = survey->parameters,
+        .rule = {reference, DEVIATIONS_AT_QUARTILE * deviation +
+                                fmax(survey->parameters->slow_deviations * deviation, least_lag)},
     };
     size_t last = survey->node_count - 1;
     add_point(&tails->better, &tails->rule, survey, direction > 0 ? 0 : last);
@@ -207,7 +207,8 @@ bool tails_exclude_a_fifth(const struct tails *tails)
     for (size_t i = 0; i < COUNT_OF(BASE_SHARES); i++) {
         double share = BASE_SHARES[i];
         double weight = BASE_SHARE_PRIOR[i] * likelihood(&tails->better, share);
-        changed += weight * likelihood(&tails->worse, share + parameters->share_to_exclude * (1 - share));
+        changed +=
+            weight * likelihood(&tails->worse, share + parameters->share_to_exclude * (1 - share));
         unchanged += weight * likelihood(&tails->worse, share);
     }
     return changed <= parameters->odds_to_exclude * unchanged;

@@ -7,7 +7,8 @@
 
 #include "coordinator/search/survey.h"
 
-/* How a series' launches are told into slow and ordinary ones. It holds for all lines of a hunt. */
+/* How a series' launches are told into slow and ordinary ones. It holds for all lines of a search.
+ */
 struct tails_rule {
     const double *reference; /* By machine: an ordinary launch's raw value, or NaN if unknown. */
     double threshold;        /* On the model's scale, above the reference. */

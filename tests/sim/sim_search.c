@@ -1,9 +1,27 @@
-/* Scores the search on simulated regressions: sim_search TRIALS FIRST_SEED [SCENARIO ...]
+/* Scores the search on simulated regressions:
+ *
+ *     sim_search TRIALS FIRST_SEED [PARAMETER=VALUE ...] [SCENARIO ...]
+ *
  * A single trial is printed in full. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/search/scenarios.h"
+
+static struct search_parameters parameters;
+
+static bool set_parameter(const char *setting)
+{
+#define PARAMETER(name, value)                                   \
+    if (strncmp(setting, #name "=", sizeof(#name)) == 0) {       \
+        parameters.name = strtod(setting + sizeof(#name), NULL); \
+        return true;                                             \
+    }
+#include "coordinator/search/parameters.def"
+#undef PARAMETER
+    return false;
+}
 
 static void print_verdict(struct trial *trial)
 {
@@ -24,6 +42,7 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         struct trial trial;
         trial_init(&trial, scenario, seed);
         trial.one_machine = seed % 2;
+        trial.options.parameters = &parameters;
         trial.prints = trials == 1;
         struct trial_score score = trial_judge(&trial);
         if (trial.prints) {
@@ -57,19 +76,24 @@ int main(int count, char **arguments)
 {
     size_t trials = count > 2 ? strtoul(arguments[1], NULL, 10) : 0;
     if (!trials) {
-        fprintf(stderr, "usage: sim_search TRIALS FIRST_SEED [SCENARIO ...]\n");
+        fprintf(stderr, "usage: sim_search TRIALS FIRST_SEED [NAME=VALUE ...] [SCENARIO ...]\n");
         return 2;
+    }
+    parameters = SEARCH_DEFAULTS;
+    int first = 3;
+    while (first < count && set_parameter(arguments[first])) {
+        first++;
     }
     uint64_t seed = strtoull(arguments[2], NULL, 10);
     printf("%-18s %6s %6s %6s %7s %7s %8s %9s\n", "scenario", "right", "wrong", "missed", "builds",
            "runs", "cost", "coverage");
-    for (size_t i = 0; count == 3 && i < SCENARIOS_COUNT; i++) {
+    for (size_t i = 0; count == first && i < SCENARIOS_COUNT; i++) {
         score_scenario(&SCENARIOS[i], trials, seed);
     }
-    for (int i = 3; i < count; i++) {
+    for (int i = first; i < count; i++) {
         const struct scenario *scenario = scenarios_find(arguments[i]);
         if (!scenario) {
-            fprintf(stderr, "sim_search: there is no scenario \"%s\"\n", arguments[i]);
+            fprintf(stderr, "sim_search: there is no parameter or scenario \"%s\"\n", arguments[i]);
             return 2;
         }
         score_scenario(scenario, trials, seed);

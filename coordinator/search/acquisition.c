@@ -1,4 +1,4 @@
-#include "coordinator/search/choice.h"
+#include "coordinator/search/acquisition.h"
 
 #include <math.h>
 
@@ -16,22 +16,22 @@ static const double NEW_BUILD_LAUNCHES[] = {1, 3, 9, 27, 81};
 /* What each likely answer expects further launches to show, and so how much they would tell. All
  * information is in nats, and is about the answer alone. */
 
-#define FORECAST_ANSWERS 10
+#define PREDICTION_ANSWERS 10
 
 /* One answer's beliefs, as a normal distribution. Levels are counted from the anchor's. */
-struct forecast_view {
+struct prediction_view {
     const struct steps_answer *answer;
     double noise_factor;
     double *level, *covariance;
     double *fresh, *fresh_variance; /* Of another build with the same steps behind it as a node. */
-    double *lean_covariance;        /* Of each level with what a lone launch is compared with. */
-    double lean_level, lean_variance;
+    double *coupling_covariance;    /* Of each level with what a lone launch is compared with. */
+    double coupling_level, coupling_variance;
 };
 
-struct forecast {
+struct prediction {
     const struct fit *fit;
     size_t anchor; /* The best measured node. */
-    struct forecast_view views[FORECAST_ANSWERS];
+    struct prediction_view views[PREDICTION_ANSWERS];
     size_t count;
 };
 
@@ -71,10 +71,11 @@ static size_t find_parts(const struct steps *steps, const struct steps_answer *a
 
 /* Given the steps' sizes b, the levels have the mean offsets + shrink S b. Fills each node's row
  * of shrink S, less the anchor's, and gives the anchor's own. */
-static void find_loadings(const struct forecast *forecast, const struct offsets_setting *setting,
-                          const struct beam_set *set, double *loadings, double *of_anchor)
+static void find_loadings(const struct prediction *prediction,
+                          const struct offsets_setting *setting, const struct beam_set *set,
+                          double *loadings, double *of_anchor)
 {
-    size_t count = forecast->fit->count;
+    size_t count = prediction->fit->count;
     for (size_t node = 0; node < count; node++) {
         double sum = 0;
         size_t column = count;
@@ -86,7 +87,7 @@ static void find_loadings(const struct forecast *forecast, const struct offsets_
         }
     }
     for (size_t step = 0; step < set->count; step++) {
-        of_anchor[step] = loadings[forecast->anchor * set->count + step];
+        of_anchor[step] = loadings[prediction->anchor * set->count + step];
         for (size_t node = 0; node < count; node++) {
             loadings[node * set->count + step] -= of_anchor[step];
         }
@@ -94,20 +95,20 @@ static void find_loadings(const struct forecast *forecast, const struct offsets_
 }
 
 /* Adds the part's first and second moments to the view. */
-static void add_part(const struct forecast *forecast, const struct steps *steps, struct part part,
-                     double *work, struct forecast_view *view)
+static void add_part(const struct prediction *prediction, const struct steps *steps,
+                     struct part part, double *work, struct prediction_view *view)
 {
     const struct offsets_setting *setting = &steps->offsets.settings[part.setting];
-    size_t count = forecast->fit->count;
+    size_t count = prediction->fit->count;
     size_t size = part.set->count;
-    size_t anchor = forecast->anchor;
+    size_t anchor = prediction->anchor;
     const double *to_anchor = &setting->shrink[anchor * count];
     double *mean = work;
     double *loadings = work + count;
     double of_anchor[BEAM_MAX_STEPS];
     struct beam_sizes sizes;
     beam_sizes(&steps->model, part.set, part.setting, &sizes);
-    find_loadings(forecast, setting, part.set, loadings, of_anchor);
+    find_loadings(prediction, setting, part.set, loadings, of_anchor);
 
     view->noise_factor += part.weight * setting->noise_factor;
     for (size_t i = 0; i < count; i++) {
@@ -136,7 +137,7 @@ static void add_part(const struct forecast *forecast, const struct steps *steps,
     }
 }
 
-static void centre_view(const struct fit *fit, struct forecast_view *view)
+static void centre_view(const struct fit *fit, struct prediction_view *view)
 {
     size_t count = fit->count;
     for (size_t i = 0; i < count; i++) {
@@ -147,26 +148,27 @@ static void centre_view(const struct fit *fit, struct forecast_view *view)
         }
     }
     for (size_t i = 0; i < count; i++) {
-        view->lean_covariance[i] = matrix_dot(&view->covariance[i * count], fit->lean, count);
+        view->coupling_covariance[i] =
+            matrix_dot(&view->covariance[i * count], fit->coupling, count);
     }
-    view->lean_level = matrix_dot(view->level, fit->lean, count);
-    view->lean_variance = matrix_dot(view->lean_covariance, fit->lean, count);
+    view->coupling_level = matrix_dot(view->level, fit->coupling, count);
+    view->coupling_variance = matrix_dot(view->coupling_covariance, fit->coupling, count);
 }
 
-static void forecast_init(struct forecast *forecast, struct arena *arena, const struct fit *fit,
-                   const struct steps *steps)
+static void prediction_init(struct prediction *prediction, struct arena *arena,
+                            const struct fit *fit, const struct steps *steps)
 {
     size_t count = fit->count;
-    *forecast = (struct forecast){.fit = fit, .anchor = fit_best_node(fit)};
+    *prediction = (struct prediction){.fit = fit, .anchor = fit_best_node(fit)};
     double *work = ARENA_ARRAY(arena, double, count *(BEAM_MAX_STEPS + 1));
-    while (forecast->count < FORECAST_ANSWERS && forecast->count < steps->answer_count) {
-        struct forecast_view *view = &forecast->views[forecast->count];
-        view->answer = steps->answers[forecast->count++];
+    while (prediction->count < PREDICTION_ANSWERS && prediction->count < steps->answer_count) {
+        struct prediction_view *view = &prediction->views[prediction->count];
+        view->answer = steps->answers[prediction->count++];
         view->level = ARENA_ARRAY(arena, double, count *(count + 4));
         view->fresh = view->level + count;
         view->fresh_variance = view->fresh + count;
-        view->lean_covariance = view->fresh_variance + count;
-        view->covariance = view->lean_covariance + count;
+        view->coupling_covariance = view->fresh_variance + count;
+        view->covariance = view->coupling_covariance + count;
 
         struct part parts[VIEW_PARTS + 1];
         size_t part_count = find_parts(steps, view->answer, parts);
@@ -176,7 +178,7 @@ static void forecast_init(struct forecast *forecast, struct arena *arena, const 
         }
         for (size_t i = 0; i < part_count; i++) {
             parts[i].weight /= total;
-            add_part(forecast, steps, parts[i], work, view);
+            add_part(prediction, steps, parts[i], work, view);
         }
         centre_view(fit, view);
     }
@@ -186,7 +188,7 @@ struct outcome {
     double chance, mean, deviation;
 };
 
-static struct outcome outcome_of(const struct forecast_view *view, double mean, double variance,
+static struct outcome outcome_of(const struct prediction_view *view, double mean, double variance,
                                  double noise)
 {
     return (struct outcome){view->answer->chance, mean,
@@ -198,7 +200,7 @@ static struct outcome outcome_of(const struct forecast_view *view, double mean, 
  * means that nearly agree, and for those far apart. */
 static double information(const struct outcome *outcomes, size_t count)
 {
-    double overlaps[2 * FORECAST_ANSWERS] = {0};
+    double overlaps[2 * PREDICTION_ANSWERS] = {0};
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         const struct outcome *a = &outcomes[i];
@@ -221,43 +223,45 @@ static double information(const struct outcome *outcomes, size_t count)
 }
 
 /* Launches of one node alone, compared with what is known of the machine. */
-static double forecast_alone(const struct forecast *forecast, size_t node, double launches)
+static double prediction_alone(const struct prediction *prediction, size_t node, double launches)
 {
-    const struct fit *fit = forecast->fit;
-    struct outcome outcomes[FORECAST_ANSWERS];
-    for (size_t i = 0; i < forecast->count; i++) {
-        const struct forecast_view *view = &forecast->views[i];
+    const struct fit *fit = prediction->fit;
+    struct outcome outcomes[PREDICTION_ANSWERS];
+    for (size_t i = 0; i < prediction->count; i++) {
+        const struct prediction_view *view = &prediction->views[i];
         double variance = view->covariance[node * (fit->count + 1)] -
-                          2 * view->lean_covariance[node] + view->lean_variance;
-        outcomes[i] = outcome_of(view, view->level[node] - view->lean_level, variance,
+                          2 * view->coupling_covariance[node] + view->coupling_variance;
+        outcomes[i] = outcome_of(view, view->level[node] - view->coupling_level, variance,
                                  fit->launch_variance / launches + fit->machine_variance);
     }
-    return information(outcomes, forecast->count);
+    return information(outcomes, prediction->count);
 }
 
 /* That many launches of each of two nodes, in turn. */
-static double forecast_pair(const struct forecast *forecast, size_t first, size_t second, double launches)
+static double prediction_pair(const struct prediction *prediction, size_t first, size_t second,
+                              double launches)
 {
-    size_t count = forecast->fit->count;
-    struct outcome outcomes[FORECAST_ANSWERS];
-    for (size_t i = 0; i < forecast->count; i++) {
-        const struct forecast_view *view = &forecast->views[i];
+    size_t count = prediction->fit->count;
+    struct outcome outcomes[PREDICTION_ANSWERS];
+    for (size_t i = 0; i < prediction->count; i++) {
+        const struct prediction_view *view = &prediction->views[i];
         double variance = view->covariance[first * (count + 1)] +
                           view->covariance[second * (count + 1)] -
                           2 * view->covariance[first * count + second];
         outcomes[i] = outcome_of(view, view->level[second] - view->level[first], variance,
-                                 2 * forecast->fit->launch_variance / launches);
+                                 2 * prediction->fit->launch_variance / launches);
     }
-    return information(outcomes, forecast->count);
+    return information(outcomes, prediction->count);
 }
 
 /* Measuring a new build, which has `share` of its gap before it, to an error of `variance`. */
-static double forecast_build(const struct forecast *forecast, size_t gap, double share, double variance)
+static double prediction_build(const struct prediction *prediction, size_t gap, double share,
+                               double variance)
 {
-    struct outcome outcomes[2 * FORECAST_ANSWERS];
+    struct outcome outcomes[2 * PREDICTION_ANSWERS];
     size_t count = 0;
-    for (size_t i = 0; i < forecast->count; i++) {
-        const struct forecast_view *view = &forecast->views[i];
+    for (size_t i = 0; i < prediction->count; i++) {
+        const struct prediction_view *view = &prediction->views[i];
         outcomes[count++] = outcome_of(view, view->fresh[gap], view->fresh_variance[gap], variance);
         if (beam_set_meets(&view->answer->set, gap, gap)) {
             outcomes[count - 1].chance *= 1 - share;
@@ -273,12 +277,12 @@ struct chooser {
     const struct survey *survey;
     const struct fit *fit;
     const struct steps *steps;
-    const struct choice_costs *costs;
-    struct forecast forecast;
+    const struct acquisition_costs *costs;
+    struct prediction prediction;
     size_t rounds;
 };
 
-size_t choice_rounds(size_t launches, const struct choice_costs *costs)
+size_t acquisition_rounds(size_t launches, const struct acquisition_costs *costs)
 {
     const struct search_parameters *parameters = costs->parameters;
     double cheapness = costs->build_seconds / costs->launch_seconds;
@@ -298,8 +302,9 @@ static double try_launches(const struct chooser *chooser, size_t first, size_t s
     double rate = 0;
     for (int in_bulk = 0; in_bulk < 2; in_bulk++) {
         double each = (in_bulk ? chooser->survey->parameters->bulk_launches : 1) * chooser->rounds;
-        double nats = first == second ? forecast_alone(&chooser->forecast, first, each)
-                                      : forecast_pair(&chooser->forecast, first, second, each) / 2;
+        double nats = first == second
+                          ? prediction_alone(&chooser->prediction, first, each)
+                          : prediction_pair(&chooser->prediction, first, second, each) / 2;
         rate = fmax(rate, nats / (each * chooser->costs->launch_seconds));
     }
     if (rate > best->rate) {
@@ -312,7 +317,7 @@ static double try_launches(const struct chooser *chooser, size_t first, size_t s
 static struct launches best_launches(const struct chooser *chooser)
 {
     size_t count = chooser->fit->count;
-    size_t held = chooser->forecast.anchor;
+    size_t held = chooser->prediction.anchor;
     struct launches best = {held, held ? 0 : 1, 0};
     for (int side = 0; side < 3; side++) {
         for (size_t node = 0; node < count; node++) {
@@ -327,7 +332,7 @@ static struct launches best_launches(const struct chooser *chooser)
     }
     bool alone = chooser->survey->knows_steadiness;
     for (size_t node = 0; alone && node < count; node++) {
-        if (choice_rounds(chooser->survey->nodes[node].launches, chooser->costs) <=
+        if (acquisition_rounds(chooser->survey->nodes[node].launches, chooser->costs) <=
             chooser->survey->parameters->max_rounds_alone) {
             try_launches(chooser, node, node, &best);
         }
@@ -338,41 +343,43 @@ static struct launches best_launches(const struct chooser *chooser)
 static bool can_launch_alone(const struct chooser *chooser)
 {
     return chooser->survey->knows_steadiness &&
-           chooser->fit->machine_variance < chooser->survey->parameters->steady_machine_variance * chooser->fit->launch_variance;
+           chooser->fit->machine_variance <
+               chooser->survey->parameters->steady_machine_variance * chooser->fit->launch_variance;
 }
 
-struct split {
+struct gap_split {
     size_t gap;
-    struct probe probe;
+    struct split_point point;
     double rate;
 };
 
-static double rate_of_probe(const struct chooser *chooser, size_t gap, struct probe probe)
+static double rate_of_split(const struct chooser *chooser, size_t gap, struct split_point point)
 {
     const struct search_parameters *parameters = chooser->survey->parameters;
     const struct line *line = chooser->survey->map.line;
     size_t low = survey_gap_low(chooser->survey, gap);
-    double share = line_mass(line, low, probe.position) /
+    double share = line_mass(line, low, point.position) /
                    line_mass(line, low, survey_gap_high(chooser->survey, gap));
     share = fmin(fmax(share, 1e-9), 1 - 1e-9);
-    double build_seconds = probe.built ? 0 : chooser->costs->build_seconds / probe.chance_usable;
+    double build_seconds = point.built ? 0 : chooser->costs->build_seconds / point.chance_usable;
     double rate = 0;
     for (size_t i = 0; i < COUNT_OF(NEW_BUILD_LAUNCHES); i++) {
         double launches = NEW_BUILD_LAUNCHES[i] * chooser->rounds;
-        double variance = parameters->comparison_overhead * chooser->fit->launch_variance / launches;
-        double seconds =
-            build_seconds + parameters->comparison_overhead * launches * chooser->costs->launch_seconds;
-        rate = fmax(rate, forecast_build(&chooser->forecast, gap, share, variance) / seconds);
+        double variance =
+            parameters->comparison_overhead * chooser->fit->launch_variance / launches;
+        double seconds = build_seconds + parameters->comparison_overhead * launches *
+                                             chooser->costs->launch_seconds;
+        rate = fmax(rate, prediction_build(&chooser->prediction, gap, share, variance) / seconds);
     }
-    return rate * (probe.built ? parameters->built_preference : 1);
+    return rate * (point.built ? parameters->built_preference : 1);
 }
 
-static void try_probe(const struct chooser *chooser, size_t gap, struct probe probe,
-                      struct split *best)
+static void try_split(const struct chooser *chooser, size_t gap, struct split_point point,
+                      struct gap_split *best)
 {
-    double rate = probe.exists ? rate_of_probe(chooser, gap, probe) : -1;
+    double rate = point.exists ? rate_of_split(chooser, gap, point) : -1;
     if (rate > best->rate) {
-        *best = (struct split){gap, probe, rate};
+        *best = (struct gap_split){gap, point, rate};
     }
 }
 
@@ -380,7 +387,8 @@ static void try_probe(const struct chooser *chooser, size_t gap, struct probe pr
 static bool is_worth_trying(const struct chooser *chooser, size_t gap)
 {
     const struct steps *steps = chooser->steps;
-    return steps->in_gap[gap] > UNLIKELY_GAP || steps->answers[0]->chance < chooser->survey->parameters->commit_chance;
+    return steps->in_gap[gap] > UNLIKELY_GAP ||
+           steps->answers[0]->chance < chooser->survey->parameters->commit_chance;
 }
 
 static size_t dominant_open_gap(const struct chooser *chooser)
@@ -390,61 +398,62 @@ static size_t dominant_open_gap(const struct chooser *chooser)
     return gap != SIZE_MAX && survey_gap_is_open(chooser->survey, gap) ? gap : SIZE_MAX;
 }
 
-static struct split best_split(const struct chooser *chooser)
+static struct gap_split best_split(const struct chooser *chooser)
 {
     const struct survey *survey = chooser->survey;
     size_t dominant = dominant_open_gap(chooser);
-    struct split best = {0};
+    struct gap_split best = {0};
     for (size_t gap = 0; survey->node_count < MAX_NODES && gap + 1 < survey->node_count; gap++) {
         if (dominant == SIZE_MAX ? !is_worth_trying(chooser, gap) : gap != dominant) {
             continue;
         }
         size_t low = survey_gap_low(survey, gap);
         size_t high = survey_gap_high(survey, gap);
-        struct probe probe = probe_split(&survey->map, low, high, 0.5, chooser->survey->parameters->built_split_bonus);
-        try_probe(chooser, gap, probe, &best);
-        if (probe.built) {
-            try_probe(chooser, gap, probe_split(&survey->map, low, high, 0.5, 0), &best);
+        struct split_point point = line_split(&survey->map, low, high, 0.5,
+                                              chooser->survey->parameters->built_split_bonus);
+        try_split(chooser, gap, point, &best);
+        if (point.built) {
+            try_split(chooser, gap, line_split(&survey->map, low, high, 0.5, 0), &best);
         }
     }
     return best;
 }
 
-static void add_commit(struct need *need, const struct ledger_commit *commit)
+static void add_commit(struct action *action, const struct dataset_commit *commit)
 {
-    for (size_t i = 0; i < need->count; i++) {
-        if (need->commits[i] == commit) {
+    for (size_t i = 0; i < action->count; i++) {
+        if (action->commits[i] == commit) {
             return;
         }
     }
-    if (need->count < NEED_MAX_COMMITS) {
-        need->commits[need->count++] = commit;
+    if (action->count < ACTION_MAX_COMMITS) {
+        action->commits[action->count++] = commit;
     }
 }
 
 /* Cuts the gap into equal shares, at commits that are not built yet. */
-static void add_builds(const struct survey *survey, size_t gap, size_t count, struct need *need)
+static void add_builds(const struct survey *survey, size_t gap, size_t count, struct action *action)
 {
     size_t low = survey_gap_low(survey, gap);
     size_t high = survey_gap_high(survey, gap);
     for (; count > 0; count--) {
-        struct probe probe = probe_split(&survey->map, low, high, 1.0 / (count + 1), 0);
-        if (!probe.exists || probe.built) {
+        struct split_point point = line_split(&survey->map, low, high, 1.0 / (count + 1), 0);
+        if (!point.exists || point.built) {
             return;
         }
-        add_commit(need, survey->map.line->commits[probe.position]);
-        low = probe.position;
+        add_commit(action, survey->map.line->commits[point.position]);
+        low = point.position;
     }
 }
 
 /* Deals the width out among the gaps, each build to where it leaves the largest share. */
-static struct need build_widely(const struct chooser *chooser, struct arena *arena, size_t first)
+static struct action build_widely(const struct chooser *chooser, struct arena *arena, size_t first)
 {
     const struct survey *survey = chooser->survey;
     size_t gaps = survey->node_count - 1;
     size_t *builds = ARENA_ARRAY(arena, size_t, gaps);
     builds[first] = 1;
-    for (size_t dealt = 1; dealt < chooser->costs->width && dealt < NEED_MAX_COMMITS; dealt++) {
+    for (size_t dealt = 1; dealt < chooser->costs->width && dealt < ACTION_MAX_COMMITS; dealt++) {
         size_t best = SIZE_MAX;
         double best_share = chooser->survey->parameters->smallest_share_to_build;
         for (size_t gap = 0; gap < gaps; gap++) {
@@ -459,44 +468,45 @@ static struct need build_widely(const struct chooser *chooser, struct arena *are
             builds[best]++;
         }
     }
-    struct need need = {0};
+    struct action action = {0};
     for (size_t gap = 0; gap < gaps; gap++) {
-        add_builds(survey, gap, builds[gap], &need);
+        add_builds(survey, gap, builds[gap], &action);
     }
-    return need;
+    return action;
 }
 
-static struct need measure_new(const struct chooser *chooser, size_t position)
+static struct action measure_new(const struct chooser *chooser, size_t position)
 {
     const struct survey *survey = chooser->survey;
-    struct need need = {.rounds = chooser->rounds};
-    add_commit(&need, survey->map.line->commits[position]);
+    struct action action = {.rounds = chooser->rounds};
+    add_commit(&action, survey->map.line->commits[position]);
     if (!can_launch_alone(chooser)) {
-        add_commit(&need, survey->nodes[fit_best_node(chooser->fit)].commit);
+        add_commit(&action, survey->nodes[fit_best_node(chooser->fit)].commit);
     }
-    return need;
+    return action;
 }
 
-struct choice choice_make(struct arena *arena, const struct survey *survey, const struct fit *fit,
-                          const struct steps *steps, const struct choice_costs *costs)
+struct acquisition acquisition_make(struct arena *arena, const struct survey *survey,
+                                    const struct fit *fit, const struct steps *steps,
+                                    const struct acquisition_costs *costs)
 {
-    struct chooser chooser = {survey, fit, steps, costs, .rounds = choice_rounds(0, costs)};
-    forecast_init(&chooser.forecast, arena, fit, steps);
+    struct chooser chooser = {survey, fit, steps, costs, .rounds = acquisition_rounds(0, costs)};
+    prediction_init(&chooser.prediction, arena, fit, steps);
     struct launches launches = best_launches(&chooser);
-    struct split split = best_split(&chooser);
+    struct gap_split split = best_split(&chooser);
 
-    struct choice choice = {.nats_per_second = fmax(launches.rate, split.rate)};
+    struct acquisition acquisition = {.nats_per_second = fmax(launches.rate, split.rate)};
     if (launches.rate >= split.rate) {
         size_t first = survey->nodes[launches.first].launches;
         size_t second = survey->nodes[launches.second].launches;
-        choice.need.rounds = choice_rounds(first < second ? first : second, costs);
-        add_commit(&choice.need, survey->nodes[launches.first].commit);
-        add_commit(&choice.need, survey->nodes[launches.second].commit);
-    } else if (split.probe.built) {
-        choice.need = measure_new(&chooser, split.probe.position);
+        acquisition.action.rounds = acquisition_rounds(first < second ? first : second, costs);
+        add_commit(&acquisition.action, survey->nodes[launches.first].commit);
+        add_commit(&acquisition.action, survey->nodes[launches.second].commit);
+    } else if (split.point.built) {
+        acquisition.action = measure_new(&chooser, split.point.position);
     } else {
-        choice.need = build_widely(&chooser, arena, split.gap);
+        acquisition.action = build_widely(&chooser, arena, split.gap);
     }
-    choice.need.stage = SEARCH_STAGE_NARROWING;
-    return choice;
+    acquisition.action.stage = SEARCH_STAGE_NARROWING;
+    return acquisition;
 }
