@@ -114,7 +114,7 @@ static bool ends_early(const struct invocation *invocation, const struct doc *st
         console_warn("%s", doc_as_text(refusal));
     }
     if (none) {
-        console_note("%s", doc_flag(invocation->options, "improvements")
+        console_note("%s", job_options_decode(invocation->options).improvements
                                ? "Nothing in the alert got better, so there is nothing to bisect."
                                : "Nothing in the alert got worse. To find what made it better, add "
                                  "--improvements.");
@@ -149,28 +149,28 @@ static int follow_routed(struct session *session, const struct invocation *invoc
 static int submit(struct session *session, const struct invocation *invocation,
                   const struct doc *alert, struct error *error)
 {
-    struct doc *orders = doc_new_list();
+    struct doc *submissions = doc_new_list();
     struct doc *refusals = doc_new_list();
     bool ok = true;
     DOC_EACH (request, ok ? doc_get(alert, "requests") : NULL) {
-        struct doc *order = order_new(request, invocation->options);
-        if (order && request_complete(session, invocation, order, error)) {
-            order_identify(order, request, NULL);
-            doc_set_flag(order, "rerun", true);
-            order_extend_command(order, invocation->options);
-            doc_add(orders, order);
-        } else if (order) {
+        struct doc *submission = order_new(request, invocation->options);
+        if (submission && request_complete(session, invocation, submission, error)) {
+            order_identify(submission, request, NULL);
+            doc_set_flag(submission, "rerun", true);
+            order_extend_command(submission, invocation->options);
+            doc_add(submissions, submission);
+        } else if (submission) {
             ok = error->kind == ERROR_INPUT;
             add_refusal(refusals, request, error->message);
         }
-        doc_free(order);
+        doc_free(submission);
     }
     int code = EXIT_WITH_ERROR;
-    if (ok && !ends_early(invocation, orders, refusals, &code, error)) {
-        code = follow_requests(session, invocation, orders, true, error);
+    if (ok && !ends_early(invocation, submissions, refusals, &code, error)) {
+        code = follow_requests(session, invocation, submissions, true, error);
     }
     doc_free(refusals);
-    doc_free(orders);
+    doc_free(submissions);
     return code;
 }
 

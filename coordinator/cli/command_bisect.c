@@ -84,7 +84,7 @@ const struct command COMPARE_COMMAND = {
     .examples = {"culprit compare main HEAD --build make --bench ./bench",
                  "culprit compare origin/main...HEAD --as markdown --fail-on-regression",
                  "culprit compare main fix --lab me.key --project jdk --pool avx2 --pool avx512"},
-    .groups = {&RECIPE_FLAGS, &SELECTION_FLAGS, &GATE_FLAGS, &SOURCE_FLAGS, &POOL_FLAGS,
+    .groups = {&RECIPE_FLAGS, &SELECTION_FLAGS, &COMPARE_FLAGS, &SOURCE_FLAGS, &POOL_FLAGS,
                &CHECK_FLAGS, &RUN_FLAGS, &PLACE_FLAGS, &VERDICT_FLAGS, &JSON_FLAGS},
     .run = start,
 };

@@ -8,18 +8,16 @@
 #include "common/files.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "coordinator/cli/backup.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/cli/doubts.h"
-#include "coordinator/daemon/serve.h"
+#include "coordinator/cli/warnings.h"
+#include "coordinator/daemon/daemon.h"
 #include "coordinator/local/local.h"
 #include "coordinator/members/acts.h"
 #include "coordinator/members/members.h"
 #include "coordinator/report/format.h"
-#include "coordinator/schema/checks.h"
+#include "coordinator/schema/schema.h"
 #include "coordinator/settings/settings.h"
-#include "coordinator/settings/starter.h"
 #include "coordinator/store/store.h"
 
 enum {
@@ -31,29 +29,25 @@ static int exit_code(bool ok)
     return ok ? EXIT_DONE : EXIT_WITH_ERROR;
 }
 
-static void say_next_steps(const char *folder)
-{
-    struct doc *word = doc_new_list();
-    doc_add_text(word, folder);
-    char *quoted = format_command(word);
-    console_note("Made a lab in %s. Describe a project in %s/projects/NAME.yaml, then:\n"
-                 "  culprit lab enroll %s agent NAME --pool POOL > NAME.key\n"
-                 "  culprit lab enroll %s user NAME --team TEAM > NAME.key\n"
-                 "  culprit lab serve %s",
-                 folder, folder, quoted, quoted, quoted);
-    free(quoted);
-    doc_free(word);
-}
-
 static int run_init(const struct invocation *invocation, struct error *error)
 {
     const char *folder = invocation_operand(invocation, 0);
     bool ok = doc_get(invocation->flags, "listen") ||
               error_set(error, ERROR_INPUT,
                         "say where agents and users connect, such as --listen tcp://0.0.0.0:7700");
-    ok = ok && starter_write(folder, invocation->flags, error) && members_init(folder, error);
+    ok = ok && settings_write_starter(folder, invocation->flags, error) &&
+         members_init(folder, error);
     if (ok) {
-        say_next_steps(folder);
+        struct doc *word = doc_new_list();
+        doc_add_text(word, folder);
+        char *quoted = format_command(word);
+        console_note("Made a lab in %s. Describe a project in %s/projects/NAME.yaml, then:\n"
+                     "  culprit lab enroll %s agent NAME --pool POOL > NAME.key\n"
+                     "  culprit lab enroll %s user NAME --team TEAM > NAME.key\n"
+                     "  culprit lab serve %s",
+                     folder, folder, quoted, quoted, quoted);
+        free(quoted);
+        doc_free(word);
     }
     return exit_code(ok);
 }
@@ -89,7 +83,7 @@ static bool describe_member(const struct invocation *invocation, struct member *
     return schema_check_name(name, error);
 }
 
-/* The shell made the file, readable by all as like as not, and it is about to hold a secret. */
+/* The shell has probably made the file readable by all, and it is about to hold a secret. */
 static bool print_key(const struct key_file *key, struct error *error)
 {
     struct stat status;
@@ -124,7 +118,7 @@ static int run_enroll(const struct invocation *invocation, struct error *error)
         describe_member(invocation, &member, error) ? settings_read(folder, error) : NULL;
     char *address = settings ? settings_address(settings, error) : NULL;
     if (address) {
-        doubts_about_member(folder, settings, &member);
+        warnings_about_member(folder, settings, &member);
     }
     bool ok =
         address && members_enroll(folder, &member,
@@ -222,19 +216,7 @@ static int run_revoke(const struct invocation *invocation, struct error *error)
 
 static int run_serve(const struct invocation *invocation, struct error *error)
 {
-    return exit_code(serve_lab(invocation_operand(invocation, 0), error));
-}
-
-static int run_backup(const struct invocation *invocation, struct error *error)
-{
-    const char *folder = invocation_operand(invocation, 0);
-    const char *copy = invocation_operand(invocation, 1);
-    bool ok =
-        members_lab_secret(folder, &(struct key){0}, error) && backup_lab(folder, copy, error);
-    if (ok) {
-        console_print_line("Backed up %s to %s, which can be served as it is.", folder, copy);
-    }
-    return exit_code(ok);
+    return exit_code(daemon_serve_lab(invocation_operand(invocation, 0), error));
 }
 
 static bool check_key(const char *path, const char *name, void *count, struct error *error)
@@ -258,7 +240,7 @@ static int run_check(const struct invocation *invocation, struct error *error)
               files_each(keys, check_key, &key_count, error) &&
               (quick || store_check(folder, error));
     if (ok) {
-        doubts_about_lab(folder, settings);
+        warnings_about_lab(folder, settings);
         console_print_line(
             "%s is in order: its settings, %s, %s%s.", folder,
             format_count((int64_t)doc_count(doc_get(settings, "projects")), "project").text,
@@ -393,17 +375,6 @@ const struct command LAB_REKEY_COMMAND = {
                  "culprit lab rekey lab --own"},
     .groups = {&REKEY_FLAGS},
     .run = run_rekey,
-};
-
-const struct command LAB_BACKUP_COMMAND = {
-    .name = "lab backup",
-    .operands = "DIR NEW_DIR",
-    .least_operands = 2,
-    .most_operands = 2,
-    .summary = "copy a lab, running or not",
-    .details = "The copy is a whole lab, its secret key included: to restore it, serve it.",
-    .examples = {"culprit lab backup lab lab-backup"},
-    .run = run_backup,
 };
 
 static const struct flag_group CHECK_FLAGS = {

@@ -2,18 +2,122 @@
 #include <uv.h>
 
 #include "common/address.h"
+#include "common/link.h"
 #include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/alerts/order.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/cli/gateway.h"
 #include "coordinator/cli/interrupt.h"
+#include "coordinator/cli/request.h"
+#include "coordinator/cli/session.h"
 #include "coordinator/report/format.h"
 #include "coordinator/web/web.h"
+
+/* Passes the questions of `culprit web`'s pages to the command's coordinator. */
+
+struct gateway {
+    struct session *session; /* One that has had an answer. */
+    const struct invocation *invocation;
+    uv_loop_t *loop;
+};
+
+enum {
+    PATIENCE_MS = 4000 /* Then the page says that the lab does not answer. */
+};
+
+/* A question on a thread and a link of its own. */
+struct relay {
+    uv_work_t work;
+    struct key_file key;
+    struct web_question question;
+    struct doc *body;
+    struct doc *answer;
+    struct error error;
+};
+
+static bool is_interrupted(void *context)
+{
+    (void)context;
+    return interrupt_wanted();
+}
+
+static void run_relay(uv_work_t *work)
+{
+    struct relay *relay = work->data;
+    struct link *link = link_new(&relay->key, (struct link_options){.patience_ms = PATIENCE_MS,
+                                                                    .interrupted = is_interrupted});
+    relay->answer = link_call(link, relay->question.type, relay->body, NULL, &relay->error);
+    link_free(link);
+}
+
+static void end_relay(uv_work_t *work, int status)
+{
+    (void)status;
+    struct relay *relay = work->data;
+    relay->question.answered(relay->question.asker, relay->answer, &relay->error);
+    doc_free(relay->answer);
+    doc_free(relay->body);
+    free(relay);
+}
+
+static void ask_aside(const struct gateway *gateway, const struct web_question *question)
+{
+    struct relay *relay = memory_new(sizeof *relay);
+    relay->work.data = relay;
+    relay->key = *session_key(gateway->session);
+    relay->question = *question;
+    relay->body = doc_copy(question->body);
+    uv_queue_work(gateway->loop, &relay->work, run_relay, end_relay);
+}
+
+/* A local job needs this command's recipe and environment. */
+static bool complete(const struct gateway *gateway, const char *type, struct doc *body,
+                     struct error *error)
+{
+    if (text_equal(type, "resume")) {
+        return request_add_local(gateway->session, gateway->invocation, body, error);
+    }
+    if (!text_equal(type, "submit")) {
+        return true;
+    }
+    doc_remove(body, "command");
+    if (!request_complete(gateway->session, gateway->invocation, body, error)) {
+        return false;
+    }
+    order_extend_command(body, NULL);
+    if (doc_text_is(body, "kind", "check")) {
+        doc_add_text(doc_get(body, "command"), "--check");
+    }
+    return true;
+}
+
+/* The session starts this machine's coordinator again if it has gone. */
+static void ask_here(const struct gateway *gateway, const struct web_question *question)
+{
+    struct error error;
+    struct doc *body = doc_copy(question->body);
+    struct doc *answer = complete(gateway, question->type, body, &error)
+                             ? session_call(gateway->session, question->type, body, &error)
+                             : NULL;
+    question->answered(question->asker, answer, &error);
+    doc_free(answer);
+    doc_free(body);
+}
+
+/* A host's `ask`, whose context is the gateway. Run the loop to its end before that goes. */
+static void gateway_ask(void *context, const struct web_question *question)
+{
+    const struct gateway *gateway = context;
+    bool may_wait = !session_is_local(gateway->session) || text_equal(question->type, "cancel") ||
+                    (text_equal(question->type, "job") && doc_get(question->body, "after"));
+    (may_wait ? ask_aside : ask_here)(gateway, question);
+}
 
 enum {
     INTERRUPT_CHECK_MS = 100
 };
 
-/* Whoever signs in acts with the command's own key, so all passes name the same holder. */
+/* Whoever signs in acts with the command's own key, so all sessions name the same holder. */
 static const char OWNER[] = "owner";
 
 static bool announce(const struct invocation *invocation, struct site *site, const char *address,
@@ -90,7 +194,7 @@ static int run_web(const struct invocation *invocation, struct error *error)
     return ok ? EXIT_DONE : EXIT_WITH_ERROR;
 }
 
-static void print_pass(const struct doc *answer)
+static void print_sign_in(const struct doc *answer)
 {
     struct label life = format_duration(doc_number(answer, "seconds", 0));
     if (doc_text(answer, "link")) {
@@ -120,7 +224,7 @@ static int run_login(const struct invocation *invocation, struct error *error)
         doc_free(body);
     }
     if (answer) {
-        (doc_flag(invocation->flags, "json") ? console_print_json : print_pass)(answer);
+        (doc_flag(invocation->flags, "json") ? console_print_json : print_sign_in)(answer);
     }
     int code = answer ? EXIT_DONE : EXIT_WITH_ERROR;
     doc_free(answer);

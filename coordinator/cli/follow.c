@@ -14,7 +14,7 @@
 
 enum {
     LONGEST_PAUSE_MS = 250,
-    MAX_FRUITLESS_REVIVALS = 5,
+    MAX_IDLE_RESUMES = 5,
 };
 
 struct follower {
@@ -25,9 +25,9 @@ struct follower {
     struct doc *said; /* For each job, what progress_tell remembers. */
     double heard_seconds;
     double drawn_seconds;
-    bool restarted; /* The coordinator was, and so paused its jobs. */
-    int fruitless_revivals;
-    double spent_at_revival;
+    bool restarted;   /* The local coordinator has restarted, which pauses its jobs. */
+    int idle_resumes; /* In a row, with no machine time spent between them. */
+    double spent_at_resume;
 };
 
 static void show_progress(void *context)
@@ -70,13 +70,12 @@ static size_t count_open(const struct doc *jobs)
 }
 
 /* The environment of a job on this machine is never stored, so a new coordinator must be told. */
-static bool revive(struct follower *follower, const struct doc *job, struct error *error)
+static bool resume(struct follower *follower, const struct doc *job, struct error *error)
 {
     double spent = doc_number(doc_get(job, "cost"), "machine_seconds", 0);
-    follower->fruitless_revivals =
-        spent == follower->spent_at_revival ? follower->fruitless_revivals + 1 : 0;
-    follower->spent_at_revival = spent;
-    if (follower->fruitless_revivals > MAX_FRUITLESS_REVIVALS * (int)doc_count(follower->jobs)) {
+    follower->idle_resumes = spent == follower->spent_at_resume ? follower->idle_resumes + 1 : 0;
+    follower->spent_at_resume = spent;
+    if (follower->idle_resumes > MAX_IDLE_RESUMES * (int)doc_count(follower->jobs)) {
         return error_set(
             error, ERROR_UNREACHABLE,
             "this machine's coordinator keeps stopping; see coordinator.log in the state folder");
@@ -104,11 +103,11 @@ static struct doc *ask_about(struct follower *follower, const struct doc *job, b
     struct doc *answer = session_call(follower->session, "job", query, error);
     doc_free(query);
     follower->restarted |= session_take_restarted(follower->session);
-    /* A watcher leaves alone what its owner has paused. */
+    /* `culprit watch` does not resume a job that its owner has paused. */
     if (doc_flag(answer, "paused") && (follower->owned || follower->restarted)) {
-        bool revived = revive(follower, answer, error);
+        bool resumed = resume(follower, answer, error);
         doc_free(answer);
-        return revived ? ask_about(follower, job, false, error) : NULL;
+        return resumed ? ask_about(follower, job, false, error) : NULL;
     }
     return answer;
 }
@@ -140,7 +139,8 @@ static bool wait_until_settled(struct follower *follower, struct error *error)
     bool ok = refresh(follower, error);
     while (ok && count_open(follower->jobs) > 0 && !interrupt_wanted()) {
         show_progress(follower);
-        /* Asking at every change would take CPU from the launches; a short job still ends soon. */
+        /* Asking at every change would take CPU from the launches. The pause grows with the
+         * time waited, so that a short job is not held up. */
         clock_sleep_ms(
             (int64_t)fmin((double)(clock_steady_ms() - began_ms) / 10, LONGEST_PAUSE_MS));
         ok = refresh(follower, error);

@@ -73,23 +73,6 @@ char *help_for_flag(const struct flag_group *group, const struct flag *flag)
     return buffer_release(&text);
 }
 
-static void add_flags(const struct command *command, struct style style, struct buffer *out)
-{
-    const char *title = NULL;
-    COMMAND_EACH_FLAG (each, command) {
-        if (!text_equal(title, each.group->title)) {
-            title = each.group->title;
-            add_heading(style, title, out);
-        }
-        char *name =
-            text_format("--%s %s", each.flag->name, each.flag->value ? each.flag->value : "");
-        char *help = help_for_flag(each.group, each.flag);
-        add_entry(style, FLAG_COLUMNS, name, help, out);
-        free(help);
-        free(name);
-    }
-}
-
 void help_command(const struct command *command, struct style style, struct buffer *out)
 {
     style = for_reading(style);
@@ -114,5 +97,17 @@ void help_command(const struct command *command, struct style style, struct buff
         }
         buffer_format(out, "  %s\n", command->examples[at]);
     }
-    add_flags(command, style, out);
+    const char *title = NULL;
+    COMMAND_EACH_FLAG (each, command) {
+        if (!text_equal(title, each.group->title)) {
+            title = each.group->title;
+            add_heading(style, title, out);
+        }
+        char *name =
+            text_format("--%s %s", each.flag->name, each.flag->value ? each.flag->value : "");
+        char *help = help_for_flag(each.group, each.flag);
+        add_entry(style, FLAG_COLUMNS, name, help, out);
+        free(help);
+        free(name);
+    }
 }

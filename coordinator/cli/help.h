@@ -1,4 +1,4 @@
-/* The command tables as help, man pages and completion scripts. No I/O. */
+/* The command tables as help. No I/O. */
 #ifndef COORDINATOR_CLI_HELP_H
 #define COORDINATOR_CLI_HELP_H
 
@@ -13,12 +13,5 @@ void help_command(const struct command *command, struct style style, struct buff
 
 /* A flag's help, with its choices if it has any. The caller frees it. */
 char *help_for_flag(const struct flag_group *group, const struct flag *flag);
-
-/* Man pages: culprit(1) for NULL, else such as culprit-lab-init(1). The caller frees the name. */
-char *manual_name(const struct command *command);
-void manual_page(const struct command *command, struct buffer *out);
-
-void completion_bash(struct buffer *out);
-void completion_zsh(struct buffer *out);
 
 #endif

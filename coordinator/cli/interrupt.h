@@ -1,4 +1,4 @@
-/* Ctrl-C, SIGTERM and SIGHUP as a wish to stop, which the command then honours in good order. */
+/* Ctrl-C, SIGTERM and SIGHUP only set a flag, so that the command can stop cleanly. */
 #ifndef COORDINATOR_CLI_INTERRUPT_H
 #define COORDINATOR_CLI_INTERRUPT_H
 

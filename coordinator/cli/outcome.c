@@ -34,7 +34,8 @@ static int exit_code_of(const struct doc *job)
     }
     bool judged = text_equal(status, "compared") || text_equal(status, "inconclusive");
     if (text_equal(status, "not-reproduced") ||
-        (judged && doc_flag(doc_get(job, "options"), "fail_on_regression") && got_worse(job))) {
+        (judged && job_options_decode(doc_get(job, "options")).fail_on_regression &&
+         got_worse(job))) {
         return EXIT_NEGATIVE;
     }
     bool done = text_equal(status, "found") || text_equal(status, "compared") ||
@@ -61,22 +62,6 @@ bool outcome_wants_json(const struct invocation *invocation)
     return doc_flag(invocation->flags, "json") || doc_text_is(invocation->flags, "as", "json");
 }
 
-static void render(const char *form, const struct doc *jobs, struct style style, struct buffer *out)
-{
-    if (text_equal(form, "markdown")) {
-        report_markdown(jobs, 0, out);
-    } else if (text_equal(form, "csv")) {
-        report_csv(jobs, out);
-    } else if (text_equal(form, "html")) {
-        report_html(jobs, out);
-    } else {
-        DOC_EACH (job, jobs) {
-            buffer_add_text(out, job_index ? "\n" : "");
-            report_terminal(job, style, out);
-        }
-    }
-}
-
 void outcome_print(const struct invocation *invocation, const char *usual, const struct doc *jobs,
                    bool as_list)
 {
@@ -91,7 +76,19 @@ void outcome_print(const struct invocation *invocation, const char *usual, const
     char *place = session_place_flag(invocation);
     struct style style = console_style(stdout);
     style.reach = place;
-    render(doc_text_or(invocation->flags, "as", usual), jobs, style, &out);
+    const char *form = doc_text_or(invocation->flags, "as", usual);
+    if (text_equal(form, "markdown")) {
+        report_markdown(jobs, 0, &out);
+    } else if (text_equal(form, "csv")) {
+        report_csv(jobs, &out);
+    } else if (text_equal(form, "html")) {
+        report_html(jobs, &out);
+    } else {
+        DOC_EACH (job, jobs) {
+            buffer_add_text(&out, job_index ? "\n" : "");
+            report_terminal(job, style, &out);
+        }
+    }
     free(place);
     console_print(&out);
     buffer_clear(&out);

@@ -7,7 +7,7 @@
 /* Whether waiting for it is of no more use: it has ended, or is paused. */
 bool outcome_is_settled(const struct doc *job);
 
-/* For a list of jobs: a failure counts first, then a finding, then a doubt. */
+/* For a list of jobs: a failure counts first, then a finding, then an inconclusive job. */
 int outcome_exit_code(const struct doc *jobs);
 
 /* Prints a list of jobs in the form that --json or --as asks for, or else in `usual`. The JSON is

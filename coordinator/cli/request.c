@@ -1,5 +1,7 @@
 #include "coordinator/cli/request.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/environment.h"
@@ -8,10 +10,139 @@
 #include "common/text.h"
 #include "common/toolchain.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/cli/doubts.h"
-#include "coordinator/cli/revisions.h"
+#include "coordinator/cli/session.h"
+#include "coordinator/cli/warnings.h"
 #include "coordinator/history/workspace.h"
 #include "coordinator/recipe/recipe.h"
+
+/* Once, though one command may make several requests. */
+static void warn_of_edits(struct workspace *workspace)
+{
+    static bool warned;
+    if (warned) {
+        return;
+    }
+    warned = true;
+    if (workspace_has_edits(workspace)) {
+        console_warn("uncommitted edits are not measured; commit them, or pin files with --with");
+    }
+}
+
+static bool resolve_range(struct workspace *workspace, const struct doc *request,
+                          struct commit_id *baseline, struct commit_id *compare,
+                          struct error *error)
+{
+    struct request asked = request_decode(request);
+    struct revision_range range = {
+        .baseline = asked.baseline,
+        .compare = asked.compare,
+        .merge_base = asked.merge_base,
+        .any_pair = asked.kind == JOB_COMPARE,
+    };
+    return workspace_resolve_range(workspace, range, baseline, compare, error);
+}
+
+static void pin(struct doc *request, const struct commit_id *baseline,
+                const struct commit_id *compare)
+{
+    doc_set_text(request, "baseline", baseline->hex);
+    doc_set_text(request, "compare", compare->hex);
+    doc_remove(request, "merge_base");
+}
+
+/* Checks the range in the repository around `folder`, and turns both ends into ids.
+ * *root becomes the repository's absolute path, which the caller frees. */
+static bool pin_revisions_here(struct doc *request, const char *folder, char **root,
+                               struct error *error)
+{
+    struct workspace *workspace = workspace_open(folder, error);
+    struct commit_id baseline;
+    struct commit_id compare;
+    bool ok = workspace && resolve_range(workspace, request, &baseline, &compare, error);
+    if (ok) {
+        pin(request, &baseline, &compare);
+        warn_of_edits(workspace);
+        *root = text_copy(workspace_root(workspace));
+    }
+    workspace_free(workspace);
+    return ok;
+}
+
+static bool is_ours_alone(struct workspace *workspace, const char *revision)
+{
+    char *name = text_copy_part(revision, strcspn(revision, "~^"));
+    char *remote = text_format("refs/remotes/%s", name);
+    bool ours = text_equal(name, "HEAD") || text_ends(name, "_HEAD") || text_equal(name, "@") ||
+                strstr(name, "@{") || text_starts(name, ":/") ||
+                text_starts(name, "refs/remotes/") ||
+                workspace_resolve(workspace, remote, &(struct commit_id){0}, &(struct error){0});
+    free(remote);
+    free(name);
+    return ours;
+}
+
+static bool pin_if_ours(struct workspace *workspace, struct doc *request, const char *end,
+                        struct error *error)
+{
+    struct commit_id commit;
+    if (!is_ours_alone(workspace, doc_text(request, end))) {
+        return true;
+    }
+    if (!workspace_resolve(workspace, doc_text(request, end), &commit, error)) {
+        return false;
+    }
+    doc_set_text(request, end, commit.hex);
+    warn_of_edits(workspace);
+    return true;
+}
+
+static bool send_unpushed(struct session *session, struct workspace *workspace, struct doc *request,
+                          struct error *error)
+{
+    struct commit_id baseline;
+    struct commit_id compare;
+    if (!resolve_range(workspace, request, &baseline, &compare, &(struct error){0})) {
+        return true; /* The lab may know better, and otherwise says what is wrong. */
+    }
+    const char *pack = session_draft(session, error);
+    bool written = false;
+    if (!pack || !workspace_pack_unpushed(workspace, &baseline, &compare, pack, &written, error)) {
+        return false;
+    }
+    if (!written) {
+        return true;
+    }
+    console_note("Sending unpushed commits from %s", workspace_root(workspace));
+    struct hash blob;
+    if (!session_upload_draft(session, &blob, error)) {
+        return false;
+    }
+    doc_set_text(request, "pack", blob.hex);
+    pin(request, &baseline, &compare);
+    warn_of_edits(workspace);
+    return true;
+}
+
+/* Leaves to the lab what it can resolve. What only our repository knows (HEAD, origin/main,
+ * unpushed work) becomes an id, and unpushed commits are uploaded if the team may send them.
+ * With a NULL `folder`, ours is the repository around the current one, if there is any. */
+static bool pin_revisions_for_lab(struct session *session, struct doc *request, const char *folder,
+                                  struct error *error)
+{
+    const struct doc *about = session_about(session, error);
+    if (!about) {
+        return false;
+    }
+    struct workspace *workspace = workspace_open(folder ? folder : ".", error);
+    if (!workspace) {
+        return !folder;
+    }
+    bool ok = pin_if_ours(workspace, request, "baseline", error) &&
+              pin_if_ours(workspace, request, "compare", error) &&
+              (!doc_flag(about, "own_code") || send_unpushed(session, workspace, request, error));
+    workspace_free(workspace);
+    return ok;
+}
 
 #define AMBIENT_RECIPE "culprit.yaml"
 
@@ -79,7 +210,7 @@ static bool read_recipe(struct draft *draft, struct error *error)
     free(here);
     struct doc *flat =
         recipe_flatten(draft->recipe, draft->overrides, "linux", NULL, &(struct error){0});
-    doubts_about_recipe("", flat);
+    warnings_about_recipe("", flat);
     doc_free(flat);
     return !path || draft->recipe;
 }
@@ -101,7 +232,7 @@ static bool prepare_here(struct draft *draft, struct error *error)
     char *root = NULL;
     const char *repo = doc_text_or(flat, "repo", ".");
     bool ok =
-        flat && (workspace_is_url(repo) || revisions_pin_here(draft->request, repo, &root, error));
+        flat && (workspace_is_url(repo) || pin_revisions_here(draft->request, repo, &root, error));
     if (root) {
         doc_set_text(draft->overrides, "repo", root);
     }
@@ -115,7 +246,7 @@ static bool prepare_for_lab(struct draft *draft, struct error *error)
 {
     const char *named = doc_text_or(draft->overrides, "repo", doc_text(draft->recipe, "repo"));
     const char *folder = named && !workspace_is_url(named) ? named : NULL;
-    if (!revisions_pin_for_lab(draft->session, draft->request, folder, error)) {
+    if (!pin_revisions_for_lab(draft->session, draft->request, folder, error)) {
         return false;
     }
     if (folder) {
@@ -181,31 +312,21 @@ static bool upload_pinned_files(const struct draft *draft, struct error *error)
 
 static void add_command(const struct draft *draft)
 {
-    const struct doc *request = draft->request;
-    struct doc *words = doc_set_list(draft->request, "command");
-    doc_add_text(words, "culprit");
-    doc_add_text(words,
-                 text_equal(draft->invocation->command->name, "compare") ? "compare" : "bisect");
-    if (doc_flag(request, "merge_base")) {
-        char *range =
-            text_format("%s...%s", doc_text(request, "baseline"), doc_text(request, "compare"));
-        doc_add_text(words, range);
-        free(range);
-    } else {
-        doc_add(words, doc_get(request, "baseline"));
-        doc_add(words, doc_get(request, "compare"));
-    }
+    struct doc *words = request_start_command(draft->request);
     DOC_EACH (word, draft->invocation->repeat) {
         doc_add(words, word);
     }
-    DOC_EACH (pool, doc_get(request, "pools")) {
+    DOC_EACH (pool, doc_get(draft->request, "pools")) {
         doc_add_text(words, "--pool");
         doc_add(words, pool);
     }
 }
 
-static void add_flags(const struct invocation *invocation, struct doc *request)
+bool request_complete(struct session *session, const struct invocation *invocation,
+                      struct doc *request, struct error *error)
 {
+    struct draft draft = {session, invocation, request, doc_copy(invocation->overrides),
+                          NULL,    NULL};
     struct hash id = hash_random();
     if (!doc_get(request, "id")) {
         doc_set_text(request, "id", id.hex);
@@ -216,14 +337,6 @@ static void add_flags(const struct invocation *invocation, struct doc *request)
     }
     struct doc *options = doc_get(request, "options");
     doc_update(options ? options : doc_set_map(request, "options"), invocation->options);
-}
-
-bool request_complete(struct session *session, const struct invocation *invocation,
-                      struct doc *request, struct error *error)
-{
-    struct draft draft = {session, invocation, request, doc_copy(invocation->overrides),
-                          NULL,    NULL};
-    add_flags(invocation, request);
     bool ok = request_add_local(session, invocation, request, error) &&
               read_recipe(&draft, error) &&
               (session_is_local(session) ? prepare_here(&draft, error)

@@ -31,7 +31,7 @@ struct session {
     struct link *link;
     bool reached;
     bool restarted;
-    bool parting;
+    bool closing;
     struct doc *about;
     char *uploads;
     char *draft;
@@ -76,7 +76,7 @@ struct session *session_new(const struct invocation *invocation, struct error *e
 {
     struct session *session = memory_new(sizeof *session);
     session->invocation = invocation;
-    /* A flag says more than a variable that may have been set long ago. */
+    /* --state overrides CULPRIT_LAB, which may have been set long ago. */
     const char *ambient = doc_get(invocation->flags, "state") ? NULL : variable("CULPRIT_LAB");
     const char *key_path = doc_text_or(invocation->flags, "lab", ambient);
     if (!key_path) {
@@ -107,7 +107,7 @@ void session_free(struct session *session)
     if (!session) {
         return;
     }
-    session->parting = true;
+    session->closing = true;
     session->tick = NULL;
     disconnect(session);
     if (session->uploads) {
@@ -142,7 +142,7 @@ static bool on_wait(void *context)
     if (session->tick) {
         session->tick(session->tick_context);
     }
-    return interrupt_wanted() && !session->parting;
+    return interrupt_wanted() && !session->closing;
 }
 
 static void on_reachable(void *context, bool reachable)
@@ -233,7 +233,7 @@ bool session_tell(struct session *session, const char *type, const struct doc *b
     if (!connect_once(session, error)) {
         return false;
     }
-    session->parting = true;
+    session->closing = true;
     link_set_patience(session->link, LOCAL_PATIENCE_MS);
     struct doc *answer = link_call(session->link, type, body, NULL, error);
     doc_free(answer);

@@ -14,7 +14,7 @@ struct session *session_new(const struct invocation *invocation, struct error *e
 void session_free(struct session *session);
 bool session_is_local(const struct session *session);
 
-/* For links of one's own. Borrowed; good once a call has been answered. */
+/* For a caller that opens links of its own. Borrowed; good once a call has been answered. */
 const struct key_file *session_key(const struct session *session);
 
 /* The answer, which the caller frees, or NULL. Ctrl-C ends it with ERROR_STALE. */
@@ -24,7 +24,7 @@ struct doc *session_call(struct session *session, const char *type, const struct
 /* Whether this machine's coordinator had to be started again since this was last asked. */
 bool session_take_restarted(struct session *session);
 
-/* A call after Ctrl-C, for a last word. It waits only a moment. */
+/* A last call after Ctrl-C, which waits only briefly for its answer. */
 bool session_tell(struct session *session, const char *type, const struct doc *body,
                   struct error *error);
 

@@ -30,8 +30,8 @@ static void prepare_process(bool local)
     signal(SIGXFSZ, SIG_IGN);
     /* Each worker would otherwise keep a heap of its own at its largest. */
     mallopt(M_ARENA_MAX, HEAP_ARENAS);
-    /* Documents are many small blocks, and sweeping those out of fast bins costs more than it
-     * saves. */
+    /* Documents are many small blocks, for which consolidating malloc's fast bins costs more
+     * time than the bins save. */
     mallopt(M_MXFAST, 0);
     /* Each peer costs a descriptor. Local agents would hand a raised limit on to benchmarks. */
     struct rlimit limit;
@@ -61,7 +61,7 @@ static void on_halted(void *context, const struct error *error)
 static struct lock *lock_folder(const struct daemon_options *options, struct error *error)
 {
     char *path = text_format("%s/coordinator.lock", options->folder);
-    /* A local coordinator's forerunner may still be on its way out. */
+    /* The previous local coordinator may still be stopping. */
     struct lock *lock = lock_take(path, LOCK_EXCLUSIVE, options->local, error);
     if (!lock && error->kind == ERROR_DENIED) {
         error_fill(error, ERROR_FAILED, "another coordinator is serving %s", options->folder);

@@ -32,4 +32,8 @@ void daemon_stop(struct daemon *daemon);
 
 void daemon_free(struct daemon *daemon);
 
+/* Runs a lab's coordinator until SIGTERM or SIGINT; SIGHUP rereads the settings. False if it cannot
+ * start. */
+bool daemon_serve_lab(const char *folder, struct error *error);
+
 #endif

@@ -1,18 +1,20 @@
 #include "coordinator/daemon/listener.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <netdb.h>
 #include <string.h>
 #include <uv.h>
 #include <zmq.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "common/wire.h"
-#include "coordinator/daemon/frames.h"
-#include "coordinator/daemon/gate.h"
 #include "coordinator/engine/agents.h"
+
+#define ZAP_ADDRESS "inproc://zeromq.zap.01"
 
 enum {
     /* ZMQ_ZAP_ENFORCE_DOMAIN, whose name is in the draft API only. Without it, a socket whose ZAP
@@ -21,22 +23,25 @@ enum {
     QUEUE_MESSAGES = 64, /* For each peer; more than a transfer's window. */
     BACKLOG = 4096,
     LINGER_MS = 200,
-    BATCH_MESSAGES = 64, /* Then the turn ends, and what they changed is committed. */
+    BATCH_MESSAGES = 64, /* Served in one turn of the loop, which is one transaction. */
     BATCH_BYTES = 16 << 20,
     PEER_BYTES = 255,
-    CURVE_OVERHEAD_BYTES = 64, /* It counts towards the limit on a frame. */
+    ZAP_FRAMES = 7,
+    REFUSAL_LOG_MS = 1000,
+    CURVE_OVERHEAD_BYTES = 64, /* Counts towards the limit on a frame. */
 };
 
 struct listener {
     struct service *service;
     void *context;
     void *router;
-    struct gate gate;
+    void *zap; /* Must be bound before the port opens. */
+    int64_t refusal_logged_ms;
     char address[KEY_FILE_TEXT_BYTES];
     struct table open_calls; /* By key: how many. */
 
     uv_poll_t router_poll;
-    uv_poll_t gate_poll;
+    uv_poll_t zap_poll;
     uv_idle_t drain;
     int open_handles;
 };
@@ -50,6 +55,72 @@ struct sender {
 };
 
 static void drain(uv_idle_t *idle);
+
+/* Gives how many frames the message had. Those past `most` are dropped; close the others. */
+static size_t frames_receive(void *socket, zmq_msg_t *frames, size_t most)
+{
+    size_t count = 0;
+    for (bool more = true; more;) {
+        zmq_msg_t spare;
+        zmq_msg_t *frame = count < most ? &frames[count] : &spare;
+        zmq_msg_init(frame);
+        bool received = zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) >= 0;
+        more = received ? zmq_msg_more(frame) : zmq_errno() == EINTR;
+        if (!received || frame == &spare) {
+            zmq_msg_close(frame);
+        }
+        count += received;
+    }
+    return count;
+}
+
+static void frames_close(zmq_msg_t *frames, size_t count, size_t most)
+{
+    for (size_t at = 0; at < count && at < most; at++) {
+        zmq_msg_close(&frames[at]);
+    }
+}
+
+static bool frames_send(void *socket, const void *bytes, size_t size, bool more)
+{
+    int sent = 0;
+    while ((sent = zmq_send(socket, bytes, size, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0))) < 0 &&
+           zmq_errno() == EINTR) {
+    }
+    return sent >= 0;
+}
+
+/* Answers one request of ZeroMQ's authentication protocol, or gives false if none waits. Its frames
+ * (RFC 27) are version, request id, domain, address, routing id, mechanism and key. An enrolled key
+ * is admitted, and its peer's messages then carry it as their User-Id. */
+static bool authenticate_one(struct listener *listener)
+{
+    struct engine *engine = listener->service->engine;
+    zmq_msg_t frames[ZAP_FRAMES];
+    size_t count = frames_receive(listener->zap, frames, ZAP_FRAMES);
+    struct key key = {0};
+    bool admitted = false;
+    if (count == ZAP_FRAMES && zmq_msg_size(&frames[6]) == KEY_BYTES) {
+        key = key_from_bytes(zmq_msg_data(&frames[6]));
+        agents_reread_keys(engine);
+        admitted = members_with_key(&engine->members, key.hex) != NULL;
+        if (!admitted && engine_now_ms(engine) - listener->refusal_logged_ms >= REFUSAL_LOG_MS) {
+            listener->refusal_logged_ms = engine_now_ms(engine);
+            log_warning("key-refused", "key=%.16s from=%.*s", key.hex,
+                        (int)zmq_msg_size(&frames[3]), (const char *)zmq_msg_data(&frames[3]));
+        }
+    }
+    if (count >= 2) {
+        frames_send(listener->zap, "1.0", 3, true);
+        frames_send(listener->zap, zmq_msg_data(&frames[1]), zmq_msg_size(&frames[1]), true);
+        frames_send(listener->zap, admitted ? "200" : "400", 3, true);
+        frames_send(listener->zap, "", 0, true);
+        frames_send(listener->zap, key.hex, admitted ? KEY_DIGITS : 0, true);
+        frames_send(listener->zap, "", 0, false);
+    }
+    frames_close(frames, count, ZAP_FRAMES);
+    return count > 0;
+}
 
 static void encode_error(uint64_t id, const struct error *error, struct buffer *bytes)
 {
@@ -158,11 +229,12 @@ static void serve_message(struct listener *listener, zmq_msg_t *peer, zmq_msg_t 
     const struct member *member = decoded ? check_message(&sender, &message, &error) : NULL;
     if (member) {
         count_open_calls(listener, key, 1);
-        /* A member has two keys while one replaces the other. The call stands on this one. */
+        /* A member has two keys while one replaces the other. The call must fail if this one
+         * is revoked. */
         struct member caller = *member;
         caller.key = sender.key;
         service_call(listener->service, &caller, message.type, message.body, &message.data,
-                     (struct courier){deliver, memory_copy(&sender, sizeof sender)});
+                     (struct reply_sink){deliver, memory_copy(&sender, sizeof sender)});
     } else {
         send_reply(&sender, &(struct reply){.error = &error});
     }
@@ -174,7 +246,7 @@ static void drain(uv_idle_t *idle)
     struct listener *listener = idle->data;
     size_t messages = 0;
     size_t bytes = 0;
-    while (messages < BATCH_MESSAGES && gate_answer_one(&listener->gate)) {
+    while (messages < BATCH_MESSAGES && authenticate_one(listener)) {
         messages++;
     }
     for (size_t count = 1; count > 0 && messages < BATCH_MESSAGES && bytes < BATCH_BYTES;) {
@@ -187,7 +259,7 @@ static void drain(uv_idle_t *idle)
         frames_close(frames, count, COUNT_OF(frames));
         messages += count > 0;
     }
-    /* Only a pass that found nothing proves that the next message will raise an edge. */
+    /* ZMQ_FD signals again only after the sockets have been read until they were empty. */
     if (messages == 0) {
         uv_idle_stop(idle);
     }
@@ -248,7 +320,7 @@ static char *resolve(const char *address)
 static void close_sockets(struct listener *listener)
 {
     zmq_close(listener->router);
-    zmq_close(listener->gate.socket);
+    zmq_close(listener->zap);
     while (zmq_ctx_term(listener->context) != 0 && zmq_errno() == EINTR) {
     }
 }
@@ -268,15 +340,13 @@ struct listener *listener_new(struct service *service, const char *address,
 {
     struct listener *listener = memory_new(sizeof *listener);
     listener->service = service;
-    listener->gate.engine = service->engine;
     listener->context = zmq_ctx_new();
-    listener->gate.socket = zmq_socket(listener->context, ZMQ_REP);
+    listener->zap = zmq_socket(listener->context, ZMQ_REP);
     listener->router = zmq_socket(listener->context, ZMQ_ROUTER);
     char *endpoint = resolve(address);
     size_t size = sizeof listener->address;
-    bool ok = listener->gate.socket && listener->router &&
-              set_number(listener->gate.socket, ZMQ_LINGER, 0) &&
-              zmq_bind(listener->gate.socket, GATE_ADDRESS) == 0 &&
+    bool ok = listener->zap && listener->router && set_number(listener->zap, ZMQ_LINGER, 0) &&
+              zmq_bind(listener->zap, ZAP_ADDRESS) == 0 &&
               configure(listener->router, address, secret) &&
               zmq_bind(listener->router, endpoint) == 0 &&
               zmq_getsockopt(listener->router, ZMQ_LAST_ENDPOINT, listener->address, &size) == 0;
@@ -291,7 +361,7 @@ struct listener *listener_new(struct service *service, const char *address,
         return NULL;
     }
     watch_socket(listener, listener->router, &listener->router_poll);
-    watch_socket(listener, listener->gate.socket, &listener->gate_poll);
+    watch_socket(listener, listener->zap, &listener->zap_poll);
     uv_idle_init(service->engine->loop, &listener->drain);
     listener->drain.data = listener;
     listener->open_handles = 3;
@@ -311,7 +381,7 @@ void listener_free(struct listener *listener)
 {
     if (listener) {
         uv_close((uv_handle_t *)&listener->router_poll, on_closed);
-        uv_close((uv_handle_t *)&listener->gate_poll, on_closed);
+        uv_close((uv_handle_t *)&listener->zap_poll, on_closed);
         uv_close((uv_handle_t *)&listener->drain, on_closed);
         close_sockets(listener);
         table_clear(&listener->open_calls, NULL);

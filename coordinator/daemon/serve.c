@@ -1,4 +1,5 @@
-#include "coordinator/daemon/serve.h"
+/* Runs a lab's coordinator, and starts it again after its store has failed. */
+#include "coordinator/daemon/daemon.h"
 
 #include <signal.h>
 #include <time.h>
@@ -8,9 +9,12 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
-#include "coordinator/daemon/daemon.h"
-#include "coordinator/daemon/extensions.h"
+#include "coordinator/alerts/intake.h"
+#include "coordinator/alerts/notifier.h"
+#include "coordinator/github/github.h"
+#include "coordinator/http/server.h"
 #include "coordinator/settings/settings.h"
+#include "coordinator/slurm/slurm.h"
 
 enum {
     RETRY_SECONDS = 2
@@ -22,7 +26,7 @@ enum ending {
     ENDED_UNSTARTED
 };
 
-/* The rest of the lab works without it, so it is no reason to refuse the settings. */
+/* A project or route that cannot work is only logged, since the rest of the lab can. */
 static void warn_of_gaps(const struct doc *settings)
 {
     struct error error;
@@ -56,21 +60,43 @@ static void reread_settings(struct daemon *daemon)
 static enum ending serve_once(struct daemon_options *options, struct error *error)
 {
     struct daemon *daemon = daemon_new(options, error);
-    struct extensions *extensions = daemon ? extensions_new(daemon->service, error) : NULL;
-    enum ending ending = ENDED_UNSTARTED;
-    if (extensions) {
-        daemon->on_hangup = reread_settings;
-        log_info("serving", "version=" CULPRIT_VERSION " address=%s jobs=%zu agents=%zu",
-                 options->address, daemon->engine->jobs.count, daemon->engine->agents.count);
-        ending = daemon_run(daemon) ? ENDED_STOPPED : ENDED_HALTED;
-        *error = daemon->failure;
-        doc_free((struct doc *)options->settings);
-        options->settings = doc_share(daemon->engine->settings);
-        extensions_free(extensions);
+    if (!daemon) {
+        return ENDED_UNSTARTED;
     }
-    if (daemon) {
+    struct engine *engine = daemon->engine;
+    const char *address = doc_text(engine->settings, "http");
+    struct http_server *http = address ? http_server_new(engine->loop, address, error) : NULL;
+    if (address && !http) {
         daemon_free(daemon);
+        return ENDED_UNSTARTED;
     }
+    struct intake *intake = NULL;
+    if (http) {
+        log_info("http-listening", "address=%s", address);
+        intake = intake_new(engine, http);
+        service_serve_metrics(daemon->service, http);
+        service_serve_pages(daemon->service, http);
+    }
+    struct github *github = github_new(engine, http);
+    struct notifier *notifier = notifier_new(engine);
+    struct slurm *slurm = slurm_new(engine);
+    daemon->on_hangup = reread_settings;
+    log_info("serving", "version=" CULPRIT_VERSION " address=%s jobs=%zu agents=%zu",
+             options->address, engine->jobs.count, engine->agents.count);
+
+    enum ending ending = daemon_run(daemon) ? ENDED_STOPPED : ENDED_HALTED;
+
+    *error = daemon->failure;
+    doc_free((struct doc *)options->settings);
+    options->settings = doc_share(engine->settings);
+    if (http) {
+        http_server_free(http);
+        intake_free(intake);
+    }
+    github_free(github);
+    notifier_free(notifier);
+    slurm_free(slurm);
+    daemon_free(daemon);
     return ending;
 }
 
@@ -91,7 +117,7 @@ static bool pause_before_retry(void)
 
 /* A full disk stops the store. Agents keep their results and ask again, so waiting loses nothing.
  */
-static bool serve_through_trouble(struct daemon_options *options, struct error *error)
+static bool serve_and_retry(struct daemon_options *options, struct error *error)
 {
     warn_of_gaps(options->settings);
     enum ending ending = serve_once(options, error);
@@ -106,7 +132,7 @@ static bool serve_through_trouble(struct daemon_options *options, struct error *
     return true;
 }
 
-bool serve_lab(const char *folder, struct error *error)
+bool daemon_serve_lab(const char *folder, struct error *error)
 {
     struct daemon_options options = {.settings = settings_read(folder, error)};
     char *real_folder = files_real_path(folder);
@@ -118,7 +144,7 @@ bool serve_lab(const char *folder, struct error *error)
                                     "%s/lab.yaml has no `listen`; add one, such as `listen: "
                                     "tcp://0.0.0.0:7700`",
                                     folder)) &&
-              serve_through_trouble(&options, error);
+              serve_and_retry(&options, error);
     doc_free((struct doc *)options.settings);
     free(address);
     free(real_folder);

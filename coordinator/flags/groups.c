@@ -1,8 +1,8 @@
 #include "coordinator/flags/groups.h"
 
-#include "coordinator/schema/checks.h"
+#include "coordinator/schema/schema.h"
 
-/* Shells leave the tilde of `--state=~/jobs` alone, and a folder named ~ is perilous to remove. */
+/* Shells leave the tilde of `--state=~/jobs` alone, and a folder named ~ is dangerous to remove. */
 static bool check_state_folder(const char *path, struct error *error)
 {
     return path[0] != '~' ||
@@ -65,7 +65,7 @@ const struct flag_group SELECTION_FLAGS = {
     .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_ALL};
 const struct flag_group SEARCH_FLAGS = {
     .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_BISECT};
-const struct flag_group GATE_FLAGS = {
+const struct flag_group COMPARE_FLAGS = {
     .title = "What to look for", .target = FLAGS_OPTIONS, .scope = OPTION_FOR_COMPARE};
 
 const struct flag_group SOURCE_FLAGS = {

@@ -1,4 +1,4 @@
-/* What operators do to keys, on its way to the lab's log. Those commands work without a running
+/* Changes to keys that are not yet in the lab's log. The commands for them work without a running
  * coordinator and do not write to its store, so each leaves a small file in keys/ for it. */
 #ifndef COORDINATOR_MEMBERS_ACTS_H
 #define COORDINATOR_MEMBERS_ACTS_H

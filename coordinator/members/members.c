@@ -16,7 +16,7 @@
 enum {
     FORMAT_VERSION = 1,
     MAX_FILE_BYTES = 4096,
-    /* A folder's time is coarse: a second change this soon may leave it as it was. */
+    /* A folder's modification time is coarse, so a second change this soon may not alter it. */
     SETTLE_MS = 100,
 };
 
@@ -368,7 +368,7 @@ bool members_refresh(struct members *members, const char *lab_folder)
                   .settled = llabs(clock_unix_ms() - modified_ns / 1000000) > SETTLE_MS},
     };
     struct error error;
-    /* Nor does a folder that cannot be listed. */
+    /* A folder that cannot be listed revokes nobody. */
     bool read = stale && files_each(keys, load_member, &refresh, &error);
     members_clear(read ? members : &refresh.fresh);
     if (read) {

@@ -260,14 +260,14 @@ void job_options_add_flags(struct doc *words, const struct doc *options)
     }
 }
 
-void request_set_command(struct doc *request)
+struct doc *request_start_command(struct doc *request)
 {
     struct doc *words = doc_set_list(request, "command");
     struct request decoded = request_decode(request);
     const char *baseline = decoded.baseline ? decoded.baseline : "";
     const char *compare = decoded.compare ? decoded.compare : "";
-    bool checks = decoded.kind == JOB_CHECK;
-    bool compares = decoded.kind == JOB_COMPARE || (checks && decoded.options.compares);
+    bool compares =
+        decoded.kind == JOB_COMPARE || (decoded.kind == JOB_CHECK && decoded.options.compares);
     doc_add_text(words, "culprit");
     doc_add_text(words, compares ? "compare" : "bisect");
     if (decoded.merge_base) {
@@ -278,6 +278,13 @@ void request_set_command(struct doc *request)
         doc_add_text(words, baseline);
         doc_add_text(words, compare);
     }
+    return words;
+}
+
+void request_set_command(struct doc *request)
+{
+    struct doc *words = request_start_command(request);
+    struct request decoded = request_decode(request);
     if (decoded.project) {
         add_flag(words, "project", decoded.project);
     }
@@ -285,7 +292,7 @@ void request_set_command(struct doc *request)
         add_flag(words, "pool", doc_as_text(pool));
     }
     job_options_add_flags(words, doc_get(request, "options"));
-    if (checks) {
+    if (decoded.kind == JOB_CHECK) {
         add_flag(words, "check", NULL);
     }
 }

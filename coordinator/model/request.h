@@ -69,6 +69,9 @@ struct job_options job_options_decode(const struct doc *options);
 /* Whether it has commands, variables, files or commits of its own. */
 bool request_brings_code(const struct request *request);
 
+/* Sets `command` to `culprit bisect` or `culprit compare` with the range, and gives that list. */
+struct doc *request_start_command(struct doc *request);
+
 /* Sets `command` to the command line that would repeat a request that brings no code. */
 void request_set_command(struct doc *request);
 

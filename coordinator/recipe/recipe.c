@@ -7,7 +7,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/results/results.h"
-#include "coordinator/schema/checks.h"
+#include "coordinator/schema/schema.h"
 
 enum {
     MAX_WARMUP = 1000

@@ -1,12 +1,165 @@
 #include "coordinator/schema/schema.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/text.h"
-#include "coordinator/schema/scalar.h"
 #include "coordinator/schema/yaml.h"
+
+enum {
+    MAX_TEXT_BYTES = 100 << 10 /* Linux passes no argument or variable above 128 KiB. */
+};
+
+const char *const *schema_choices(const struct field *field)
+{
+    return field->list_choices ? field->list_choices(NULL) : field->choices;
+}
+
+/* These say what was expected instead, and give false. */
+static bool refuse_kind(const struct doc *value, const char *wanted, struct error *error)
+{
+    if (doc_kind(value) == DOC_TEXT) {
+        return error_set(error, ERROR_INPUT, "expected %s, not '%.60s'", wanted,
+                         doc_as_text(value));
+    }
+    const char *found = doc_kind(value) == DOC_MAP    ? "a map (quote a value that holds ': ' or {)"
+                        : doc_kind(value) == DOC_LIST ? "a list"
+                        : doc_kind(value) == DOC_NULL ? "nothing"
+                                                      : "a number or flag";
+    return error_set(error, ERROR_INPUT, "expected %s, not %s", wanted, found);
+}
+
+static bool refuse_word(const char *what, const char *word, const char *const *choices,
+                        size_t count, struct error *error)
+{
+    const char *meant = text_suggest(word, choices, count);
+    if (meant) {
+        return error_set(error, ERROR_INPUT, "unknown %s '%.60s'; did you mean '%s'?", what, word,
+                         meant);
+    }
+    struct buffer all = {0};
+    for (size_t at = 0; at < count; at++) {
+        buffer_format(&all, "%s%s", at ? ", " : "", choices[at]);
+    }
+    error_fill(error, ERROR_INPUT, "unknown %s '%.60s'; choose from %s", what, word,
+               buffer_text(&all));
+    buffer_clear(&all);
+    return false;
+}
+
+static struct doc *convert_choice(const char *const *choices, const char *text, struct error *error)
+{
+    size_t count = 0;
+    for (; choices[count]; count++) {
+        if (strcasecmp(choices[count], text) == 0) {
+            return doc_new_text(choices[count]);
+        }
+    }
+    refuse_word("value", text, choices, count, error);
+    return NULL;
+}
+
+static struct doc *convert_flag(const char *text, struct error *error)
+{
+    static const char *const WORDS[] = {"true", "false", "yes", "no", "on", "off"};
+    for (size_t at = 0; at < COUNT_OF(WORDS); at++) {
+        if (strcasecmp(WORDS[at], text) == 0) {
+            return doc_new_flag(at % 2 == 0);
+        }
+    }
+    error_fill(error, ERROR_INPUT, "expected true or false, not '%.60s'", text);
+    return NULL;
+}
+
+static struct doc *convert_duration(const struct field *field, const char *text,
+                                    struct error *error)
+{
+    double seconds = 0;
+    if (!quantity_parse_duration(text, &seconds, error) ||
+        (field->check && !field->check(text, error))) {
+        return NULL;
+    }
+    if (seconds < field->least) {
+        error_fill(error, ERROR_INPUT, "'%.60s' is too short; the least is %s", text,
+                   quantity_duration(field->least).text);
+        return NULL;
+    }
+    return doc_new_number(seconds);
+}
+
+static struct doc *convert_text(const struct field *field, const char *text, struct error *error)
+{
+    double number = 0;
+    int64_t whole = 0;
+    bool ok = false;
+    switch (field->type) {
+    case FIELD_CHOICE:
+        return convert_choice(schema_choices(field), text, error);
+    case FIELD_FLAG:
+        return convert_flag(text, error);
+    case FIELD_DURATION:
+        return convert_duration(field, text, error);
+    case FIELD_COUNT:
+        ok = quantity_parse_count(text, (int64_t)field->least, (int64_t)field->most, &whole, error);
+        return ok ? doc_new_integer(whole) : NULL;
+    case FIELD_SIZE:
+        return quantity_parse_size(text, &whole, error) ? doc_new_integer(whole) : NULL;
+    case FIELD_NUMBER:
+        ok = quantity_parse_number(text, field->least, field->most, &number, error);
+        return ok ? doc_new_number(number) : NULL;
+    case FIELD_PERCENT:
+        return quantity_parse_percent(text, &number, error) ? doc_new_number(number) : NULL;
+    default:
+        return !field->check || field->check(text, error) ? doc_new_text(text) : NULL;
+    }
+}
+
+/* A value that already has its type is spelt out again, to meet the same limits as typed text. */
+static char *spell(const struct field *field, const struct doc *value)
+{
+    if (doc_kind(value) == DOC_FLAG && field->type == FIELD_FLAG) {
+        return text_copy(doc_as_flag(value) ? "true" : "false");
+    }
+    if (doc_kind(value) != DOC_INTEGER && doc_kind(value) != DOC_REAL) {
+        return text_copy(doc_as_text(value));
+    }
+    double number = doc_as_number(value, 0);
+    switch (field->type) {
+    case FIELD_COUNT:
+    case FIELD_NUMBER:
+        return text_format("%.15g", number);
+    case FIELD_DURATION:
+        return text_format("%.4fs", number);
+    case FIELD_SIZE:
+        return text_format("%.0fB", number);
+    case FIELD_PERCENT:
+        return text_format("%.8f%%", number * 100);
+    default:
+        return NULL;
+    }
+}
+
+/* NULL on failure. */
+static struct doc *convert_scalar(const struct field *field, const struct doc *value,
+                                  struct error *error)
+{
+    char *text = spell(field, value);
+    struct doc *typed = NULL;
+    if (!text) {
+        refuse_kind(value, "one piece of text", error);
+    } else if (strlen(text) > MAX_TEXT_BYTES) {
+        error_fill(error, ERROR_INPUT, "longer than %d KiB; put it in a file",
+                   MAX_TEXT_BYTES >> 10);
+    } else {
+        typed = convert_text(field, text, error);
+    }
+    free(text);
+    return typed;
+}
 
 enum {
     MAX_KEYS = 64
@@ -110,7 +263,7 @@ static struct doc *convert_open_map(struct walk *walk, const struct field *field
                                     const struct field *each, const struct doc *map)
 {
     if (doc_kind(map) != DOC_MAP) {
-        scalar_refuse_kind(map, "lines of `NAME: ...`", walk->error);
+        refuse_kind(map, "lines of `NAME: ...`", walk->error);
         return NULL;
     }
     struct doc *typed = doc_new_map();
@@ -137,7 +290,7 @@ static bool add_assignment(struct doc *map, const struct doc *item, struct error
     const char *text = doc_as_text(item);
     const char *sign = text ? strchr(text, '=') : NULL;
     if (!sign) {
-        return scalar_refuse_kind(item, "NAME=VALUE", error);
+        return refuse_kind(item, "NAME=VALUE", error);
     }
     char *key = text_copy_part(text, (size_t)(sign - text));
     doc_set_text(map, key, sign + 1);
@@ -183,7 +336,7 @@ static bool refuse_key(const struct field *fields, const char *key, struct error
         return error_set(error, ERROR_INPUT, "unknown key '%s' here; indent it under %s'%s'", key,
                          holder->type == FIELD_RECORD ? "" : "an entry of ", holder->key);
     }
-    return scalar_refuse_word("key", key, keys, count, error);
+    return refuse_word("key", key, keys, count, error);
 }
 
 static bool convert_member(struct walk *walk, const struct field *fields, struct doc_member member,
@@ -216,7 +369,7 @@ static struct doc *convert_record(struct walk *walk, const struct field *fields,
     }
     struct doc *typed = doc_new_map();
     bool ok = doc_kind(map) == DOC_MAP || doc_kind(map) == DOC_NULL ||
-              scalar_refuse_kind(map, "lines of `key: value`", walk->error);
+              refuse_kind(map, "lines of `key: value`", walk->error);
     DOC_EACH_MEMBER (member, map) {
         ok = ok && convert_member(walk, fields, member, typed);
     }
@@ -238,7 +391,7 @@ static struct doc *convert(struct walk *walk, const struct field *field, const s
     switch (field->type) {
     case FIELD_COMMAND:
         return doc_kind(value) == DOC_LIST ? convert_list(walk, &text, value)
-                                           : scalar_convert(&text, value, walk->error);
+                                           : convert_scalar(&text, value, walk->error);
     case FIELD_TEXTS:
         return convert_one_or_many(walk, &text, value);
     case FIELD_TEXT_MAP:
@@ -250,7 +403,7 @@ static struct doc *convert(struct walk *walk, const struct field *field, const s
     case FIELD_NAMED:
         return convert_open_map(walk, field, &record, value);
     default:
-        return scalar_convert(field, value, walk->error);
+        return convert_scalar(field, value, walk->error);
     }
 }
 
@@ -327,4 +480,26 @@ void schema_fill_defaults(const struct field *fields, struct doc *map)
             }
         }
     }
+}
+
+enum {
+    MAX_NAME_BYTES = 64
+};
+
+bool schema_check_name(const char *name, struct error *error)
+{
+    bool valid = isalnum((unsigned char)name[0]) && strlen(name) <= MAX_NAME_BYTES;
+    for (const char *at = name; valid && *at; at++) {
+        valid = isalnum((unsigned char)*at) || strchr("._-@", *at);
+    }
+    return valid || error_set(error, ERROR_INPUT,
+                              "'%.80s' cannot be a name; use up to %d letters, digits and . _ - @"
+                              ", beginning with a letter or digit",
+                              name, MAX_NAME_BYTES);
+}
+
+bool schema_check_url(const char *url, struct error *error)
+{
+    return text_starts(url, "https://") || text_starts(url, "http://") ||
+           error_set(error, ERROR_INPUT, "'%.200s' does not begin with https:// or http://", url);
 }

@@ -3,6 +3,7 @@
 #define COORDINATOR_SCHEMA_SCHEMA_H
 
 #include "common/doc.h"
+#include "common/error.h"
 
 enum field_type {
     FIELD_TEXT,
@@ -57,5 +58,13 @@ const char *const *schema_choices(const struct field *field);
 
 /* Adds the defaults to a converted map and to the records in it. */
 void schema_fill_defaults(const struct field *fields, struct doc *map);
+
+/* Checks of text that recipes, settings and flags share; each suits a field's `check`. */
+
+/* Names of teams, pools, projects, users and agents are safe in a path, a URL and a log line. */
+bool schema_check_name(const char *name, struct error *error);
+
+/* http:// or https:// */
+bool schema_check_url(const char *url, struct error *error);
 
 #endif

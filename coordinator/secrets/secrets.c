@@ -1,13 +1,114 @@
 #include "coordinator/secrets/secrets.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+
+#include <assert.h>
 #include <ctype.h>
+#include <pcre2.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "common/key.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/http/url.h"
-#include "coordinator/secrets/shapes.h"
+
+/* What secrets and plain settings look like. */
+enum shape {
+    SHAPE_SECRET,      /* Anywhere in a text: a URL's password, a token, TOKEN=value. */
+    SHAPE_KEY,         /* Anywhere in a text: as many hexadecimal digits as a key has. */
+    SHAPE_SECRET_NAME, /* Of a variable. */
+    SHAPE_PLAIN_NAME,
+    SHAPE_SECRET_OFF, /* A value that is no secret under any name: `false`, `0`. */
+    SHAPE_PLAIN_VALUE,
+    SHAPE_COUNT
+};
+
+struct span {
+    size_t start;
+    size_t end;
+};
+
+/* `$TOKEN`, `%TOKEN%` and `{token}` only refer to a secret. */
+#define VALUE "[\"']?\\K[^\\s\"'$%{<*&;(-][^\\s\"'&;]{5,}+"
+/* 14 or more letters and digits in a row, with a digit between two letters. */
+#define RANDOM_RUN "(?<![A-Za-z0-9])(?=[A-Za-z0-9]{14})\\d*+[A-Za-z]++\\d++[A-Za-z]"
+#define SECRET_WORDS "token|secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)[-_]?key"
+
+/* What follows \K is the match. Repeats are bounded or possessive, so that time stays linear. */
+static const char *const PATTERNS[SHAPE_COUNT] = {
+    [SHAPE_SECRET] =
+        /* A URL's password, and a token in the place of its user. Digits and a slash are a port. */
+    "://[^\\s/:@]{0,256}+:(?!\\d+/)\\K[^\\s\"<>]{1,2048}(?=@)"
+    "|(?i:https?)://\\K(?:[^\\s/:@]{1,2048}+(?=(?::|:x-oauth-basic)?@)"
+    "|[^\\s/:@]{20,2048}+(?=:[^\\s/@]{0,256}+@))"
+    /* The password after a user that the last match took for a token. */
+    "|\\G(?<=[^\\s/:@]):\\K[^\\s\"<>]{1,2048}(?=@)"
+    /* But not a benchmark's parameter, as in lex/token=keyword. */
+    "|(?<![/(:,[{])(?i:" SECRET_WORDS ")=" VALUE "|_(?:KEY|PASS|PAT|AUTH|CREDENTIALS)=" VALUE
+    "|[?&](?i:key|sig|signature|auth)=" VALUE "|-(?i:" SECRET_WORDS ") " VALUE
+    "|(?i:authorization: ?(?:bearer |basic |token )?+|-(?:token|api-?key): ?)" VALUE
+    "|curl [^\\n]{0,256}?(?:-u|--user) ?[\"']?[^\\s:]{1,256}+:" VALUE
+    /* The line of a key file, whoever's it is. */
+    "|(?i:secret: *+\\K[0-9a-f]{8,}+)"
+    "|\\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|pypi-AgE)[\\w-]{16,}+"
+    "|\\b(?:npm_|hf_)[A-Za-z0-9]{30,}+|\\b(?:AKIA|ASIA)[A-Z0-9]{16}\\b"
+    "|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\\s*+\\K[A-Za-z0-9+/=\\s]++",
+    [SHAPE_KEY] = "(?<![0-9A-Fa-f])[0-9A-Fa-f]{64}(?![0-9A-Fa-f])",
+    [SHAPE_SECRET_NAME] =
+        "(?i)^(?!.*_(?:file|path|dir|sock|helper)$|(?:old)?pwd$)(?:.*(?:token(?!s|i[sz]e)|secret"
+        "|passw|passphrase|credential|apikey)|(?:.*[^a-z])?(?:key|pass|pwd?|pat|auth|authorization"
+        "|creds?|cookie|dsn|webhook|jwt|bearer|salt)(?![a-z]))",
+    [SHAPE_PLAIN_NAME] =
+        "(?i)^(?:cc|cxx|cpp|fc|ld|ar|as|lang|tz|go[a-z0-9]*|(?:lc|cmake|omp|dotnet|complus)_.*)$"
+        "|(?:flags|opts|options|args|path|dir|home|root|prefix|file|type|mode|target|arch|platform"
+        "|profile|features|version|toolchain|compiler|tunables|filter|bench|benchmarks?|suite"
+        "|branch|commit|rev|sha)$",
+    [SHAPE_SECRET_OFF] = "(?i)^(?:true|false|yes|no|on|off|none|null|\\d{0,5})$",
+    /* Short; a path; a flag or a URL with no random-looking part; a quantity; or ordinary words,
+     * perhaps with numbers. */
+    [SHAPE_PLAIN_VALUE] =
+        "^(?:.{0,7}$|(?:~|\\.\\.?|\\$\\w+)/|/[\\w.-]{1,20}(?:/|$)|[A-Za-z]:[\\\\/]"
+        "|(?:[-~$.]|[a-z+]+://)(?!.*" RANDOM_RUN ")"
+        "|[\\d.]{1,12} ?[A-Za-z]{0,3}$"
+        "|(?:(?:[A-Z]?[a-z]{1,11}|\\d{1,4})(?:[-_.,:/= ]+|$))+$)",
+};
+
+static pcre2_code *compiled[SHAPE_COUNT];
+
+static void compile(void)
+{
+    for (size_t shape = 0; shape < SHAPE_COUNT; shape++) {
+        int code = 0;
+        PCRE2_SIZE offset = 0;
+        compiled[shape] = pcre2_compile((PCRE2_SPTR)PATTERNS[shape], PCRE2_ZERO_TERMINATED, 0,
+                                        &code, &offset, NULL);
+        assert(compiled[shape]);
+        /* Where this fails, matching is only slower. */
+        pcre2_jit_compile(compiled[shape], PCRE2_JIT_COMPLETE);
+    }
+}
+
+/* Finds the next match from `span->end` on. Start from {0}. */
+static bool shape_next(enum shape shape, const char *text, size_t size, struct span *span)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile);
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    bool found =
+        pcre2_match(compiled[shape], (PCRE2_SPTR)text, size, span->end, 0, match, NULL) >= 0;
+    if (found) {
+        const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(match);
+        *span = (struct span){ends[0], ends[1]};
+    }
+    pcre2_match_data_free(match);
+    return found;
+}
+
+static bool shape_matches(enum shape shape, const char *text)
+{
+    return shape_next(shape, text, strlen(text), &(struct span){0});
+}
 
 #define MASK "***"
 
@@ -48,6 +149,15 @@ void secrets_add(struct secrets *secrets, const char *value)
     add_value(secrets, encoded, true);
     free(encoded);
     free(decoded);
+    /* Output often puts something before each line, so a short line is no longer part of a run. */
+    for (const char *line = strchr(value, '\n') ? value : ""; *line; line += strspn(line, "\r\n")) {
+        char *part = text_copy_part(line, strcspn(line, "\r\n"));
+        line += strlen(part);
+        if (!shape_matches(SHAPE_PLAIN_VALUE, part)) {
+            add_value(secrets, part, true);
+        }
+        free(part);
+    }
 }
 
 static void collect_text(struct secrets *secrets, const char *text)

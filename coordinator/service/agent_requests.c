@@ -1,4 +1,5 @@
-#include "coordinator/service/agent_requests.h"
+/* What agents ask: for tasks, for their sources, and that their results count. */
+#include "coordinator/service/handlers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/outcomes.h"
 #include "coordinator/history/pack.h"
-#include "coordinator/service/errand.h"
+#include "coordinator/service/single_flight.h"
 
 static struct task *leased_task(struct call *call)
 {
@@ -58,11 +59,11 @@ void serve_leave(struct call *call)
 }
 
 /* Makes a draft a blob if it was written, and names that in the answer. Frees the draft's path. */
-static bool adopt_draft(const struct doc *order, char *draft, bool written, struct doc *answer,
+static bool adopt_draft(const struct doc *input, char *draft, bool written, struct doc *answer,
                         const char *key, struct error *error)
 {
     struct hash blob;
-    bool ok = written && blobs_adopt(doc_text(order, "blobs"), draft, NULL, &blob, error);
+    bool ok = written && blobs_adopt(doc_text(input, "blobs"), draft, NULL, &blob, error);
     if (ok) {
         doc_set_text(answer, key, blob.hex);
     } else if (draft) {
@@ -87,30 +88,30 @@ static bool check_agent_suffices(struct history_origin origin, const char *commi
     return ok;
 }
 
-static struct doc *pack_source(const struct doc *order, struct error *error)
+static struct doc *pack_source(const struct doc *input, struct error *error)
 {
-    const char *blobs = doc_text(order, "blobs");
-    const char *commit = doc_text(order, "commit");
+    const char *blobs = doc_text(input, "blobs");
+    const char *commit = doc_text(input, "commit");
     struct history_origin origin =
-        history_origin_of(doc_text(order, "mirrors"), doc_text(order, "repository"), order);
-    bool with_lfs = doc_flag(order, "with_lfs");
+        history_origin_of(doc_text(input, "mirrors"), doc_text(input, "repository"), input);
+    bool with_lfs = doc_flag(input, "with_lfs");
     struct doc *answer = doc_new_map();
     char *draft = blobs_draft(blobs, NULL, error);
     bool ok = draft != NULL;
-    if (doc_get(order, "lfs")) {
-        ok = ok && history_write_lfs(origin, commit, doc_get(order, "lfs"), draft, error);
-        ok = adopt_draft(order, draft, ok, answer, "lfs", error);
+    if (doc_get(input, "lfs")) {
+        ok = ok && history_write_lfs(origin, commit, doc_get(input, "lfs"), draft, error);
+        ok = adopt_draft(input, draft, ok, answer, "lfs", error);
     } else {
         struct doc *submodules = NULL;
         ok = ok &&
-             history_write_pack(origin, commit, doc_get(order, "have"), draft, &submodules, error);
-        ok = adopt_draft(order, draft, ok, answer, "pack", error);
+             history_write_pack(origin, commit, doc_get(input, "have"), draft, &submodules, error);
+        ok = adopt_draft(input, draft, ok, answer, "pack", error);
         doc_set_take(answer, "submodules", submodules);
-        if (ok && doc_get(order, "marks")) {
+        if (ok && doc_get(input, "marks")) {
             draft = blobs_draft(blobs, NULL, error);
-            ok = draft && history_write_ancestry(origin, commit, doc_get(order, "marks"), with_lfs,
+            ok = draft && history_write_ancestry(origin, commit, doc_get(input, "marks"), with_lfs,
                                                  draft, doc_set_map(answer, "marks"), error);
-            ok = adopt_draft(order, draft, ok, answer, "history", error);
+            ok = adopt_draft(input, draft, ok, answer, "history", error);
         } else if (ok && with_lfs) {
             ok = check_agent_suffices(origin, commit, error);
         }
@@ -171,21 +172,22 @@ void serve_source(struct call *call)
         call_refuse(call, ERROR_DENIED, "this task has no such source");
         return;
     }
-    struct doc *order = doc_new_map();
-    doc_set_text(order, "blobs", call->engine->blobs);
-    doc_set_text(order, "mirrors", call->engine->mirrors);
-    doc_set_text(order, "repository",
+    struct doc *input = doc_new_map();
+    doc_set_text(input, "blobs", call->engine->blobs);
+    doc_set_text(input, "mirrors", call->engine->mirrors);
+    doc_set_text(input, "repository",
                  of_harness ? doc_text(harness, "repository") : job_repository(task->job));
-    doc_set(order, "commit", doc_get(of_harness ? harness : task->wish, "commit"));
+    doc_set(input, "commit", doc_get(of_harness ? harness : task->wish, "commit"));
     const struct doc *recipe = job_recipe(task->job, doc_text(task->wish, "pool"));
-    doc_set(order, "submodule_urls", doc_get(recipe, "submodule_urls"));
-    doc_set(order, "repo", doc_get(of_harness ? doc_get(recipe, "harness") : recipe, "repo"));
-    doc_set_flag(order, "with_lfs", !skips_lfs(recipe));
-    doc_update_only(order, call->body, (const char *const[]){"have", "marks", "lfs", NULL});
-    struct hash name = hash_doc(order);
-    if (errand_join(call, name.hex)) {
-        doc_free(order);
+    doc_set(input, "submodule_urls", doc_get(recipe, "submodule_urls"));
+    doc_set(input, "repo", doc_get(of_harness ? doc_get(recipe, "harness") : recipe, "repo"));
+    doc_set_flag(input, "with_lfs", !skips_lfs(recipe));
+    doc_update_only(input, call->body, (const char *const[]){"have", "marks", "lfs", NULL});
+    struct hash name = hash_doc(input);
+    if (single_flight_join(call, name.hex)) {
+        doc_free(input);
     } else {
-        errand_start(call, name.hex, (struct errand_steps){pack_source, finish_source}, order);
+        single_flight_start(call, name.hex, (struct flight_steps){pack_source, finish_source},
+                            input);
     }
 }

@@ -1,4 +1,5 @@
-#include "coordinator/service/blob_requests.h"
+/* Sends and receives blobs, a chunk at a time. */
+#include "coordinator/service/handlers.h"
 
 #include "common/blobs.h"
 #include "common/files.h"
@@ -9,7 +10,10 @@
 #include "common/wire.h"
 #include "coordinator/engine/admission.h"
 #include "coordinator/engine/leases.h"
-#include "coordinator/service/errand.h"
+#include "coordinator/service/single_flight.h"
+
+/* Above the largest archive, so that a build meets the archive's limit first. */
+#define BLOB_MAX_BYTES (INT64_C(2) << 40)
 
 static bool read_chunk(const char *path, int64_t offset, struct buffer *chunk, struct error *error)
 {
@@ -62,21 +66,10 @@ static void answer_progress(struct call *call, int64_t have, bool complete)
     call_answer(call, answer);
 }
 
-/* An agent would take an error for a fault of its own, and its build would be lost. */
-static void fail_to_store(struct call *call, const struct error *error)
+static struct doc *verify(const struct doc *input, struct error *error)
 {
-    log_error("blob-failed", "from=%s %s", call->caller.name, error->message);
-    if (call->caller.kind == MEMBER_AGENT && !call->engine->local) {
-        call_defer(call);
-    } else {
-        call_fail(call, error);
-    }
-}
-
-static struct doc *verify(const struct doc *order, struct error *error)
-{
-    bool ok = blobs_adopt(doc_text(order, "blobs"), doc_text(order, "draft"),
-                          doc_text(order, "hash"), &(struct hash){0}, error);
+    bool ok = blobs_adopt(doc_text(input, "blobs"), doc_text(input, "draft"),
+                          doc_text(input, "hash"), &(struct hash){0}, error);
     return ok ? doc_new_map() : NULL;
 }
 
@@ -86,16 +79,6 @@ static void finish_verifying(struct call *call, const struct doc *answer, const 
         log_warning("blob-failed", "from=%s %s", call->caller.name, error->message);
     }
     answer_progress(call, answer ? doc_integer(call->body, "size", 0) : 0, answer != NULL);
-}
-
-static void start_verifying(struct call *call, const char *name, const char *draft)
-{
-    struct doc *order = doc_new_map();
-    doc_set_text(order, "blobs", call->engine->blobs);
-    doc_set_text(order, "draft", draft);
-    doc_set(order, "hash", doc_get(call->body, "hash"));
-    call->engine->cache.new_bytes += doc_integer(call->body, "size", 0);
-    errand_start(call, name, (struct errand_steps){verify, finish_verifying}, order);
 }
 
 static bool append_chunk(const struct call *call, const char *draft, int64_t *have,
@@ -152,14 +135,25 @@ void serve_blob_put(struct call *call)
     buffer_format(&owner, "%s %s", call->caller.name, hash);
     struct hash name = hash_bytes(owner.bytes, owner.size);
     buffer_clear(&owner);
-    if (errand_join(call, name.hex)) {
+    if (single_flight_join(call, name.hex)) {
         return;
     }
     char *draft = blobs_draft(call->engine->blobs, name.hex, &error);
     if (!draft || !append_chunk(call, draft, &have, &error)) {
-        fail_to_store(call, &error);
+        /* An agent would take an error for a fault of its own, and its build would be lost. */
+        log_error("blob-failed", "from=%s %s", call->caller.name, error.message);
+        if (call->caller.kind == MEMBER_AGENT && !call->engine->local) {
+            call_defer(call);
+        } else {
+            call_fail(call, &error);
+        }
     } else if (have >= doc_integer(call->body, "size", 0)) {
-        start_verifying(call, name.hex, draft);
+        struct doc *input = doc_new_map();
+        doc_set_text(input, "blobs", call->engine->blobs);
+        doc_set_text(input, "draft", draft);
+        doc_set(input, "hash", doc_get(call->body, "hash"));
+        call->engine->cache.new_bytes += doc_integer(call->body, "size", 0);
+        single_flight_start(call, name.hex, (struct flight_steps){verify, finish_verifying}, input);
     } else {
         answer_progress(call, have, false);
     }

@@ -46,7 +46,7 @@ static void deliver(void *context, bool saved)
         .data = failed ? NULL : &call->answer_data,
         .error = failed ? &call->error : NULL,
     };
-    if (!call->courier.deliver(call->courier.context, &reply) && !failed) {
+    if (!call->sink.deliver(call->sink.context, &reply) && !failed) {
         take_back_task(call);
     }
     doc_free(call->answer);

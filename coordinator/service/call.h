@@ -12,7 +12,7 @@ struct reply {
 };
 
 /* Where an answer goes. `deliver` gives false if nobody is there any more. */
-struct courier {
+struct reply_sink {
     bool (*deliver)(void *context, const struct reply *reply);
     void *context;
 };
@@ -24,7 +24,7 @@ struct call {
     struct doc *body;
     struct buffer data;
 
-    struct courier courier;
+    struct reply_sink sink;
     struct doc *answer;
     struct buffer answer_data; /* Fill it before answering. */
     struct error error;

@@ -1,7 +1,11 @@
-#include "coordinator/service/job_requests.h"
+/* What users ask about jobs. */
+#include "coordinator/service/handlers.h"
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/version.h"
+#include "coordinator/alerts/alert.h"
+#include "coordinator/alerts/dispatch.h"
 #include "coordinator/engine/admission.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/control.h"
@@ -9,6 +13,7 @@
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/request.h"
 #include "coordinator/engine/view.h"
+#include "coordinator/model/request.h"
 #include "coordinator/service/service.h"
 #include "coordinator/service/watches.h"
 #include "coordinator/store/culprits.h"
@@ -49,7 +54,7 @@ static void submit(struct call *call)
     answer_with_job(call, job, &error);
 }
 
-/* Its address is the number under which its call waits. */
+/* A check of a form's revisions. Its call waits among the watches, under minus its address. */
 struct pending_check {
     struct watches *watches;
 };
@@ -79,9 +84,9 @@ void serve_submit(struct call *call)
     call->body = request;
 
     /* Nothing is fetched for commands or commits that admission would refuse. */
-    bool plain =
-        !doc_get(request, "recipe") && !doc_get(request, "overrides") && !doc_get(request, "pack");
-    bool checks = wanted && (plain || admission_own_code(call->engine, &call->caller));
+    struct request asked = request_decode(request);
+    bool checks =
+        wanted && (!request_brings_code(&asked) || admission_own_code(call->engine, &call->caller));
     struct error error;
     struct doc *spec =
         checks ? request_to_spec(call->engine, call->caller.team, call->body, false, &error) : NULL;
@@ -95,6 +100,25 @@ void serve_submit(struct call *call)
     watches_add(check->watches, call, -(intptr_t)check, submit);
     prepare_check_revisions(call->engine, spec, (struct waiter){submit_unless_mistaken, check});
     doc_free(spec);
+}
+
+void serve_alert(struct call *call)
+{
+    struct error error;
+    const char *text = doc_text_or(call->body, "text", "");
+    struct doc *alert = alert_parse(text, strlen(text), &error);
+    if (!alert) {
+        call_refuse(call, ERROR_INPUT, "%s", error.message);
+        return;
+    }
+    struct dispatch dispatch = {
+        .hints = {.project = doc_text(call->body, "project"), .pool = doc_text(call->body, "pool")},
+        .caller = &call->caller,
+        .options = doc_get(call->body, "options"),
+        .dry_run = doc_flag(call->body, "dry_run"),
+    };
+    call_answer(call, dispatch_alert(call->engine, alert, &dispatch));
+    doc_free(alert);
 }
 
 static void answer_view(struct call *call)
@@ -138,6 +162,14 @@ void serve_logs(struct call *call)
                           doc_integer(call->body, "after", 0))
              : NULL;
     doc_free(head);
+    call_conclude(call, page, &error);
+}
+
+void serve_launches(struct call *call)
+{
+    struct error error;
+    struct doc *page =
+        view_launches(call->engine, job_of(call), doc_integer(call->body, "after", 0), &error);
     call_conclude(call, page, &error);
 }
 

@@ -1,5 +1,5 @@
-#include "coordinator/service/lab_requests.h"
-
+/* What users and admins ask about the lab's agents, queue and members. */
+#include "coordinator/service/handlers.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,16 +8,30 @@
 #include "coordinator/engine/task.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/scheduler/advice.h"
-#include "coordinator/service/agent_state.h"
-#include "coordinator/service/usage.h"
 #include "coordinator/slurm/slurm.h"
 #include "coordinator/store/accounts.h"
 #include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
 
-enum {
-    DEFAULT_PERIOD_SECONDS = 7 * 24 * 3600
-};
+const char *const AGENT_STATES[] = {"idle",    "busy",      "offline", "draining",
+                                    "drained", "set-aside", "unfit",   NULL};
+
+const char *agent_state_of(const struct agent *agent)
+{
+    if (agent->drained) {
+        return agent->task ? "draining" : "drained";
+    }
+    switch (agent->state) {
+    case SCHEDULER_READY:
+        return agent->task ? "busy" : "idle";
+    case SCHEDULER_SET_ASIDE:
+        return "set-aside";
+    case SCHEDULER_UNFIT:
+        return "unfit";
+    default:
+        return "offline";
+    }
+}
 
 static void answer_list_take(struct call *call, const char *key, struct doc *list)
 {
@@ -98,8 +112,10 @@ static void describe_taskless(const struct job *job, int64_t now_ms, struct doc 
     }
 }
 
-static void add_taskless(const struct engine *engine, struct doc *rows)
+void serve_queue(struct call *call)
 {
+    struct engine *engine = call->engine;
+    struct doc *rows = advice_queue(engine->scheduler, engine_now_ms(engine));
     struct table listed = {0};
     DOC_EACH (row, rows) {
         table_put(&listed, engine_key(doc_integer(row, "job", 0)).text, row);
@@ -113,13 +129,6 @@ static void add_taskless(const struct engine *engine, struct doc *rows)
     }
     doc_free(numbers);
     table_clear(&listed, NULL);
-}
-
-void serve_queue(struct call *call)
-{
-    struct engine *engine = call->engine;
-    struct doc *rows = advice_queue(engine->scheduler, engine_now_ms(engine));
-    add_taskless(engine, rows);
     struct doc *news = store_value(engine->store, SLURM_NEWS);
     DOC_EACH (row, rows) {
         const char *said = doc_text(news, doc_text(row, "pool"));
@@ -129,18 +138,6 @@ void serve_queue(struct call *call)
     }
     doc_free(news);
     answer_list_take(call, "jobs", rows);
-}
-
-void serve_usage(struct call *call)
-{
-    const struct doc *given = doc_get(call->body, "since_seconds");
-    double seconds = given ? doc_as_number(given, 0) : DEFAULT_PERIOD_SECONDS;
-    if (seconds <= 0) {
-        call_refuse(call, ERROR_INPUT, "since_seconds must be a number above 0");
-        return;
-    }
-    agents_reread_keys(call->engine);
-    call_answer(call, usage_over(call->engine, seconds));
 }
 
 static void refuse_unknown_agent(struct call *call, const char *name)
@@ -175,25 +172,20 @@ void serve_drain(struct call *call)
     call_answer(call, NULL);
 }
 
-static void refuse_idle_job(struct call *call, int64_t id)
-{
-    struct error error;
-    struct doc *head = view_head(call->engine, id, &error);
-    if (head) {
-        error_fill(&error, ERROR_INPUT, "job %" PRId64 " %s, so it has no place in the queue", id,
-                   doc_flag(head, "paused") ? "is paused" : "has ended");
-    }
-    doc_free(head);
-    call_fail(call, &error);
-}
-
 void serve_raise(struct call *call)
 {
     int64_t id = doc_integer(call->body, "job", 0);
     bool raised = !doc_flag(call->body, "undo");
     struct job *job = job_find(call->engine, id);
     if (!job) {
-        refuse_idle_job(call, id);
+        struct error error;
+        struct doc *head = view_head(call->engine, id, &error);
+        if (head) {
+            error_fill(&error, ERROR_INPUT, "job %" PRId64 " %s, so it has no place in the queue",
+                       id, doc_flag(head, "paused") ? "is paused" : "has ended");
+        }
+        doc_free(head);
+        call_fail(call, &error);
         return;
     }
     if (doc_flag(job->head, "raised") != raised) {

@@ -1,10 +1,11 @@
-#include "coordinator/service/metrics.h"
+/* GET /metrics, in Prometheus's text format. */
+#include "coordinator/service/handlers.h"
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/alerts/secret.h"
+#include "coordinator/http/server.h"
 #include "coordinator/scheduler/advice.h"
-#include "coordinator/service/agent_state.h"
 #include "coordinator/store/accounts.h"
 
 #define TOKEN_SETTING "metrics_token_file"
@@ -128,12 +129,12 @@ static void screen(struct http_request *request, void *context)
     free(token);
 }
 
-void metrics_serve(struct http_server *server, struct engine *engine)
+void service_serve_metrics(struct service *service, struct http_server *server)
 {
     http_server_add(server, (struct http_route){.method = "GET",
                                                 .path = "/metrics",
                                                 .requests_per_minute = SCRAPES_PER_MINUTE,
                                                 .screen = screen,
                                                 .handle = scrape,
-                                                .context = engine});
+                                                .context = service->engine});
 }

@@ -1,14 +1,14 @@
-#include "coordinator/service/pages.h"
+/* Connects a lab's web pages to its service, and signs users in to them. */
+#include "coordinator/service/handlers.h"
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
-#include "coordinator/engine/view.h"
 #include "coordinator/web/web.h"
 
-static const char PASSES[] = "web-passes";
+static const char SESSIONS[] = "web-passes";
 
-/* Of no team, and without a name that anybody could enroll. The pages let it only read. */
+/* A visitor of a public lab has no team and no name. The pages let it only read. */
 static const struct member VISITOR = {.kind = MEMBER_USER};
 
 static bool deliver(void *context, const struct reply *reply)
@@ -33,8 +33,8 @@ static void ask(void *context, const struct web_question *question)
         question->answered(question->asker, NULL, &error);
         return;
     }
-    struct courier courier = {deliver, memory_copy(question, sizeof(*question))};
-    service_call(service, caller, question->type, question->body, NULL, courier);
+    struct reply_sink sink = {deliver, memory_copy(question, sizeof(*question))};
+    service_call(service, caller, question->type, question->body, NULL, sink);
 }
 
 static const struct doc *settings_of(void *context)
@@ -43,40 +43,26 @@ static const struct doc *settings_of(void *context)
     return doc_get(service->engine->settings, "web");
 }
 
-static void save(void *context, const struct doc *passes)
+static void save(void *context, const struct doc *sessions)
 {
     const struct service *service = context;
-    store_set_value(service->engine->store, PASSES, passes);
+    store_set_value(service->engine->store, SESSIONS, sessions);
 }
 
-static void set_aside(void *context, struct web_chore chore)
+static void offload(void *context, struct web_work work)
 {
     const struct service *service = context;
     workers_add(service->engine->workers,
-                (struct work){WORK_QUICK, chore.run, chore.done, chore.context});
+                (struct work){WORK_QUICK, work.run, work.done, work.context});
 }
 
-void pages_start(struct service *service, struct http_server *server)
+void service_serve_pages(struct service *service, struct http_server *server)
 {
-    struct doc *passes = store_value(service->engine->store, PASSES);
-    struct web_host host = {ask,       settings_of, save,
-                            set_aside, service,     "culprit login --lab YOUR.key"};
-    service->site = web_new(server, host, passes);
-    doc_free(passes);
-}
-
-void pages_stop(struct service *service)
-{
-    web_free(service->site);
-    service->site = NULL;
-}
-
-void serve_launches(struct call *call)
-{
-    struct error error;
-    struct doc *page = view_launches(call->engine, doc_integer(call->body, "job", 0),
-                                     doc_integer(call->body, "after", 0), &error);
-    call_conclude(call, page, &error);
+    struct doc *sessions = store_value(service->engine->store, SESSIONS);
+    struct web_host host = {ask,     settings_of, save,
+                            offload, service,     "culprit login --lab YOUR.key"};
+    service->site = web_new(server, host, sessions);
+    doc_free(sessions);
 }
 
 static bool has_pages(struct call *call)
@@ -104,7 +90,10 @@ void serve_login(struct call *call)
 void serve_logout(struct call *call)
 {
     if (has_pages(call)) {
-        site_end_all(call->service->site, call->caller.key.hex);
+        /* While one key replaces another, either may have signed in. */
+        const struct member *member = members_named(&call->engine->members, call->caller.name);
+        site_end_all(call->service->site, (member ? member : &call->caller)->key.hex);
+        site_end_all(call->service->site, call->caller.old_key.hex);
         call_answer(call, NULL);
     }
 }

@@ -4,13 +4,9 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "coordinator/model/request.h"
-#include "coordinator/service/agent_requests.h"
-#include "coordinator/service/alert_requests.h"
-#include "coordinator/service/blob_requests.h"
-#include "coordinator/service/job_requests.h"
-#include "coordinator/service/lab_requests.h"
-#include "coordinator/service/pages.h"
+#include "coordinator/service/handlers.h"
 #include "coordinator/service/watches.h"
+#include "coordinator/web/web.h"
 
 enum role {
     FOR_AGENTS = 1,
@@ -104,8 +100,8 @@ void service_hang_up(struct service *service)
 void service_free(struct service *service)
 {
     watches_free(service->watches);
-    pages_stop(service);
-    table_clear(&service->errands, NULL);
+    web_free(service->site);
+    table_clear(&service->flights, NULL);
     free(service);
 }
 
@@ -142,14 +138,14 @@ static void refuse_role(struct call *call, const struct route *route)
 }
 
 void service_call(struct service *service, const struct member *caller, const char *type,
-                  const struct doc *body, struct buffer *data, struct courier courier)
+                  const struct doc *body, struct buffer *data, struct reply_sink sink)
 {
     struct call *call = memory_new(sizeof *call);
     call->service = service;
     call->engine = service->engine;
     call->caller = *caller;
     call->body = body ? doc_share(body) : doc_new_map();
-    call->courier = courier;
+    call->sink = sink;
     if (data) {
         call->data = *data;
         *data = (struct buffer){0};

@@ -1,10 +1,15 @@
-#include "coordinator/service/usage.h"
+/* Each team's share against its use. */
+#include "coordinator/service/handlers.h"
 
 #include <math.h>
 
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/store/accounts.h"
+
+enum {
+    DEFAULT_PERIOD_SECONDS = 7 * 24 * 3600
+};
 
 /* Sums are maps from a name to seconds. A team's entry is {pools: SUMS, users: SUMS}. */
 
@@ -123,21 +128,15 @@ static void list_users(const struct doc *sums, struct doc *rows)
     doc_free(names);
 }
 
-static void describe_team(const char *name, const struct doc *team, const struct totals *totals,
-                          struct doc *row)
+void serve_usage(struct call *call)
 {
-    double share = doc_number(totals->shares, name, 1);
-    doc_set_text(row, "team", name);
-    doc_set_take(row, "share",
-                 share == floor(share) ? doc_new_integer((int64_t)share) : doc_new_number(share));
-    set_use(row, total_of(doc_get(team, "pools")), total_of(totals->pool_seconds));
-    doc_set_number(row, "share_fraction", share / total_of(totals->shares));
-    list_pools(doc_get(team, "pools"), share, totals, doc_set_list(row, "pools"));
-    list_users(doc_get(team, "users"), doc_set_list(row, "users"));
-}
-
-struct doc *usage_over(struct engine *engine, double seconds)
-{
+    double seconds = doc_number(call->body, "since_seconds", DEFAULT_PERIOD_SECONDS);
+    if (seconds <= 0) {
+        call_refuse(call, ERROR_INPUT, "since_seconds must be a number above 0");
+        return;
+    }
+    struct engine *engine = call->engine;
+    agents_reread_keys(engine);
     struct doc *teams = gather(engine, seconds);
     struct totals totals = add_up(engine, teams);
     struct doc *answer = doc_new_map();
@@ -146,12 +145,22 @@ struct doc *usage_over(struct engine *engine, double seconds)
     struct doc *names = doc_sorted_keys(teams);
     DOC_EACH (item, names) {
         const char *name = doc_as_text(item);
-        describe_team(name, doc_get(teams, name), &totals, doc_add_map(rows));
+        const struct doc *team = doc_get(teams, name);
+        struct doc *row = doc_add_map(rows);
+        double share = doc_number(totals.shares, name, 1);
+        doc_set_text(row, "team", name);
+        doc_set_take(row, "share",
+                     share == floor(share) ? doc_new_integer((int64_t)share)
+                                           : doc_new_number(share));
+        set_use(row, total_of(doc_get(team, "pools")), total_of(totals.pool_seconds));
+        doc_set_number(row, "share_fraction", share / total_of(totals.shares));
+        list_pools(doc_get(team, "pools"), share, &totals, doc_set_list(row, "pools"));
+        list_users(doc_get(team, "users"), doc_set_list(row, "users"));
     }
     doc_free(names);
     doc_free(totals.shares);
     doc_free(totals.pool_seconds);
     doc_free(totals.pool_shares);
     doc_free(teams);
-    return answer;
+    call_answer(call, answer);
 }

@@ -17,8 +17,8 @@ void watches_free(struct watches *watches);
 void watches_add(struct watches *watches, struct call *call, int64_t job,
                  void (*handler)(struct call *call));
 
-/* A call may wait for something else than a job, under a number below 0 that is its own. This ends
- * the wait and gives the call, or NULL if it has been served already. */
+/* A call that waits for something other than a job is added under a unique negative number. This
+ * ends its wait and gives the call, or NULL if it has been served already. */
 struct call *watches_take(struct watches *watches, int64_t number);
 
 #endif

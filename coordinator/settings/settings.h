@@ -22,4 +22,10 @@ bool settings_check_whole(const struct doc *settings, struct error *error);
 /* What a new key file should dial; the caller frees it. NULL on failure. */
 char *settings_address(const struct doc *settings, struct error *error);
 
+/* Writes the commented lab.yaml that a new lab starts from, and makes projects/. `addresses` has
+ * `listen`, and may have `address` and `http`, all of them checked. Fails if there is a lab.yaml
+ * already. */
+bool settings_write_starter(const char *lab_folder, const struct doc *addresses,
+                            struct error *error);
+
 #endif

@@ -8,7 +8,7 @@
 /* Bills the team and user of a job's head. */
 void store_add_charge(struct store *store, const struct doc *head, const char *pool,
                       int64_t ended_ms, double seconds);
-/* Their sums by the hour stay. */
+/* Their sums by the hour are kept. */
 void store_forget_charges(struct store *store, int64_t before_ms);
 
 /* [{team, user, pool, seconds}] for the leases that ended then or later. Where those of the first

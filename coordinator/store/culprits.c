@@ -76,7 +76,7 @@ struct doc *store_list_culprits(struct store *store, const struct doc *question)
 {
     int64_t limit = doc_integer(question, "limit", CULPRITS_DEFAULT_PAGE);
     limit = limit < 1 ? 1 : limit > CULPRITS_LARGEST_PAGE ? CULPRITS_LARGEST_PAGE : limit;
-    /* A commit stands where its latest blame does. */
+    /* Commits are ordered by the latest job that blamed them. */
     struct doc *culprits = sql_rows(
         store,
         "SELECT rowid AS place, commit_id AS \"commit\", title, author,"

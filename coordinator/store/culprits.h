@@ -10,7 +10,7 @@ enum {
     CULPRITS_MAX_JOBS = 50, /* Listed for one commit. */
 };
 
-/* Keeps a culprit of a report, if it is one commit that made something worse for good. */
+/* Keeps a culprit of a report, if it is a single commit whose regression was not undone. */
 void store_add_culprit(struct store *store, int64_t job, const struct doc *culprit,
                        const char *repository, const char *pool);
 

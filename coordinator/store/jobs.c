@@ -27,7 +27,7 @@ void store_save_head(struct store *store, const struct doc *head)
     int64_t job = doc_integer(head, "job", 0);
     sql_write(store, "UPDATE jobs SET head = ? WHERE id = ?",
               SQL_VALUES(SQL_JSON(head), SQL_INTEGER(job)));
-    /* Apart, since naming a column in an update rewrites its index. */
+    /* A separate statement, since naming a column in an update rewrites its index. */
     sql_write(store,
               "UPDATE jobs SET team = ?1, user = ?2, project = ?3, status = ?4,"
               " ended = nullif(?5, 0) WHERE id = ?6 AND status IS NOT ?4",

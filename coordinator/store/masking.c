@@ -41,15 +41,6 @@ static void mask_logs(struct store *store, int64_t job, const struct secrets *se
     doc_free(entries);
 }
 
-static void mask_command(struct store *store, int64_t job, const struct secrets *secrets)
-{
-    struct doc *spec = store_spec(store, job);
-    if (secrets_mask_command(secrets, doc_get(spec, "request"))) {
-        store_save_spec(store, job, spec);
-    }
-    doc_free(spec);
-}
-
 void store_mask_job(struct store *store, int64_t job, const struct secrets *secrets)
 {
     static const struct {
@@ -72,7 +63,11 @@ void store_mask_job(struct store *store, int64_t job, const struct secrets *secr
                        COLUMNS[at].update, COLUMNS[at].mask, secrets);
     }
     mask_logs(store, job, secrets);
-    mask_command(store, job, secrets);
+    struct doc *spec = store_spec(store, job);
+    if (secrets_mask_command(secrets, doc_get(spec, "request"))) {
+        store_save_spec(store, job, spec);
+    }
+    doc_free(spec);
 }
 
 void store_mask_builds(struct store *store, const struct secrets *secrets)

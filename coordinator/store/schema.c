@@ -1,4 +1,4 @@
-#include "coordinator/store/schema.h"
+#include "coordinator/store/sql.h"
 
 #include "common/memory.h"
 
@@ -8,7 +8,7 @@ static const char VERSION_1[] =
     /* `head` is small and changes often; the columns before it repeat parts of it, for queries. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, request_key TEXT UNIQUE,"
     "  team TEXT, user TEXT, project TEXT, status TEXT, ended INTEGER, head JSON TEXT);"
-    /* Each holds the other filters too, so that a list reads only the heads that it shows. */
+    /* Each index holds the other filters too, so that a list reads only the heads that it shows. */
     "CREATE INDEX jobs_by_team ON jobs (team, id, user, project, status);"
     "CREATE INDEX jobs_by_user ON jobs (user, id, team, project, status);"
     "CREATE INDEX jobs_by_project ON jobs (project, id, team, user, status);"
@@ -23,7 +23,8 @@ static const char VERSION_1[] =
     "CREATE TABLE terms (job INTEGER REFERENCES jobs ON DELETE CASCADE, kind TEXT, term TEXT,"
     "  PRIMARY KEY (job, kind, term)) WITHOUT ROWID;"
     "CREATE INDEX terms_by_term ON terms (kind, term);"
-    /* Far fewer rows to look through for a part of a name. Forgetting jobs leaves upper bounds. */
+    /* A search for part of a name scans this instead of `terms`, which is far larger. The counts
+     * are upper bounds, since they do not fall when jobs are removed. */
     "CREATE TABLE benchmark_names (name TEXT PRIMARY KEY, uses INTEGER, last_job INTEGER)"
     "  WITHOUT ROWID;"
     "CREATE TRIGGER count_names AFTER INSERT ON terms WHEN new.kind = 'benchmark' BEGIN"

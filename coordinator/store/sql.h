@@ -2,6 +2,8 @@
 #ifndef COORDINATOR_STORE_SQL_H
 #define COORDINATOR_STORE_SQL_H
 
+#include <stddef.h>
+
 #include "common/table.h"
 #include "coordinator/store/store.h"
 
@@ -66,5 +68,9 @@ bool sql_note_failure(struct store *store);
 bool sql_is_healthy(const struct store *store, struct error *error);
 
 void sql_forget_statements(struct store *store);
+
+/* The store's version is the number of these that it has had. Once released, one never changes. */
+extern const char *const SCHEMA_MIGRATIONS[];
+extern const size_t SCHEMA_VERSION;
 
 #endif

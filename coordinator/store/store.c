@@ -5,7 +5,6 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/store/schema.h"
 #include "coordinator/store/sql.h"
 
 #define FILE_NAME "culprit.db"

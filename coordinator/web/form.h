@@ -16,10 +16,14 @@ struct doc *form_fields_of_job(const struct doc *job);
 /* Gives a page's `data` the fields that a link or a browser sent, and the options to show. */
 void form_fill(struct doc *data, const struct doc *fields);
 
-/* The label of the field that does what this flag does, or NULL. `flag` has no dashes in front. */
-const char *form_label_of_flag(const char *flag);
-
 /* The names in the field `pool`. A comparison may have several, with commas between them. */
 struct doc *form_pools(const struct doc *fields);
+
+/* Our advice and our messages are written for the terminal, and name its flags and commands. On a
+ * page they name the form's field, the button or the recipe's key that does the same. */
+
+/* The caller frees these. */
+char *reword_text(const char *text);
+struct doc *reword_job(const struct doc *job); /* A job (docs/json.md), or its head. */
 
 #endif

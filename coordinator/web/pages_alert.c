@@ -1,4 +1,4 @@
-/* The form that takes a pasted alert. The visit's `question` holds the alert as it was read, and
+/* The form that takes a pasted alert. The request's `question` holds the alert as it was read, and
  * each of its requests gains a `job` or a `refusal`. */
 #include <inttypes.h>
 #include <math.h>
@@ -10,13 +10,12 @@
 #include "coordinator/alerts/order.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/wording.h"
+#include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
-#include "coordinator/web/parts.h"
-#include "coordinator/web/reword.h"
 
-static const char *field(const struct visit *visit, const char *name)
+static const char *field(const struct request_context *context, const char *name)
 {
-    const char *text = doc_text_or(http_form(visit->request), name, "");
+    const char *text = doc_text_or(http_form(context->request), name, "");
     return *text ? text : NULL;
 }
 
@@ -26,14 +25,14 @@ static void add_request(struct doc *lines, const struct doc *request)
     doc_update(line, request);
     doc_set_text(line, "baseline", format_commit(doc_text(request, "baseline")).text);
     doc_set_text(line, "compare", format_commit(doc_text(request, "compare")).text);
-    struct doc *order = order_new(request, NULL);
+    struct doc *submission = order_new(request, NULL);
     if (doc_text(request, "refusal")) {
         char *refusal = reword_text(doc_text(request, "refusal"));
         doc_set_take(line, "refusal", wording_prose(refusal));
         free(refusal);
     }
-    doc_set_flag(line, "harmless", !order);
-    doc_free(order);
+    doc_set_flag(line, "harmless", !submission);
+    doc_free(submission);
     struct doc *rows = doc_set_list(line, "benchmarks");
     DOC_EACH (benchmark, doc_get(request, "benchmarks")) {
         struct doc *row = doc_add_map(rows);
@@ -43,97 +42,93 @@ static void add_request(struct doc *lines, const struct doc *request)
     doc_set_text(line, "count", format_count((int64_t)doc_count(rows), "benchmark").text);
 }
 
-static void show_form(struct visit *visit)
+static void show_form(struct request_context *context)
 {
-    struct doc *data = visit->data;
-    const struct doc *alert = visit->question;
+    struct doc *data = context->data;
+    const struct doc *alert = context->question;
     doc_set_flag(data, "from_alert", true);
     doc_update_only(data, alert, (const char *[]){"unread", "unread_count", NULL});
     struct doc *lines = doc_set_list(data, "requests");
     DOC_EACH (request, doc_get(alert, "requests")) {
         add_request(lines, request);
     }
-    parts_show_form(visit, http_form(visit->request), "page_alert.html");
+    parts_show_form(context, http_form(context->request), "page_alert.html");
 }
 
-static void conclude(struct visit *visit)
+static void conclude(struct request_context *context)
 {
-    const struct doc *requests = doc_get(visit->question, "requests");
+    const struct doc *requests = doc_get(context->question, "requests");
     int64_t job = doc_integer(doc_at(requests, 0), "job", 0);
-    if (job && doc_count(requests) == 1 && doc_count(doc_get(visit->question, "unread")) == 0) {
-        visit_redirect(visit, "jobs/%" PRId64, job);
+    if (job && doc_count(requests) == 1 && doc_count(doc_get(context->question, "unread")) == 0) {
+        context_redirect(context, "jobs/%" PRId64, job);
     } else {
-        show_form(visit);
+        show_form(context);
     }
 }
 
-static void conclude_routed(struct visit *visit)
+static void conclude_routed(struct request_context *context)
 {
-    if (visit->answer) {
-        doc_free(visit->question);
-        visit->question = doc_share(visit->answer);
+    if (context->answer) {
+        doc_free(context->question);
+        context->question = doc_share(context->answer);
     }
-    conclude(visit);
+    conclude(context);
 }
 
-static void send_by_routes(struct visit *visit)
-{
-    struct doc *body = doc_new_map();
-    doc_set_text(body, "text", field(visit, "text"));
-    doc_set_flag(body, "dry_run", field(visit, "preview"));
-    visit_try(visit, "alert", body, conclude_routed);
-    doc_free(body);
-}
+static void submit_next(struct request_context *context);
 
-static void submit_next(struct visit *visit);
-
-static void note_outcome(struct visit *visit)
+static void note_outcome(struct request_context *context)
 {
-    struct doc *request = doc_at(doc_get(visit->question, "requests"), visit->step++);
-    if (visit->answer) {
-        doc_set(request, "job", doc_get(visit->answer, "job"));
+    struct doc *request = doc_at(doc_get(context->question, "requests"), context->step++);
+    if (context->answer) {
+        doc_set(request, "job", doc_get(context->answer, "job"));
     } else {
-        doc_set_text(request, "refusal", visit->error.message);
-        visit->error.kind = ERROR_NONE;
+        doc_set_text(request, "refusal", context->error.message);
+        context->error.kind = ERROR_NONE;
     }
-    submit_next(visit);
+    submit_next(context);
 }
 
-static void submit_next(struct visit *visit)
+static void submit_next(struct request_context *context)
 {
-    const struct doc *requests = doc_get(visit->question, "requests");
-    for (const struct doc *request; (request = doc_at(requests, visit->step)); visit->step++) {
-        struct doc *order = order_new(request, NULL);
-        if (order) {
-            order_route(order, http_form(visit->request));
+    const struct doc *requests = doc_get(context->question, "requests");
+    for (const struct doc *request; (request = doc_at(requests, context->step)); context->step++) {
+        struct doc *submission = order_new(request, NULL);
+        if (submission) {
+            order_route(submission, http_form(context->request));
             /* Without a project, the recipe may have been edited since the alert was last sent. */
-            order_identify(order, request, field(visit, "project") ? NULL : field(visit, "id"));
-            order_set_command(order);
-            visit_try(visit, "submit", order, note_outcome);
-            doc_free(order);
+            order_identify(submission, request,
+                           field(context, "project") ? NULL : field(context, "id"));
+            order_set_command(submission);
+            context_try(context, "submit", submission, note_outcome);
+            doc_free(submission);
             return;
         }
     }
-    conclude(visit);
+    conclude(context);
 }
 
-static void take_alert(struct visit *visit)
+static void take_alert(struct request_context *context)
 {
-    bool in_lab = doc_count(doc_get(doc_get(visit->data, "me"), "projects")) > 0;
-    if (in_lab && !field(visit, "project")) {
-        send_by_routes(visit);
+    bool in_lab = doc_count(doc_get(doc_get(context->data, "me"), "projects")) > 0;
+    if (in_lab && !field(context, "project")) {
+        struct doc *body = doc_new_map();
+        doc_set_text(body, "text", field(context, "text"));
+        doc_set_flag(body, "dry_run", field(context, "preview"));
+        context_try(context, "alert", body, conclude_routed);
+        doc_free(body);
         return;
     }
-    const char *text = doc_text_or(http_form(visit->request), "text", "");
-    struct doc *alert = alert_parse(text, strlen(text), &visit->error);
+    const char *text = doc_text_or(http_form(context->request), "text", "");
+    struct doc *alert = alert_parse(text, strlen(text), &context->error);
     if (!alert) {
-        visit->error.kind = ERROR_INPUT;
-        show_form(visit);
+        context->error.kind = ERROR_INPUT;
+        show_form(context);
         return;
     }
-    doc_update(visit->question, alert);
+    doc_update(context->question, alert);
     doc_free(alert);
-    (field(visit, "preview") ? show_form : submit_next)(visit);
+    (field(context, "preview") ? show_form : submit_next)(context);
 }
 
 const struct page ALERT_PAGES[] = {

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/alerts/order.h"
@@ -5,19 +7,19 @@
 #include "coordinator/report/format.h"
 #include "coordinator/web/pages.h"
 
-static void send_answer(struct visit *visit)
+static void send_answer(struct request_context *context)
 {
-    visit_send_json(visit, 200, visit->answer);
+    context_send_json(context, 200, context->answer);
 }
 
-static void send_job(struct visit *visit)
+static void send_job(struct request_context *context)
 {
-    visit_ask(visit, "job", visit->question, send_answer);
+    context_ask(context, "job", context->question, send_answer);
 }
 
-static void send_started(struct visit *visit)
+static void send_started(struct request_context *context)
 {
-    visit_send_json(visit, 201, visit->answer);
+    context_send_json(context, 201, context->answer);
 }
 
 /* No key that carries commands, files or environment: a stolen token cannot run code. */
@@ -49,7 +51,7 @@ static bool check_keys(const struct doc *map, const char *what, const char *cons
     return ok;
 }
 
-static bool check_order(const struct doc *order, struct error *error)
+static bool check_request(const struct doc *request, struct error *error)
 {
     const char **option_keys = NULL;
     size_t count = 0;
@@ -58,31 +60,49 @@ static bool check_order(const struct doc *order, struct error *error)
         *MEMORY_APPEND(option_keys, count, capacity) = option->name;
     }
     *MEMORY_APPEND(option_keys, count, capacity) = NULL;
-    const struct doc *options = doc_get(order, "options");
-    bool ok = check_keys(order, "the body", JOB_KEYS, error) &&
+    const struct doc *options = doc_get(request, "options");
+    bool ok = check_keys(request, "the body", JOB_KEYS, error) &&
               (!options || check_keys(options, "`options`", option_keys, error));
     free((void *)option_keys);
     return ok;
 }
 
-static void submit(struct visit *visit)
+static void submit(struct request_context *context)
 {
-    const struct buffer *body = http_body(visit->request);
-    struct doc *order = doc_parse_json(buffer_text(body), body->size, false, &visit->error);
-    if (order && check_order(order, &visit->error)) {
-        if (!doc_get(order, "kind")) {
-            doc_set_text(order, "kind", "bisect");
+    const struct buffer *body = http_body(context->request);
+    struct doc *request = doc_parse_json(buffer_text(body), body->size, false, &context->error);
+    if (request && check_request(request, &context->error)) {
+        if (!doc_get(request, "kind")) {
+            doc_set_text(request, "kind", "bisect");
         }
-        /* A question may be sent again after a broken connection. */
-        if (!doc_get(order, "id")) {
-            doc_set_text(order, "id", hash_random().hex);
+        /* A question may be sent again after a broken connection. An empty id comes from an unset
+         * variable, and would make all of a script's jobs one. */
+        if (!doc_get(request, "id") || doc_text_is(request, "id", "")) {
+            doc_set_text(request, "id", hash_random().hex);
         }
-        order_set_command(order);
-        visit_ask(visit, "submit", order, send_started);
+        request_set_command(request);
+        order_extend_command(request, doc_get(request, "options"));
+        context_ask(context, "submit", request, send_started);
     } else {
-        visit_fail(visit);
+        context_fail(context);
     }
-    doc_free(order);
+    doc_free(request);
+}
+
+static void resume(struct request_context *context)
+{
+    static const char *const KEYS[] = {"budget_seconds", NULL};
+    const struct buffer *body = http_body(context->request);
+    struct doc *given = strchr(buffer_text(body), '{')
+                            ? doc_parse_json(buffer_text(body), body->size, false, &context->error)
+                            : doc_new_map();
+    if (given && check_keys(given, "the body", KEYS, &context->error)) {
+        doc_update(context->question, given);
+        context_ask(context, "resume", context->question, send_job);
+    } else {
+        context_fail(context);
+    }
+    doc_free(given);
 }
 
 const struct page API_PAGES[] = {
@@ -97,6 +117,6 @@ const struct page API_PAGES[] = {
     {"GET", "/api/v1/usage", PAGE_READERS, "usage", .finish = send_answer},
     {"POST", "/api/v1/jobs", PAGE_MEMBERS, .finish = submit},
     {"POST", "/api/v1/jobs/#/cancel", PAGE_MEMBERS, "cancel", .finish = send_job},
-    {"POST", "/api/v1/jobs/#/resume", PAGE_MEMBERS, "resume", .finish = send_job},
+    {"POST", "/api/v1/jobs/#/resume", PAGE_MEMBERS, .finish = resume},
     {0},
 };

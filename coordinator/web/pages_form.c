@@ -2,15 +2,15 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/model/request.h"
 #include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
-#include "coordinator/web/parts.h"
 
-static void show_form(struct visit *visit, const struct doc *fields)
+static void show_form(struct request_context *context, const struct doc *fields)
 {
-    doc_set_flag(doc_set_map(visit->data, "kind"), doc_text_or(fields, "kind", "bisect"), true);
-    parts_show_form(visit, fields, "page_new.html");
+    doc_set_flag(doc_set_map(context->data, "kind"), doc_text_or(fields, "kind", "bisect"), true);
+    parts_show_form(context, fields, "page_new.html");
 }
 
 static bool check_choice(const char *what, const char *name, const struct doc *choices,
@@ -25,14 +25,14 @@ static bool check_choice(const char *what, const char *name, const struct doc *c
 }
 
 /* A link or an old job may name what does not exist. That is said before anything is typed. */
-static void show_filled_form(struct visit *visit, const struct doc *fields)
+static void show_filled_form(struct request_context *context, const struct doc *fields)
 {
-    const struct doc *me = doc_get(visit->data, "me");
-    struct error *error = &visit->error;
+    const struct doc *me = doc_get(context->data, "me");
+    struct error *error = &context->error;
     struct doc *kinds = doc_new_list();
-    doc_add_text(kinds, "bisect");
-    doc_add_text(kinds, "compare");
-    doc_add_text(kinds, "check");
+    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
+        doc_add_text(kinds, JOB_KIND_NAMES[kind]);
+    }
     bool ok =
         check_choice("kind of job", doc_text_or(fields, "kind", ""), kinds, error) &&
         check_choice("project", doc_text_or(fields, "project", ""), doc_get(me, "projects"), error);
@@ -42,47 +42,47 @@ static void show_filled_form(struct visit *visit, const struct doc *fields)
     }
     doc_free(pools);
     doc_free(kinds);
-    doc_set_flag(visit->data, "unsent", true);
-    show_form(visit, fields);
+    doc_set_flag(context->data, "unsent", true);
+    show_form(context, fields);
 }
 
-static void show_linked_form(struct visit *visit)
+static void show_linked_form(struct request_context *context)
 {
-    show_filled_form(visit, http_query(visit->request));
+    show_filled_form(context, http_query(context->request));
 }
 
-static void show_form_of_job(struct visit *visit)
+static void show_form_of_job(struct request_context *context)
 {
-    const struct doc *job = visit->answer;
+    const struct doc *job = context->answer;
     if (doc_flag(doc_get(job, "requested"), "own_recipe")) {
-        struct doc *own = doc_set_map(visit->data, "own_recipe");
+        struct doc *own = doc_set_map(context->data, "own_recipe");
         char *command = format_command(doc_get(job, "command"));
         doc_update_only(own, job, (const char *[]){"job", "project", NULL});
         doc_set_text(own, "command", command);
         free(command);
     }
     struct doc *fields = form_fields_of_job(job);
-    show_filled_form(visit, fields);
+    show_filled_form(context, fields);
     doc_free(fields);
 }
 
-static void conclude_job(struct visit *visit)
+static void conclude_job(struct request_context *context)
 {
-    if (visit->answer) {
-        visit_redirect(visit, "jobs/%" PRId64, doc_integer(visit->answer, "job", 0));
+    if (context->answer) {
+        context_redirect(context, "jobs/%" PRId64, doc_integer(context->answer, "job", 0));
     } else {
-        show_form(visit, http_form(visit->request));
+        show_form(context, http_form(context->request));
     }
 }
 
-static void start_job(struct visit *visit)
+static void start_job(struct request_context *context)
 {
-    struct doc *order = form_read(http_form(visit->request), &visit->error);
+    struct doc *order = form_read(http_form(context->request), &context->error);
     if (order) {
         doc_set_flag(order, "check_revisions", true);
-        visit_try(visit, "submit", order, conclude_job);
+        context_try(context, "submit", order, conclude_job);
     } else {
-        show_form(visit, http_form(visit->request));
+        show_form(context, http_form(context->request));
     }
     doc_free(order);
 }

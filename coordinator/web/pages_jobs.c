@@ -12,50 +12,50 @@
 #include "coordinator/report/template.h"
 #include "coordinator/report/wording.h"
 #include "coordinator/web/address.h"
+#include "coordinator/web/form.h"
 #include "coordinator/web/pages.h"
-#include "coordinator/web/parts.h"
-#include "coordinator/web/reword.h"
 
 enum {
     LAUNCHES_CSV_MAX_BYTES = 128 << 20
 };
 
-static int64_t job_of(const struct visit *visit)
+static int64_t job_of(const struct request_context *context)
 {
-    return doc_integer(visit->question, "job", 0);
+    return doc_integer(context->question, "job", 0);
 }
 
-static void show_jobs(struct visit *visit)
+static void show_jobs(struct request_context *context)
 {
-    struct doc *data = visit->data;
+    struct doc *data = context->data;
     struct doc *jobs = doc_set_list(data, "jobs");
-    DOC_EACH (head, doc_get(visit->answer, "jobs")) {
+    DOC_EACH (head, doc_get(context->answer, "jobs")) {
         parts_add_job(jobs, head);
     }
     struct doc *statuses = address_statuses();
-    parts_set_choices(data, "statuses", statuses, doc_text(visit->question, "status"));
+    parts_set_choices(data, "statuses", statuses, doc_text(context->question, "status"));
     doc_free(statuses);
     parts_set_choices(data, "projects", doc_get(doc_get(data, "me"), "projects"),
-                      doc_text(visit->question, "project"));
-    parts_set_pager(visit, "before");
-    visit_show(visit, 200, "page_jobs.html");
+                      doc_text(context->question, "project"));
+    parts_set_pager(context, "before");
+    context_show(context, 200, "page_jobs.html");
 }
 
 /* Only for showing the buttons; the coordinator decides. */
-static bool may_steer(const struct visit *visit, const struct doc *job)
+static bool may_steer(const struct request_context *context, const struct doc *job)
 {
-    const struct doc *me = doc_get(visit->data, "me");
-    return *visit->key.hex &&
+    const struct doc *me = doc_get(context->data, "me");
+    return *context->key.hex &&
            (doc_flag(me, "admin") || text_equal(doc_text(me, "team"), doc_text(job, "team")));
 }
 
 /* `make_view` is one of html.h. */
-static void set_job(struct visit *visit, struct doc *(*make_view)(const struct doc *job))
+static void set_job(struct request_context *context,
+                    struct doc *(*make_view)(const struct doc *job))
 {
-    struct doc *data = visit->data;
-    struct doc *job = reword_job(visit->answer);
+    struct doc *data = context->data;
+    struct doc *job = reword_job(context->answer);
     struct doc *view = make_view(job);
-    bool steers = may_steer(visit, job);
+    bool steers = may_steer(context, job);
     bool live = doc_flag(view, "live");
     bool inconclusive = doc_text_is(job, "status", "inconclusive");
     doc_set_flag(data, "may_cancel", steers && live);
@@ -63,143 +63,141 @@ static void set_job(struct visit *visit, struct doc *(*make_view)(const struct d
                  steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") ||
                             doc_text_is(job, "status", "failed") || inconclusive));
     doc_set_flag(data, "needs_budget", inconclusive);
-    doc_set_flag(data, "may_edit", *visit->key.hex && !live);
+    doc_set_flag(data, "may_edit", *context->key.hex && !live);
 
     /* An ended job's page may be large and seldom changes, so the script watches its head. */
     if (!live) {
-        doc_set_format(data, "head_path", "api/v1/jobs?limit=1&before=%" PRId64, job_of(visit) + 1);
+        doc_set_format(data, "head_path", "api/v1/jobs?limit=1&before=%" PRId64,
+                       job_of(context) + 1);
         doc_set_integer(data, "revision", doc_integer(job, "revision", 0));
     }
-    doc_set_format(data, "title", "%s · job %" PRId64, doc_text(view, "label"), job_of(visit));
+    doc_set_format(data, "title", "%s · job %" PRId64, doc_text(view, "label"), job_of(context));
     doc_set_take(data, "job", view);
     doc_free(job);
 }
 
-static void write_job(struct visit *visit)
+static void write_job(struct request_context *context)
 {
-    set_job(visit, html_view);
-    template_render("page_job.html", visit->data, &visit->text);
+    set_job(context, html_view);
+    template_render("page_job.html", context->data, &context->text);
 }
 
-static void show_job(struct visit *visit)
+static void show_job(struct request_context *context)
 {
-    visit_compose(visit, VISIT_HTML, write_job);
+    context_compose(context, CONTEXT_HTML, write_job);
 }
 
-static void add_log(struct doc *logs, const struct doc *log, const char *commit_url)
+static void show_logs(struct request_context *context)
 {
-    struct doc *entry = doc_add_map(logs);
-    doc_update_only(entry, log, (const char *[]){"entry", "kind", "agent", "outcome", NULL});
-    doc_set_take(entry, "commit", wording_commit(doc_text(log, "commit"), commit_url));
-    doc_set_text(entry, "time", format_time(doc_number(log, "time", NAN)).text);
-    doc_set_flag(entry, "fine",
-                 doc_text_is(log, "outcome", "built") || doc_text_is(log, "outcome", "ok"));
-    char *text = excerpt_log(doc_text(log, "text"), SIZE_MAX);
-    doc_set_text(entry, "text", text);
-    free(text);
-}
-
-static void show_logs(struct visit *visit)
-{
-    const struct doc *page = doc_get(visit->data, "page");
-    struct doc *logs = doc_set_list(visit->data, "logs");
+    const struct doc *page = doc_get(context->data, "page");
+    struct doc *logs = doc_set_list(context->data, "logs");
     DOC_EACH (log, doc_get(page, "logs")) {
-        add_log(logs, log, doc_text(visit->answer, "commit_url"));
+        struct doc *entry = doc_add_map(logs);
+        doc_update_only(entry, log, (const char *[]){"entry", "kind", "agent", "outcome", NULL});
+        doc_set_take(
+            entry, "commit",
+            wording_commit(doc_text(log, "commit"), doc_text(context->answer, "commit_url")));
+        doc_set_text(entry, "time", format_time(doc_number(log, "time", NAN)).text);
+        doc_set_flag(entry, "fine",
+                     doc_text_is(log, "outcome", "built") || doc_text_is(log, "outcome", "ok"));
+        char *text = excerpt_log(doc_text(log, "text"), SIZE_MAX);
+        doc_set_text(entry, "text", text);
+        free(text);
     }
-    set_job(visit, html_verdict);
-    doc_set_flag(visit->data, "on_logs", true);
-    visit_show(visit, 200, "page_logs.html");
+    set_job(context, html_verdict);
+    doc_set_flag(context->data, "on_logs", true);
+    context_show(context, 200, "page_logs.html");
 }
 
 /* Without the page's `after`, which here would mean a revision to wait past. */
-static void ask_for_verdict(struct visit *visit)
+static void ask_for_verdict(struct request_context *context)
 {
-    doc_set(visit->data, "page", visit->answer);
-    parts_set_pager(visit, "after");
+    doc_set(context->data, "page", context->answer);
+    parts_set_pager(context, "after");
     struct doc *body = doc_new_map();
-    doc_set_integer(body, "job", job_of(visit));
-    visit_ask(visit, "job", body, show_logs);
+    doc_set_integer(body, "job", job_of(context));
+    context_ask(context, "job", body, show_logs);
     doc_free(body);
 }
 
-static void write_html(struct visit *visit)
+static void write_html(struct request_context *context)
 {
-    report_html(visit->answer, &visit->text);
+    report_html(context->answer, &context->text);
 }
 
-static void write_markdown(struct visit *visit)
+static void write_markdown(struct request_context *context)
 {
-    report_markdown(visit->answer, 0, &visit->text);
+    report_markdown(context->answer, 0, &context->text);
 }
 
-static void write_csv(struct visit *visit)
+static void write_csv(struct request_context *context)
 {
-    report_csv(visit->answer, &visit->text);
+    report_csv(context->answer, &context->text);
 }
 
-static void write_json(struct visit *visit)
+static void write_json(struct request_context *context)
 {
-    doc_write_json(visit->answer, DOC_PRETTY, &visit->text);
-    buffer_add_char(&visit->text, '\n');
+    doc_write_json(context->answer, DOC_PRETTY, &context->text);
+    buffer_add_char(&context->text, '\n');
 }
 
-static void name_download(struct visit *visit, const char *ending)
+static void name_download(struct request_context *context, const char *ending)
 {
-    char *file = text_format("attachment; filename=\"job-%" PRId64 "%s\"", job_of(visit), ending);
-    http_add_header(visit->request, "Content-Disposition", file);
+    char *file = text_format("attachment; filename=\"job-%" PRId64 "%s\"", job_of(context), ending);
+    http_add_header(context->request, "Content-Disposition", file);
     free(file);
 }
 
-static void send_report(struct visit *visit)
+static void send_report(struct request_context *context)
 {
-    const char *ending = strrchr(http_path(visit->request), '.');
-    name_download(visit, ending);
+    const char *ending = strrchr(http_path(context->request), '.');
+    name_download(context, ending);
     if (text_equal(ending, ".md")) {
-        visit_compose(visit, "text/markdown; charset=utf-8", write_markdown);
+        context_compose(context, "text/markdown; charset=utf-8", write_markdown);
     } else if (text_equal(ending, ".csv")) {
-        visit_compose(visit, "text/csv; charset=utf-8", write_csv);
+        context_compose(context, "text/csv; charset=utf-8", write_csv);
     } else if (text_equal(ending, ".json")) {
-        visit_compose(visit, "application/json", write_json);
+        context_compose(context, "application/json", write_json);
     } else {
-        visit_compose(visit, VISIT_HTML, write_html);
+        context_compose(context, CONTEXT_HTML, write_html);
     }
 }
 
-static void collect_launches(struct visit *visit)
+static void collect_launches(struct request_context *context)
 {
-    report_launches_csv(doc_get(visit->answer, "blocks"), &visit->text);
-    if (visit->text.size > LAUNCHES_CSV_MAX_BYTES) {
-        VISIT_REFUSE(visit, ERROR_INPUT,
-                     "these launches would make a file of over %s; read them page by page from "
-                     "`api/v1/jobs/%" PRId64 "/launches`",
-                     quantity_size(LAUNCHES_CSV_MAX_BYTES).text, job_of(visit));
-    } else if (doc_get(visit->answer, "next")) {
-        doc_set(visit->question, "after", doc_get(visit->answer, "next"));
-        visit_ask(visit, "launches", visit->question, collect_launches);
+    report_launches_csv(doc_get(context->answer, "blocks"), &context->text);
+    if (context->text.size > LAUNCHES_CSV_MAX_BYTES) {
+        CONTEXT_REFUSE(context, ERROR_INPUT,
+                       "these launches would make a file of over %s; read them page by page from "
+                       "`api/v1/jobs/%" PRId64 "/launches`",
+                       quantity_size(LAUNCHES_CSV_MAX_BYTES).text, job_of(context));
+    } else if (doc_get(context->answer, "next")) {
+        doc_set(context->question, "after", doc_get(context->answer, "next"));
+        context_ask(context, "launches", context->question, collect_launches);
     } else {
-        name_download(visit, "-launches.csv");
-        visit_send(visit, 200, "text/csv; charset=utf-8", buffer_text(&visit->text));
+        name_download(context, "-launches.csv");
+        context_send(context, 200, "text/csv; charset=utf-8", buffer_text(&context->text));
     }
 }
 
-static void go_to_job(struct visit *visit)
+static void go_to_job(struct request_context *context)
 {
-    visit_redirect(visit, "jobs/%" PRId64, job_of(visit));
+    context_redirect(context, "jobs/%" PRId64, job_of(context));
 }
 
-static void resume(struct visit *visit)
+static void resume(struct request_context *context)
 {
-    const char *budget = doc_text_or(http_form(visit->request), "budget_seconds", "");
+    const char *budget = doc_text_or(http_form(context->request), "budget_seconds", "");
     double seconds = 0;
-    if (*budget && !quantity_parse_duration(budget, &seconds, &visit->error)) {
-        error_prefix(&visit->error, "Budget");
-        visit_fail(visit);
+    if (*budget && !quantity_parse_duration(budget, &seconds, &context->error)) {
+        error_prefix(&context->error, "Budget");
+        context_fail(context);
         return;
     }
     if (seconds > 0) {
-        doc_set_number(visit->question, "budget_seconds", seconds);
+        doc_set_number(context->question, "budget_seconds", seconds);
     }
-    visit_ask(visit, "resume", visit->question, go_to_job);
+    context_ask(context, "resume", context->question, go_to_job);
 }
 
 const struct page JOB_PAGES[] = {

@@ -6,7 +6,6 @@
 #include "coordinator/report/format.h"
 #include "coordinator/report/wording.h"
 #include "coordinator/web/pages.h"
-#include "coordinator/web/parts.h"
 
 enum {
     BENCHMARKS_SHOWN = 3,
@@ -26,10 +25,10 @@ static void add_blame(struct doc *lines, const struct doc *job)
     doc_set_integer(line, "more", (int64_t)(doc_count(all) - doc_count(shown)));
 }
 
-static void show_culprits(struct visit *visit)
+static void show_culprits(struct request_context *context)
 {
-    struct doc *culprits = doc_set_list(visit->data, "culprits");
-    DOC_EACH (given, doc_get(visit->answer, "culprits")) {
+    struct doc *culprits = doc_set_list(context->data, "culprits");
+    DOC_EACH (given, doc_get(context->answer, "culprits")) {
         struct doc *culprit = doc_add_map(culprits);
         int64_t count = doc_integer(given, "job_count", 0);
         doc_update_only(culprit, given, (const char *[]){"title", "author", NULL});
@@ -42,8 +41,8 @@ static void show_culprits(struct visit *visit)
         }
         doc_set_flag(culprit, "cut", count > (int64_t)doc_count(lines));
     }
-    parts_set_pager(visit, "before");
-    visit_show(visit, 200, "page_culprits.html");
+    parts_set_pager(context, "before");
+    context_show(context, 200, "page_culprits.html");
 }
 
 /* The entry of a list whose `name` is this, added if there is none. */
@@ -81,10 +80,10 @@ static const char *tone_of_agent(const char *state)
     return text_starts(state, "drain") ? "warning" : "bad";
 }
 
-static void show_machines(struct visit *visit)
+static void show_machines(struct request_context *context)
 {
-    struct doc *pools = doc_set_list(visit->data, "pools");
-    DOC_EACH (agent, doc_get(visit->answer, "agents")) {
+    struct doc *pools = doc_set_list(context->data, "pools");
+    DOC_EACH (agent, doc_get(context->answer, "agents")) {
         struct doc *pool = group_named(pools, doc_text_or(agent, "pool", ""));
         struct doc *row = add_row(pool, agent);
         const char *state = doc_text_or(agent, "state", "");
@@ -97,13 +96,13 @@ static void show_machines(struct visit *visit)
         doc_set_integer(tally, "count", doc_integer(tally, "count", 0) + 1);
         doc_set_text(tally, "tone", tone_of_agent(state));
     }
-    visit_show(visit, 200, "page_machines.html");
+    context_show(context, 200, "page_machines.html");
 }
 
-static void show_queue(struct visit *visit)
+static void show_queue(struct request_context *context)
 {
-    struct doc *pools = doc_set_list(visit->data, "pools");
-    DOC_EACH (job, doc_get(visit->answer, "jobs")) {
+    struct doc *pools = doc_set_list(context->data, "pools");
+    DOC_EACH (job, doc_get(context->answer, "jobs")) {
         struct doc *row = add_row(group_named(pools, doc_text_or(job, "pool", "")), job);
         doc_set_text(row, "tasks", format_count(doc_integer(job, "running", 0), "machine").text);
         set_duration(row, "waited_seconds");
@@ -114,7 +113,7 @@ static void show_queue(struct visit *visit)
             doc_set_text(row, "start", "soon");
         }
     }
-    visit_show(visit, 200, "page_queue.html");
+    context_show(context, 200, "page_queue.html");
 }
 
 static void add_share(struct doc *group, const struct doc *team, const struct doc *use)
@@ -130,22 +129,10 @@ static void add_share(struct doc *group, const struct doc *team, const struct do
     doc_set_number(row, "due_x", round(1000 * due) / 10);
 }
 
-static void set_periods(struct doc *data, double chosen_seconds)
+static void show_usage(struct request_context *context)
 {
-    static const int64_t DAYS[] = {1, 7, 30, 365};
-    struct doc *periods = doc_set_list(data, "periods");
-    for (size_t at = 0; at < COUNT_OF(DAYS); at++) {
-        struct doc *period = doc_add_map(periods);
-        doc_set_text(period, "label", format_count(DAYS[at], "day").text);
-        doc_set_integer(period, "seconds", DAYS[at] * DAY_SECONDS);
-        doc_set_flag(period, "chosen", (double)(DAYS[at] * DAY_SECONDS) == chosen_seconds);
-    }
-}
-
-static void show_usage(struct visit *visit)
-{
-    struct doc *groups = doc_set_list(visit->data, "groups");
-    DOC_EACH (team, doc_get(visit->answer, "teams")) {
+    struct doc *groups = doc_set_list(context->data, "groups");
+    DOC_EACH (team, doc_get(context->answer, "teams")) {
         add_share(group_named(groups, ""), team, team);
         DOC_EACH (pool, doc_get(team, "pools")) {
             add_share(group_named(groups, doc_text_or(pool, "pool", "")), team, pool);
@@ -155,8 +142,17 @@ static void show_usage(struct visit *visit)
     if (doc_count(groups) == 2) {
         doc_remove_at(groups, 1);
     }
-    set_periods(visit->data, doc_number(visit->answer, "since_seconds", 0));
-    visit_show(visit, 200, "page_usage.html");
+    static const int64_t DAYS[] = {1, 7, 30, 365};
+    struct doc *periods = doc_set_list(context->data, "periods");
+    for (size_t at = 0; at < COUNT_OF(DAYS); at++) {
+        struct doc *period = doc_add_map(periods);
+        doc_set_text(period, "label", format_count(DAYS[at], "day").text);
+        doc_set_integer(period, "seconds", DAYS[at] * DAY_SECONDS);
+        doc_set_flag(period, "chosen",
+                     (double)(DAYS[at] * DAY_SECONDS) ==
+                         doc_number(context->answer, "since_seconds", 0));
+    }
+    context_show(context, 200, "page_usage.html");
 }
 
 const struct page LAB_PAGES[] = {

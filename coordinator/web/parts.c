@@ -1,4 +1,4 @@
-#include "coordinator/web/parts.h"
+#include "coordinator/web/pages.h"
 
 #include <math.h>
 
@@ -9,7 +9,6 @@
 #include "coordinator/report/wording.h"
 #include "coordinator/web/address.h"
 #include "coordinator/web/form.h"
-#include "coordinator/web/reword.h"
 
 void parts_add_job(struct doc *list, const struct doc *head)
 {
@@ -39,16 +38,16 @@ static void set_link(struct doc *pager, const char *name, const struct doc *ques
     free(query);
 }
 
-void parts_set_pager(struct visit *visit, const char *key)
+void parts_set_pager(struct request_context *context, const char *key)
 {
-    struct doc *pager = doc_set_map(visit->data, "pager");
-    if (doc_get(visit->question, key)) {
-        set_link(pager, "first", visit->question, key, 0);
+    struct doc *pager = doc_set_map(context->data, "pager");
+    if (doc_get(context->question, key)) {
+        set_link(pager, "first", context->question, key, 0);
     }
-    if (doc_get(visit->answer, "next")) {
-        set_link(pager, "next", visit->question, key, doc_integer(visit->answer, "next", 0));
+    if (doc_get(context->answer, "next")) {
+        set_link(pager, "next", context->question, key, doc_integer(context->answer, "next", 0));
     }
-    doc_set(visit->data, "filters", visit->question);
+    doc_set(context->data, "filters", context->question);
 }
 
 static void add_choice(struct doc *choices, const char *name, bool selected)
@@ -71,14 +70,15 @@ void parts_set_choices(struct doc *data, const char *key, const struct doc *name
     }
 }
 
-void parts_show_form(struct visit *visit, const struct doc *fields, const char *template)
+void parts_show_form(struct request_context *context, const struct doc *fields,
+                     const char *template)
 {
-    struct doc *data = visit->data;
+    struct doc *data = context->data;
     const struct doc *me = doc_get(data, "me");
-    bool failed = visit->error.kind != ERROR_NONE;
+    bool failed = context->error.kind != ERROR_NONE;
     form_fill(data, fields);
     if (failed) {
-        visit_set_problem(visit);
+        context_set_problem(context);
     }
     /* So that a double click or a reload starts only one job; see form_read. */
     doc_set_text(data, "id", hash_random().hex);
@@ -86,5 +86,5 @@ void parts_show_form(struct visit *visit, const struct doc *fields, const char *
         parts_set_choices(data, "projects", doc_get(me, "projects"), doc_text(fields, "project"));
         parts_set_choices(data, "pools", doc_get(me, "pools"), doc_text(fields, "pool"));
     }
-    visit_show(visit, failed ? http_status_of(&visit->error) : 200, template);
+    context_show(context, failed ? http_status_of(&context->error) : 200, template);
 }

@@ -7,7 +7,6 @@
 #include "coordinator/report/report.h"
 #include "coordinator/web/address.h"
 #include "coordinator/web/form.h"
-#include "coordinator/web/reword.h"
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size);
 

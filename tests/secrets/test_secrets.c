@@ -36,6 +36,10 @@ TEST(a_variable_is_secret_by_its_name_or_for_not_looking_plain)
         {"LICENSE", "A1B2-C3D4-E5F6"},
         {"FOO", "hunter2hunter2"},
         {"BAR", "PLANTEDVALUE"},
+        {"NOTIFY", "https://chat.invalid/T1/B2/aB3dE5fG7hJ9kL1m"},
+        {"SIGNING", "-aB3dE5fG7hJ9kL1m"},
+        {"SEED", "$aB3dE5fG7hJ9kL1m"},
+        {"SERVICE_JWT", "abc.def"},
         {"SLACK_WEBHOOK", "https://chat.invalid/T1/B2/xyz"},
     };
     for (size_t at = 0; at < COUNT_OF(VARIABLES); at++) {
@@ -56,6 +60,8 @@ TEST(plain_settings_stay_readable)
         {"SIZE", "1000000000"},
         {"DATA", "/srv/data/Corpus2024"},
         {"GIT_AUTHOR_NAME", "Ada Lovelace"},
+        {"EXTRA", "-DLLVM_TARGETS_TO_BUILD=AArch64 -mavx512f"},
+        {"CORPUS", "$HOME/a1b2c3d4e5f6a7b8c9/in"},
         {"MAX_TOKENS", "4096000"},
         {"USE_TOKEN", "false"},
         {"TOKEN_FILE", "/run/token"},
@@ -72,6 +78,9 @@ TEST(the_usual_shapes_are_masked_without_being_known)
         {"fetch https://ann:p%40ss@host/r.git", "fetch https://ann:***@host/r.git"},
         {"'ssh://ann:p@ss/x@host/r'", "'ssh://ann:***@host/r'"},
         {"https://0123456789abcdef@host/r", "https://***@host/r"},
+        {"https://ann.lovelace%40example.invalid:hunter2@host/r", "https://***:***@host/r"},
+        {"https://abc123:@host/r", "https://***:@host/r"},
+        {"https://abc123:x-oauth-basic@host/r", "https://***:***@host/r"},
         {"https://host/f?a=1&access_token=abc123&b=2", "https://host/f?a=1&access_token=***&b=2"},
         {"+ export DEPLOY_KEY='abcdef'\n", "+ export DEPLOY_KEY='***'\n"},
         {"tool --password hunter22 -v", "tool --password *** -v"},
@@ -89,6 +98,14 @@ TEST(the_usual_shapes_are_masked_without_being_known)
         ck_assert_str_eq(mask_output(NULL, TEXTS[at][0]), wanted);
         ck_assert_str_eq(mask_output(NULL, wanted), wanted);
     }
+}
+
+TEST(each_line_of_a_secret_is_masked_by_itself)
+{
+    struct secrets secrets = {0};
+    secrets_add(&secrets, "user\r\nZQ7XK2JW9\r\nend");
+    ck_assert_str_eq(mask_output(&secrets, "> user\n> ZQ7XK2JW9\n> end."), "> user\n> ***\n> end.");
+    secrets_clear(&secrets);
 }
 
 TEST(wherever_output_is_cut_no_more_than_three_bytes_of_a_secret_show)

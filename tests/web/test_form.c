@@ -1,7 +1,6 @@
 #include "common/memory.h"
 #include "coordinator/report/format.h"
 #include "coordinator/web/form.h"
-#include "coordinator/web/reword.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"

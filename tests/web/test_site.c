@@ -318,6 +318,43 @@ TEST(the_api_names_what_is_wrong_and_takes_no_code)
     expect_failure(fetch(one, "/api/v1/jobs/99999999999999999999"), 404, "nothing answers");
 }
 
+TEST(the_api_ignores_nothing_that_a_script_means)
+{
+    start_lab("");
+    const char *one = script_of("one");
+    post_job(one, ",\"id\":\"\",\"options\":{\"width\":3}");
+    post_job(one, ",\"id\":\"\",\"kind\":\"compare\",\"options\":{\"fail_on_regression\":true}");
+    ck_assert(doc_has_text(doc_get(fetch(one, "/api/v1/jobs/1").json, "command"), "--width"));
+    ck_assert(doc_has_text(doc_get(fetch(one, "/api/v1/jobs/2").json, "command"),
+                           "--fail-on-regression"));
+
+    shell_run("culprit cancel 1 --lab one.key");
+    const char *path = "/api/v1/jobs/1/resume";
+    expect_failure(fetch(TEXT("%s -d '{\"budget_seconds\":\"2h\"}'", one), path), 400, "seconds");
+    ck_assert_int_eq(fetch(TEXT("%s -d '{\"budget_seconds\":7200}'", one), path).status, 200);
+    ck_assert_int_eq(
+        lab_count("SELECT count(*) FROM specs WHERE json_extract(spec, '$.budget_seconds') = 7200"),
+        1);
+}
+
+TEST(a_comparison_of_an_unknown_revision_has_empty_effects)
+{
+    start_lab("");
+    const struct doc *job = shell_run("culprit compare base nope --lab one.key --json").json;
+    ck_assert_str_eq(doc_text(job, "status"), "failed");
+    ck_assert(doc_kind(doc_get(job, "effects")) == DOC_LIST && doc_get(job, "summary"));
+}
+
+TEST(signing_out_also_ends_the_sessions_of_a_replaced_key)
+{
+    start_lab("");
+    const char *old = browser_of("one");
+    shell_must("culprit lab rekey lab one > new.key");
+    ck_assert_int_eq(fetch(old, "/jobs").status, 200);
+    shell_must("culprit login --sign-out --lab new.key");
+    ck_assert_int_eq(fetch(old, "/jobs").status, 401);
+}
+
 TEST(the_list_says_why_a_job_failed)
 {
     start_lab("");

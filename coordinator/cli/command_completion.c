@@ -1,7 +1,9 @@
+/* `culprit completion`: scripts for bash and zsh, made from the tables of commands. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
+#include "coordinator/cli/console.h"
 #include "coordinator/cli/help.h"
 
 static bool takes_revisions(const struct command *command)
@@ -65,7 +67,7 @@ static void add_bash_command(const struct command *command, struct buffer *out)
     buffer_clear(&flags);
 }
 
-void completion_bash(struct buffer *out)
+static void completion_bash(struct buffer *out)
 {
     /* Not compgen -W, which would expand a branch named $(...). */
     buffer_add_text(
@@ -139,7 +141,7 @@ static void add_zsh_flag(const struct field *field, const struct flag *flag, str
     buffer_add_text(out, "' \\\n");
 }
 
-void completion_zsh(struct buffer *out)
+static void completion_zsh(struct buffer *out)
 {
     buffer_add_text(out, "#compdef culprit\n\n"
                          "local name=''\n"
@@ -166,3 +168,30 @@ void completion_zsh(struct buffer *out)
     }
     buffer_add_text(out, "esac\n");
 }
+
+static int run_completion(const struct invocation *invocation, struct error *error)
+{
+    const char *shell = invocation_operand(invocation, 0);
+    struct buffer out = {0};
+    if (text_equal(shell, "bash")) {
+        completion_bash(&out);
+    } else if (text_equal(shell, "zsh")) {
+        completion_zsh(&out);
+    } else {
+        error_fill(error, ERROR_INPUT, "no completion for '%.60s'; choose bash or zsh", shell);
+        return EXIT_WITH_ERROR;
+    }
+    console_print(&out);
+    buffer_clear(&out);
+    return EXIT_DONE;
+}
+
+const struct command COMPLETION_COMMAND = {
+    .name = "completion",
+    .operands = "bash|zsh",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "print a completion script for your shell",
+    .examples = {"source <(culprit completion bash)", "culprit completion zsh > ~/.zfunc/_culprit"},
+    .run = run_completion,
+};

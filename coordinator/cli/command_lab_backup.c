@@ -1,5 +1,4 @@
-#include "coordinator/cli/backup.h"
-
+/* `culprit lab backup`: a copy of a lab that can be served, taken while the lab may be running. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,6 +9,9 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/cli/console.h"
+#include "coordinator/members/members.h"
 #include "coordinator/store/store.h"
 
 enum {
@@ -151,7 +153,8 @@ static bool check_target(const char *folder, const char *target, struct error *e
     return ok;
 }
 
-bool backup_lab(const char *folder, const char *copy, struct error *error)
+/* `copy` must be absent or empty. It appears whole or not at all. */
+static bool back_up(const char *folder, const char *copy, struct error *error)
 {
     bool existed = files_exist(copy);
     if (existed && files_status(copy).kind != FILE_FOLDER) {
@@ -161,7 +164,7 @@ bool backup_lab(const char *folder, const char *copy, struct error *error)
     if (!target) {
         return false;
     }
-    /* mkdtemp makes it private, as befits the lab's secret key. */
+    /* mkdtemp makes it private, since it will hold the lab's secret key. */
     char *draft = text_format("%s.partial-XXXXXX", target);
     bool begun = check_target(folder, target, error) &&
                  (mkdtemp(draft) ||
@@ -177,3 +180,25 @@ bool backup_lab(const char *folder, const char *copy, struct error *error)
     free(target);
     return ok;
 }
+
+static int run_backup(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    const char *copy = invocation_operand(invocation, 1);
+    if (!members_lab_secret(folder, &(struct key){0}, error) || !back_up(folder, copy, error)) {
+        return EXIT_WITH_ERROR;
+    }
+    console_print_line("Backed up %s to %s, which can be served as it is.", folder, copy);
+    return EXIT_DONE;
+}
+
+const struct command LAB_BACKUP_COMMAND = {
+    .name = "lab backup",
+    .operands = "DIR NEW_DIR",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "copy a lab, running or not",
+    .details = "The copy is a whole lab, its secret key included: to restore it, serve it.",
+    .examples = {"culprit lab backup lab lab-backup"},
+    .run = run_backup,
+};

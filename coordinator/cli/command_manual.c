@@ -1,6 +1,8 @@
+/* `culprit write-manual`: man pages, made from the tables of commands. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
@@ -78,7 +80,8 @@ static void add_examples(const struct command *command, struct buffer *out)
     buffer_add_text(out, ".fi\n");
 }
 
-char *manual_name(const struct command *command)
+/* `culprit` for NULL, else such as `culprit-lab-init`. The caller frees it. */
+static char *manual_name(const struct command *command)
 {
     char *name = command ? text_format("culprit-%s", command->name) : text_copy("culprit");
     for (char *space = name; (space = strchr(space, ' '));) {
@@ -113,24 +116,7 @@ static void add_overview(struct buffer *out)
     buffer_add_text(out, ".SH SEE ALSO\n.BR culprit\\-agent (1),\n.BR git\\-bisect (1)\n");
 }
 
-static void add_options(const struct command *command, struct buffer *out)
-{
-    const char *title = "Options";
-    buffer_add_text(out, command->groups[0] ? ".SH OPTIONS\n" : "");
-    COMMAND_EACH_FLAG (each, command) {
-        if (!text_equal(title, each.group->title)) {
-            title = each.group->title;
-            buffer_format(out, ".SS %s\n", title);
-        }
-        char *name = text_format("--%s", each.flag->name);
-        char *help = help_for_flag(each.group, each.flag);
-        add_entry(name, each.flag->value, help, out);
-        free(help);
-        free(name);
-    }
-}
-
-void manual_page(const struct command *command, struct buffer *out)
+static void manual_page(const struct command *command, struct buffer *out)
 {
     char *name = manual_name(command);
     buffer_format(out, ".TH %s 1 \"\" \"Culprit " CULPRIT_VERSION "\"\n.nh\n.ad l\n.SH NAME\n",
@@ -150,7 +136,51 @@ void manual_page(const struct command *command, struct buffer *out)
         buffer_add_text(out, ".SH DESCRIPTION\n");
         add_line(command->details, out);
     }
-    add_options(command, out);
+    const char *title = "Options";
+    buffer_add_text(out, command->groups[0] ? ".SH OPTIONS\n" : "");
+    COMMAND_EACH_FLAG (each, command) {
+        if (!text_equal(title, each.group->title)) {
+            title = each.group->title;
+            buffer_format(out, ".SS %s\n", title);
+        }
+        char *flag = text_format("--%s", each.flag->name);
+        char *help = help_for_flag(each.group, each.flag);
+        add_entry(flag, each.flag->value, help, out);
+        free(help);
+        free(flag);
+    }
     add_examples(command, out);
     buffer_add_text(out, ".SH SEE ALSO\n.BR culprit (1)\n");
 }
+
+static bool write_page(const char *folder, const struct command *command, struct error *error)
+{
+    char *name = manual_name(command);
+    char *path = text_format("%s/%s.1", folder, name);
+    struct buffer page = {0};
+    manual_page(command, &page);
+    bool ok = files_write(path, page.bytes, page.size, 0644, error);
+    buffer_clear(&page);
+    free(path);
+    free(name);
+    return ok;
+}
+
+static int run_manual(const struct invocation *invocation, struct error *error)
+{
+    const char *folder = invocation_operand(invocation, 0);
+    bool ok = files_make_folder(folder, error) && write_page(folder, NULL, error);
+    for (const struct command *const *command = COMMANDS; ok && *command; command++) {
+        ok = !(*command)->summary || write_page(folder, *command, error);
+    }
+    return ok ? EXIT_DONE : EXIT_WITH_ERROR;
+}
+
+const struct command MANUAL_COMMAND = {
+    .name = "write-manual",
+    .operands = "DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .examples = {"culprit write-manual build/man"},
+    .run = run_manual,
+};

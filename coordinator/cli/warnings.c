@@ -1,4 +1,4 @@
-#include "coordinator/cli/doubts.h"
+#include "coordinator/cli/warnings.h"
 
 #include <string.h>
 
@@ -35,14 +35,14 @@ static void roster_clear(struct roster *roster)
     doc_free(roster->pools);
 }
 
-/* The key of `known` that a name which is none of them nearly is; or NULL. */
+/* For a name that is no key of `known`, the key that it may be a misspelling of; or NULL. */
 static const char *near_miss(const struct doc *known, const char *name)
 {
     return !name || doc_get(known, name) ? NULL : doc_suggest(known, name);
 }
 
-void doubts_about_member(const char *folder, const struct doc *settings,
-                         const struct member *member)
+void warnings_about_member(const char *folder, const struct doc *settings,
+                           const struct member *member)
 {
     bool agent = member->kind == MEMBER_AGENT;
     const char *name = agent ? member->pool : member->team;
@@ -64,7 +64,7 @@ static bool holds_placeholder(const char *command, const char *placeholder)
     return found && (found == command || found[-1] != '$');
 }
 
-void doubts_about_recipe(const char *lead, const struct doc *recipe)
+void warnings_about_recipe(const char *lead, const struct doc *recipe)
 {
     static const char *const COMMANDS[] = {"build", "bench", "diagnose"};
     static const char *const PLACEHOLDERS[][2] = {
@@ -84,8 +84,8 @@ void doubts_about_recipe(const char *lead, const struct doc *recipe)
     }
 }
 
-static void doubt_name(const char *lead, const char *what, const struct doc *known,
-                       const char *name)
+static void warn_of_name(const char *lead, const char *what, const struct doc *known,
+                         const char *name)
 {
     const char *meant = near_miss(known, name);
     if (meant) {
@@ -94,7 +94,7 @@ static void doubt_name(const char *lead, const char *what, const struct doc *kno
     }
 }
 
-static void doubt_repo(const char *lead, const char *repo)
+static void warn_of_repo(const char *lead, const char *repo)
 {
     if (repo && !workspace_is_url(repo) && !files_exist(repo)) {
         console_warn("%sthe repository %s does not exist", lead, repo);
@@ -102,26 +102,26 @@ static void doubt_repo(const char *lead, const char *repo)
 }
 
 /* For a project, and in turn for each of its parts. */
-static void doubt_project(const char *lead, const struct doc *recipe, const struct roster *roster)
+static void warn_of_project(const char *lead, const struct doc *recipe, const struct roster *roster)
 {
     if (!recipe) {
         return;
     }
-    doubts_about_recipe(lead, recipe);
-    doubt_repo(lead, doc_text(recipe, "repo"));
-    doubt_repo(lead, doc_text(doc_get(recipe, "harness"), "repo"));
-    doubt_name(lead, "pool", roster->pools, doc_text(recipe, "build_pool"));
-    doubt_project(lead, doc_get(recipe, "linux"), roster);
-    doubt_project(lead, doc_get(recipe, "windows"), roster);
+    warnings_about_recipe(lead, recipe);
+    warn_of_repo(lead, doc_text(recipe, "repo"));
+    warn_of_repo(lead, doc_text(doc_get(recipe, "harness"), "repo"));
+    warn_of_name(lead, "pool", roster->pools, doc_text(recipe, "build_pool"));
+    warn_of_project(lead, doc_get(recipe, "linux"), roster);
+    warn_of_project(lead, doc_get(recipe, "windows"), roster);
     DOC_EACH_MEMBER (pool, doc_get(recipe, "pools")) {
-        doubt_name(lead, "pool", roster->pools, pool.key);
-        doubt_project(lead, pool.value, roster);
+        warn_of_name(lead, "pool", roster->pools, pool.key);
+        warn_of_project(lead, pool.value, roster);
     }
 }
 
 #define IN_SETTINGS "lab.yaml: "
 
-static void doubt_secret(const char *folder, const struct doc *holder, const char *key)
+static void warn_of_secret(const char *folder, const struct doc *holder, const char *key)
 {
     const char *name = doc_text(holder, key);
     if (!name) {
@@ -134,35 +134,7 @@ static void doubt_secret(const char *folder, const struct doc *holder, const cha
     free(path);
 }
 
-static void doubt_secrets(const char *folder, const struct doc *settings)
-{
-    doubt_secret(folder, settings, "alert_token_file");
-    doubt_secret(folder, settings, "metrics_token_file");
-    doubt_secret(folder, doc_get(settings, "github"), "token_file");
-    doubt_secret(folder, doc_get(settings, "github"), "secret_file");
-    DOC_EACH (webhook, doc_get(settings, "webhooks")) {
-        doubt_secret(folder, webhook, "secret_file");
-    }
-}
-
-static void doubt_names(const struct doc *settings, const struct roster *roster)
-{
-    DOC_EACH_MEMBER (pool, doc_get(settings, "pools")) {
-        doubt_name(IN_SETTINGS, "pool", roster->pools, pool.key);
-    }
-    DOC_EACH_MEMBER (team, doc_get(settings, "teams")) {
-        doubt_name(IN_SETTINGS, "team", roster->teams, team.key);
-        DOC_EACH (pool, doc_get(team.value, "pools")) {
-            doubt_name(IN_SETTINGS, "pool", roster->pools, doc_as_text(pool));
-        }
-    }
-    DOC_EACH (route, doc_get(settings, "alerts")) {
-        doubt_name(IN_SETTINGS, "team", roster->teams, doc_text(route, "team"));
-        doubt_name(IN_SETTINGS, "pool", roster->pools, doc_text(route, "pool"));
-    }
-}
-
-void doubts_about_lab(const char *folder, const struct doc *settings)
+void warnings_about_lab(const char *folder, const struct doc *settings)
 {
     struct roster roster = roster_read(folder);
     DOC_EACH_MEMBER (pool, doc_get(settings, "pools")) {
@@ -170,11 +142,29 @@ void doubts_about_lab(const char *folder, const struct doc *settings)
             doc_set_flag(roster.pools, pool.key, true); /* Its agents come and go. */
         }
     }
-    doubt_secrets(folder, settings);
-    doubt_names(settings, &roster);
+    warn_of_secret(folder, settings, "alert_token_file");
+    warn_of_secret(folder, settings, "metrics_token_file");
+    warn_of_secret(folder, doc_get(settings, "github"), "token_file");
+    warn_of_secret(folder, doc_get(settings, "github"), "secret_file");
+    DOC_EACH (webhook, doc_get(settings, "webhooks")) {
+        warn_of_secret(folder, webhook, "secret_file");
+    }
+    DOC_EACH_MEMBER (pool, doc_get(settings, "pools")) {
+        warn_of_name(IN_SETTINGS, "pool", roster.pools, pool.key);
+    }
+    DOC_EACH_MEMBER (team, doc_get(settings, "teams")) {
+        warn_of_name(IN_SETTINGS, "team", roster.teams, team.key);
+        DOC_EACH (pool, doc_get(team.value, "pools")) {
+            warn_of_name(IN_SETTINGS, "pool", roster.pools, doc_as_text(pool));
+        }
+    }
+    DOC_EACH (route, doc_get(settings, "alerts")) {
+        warn_of_name(IN_SETTINGS, "team", roster.teams, doc_text(route, "team"));
+        warn_of_name(IN_SETTINGS, "pool", roster.pools, doc_text(route, "pool"));
+    }
     DOC_EACH_MEMBER (project, doc_get(settings, "projects")) {
         char *lead = text_format("projects/%s.yaml: ", project.key);
-        doubt_project(lead, project.value, &roster);
+        warn_of_project(lead, project.value, &roster);
         free(lead);
     }
     roster_clear(&roster);
