@@ -6,7 +6,9 @@ format: pattern
 # Each job is a benchmark, and a bisect follows its first metric. Its figures are on the indented
 # lines below its name.
 pattern:
-  - {match: '^(?<name>\S+): \(groupid=.*\n(?: .*\n)*? +(?<metric>read): IOPS=(?<value>[^,]+)', unit: IOPS}
-  - {match: '^(?<name>\S+): \(groupid=.*\n(?: .*\n)*? +(?<metric>write): IOPS=(?<value>[^,]+)', unit: IOPS}
+  - match: '^(?<name>\S+): \(groupid=.*\n(?: .*\n)*? +(?<metric>read) ?: .*?(?i:iops)=(?<value>[^, ]+)'
+    unit: IOPS
+  - match: '^(?<name>\S+): \(groupid=.*\n(?: .*\n)*? +(?<metric>write) ?: .*?(?i:iops)=(?<value>[^, ]+)'
+    unit: IOPS
   - match: '^(?<name>\S+): \(groupid=.*\n(?: .*\n)*? +lat \((?<unit>\w+)\): min=.*avg= *(?<value>[^,]+)'
     metric: latency   # Of its reads, or of its writes if it has no reads.

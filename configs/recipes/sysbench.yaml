@@ -7,11 +7,11 @@ format: pattern
 # its `total time` says nothing.
 pattern:
   # The cpu, memory, fileio and oltp_* tests each print their rate in their own way.
-  - match: '^\s*events per second:\s+(?<value>\S+)'
+  - match: '^\s*(?:events per second|events/s \(eps\)):\s+(?<value>\S+)'
     name: sysbench
     metric: throughput
     unit: events/s
-  - match: '^\s*(?:Total operations|transactions):\s+\d+\s+\(\s*(?<value>\S+) per sec'
+  - match: '^\s*(?:Total operations|Operations performed|transactions):\s+\d+\s+\(\s*(?<value>(?!0\.00 )[\d.]+) '
     name: sysbench
     metric: throughput
     unit: events/s

@@ -11,6 +11,6 @@ results: wrk.txt
 format: pattern
 # A benchmark's first metric is the one that a bisect follows.
 pattern:
-  - {match: '^Requests/sec:\s+(?<value>\S+)', name: http, metric: throughput, unit: requests/s}
+  - {match: '^\s*Requests/sec:\s+(?<value>\S+)', name: http, metric: throughput, unit: requests/s}
   - {match: '^\s+Latency\s+(?<value>\d\S*)', name: http, metric: latency}
   - {match: '^\s+99%\s+(?<value>\S+)', name: http, metric: p99}

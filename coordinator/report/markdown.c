@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/excerpt.h"
+#include "coordinator/report/format.h"
 #include "coordinator/report/markdown_tables.h"
 #include "coordinator/report/markup.h"
 #include "coordinator/report/report.h"
@@ -219,16 +220,10 @@ static void write_commands(const struct sheet *sheet, const struct doc *commands
 
 static void write_checks(const struct sheet *sheet, const struct doc *view)
 {
-    struct buffer line = {0};
-    add_member(&line, " Measured on ", view, "measured_on", ".");
-    DOC_EACH (check, sheet->detail ? doc_get(view, "checked") : NULL) {
-        buffer_add_text(&line, check_index ? " " : " **Checked:** ");
-        markup_text(doc_as_text(check), &line);
-    }
-    if (line.size) {
-        buffer_format(sheet->out, "%s\n\n", line.bytes + 1);
-    }
-    buffer_clear(&line);
+    add_member(sheet->out, "Measured on ", view, "measured_on", ".\n\n");
+    char *checked = format_list(sheet->detail ? doc_get(view, "checked") : NULL, " ");
+    add_prose(sheet->out, "**Checked:** ", checked);
+    free(checked);
 }
 
 static void write_script(const struct sheet *sheet, const char *title, const char *note,

@@ -295,6 +295,9 @@ static void write_closing(struct screen *screen)
     const struct doc *view = screen->view;
     skip_line(screen);
     say_member(screen, "", view, "estimate");
+    char *checked = format_list(doc_get(view, "checked"), " ");
+    style_paragraph(screen->style, TINT_NONE, "Checked: ", checked, screen->out);
+    free(checked);
     DOC_EACH (advice, doc_get(view, "advice")) {
         if (doc_as_text(advice)) {
             say(screen, TINT_NONE, "Note: ", "%s", doc_as_text(advice));

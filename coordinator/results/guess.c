@@ -16,7 +16,7 @@ static const struct {
     {"sysbench", {"total time:", "total number of events:"}, true},
     {"sysbench", {"Threads fairness:", "events (avg/stddev)"}, true},
     {"k6", {"iteration_duration", "avg="}, true},
-    {"fio", {"(groupid=", "IOPS="}, true},
+    {"fio", {"(groupid=", "jobs="}, true},
     {"ab", {"Time taken for tests:", "[#/sec]"}, false},
     {"pgbench", {"transaction type:", "tps = "}, false},
 };
@@ -24,16 +24,26 @@ static const struct {
 #define TIME "(?:[num\xC2\xB5\xCE\xBC]?s|[num]?secs?|(?:nano|micro|milli)?seconds?)\\b"
 #define PER "(?: ?/ ?|[ _]per[ _])"
 #define STATISTIC "\\b(?:mean|median|avg|average|std ?dev|latency|p9\\d+|best of)\\b"
+#define WORK "(?:iterations|iters|ops|operations|requests|transactions|loops|reps)"
 
-/* A time alone is not enough: many programs say how long they took. */
+/* A time in seconds or milliseconds is not enough: many programs say how long they took. */
 static const char MEASUREMENTS[] =
     "(?i)"
     /* `12 MB/s`, `3.1k requests per second`, `Requests/sec: 5`, a column `ops/s`; not a path. */
     "(?<![\\w/.-])[\\d.,]{0,20}[a-z#]{1,20}" PER
     "(?:[mu]?s|sec|second|min|minute)(?![\\w/.-]\\w|\\w)"
     "|\\d ?/s\\b"
-    "|\\d ?[kmg]?(?:fps|qps|rps|tps|iops|mips|flops|bps|hz)(?<![mg]hz)\\b"
-    "|\\b(?:fps|qps|rps|tps|iops|hz|score|throughput)\"? {0,40}[:=] {0,40}\\d"
+    "|\\d ?[kmg]?(?:fps|qps|rps|tps|nps|ips|iops|mips|flops|bps|hz)(?<![mg]hz)\\b"
+    "|\\b(?:fps|qps|rps|tps|nps|iops|hz|throughput|" WORK ")\"? {0,40}[:=] {0,40}\\d"
+    "|\\b(?:score|coremark)\\b[^:=\\n]{0,40}[:=] {0,40}\\d"
+    /* The work done in a fixed time: `41k requests in 10.05s`. */
+    "|\\d[km]? " WORK " in \\d"
+    /* Only a benchmark measures so finely: `63 ns`, a key `time_ns`, a column `ns`. */
+    "|\\d ?(?:[pnu\xC2\xB5\xCE\xBC]s|[nu]secs?|(?:nano|micro)seconds?)\\b"
+    "|[\",_][nu]s(?:\" ?: ?\\d|,|$)"
+    /* A name and its time, alone on a line or in a JSON object. */
+    "|^ *(?!took|elapsed|total|time|duration)\\S{1,200}[ \\t=]{1,80}[\\d.]{1,20} ?ms$"
+    "|\"(?:name|benchmark)\" ?:.{0,200}[\"_]ms\" ?: ?\\d"
     /* `5 ns/op`, `2 ms per loop`, `3 ms +- 1`, `mean: 3 ms`, `3 ms (median)` */
     "|(?:\\d ?|\\b)" TIME PER "(?:op|operation|it|iter|iteration|call|loop|run|request|frame)\\b"
     "|\\d ?" TIME "(?: {0,9}\\(?(?:\xC2\xB1|\\+/?-)|.{0,20}" STATISTIC ")"

@@ -71,7 +71,7 @@ static const char *measured_for(const char *os, const char *arch)
 TEST(an_answer_names_its_platform_and_another_than_the_alerts_comes_first)
 {
     const char *answer = measured_for("ubuntu 22.04", "AMD64");
-    ASSERT_CONTAINS(answer, "Measured on Linux x64 (EPYC). **Checked:** Two builds agree.");
+    ASSERT_CONTAINS(answer, "Measured on Linux x64 (EPYC).\n\n**Checked:** Two builds agree.");
     ck_assert_ptr_null(strstr(answer, "The alert is about"));
     ASSERT_CONTAINS(measured_for("", "arm64"), "The alert is about arm64, but");
     ck_assert(text_starts(

@@ -31,6 +31,18 @@ TEST(a_culprit_comes_with_its_author_effect_and_plot)
     ck_assert(!strchr(text, '\033'));
 }
 
+TEST(what_was_checked_is_one_paragraph)
+{
+    ck_assert(!strstr(shown("found", 1), "Checked:"));
+    struct doc *job = jobs_make("found", 1);
+    struct doc *checked = doc_set_list(job, "checked");
+    doc_add_text(checked, "Two builds agree.");
+    doc_add_text(checked, "Each ran its own\033[2J code.");
+    const char *text = shown_take(job, (struct style){0});
+    ASSERT_CONTAINS(text, "\nChecked: Two builds agree. Each ran its own");
+    ck_assert(!strchr(text, '\033'));
+}
+
 TEST(a_range_lists_its_candidates_and_the_reason)
 {
     const char *text = shown("inconclusive", 1);

@@ -111,6 +111,33 @@ TEST_ROUNDS(a_tools_report_is_read_by_its_recipe_and_not_as_lines, COUNT_OF(TOOL
     ASSERT_CONTAINS(shell_run("culprit read - < '%s'", report).err, example);
 }
 
+static const struct {
+    const char *tool, *report, *first_result;
+} OTHER_VERSIONS[] = {
+    {"wrk", "  Requests/sec:  950.5\n", "http|throughput|950.5 requests/s|higher\n"},
+    {"sysbench", "  events/s (eps):  427.25\n", "sysbench|throughput|427.25 events/s|higher\n"},
+    {"sysbench", "Operations performed: 100 (42.5 ops/sec)\n",
+     "sysbench|throughput|42.5 events/s|higher\n"},
+    /* Without transactions their rate is 0 at every commit, which would rule out any regression. */
+    {"sysbench", "  transactions:  0  (0.00 per sec.)\n  avg:  3.5ms\n",
+     "sysbench|latency|3.5 ms|lower\n"},
+    {"fio", "a: (groupid=0, jobs=1): err= 0\n  read : io=9KB, bw=9KB/s, iops=170 , runt=3msec\n",
+     "a|read|170 IOPS|higher\n"},
+};
+
+TEST_ROUNDS(a_recipe_reads_other_versions_of_its_tool, COUNT_OF(OTHER_VERSIONS))
+{
+    struct error error;
+    struct doc *recipe =
+        recipe_read(scratch_keep(text_format("%s/configs/recipes/%s.yaml", getenv("SOURCE_ROOT"),
+                                             OTHER_VERSIONS[_i].tool)),
+                    &error);
+    ASSERT_OK(recipe);
+    const char *report = scratch_write("report", OTHER_VERSIONS[_i].report);
+    ck_assert_str_eq(reading_by_recipe(report, recipe), OTHER_VERSIONS[_i].first_result);
+    doc_free(recipe);
+}
+
 TEST(the_flag_repeats_and_sets_the_format)
 {
     struct outcome outcome =
