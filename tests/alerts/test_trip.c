@@ -221,10 +221,10 @@ TEST(the_dotnet_runtime_recipe_follows_the_commits_framework_and_starts_once)
                 {.path = ".dotnet/dotnet",
                  .text =
                      "#!/bin/sh\n"
-                     "case \"$*\" in 'run -c Release -f net9.0 -- --filter N.A.M'*' N.B.M "
-                     "--coreRun "
-                     "'*) ;; "
-                     "*'--filter N.B.M --coreRun '*) test -e \"$SEEN\";; *) exit 1;; esac || exit\n"
+                     "case \"$*\" in\n"
+                     "'run -c Release -f net9.0 -- --filter N.A.M'*' N.B.M --coreRun '*) ;;\n"
+                     "'run -c Release -f net9.0 -- --filter N.'*) test -e \"$SEEN\";;\n"
+                     "*) exit 1;; esac || exit\n"
                      "touch \"$SEEN\"; while [ \"$1\" != --coreRun ]; do shift; done\n"
                      "mkdir -p \"$4/results\"; : > \"$4/results/a-asm.md\"\n"
                      "printf '{\"Benchmarks\": [{\"FullName\": \"N.A.M(n: 1)\", \"Statistics\": "
