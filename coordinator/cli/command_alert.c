@@ -212,7 +212,7 @@ static int run(const struct invocation *invocation, struct error *error)
 
 static const struct flag_group DRY_RUN_FLAGS = {
     .title = "Options",
-    .incidental = true,
+    .not_echoed = true,
     .flags = (const struct flag[]){
         {"dry-run", NULL, "show what is understood, and start nothing", {0}},
         {0},

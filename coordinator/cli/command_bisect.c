@@ -42,7 +42,7 @@ static int start(const struct invocation *invocation, struct error *error)
 }
 
 static const struct flag_group CHECK_FLAGS = {.title = "Options",
-                                              .incidental = true,
+                                              .not_echoed = true,
                                               .flags = (const struct flag[]){
                                                   {"check",
                                                    NULL,

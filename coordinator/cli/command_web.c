@@ -14,9 +14,8 @@
 #include "coordinator/web/web.h"
 
 /* Passes the questions of `culprit web`'s pages to the command's coordinator. */
-
 struct gateway {
-    struct session *session; /* One that has had an answer. */
+    struct session *session; /* Already connected. */
     const struct invocation *invocation;
     uv_loop_t *loop;
 };
@@ -25,7 +24,7 @@ enum {
     PATIENCE_MS = 4000 /* Then the page says that the lab does not answer. */
 };
 
-/* A question on a thread and a link of its own. */
+/* A question that may wait, and so gets its own thread and link. */
 struct relay {
     uv_work_t work;
     struct key_file key;
@@ -104,7 +103,7 @@ static void ask_here(const struct gateway *gateway, const struct web_question *q
     doc_free(body);
 }
 
-/* A host's `ask`, whose context is the gateway. Run the loop to its end before that goes. */
+/* A host's `ask`, whose context is the gateway. The gateway must outlive the loop. */
 static void gateway_ask(void *context, const struct web_question *question)
 {
     const struct gateway *gateway = context;
@@ -234,7 +233,7 @@ static int run_login(const struct invocation *invocation, struct error *error)
 
 static const struct flag_group WEB_FLAGS = {
     .title = "Options",
-    .incidental = true,
+    .not_echoed = true,
     .flags = (const struct flag[]){
         {"http",
          "HOST:PORT",

@@ -3,7 +3,7 @@
 
 const struct flag_group RUN_FLAGS = {
     .title = "Options",
-    .incidental = true,
+    .not_echoed = true,
     .flags = (const struct flag[]){
         {"agents",
          "N",
@@ -15,7 +15,7 @@ const struct flag_group RUN_FLAGS = {
 
 const struct flag_group VERDICT_FLAGS = {
     .title = "Options",
-    .incidental = true,
+    .not_echoed = true,
     .flags = (const struct flag[]){
         {"as",
          "FORM",

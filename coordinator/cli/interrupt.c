@@ -15,7 +15,7 @@ static void on_signal(int number)
         first_signal = number;
         first_second = (sig_atomic_t)now.tv_sec;
     } else if (now.tv_sec > first_second + 1) {
-        /* Not sooner: timeout(1) sends each signal twice, to its child and to the group. */
+        /* A quicker repeat is ignored: timeout(1) signals both its child and the group. */
         signal(number, SIG_DFL);
         raise(number);
     }

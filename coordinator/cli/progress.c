@@ -34,7 +34,7 @@ static void add_time_left(const struct doc *job, double age_seconds, struct buff
 {
     double seconds = doc_number(doc_get(job, "progress"), "seconds_left", 0);
     if (seconds >= 1) {
-        /* It is a rough guess, and should look like one. */
+        /* The estimate is rough, so it is rounded coarsely. */
         double step = seconds < 20 ? 1 : seconds < 120 ? 5 : 60;
         seconds = fmax(round((seconds - age_seconds) / step), 1) * step;
         buffer_format(out, ", about %s to go", quantity_duration(seconds).text);

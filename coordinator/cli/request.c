@@ -15,7 +15,7 @@
 #include "coordinator/history/workspace.h"
 #include "coordinator/recipe/recipe.h"
 
-/* Once, though one command may make several requests. */
+/* Warns only once, though one command may make several requests. */
 static void warn_of_edits(struct workspace *workspace)
 {
     static bool warned;
@@ -241,7 +241,7 @@ static bool prepare_here(struct draft *draft, struct error *error)
     return ok;
 }
 
-/* The lab knows its projects' repositories. A path of ours says only where our commits are. */
+/* The lab knows its projects' repositories. A local path only says where unpushed commits are. */
 static bool prepare_for_lab(struct draft *draft, struct error *error)
 {
     const char *named = doc_text_or(draft->overrides, "repo", doc_text(draft->recipe, "repo"));
@@ -291,7 +291,7 @@ static bool upload_pinned_files(const struct draft *draft, struct error *error)
         const char *repo = doc_text(draft->overrides, "repo");
         struct workspace *workspace =
             workspace_open(repo && !workspace_is_url(repo) ? repo : ".", &(struct error){0});
-        /* With a URL, the clone that we stand in may be of any other project. */
+        /* With a URL, the clone around the current folder may be of any other project. */
         repo = repo ? repo : doc_text(draft->recipe, "repo");
         if (workspace &&
             (!repo || !workspace_is_url(repo) || workspace_is_clone_of(workspace, repo))) {

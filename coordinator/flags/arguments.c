@@ -8,14 +8,14 @@
 #include "coordinator/flags/groups.h"
 #include "coordinator/flags/syntax.h"
 
-/* What to say about words that no table knows. Each fills `error` and gives false. */
+/* The refuse_ functions explain a word that no table knows. Each fills `error` and gives false. */
 
 enum {
     MAX_CHOICES = 128,
     MIN_PART_BYTES = 4 /* Of a word that is looked for inside the names of flags. */
 };
 
-/* What other tools call it, and what we do. */
+/* Another tool's name for a command or flag, and ours. */
 struct synonym {
     const char *theirs;
     const char *ours;
@@ -232,7 +232,7 @@ static struct command_flag find_flag(const struct command *command, const char *
                                    : (struct command_flag){0};
 }
 
-/* A document would repair the word, and so name another file. */
+/* A document replaces bytes that are not UTF-8, and the word would then name another file. */
 static bool check_word(const char *word, bool may_be_empty, struct error *error)
 {
     if (!*word && !may_be_empty) {
@@ -319,7 +319,7 @@ static bool take_flag(struct cursor *cursor, struct invocation *invocation, stru
         }
         cursor->at++;
     }
-    for (size_t at = first; at < cursor->at && !match.group->incidental; at++) {
+    for (size_t at = first; at < cursor->at && !match.group->not_echoed; at++) {
         doc_add_text(invocation->repeat, cursor->words[at]);
     }
     return is_listed(cursor, match, text) || store_flag(invocation, match, text, error);

@@ -81,7 +81,7 @@ const struct flag_group SOURCE_FLAGS = {
 
 const struct flag_group POOL_FLAGS = {
     .title = "Where and with which recipe",
-    .incidental = true, /* Each job gets its own. */
+    .not_echoed = true, /* A job's command names only that job's pools. */
     .flags = (const struct flag[]){
         {"pool",
          "POOL",
@@ -92,7 +92,7 @@ const struct flag_group POOL_FLAGS = {
 
 const struct flag_group PLACE_FLAGS = {
     .title = "Options",
-    .incidental = true,
+    .not_echoed = true,
     .flags = (const struct flag[]){
         {"lab", "KEYFILE", "use this lab, not this machine (default: $CULPRIT_LAB)", {0}},
         {"state",
@@ -103,7 +103,7 @@ const struct flag_group PLACE_FLAGS = {
     }};
 
 const struct flag_group JSON_FLAGS = {.title = "Options",
-                                      .incidental = true,
+                                      .not_echoed = true,
                                       .flags = (const struct flag[]){
                                           {"json", NULL, "print one JSON document", {0}},
                                           {0},

@@ -28,7 +28,7 @@ struct flag_group {
     const struct flag *flags; /* NULL stands for those of JOB_OPTIONS that have `scope`. */
     enum flag_target target;
     enum option_scope scope;
-    bool incidental; /* Left out of the command line that would repeat the job. */
+    bool not_echoed; /* Left out of the command line that would repeat the job. */
 };
 
 struct invocation {

@@ -17,11 +17,11 @@
 #include "coordinator/local/folder.h"
 #include "coordinator/settings/settings.h"
 
-struct station {
+struct local_server {
     struct daemon *daemon;
     struct crew *crew;
-    struct lock *alone; /* Once it has decided to leave. */
-    bool tending;
+    struct lock *clients_lock; /* The lock LOCAL_CLIENTS, once it has decided to stop. */
+    bool providing;
 };
 
 static bool is_abandoned(const struct job *job)
@@ -40,40 +40,40 @@ static struct job *any_job(const struct engine *engine, bool only_abandoned)
     return NULL;
 }
 
-static void provide_agents(struct station *station)
+static void provide_agents(struct local_server *server)
 {
-    struct engine *engine = station->daemon->engine;
+    struct engine *engine = server->daemon->engine;
     int64_t wanted = 0;
     TABLE_EACH (entry, &engine->jobs) {
         int64_t agents = doc_integer(((struct job *)entry->value)->local, "agents", 1);
         wanted = agents > wanted ? agents : wanted > 0 ? wanted : 1;
     }
-    /* Failing a job is a change of it, which would lead here again. */
-    if (station->tending) {
+    /* Failing a job notifies on_job_changed, which calls this function again. */
+    if (server->providing) {
         return;
     }
-    station->tending = true;
+    server->providing = true;
     struct error error;
-    if (!crew_provide(station->crew, (size_t)wanted, &error)) {
+    if (!crew_provide(server->crew, (size_t)wanted, &error)) {
         for (struct job *job; (job = any_job(engine, false));) {
             job_fail(job, &error);
         }
     }
-    station->tending = false;
+    server->providing = false;
 }
 
 static bool leave_if_unneeded(void *context)
 {
-    struct station *station = context;
-    struct engine *engine = station->daemon->engine;
-    if (!station->alone && engine->jobs.count == 0) {
-        station->alone =
+    struct local_server *server = context;
+    struct engine *engine = server->daemon->engine;
+    if (!server->clients_lock && engine->jobs.count == 0) {
+        server->clients_lock =
             local_lock(engine->folder, LOCAL_CLIENTS, LOCK_EXCLUSIVE, false, &(struct error){0});
     }
-    if (station->alone) {
-        daemon_stop(station->daemon);
+    if (server->clients_lock) {
+        daemon_stop(server->daemon);
     }
-    return station->alone != NULL;
+    return server->clients_lock != NULL;
 }
 
 static void on_job_changed(void *context, const struct doc *head)
@@ -85,15 +85,15 @@ static void on_job_changed(void *context, const struct doc *head)
 
 static void on_tick(void *context)
 {
-    struct station *station = context;
-    struct engine *engine = station->daemon->engine;
+    struct local_server *server = context;
+    struct engine *engine = server->daemon->engine;
     for (struct job *job; (job = any_job(engine, true));) {
         job_pause(job);
     }
-    provide_agents(station);
-    /* With its folder deleted, nothing that it does could be of use. */
-    if (!leave_if_unneeded(station) && !files_exist(engine->folder)) {
-        daemon_stop(station->daemon);
+    provide_agents(server);
+    /* If the state folder has been deleted, no result could be kept. */
+    if (!leave_if_unneeded(server) && !files_exist(engine->folder)) {
+        daemon_stop(server->daemon);
     }
 }
 
@@ -129,20 +129,20 @@ static void report(const struct error *error)
 
 static bool run(struct daemon *daemon, const struct key_file *key, struct lock *running)
 {
-    struct station station = {.daemon = daemon, .crew = crew_new(daemon->engine, key)};
+    struct local_server server = {.daemon = daemon, .crew = crew_new(daemon->engine, key)};
     daemon->service->release = leave_if_unneeded;
-    daemon->service->release_context = &station;
+    daemon->service->release_context = &server;
     engine_observe(daemon->engine, (struct engine_observer){.job_changed = on_job_changed,
                                                             .tick = on_tick,
-                                                            .context = &station});
+                                                            .context = &server});
     bool healthy = daemon_run(daemon);
     if (!healthy) {
         log_error("store-failed", "%s", daemon->failure.message);
     }
-    crew_free(station.crew);
+    crew_free(server.crew);
     daemon_free(daemon);
     lock_release(running);
-    lock_release(station.alone);
+    lock_release(server.clients_lock);
     return healthy;
 }
 

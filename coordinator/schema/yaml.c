@@ -49,7 +49,7 @@ static void anchor_free(void *pointer)
     }
 }
 
-/* What is wrong with a line, of the things that a person does not see or think of; or NULL. */
+/* Describes a mistake in a line that is easy to overlook, or gives NULL. */
 static const char *fault_of(const char *line, bool is_first)
 {
     if (strstr(line, NO_BREAK_SPACE)) {
@@ -313,7 +313,7 @@ static bool read_value(struct reader *reader, int depth, struct doc **value)
     if (depth > YAML_MAX_DEPTH) {
         return error_set(reader->error, ERROR_INPUT, "nested more than %d deep", YAML_MAX_DEPTH);
     }
-    /* `build: ! grep ...` would otherwise lose its `!` without a word. */
+    /* `build: ! grep ...` would otherwise silently lose its `!`. */
     if (text_starts(properties.tag, "!")) {
         return error_set(reader->error, ERROR_INPUT,
                          "put quotes around a value that begins with !");
@@ -404,7 +404,7 @@ bool yaml_read(const char *path, struct yaml *yaml, struct error *error)
     bool ok = files_read(path, YAML_MAX_BYTES, &bytes, error) &&
               yaml_parse(path, buffer_text(&bytes), bytes.size, yaml, error);
     if (!ok && error->kind == ERROR_MACHINE) {
-        error->kind = ERROR_INPUT; /* A folder, or not ours to read: the user chose the path. */
+        error->kind = ERROR_INPUT; /* An unreadable path is the user's mistake. */
     }
     buffer_clear(&bytes);
     return ok;

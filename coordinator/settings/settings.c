@@ -29,7 +29,7 @@ static bool check_github_repo(const char *repo, struct error *error)
            error_set(error, ERROR_INPUT, "'%.80s' is not OWNER/NAME", repo);
 }
 
-/* Six minutes where six months were meant would delete nearly every job. */
+/* `6m` is six minutes. If six months were meant, it would delete nearly every job. */
 static bool check_retention(const char *duration, struct error *error)
 {
     return !(text_ends(duration, "m") || text_ends(duration, "M")) ||

@@ -17,8 +17,8 @@ static const struct {
                " WHERE kind = 'commit' AND term >= prefix AND term < prefix || '~')"},
 };
 
-/* The jobs of rare names are looked up. For common ones it is quicker to try job after job, from
- * the last that can match, since the page soon fills. */
+/* For a rare name, the index gives its jobs. For a common one it is quicker to scan jobs from the
+ * newest that can match, since the page soon fills. */
 static const char *benchmark_condition(struct store *store, const char *part, int64_t *before)
 {
     enum {
