@@ -152,6 +152,9 @@ void ends_count_slow_launches(struct ends *ends, struct arena *arena, const stru
     ends->ruled_out = fmax(ends->ruled_out, mean_bound);
     bool bounded = named ? mean_bound < size_to_exclude(question) : isfinite(mean_bound);
     bool enough = excluded || tails->worse.launches >= parameters->launches_to_show_share;
+    /* Wild spikes at both ends may never allow the bound that was asked for. It is then coarser. */
+    bounded |= tails->better.slow > 0 && !intermittent &&
+               tails->worse.launches >= parameters->launches_to_bound_mean;
     if (!bounded || !enough) {
         ends->finding = ENDS_LOOK_ALIKE;
     }

@@ -224,8 +224,10 @@ struct action multi_series_closing_action(const struct multi_series_search *mult
     size_t reversed = 0;
     for (size_t i = 0; i < multi->count; i++) {
         const struct findings *findings = &multi->findings[i];
-        reversed += findings->overall.change == opposite &&
-                    findings->snr < -multi->dataset.parameters->plain_snr;
+        reversed +=
+            findings->overall.change == opposite &&
+            findings->compare_launches >= multi->dataset.parameters->launches_to_see_mixture &&
+            findings->snr < -multi->dataset.parameters->plain_snr;
     }
     const struct dataset *dataset = &multi->dataset;
     struct acquisition_costs costs = costs_of(multi, &dataset->timeouts);

@@ -93,6 +93,14 @@ static double slow_share(const struct tails_count *count)
 /* A t interval over the stretches that hold both ends, so that drift does not widen it. */
 static void bound_mean(struct tails *tails, const struct survey *survey, double direction)
 {
+    /* A huge spike at the better end would widen the bound, so it counts as no larger than any at
+     * the other. That can only make the change look worse. */
+    double largest = tails->rule.threshold;
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        if (survey->readings[i].point == (direction > 0 ? survey->node_count - 1 : 0)) {
+            largest = fmax(largest, lag_of(&tails->rule, survey, &survey->readings[i]));
+        }
+    }
     double weight = 0, change = 0, squares = 0, base = 0;
     size_t stretches = 0;
     for (size_t at = 0; at < survey->stretch_count; at++) {
@@ -101,7 +109,8 @@ static void bound_mean(struct tails *tails, const struct survey *survey, double 
         for (size_t i = survey->stretches[at].begin; i < survey->stretches[at].end; i++) {
             const struct survey_reading *reading = &survey->readings[i];
             if (is_at_an_end(survey, reading)) {
-                sums[reading->point > 0] += exp(lag_of(&tails->rule, survey, reading));
+                sums[reading->point > 0] +=
+                    exp(fmin(largest, lag_of(&tails->rule, survey, reading)));
                 counts[reading->point > 0]++;
             }
         }
