@@ -79,7 +79,7 @@ static bool check_agent_suffices(struct history_origin origin, const char *commi
 {
     char *path = NULL;
     bool ok = history_find_lfs(origin, commit, &path, error) &&
-              (!path || error_set(error, ERROR_DENIED,
+              (!path || error_set(error, ERROR_INPUT,
                                   "%.200s is in Git LFS, which this agent is too old to check out; "
                                   "upgrade it, or, if the benchmark needs no LFS file, add "
                                   "--env " PACK_SKIP_LFS "=1",
@@ -139,7 +139,7 @@ static void finish_source(struct call *call, const struct doc *answer, const str
     } else if (task && error->kind == ERROR_INPUT) {
         outcomes_lack_source(task, doc_flag(call->body, "harness"), error->message);
         call_refuse(call, ERROR_STALE, "%s", error->message);
-    } else if (task && (call->engine->local || error->kind == ERROR_DENIED)) {
+    } else if (task && call->engine->local) {
         call_fail(call, error);
     } else if (task) {
         /* The trouble is here, so it must not count against the agent. */
