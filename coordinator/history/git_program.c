@@ -137,10 +137,13 @@ static pid_t start(struct git_call call, int in, int out, int err)
     char *variables[MAX_VARIABLES + 1];
     make_variables(call, variables);
     const char **environment = environment_for_git(variables);
-    pid_t child = fork();
+    sigset_t none;
+    sigemptyset(&none);
+    /* A fork would copy the coordinator's page tables for each of many short calls, and posix_spawn
+     * cannot have git end with us. The child makes only system calls. */
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t child = vfork();
     if (child == 0) {
-        sigset_t none;
-        sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         signal(SIGPIPE, SIG_DFL);
         setsid();
@@ -151,6 +154,7 @@ static pid_t start(struct git_call call, int in, int out, int err)
         execvpe("git", (char *const *)words, (char *const *)environment);
         _exit(CANNOT_START);
     }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     for (char **variable = variables; *variable; variable++) {
         free(*variable);
     }

@@ -68,11 +68,26 @@ static void add_mark(struct supplement *supplement, const char *key, const char 
     doc_add_text(ids, id);
 }
 
+static bool is_short(const struct home *home, const char *commit)
+{
+    char *limit = text_format("--max-count=%d", PACK_MAX_COMMITS_WITH_TREES + 1);
+    struct buffer count = {0};
+    bool counted =
+        git_program_run(home_call(home, GIT_WORDS("rev-list", "--count", limit, commit, "--")),
+                        &count, &(struct error){0});
+    bool fits = counted && strtol(buffer_text(&count), NULL, 10) <= PACK_MAX_COMMITS_WITH_TREES;
+    buffer_clear(&count);
+    free(limit);
+    return fits;
+}
+
 /* Lists the ancestors that the agent lacks. Their folders come along, so that `git log -- PATH`
  * works, but not their files. */
 static bool list_ancestors(struct supplement *supplement, const struct home *home, const char *key,
                            const char *commit, struct error *error)
 {
+    static const char *const WITH_TREES[] = {
+        "rev-list", "--missing=allow-any", "--objects", "--filter=blob:none", "--stdin", NULL};
     const struct doc *held = doc_get(supplement->held, key);
     if (doc_has_text(held, commit)) {
         return true;
@@ -87,31 +102,23 @@ static bool list_ancestors(struct supplement *supplement, const struct home *hom
             buffer_format(&revisions, "^%s\n", repo_id(&id).hex);
         }
     }
-    char *limit = text_format("--max-count=%d", PACK_MAX_COMMITS_WITH_TREES + 1);
-    struct buffer count = {0};
-    bool ok = git_program_run(
-        home_call(home, GIT_WORDS("rev-list", "--count", limit, commit, "--")), &count, error);
-    struct git_call commits = home_call(home, GIT_WORDS("rev-list", "--stdin"));
-    struct git_call trees =
-        home_call(home, GIT_WORDS("rev-list", "--missing=allow-any", "--objects",
-                                  "--filter=blob:none", "--stdin"));
-    bool with_trees = strtol(buffer_text(&count), NULL, 10) <= PACK_MAX_COMMITS_WITH_TREES;
-    if (ok && with_trees) {
-        home_complete_trees(home, commit);
-    }
-    struct git_call list = with_trees ? trees : commits;
+    struct git_call list = home_call(home, GIT_WORDS("rev-list", "--stdin"));
     list.input = &revisions;
     list.long_output = true;
-    size_t size_before = supplement->objects.size;
-    ok = ok && git_program_run(list, &supplement->objects, error);
-    if (!ok) {
-        buffer_truncate(&supplement->objects, size_before);
-    } else if (supplement->objects.size > size_before) {
+    struct buffer lacking = {0};
+    bool ok = git_program_run(list, &lacking, error);
+    if (ok && lacking.size > 0 && is_short(home, commit)) {
+        home_complete_trees(home, commit);
+        list.words = WITH_TREES;
+        buffer_truncate(&lacking, 0);
+        ok = git_program_run(list, &lacking, error);
+    }
+    if (ok && lacking.size > 0) {
+        buffer_add(&supplement->objects, lacking.bytes, lacking.size);
         add_mark(supplement, key, commit);
     }
-    buffer_clear(&count);
+    buffer_clear(&lacking);
     buffer_clear(&revisions);
-    free(limit);
     return ok;
 }
 

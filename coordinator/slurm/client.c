@@ -30,6 +30,8 @@ enum {
 static const char SCRIPT_START[] =
     "#!/bin/sh\n"
     "set -eu\n"
+    /* Else an srun in a build or a launch would inherit --export=NONE, and lose its variables. */
+    "export SLURM_EXPORT_ENV=ALL\n"
     "remove() { chmod -R u+rwX \"$1\" || :; rm -rf \"$1\" || :; }\n"
     "stem=${1:-${TMPDIR:-/tmp}}/culprit.$(uname -n)\n"
     "for old in \"$stem\".??????; do\n"
