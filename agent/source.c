@@ -32,7 +32,7 @@ struct source {
     bool harness;
     const char *commit;
     const char *store;
-    struct doc *ledger; /* {packs, have: [commit], marks}, newest last. */
+    struct doc *ledger; /* {packs, have: [commit], marks, history}, newest last. */
     struct doc *submodules;
     bool has_history;
 };
@@ -131,6 +131,23 @@ static bool move_files(const struct source *source, const char *from, const char
     return ok;
 }
 
+/* Neighbouring commits mostly get the same archive, which need not travel again. The ledger names
+ * an archive only while its folder is whole. */
+static bool receive_history(struct source *source, const char *hash, struct error *error)
+{
+    if (doc_text_is(source->ledger, "history", hash)) {
+        return true;
+    }
+    doc_remove(source->ledger, "history");
+    bool ok = task_write_doc(source->store, LEDGER_FILE, source->ledger, error) &&
+              receive(source, hash, HISTORY_FOLDER, error) &&
+              move_files(source, HISTORY_FOLDER "/pack", "pack", error);
+    if (ok) {
+        doc_set_text(source->ledger, "history", hash);
+    }
+    return ok;
+}
+
 static bool fetch(struct source *source, struct error *error)
 {
     struct doc *request = doc_new_map();
@@ -141,8 +158,7 @@ static bool fetch(struct source *source, struct error *error)
     const char *history = doc_text(answer, "history");
     source->has_history = history != NULL;
     bool ok = pack && git_store_add_pack(source->store, pack, error) &&
-              (!history || (receive(source, history, HISTORY_FOLDER, error) &&
-                            move_files(source, HISTORY_FOLDER "/pack", "pack", error))) &&
+              (!history || receive_history(source, history, error)) &&
               note_in_ledger(source, doc_get(answer, "marks"), error);
     if (pack) {
         files_remove(pack, &(struct error){0});
