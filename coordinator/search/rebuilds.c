@@ -148,7 +148,8 @@ struct side {
     struct witness *witnesses; /* Nearest first. They include the side's newest build. */
     size_t count, capacity;
     bool fleeting; /* Further on, the step is undone, as that of a few odd builds would be. */
-    const struct dataset_commit *unmeasured; /* Built nearby, so that a launch would make one. */
+    const struct dataset_commit
+        *unmeasured; /* Built nearby, so that a few launches may make one. */
 };
 
 static bool measures_like(const struct segment *segment, size_t artifact, size_t node, double size)
@@ -159,9 +160,8 @@ static bool measures_like(const struct segment *segment, size_t artifact, size_t
 }
 
 /* An odd build that stands beside the true step is seldom off by just that step's size. */
-static bool measures_the_same(const struct segment *segment, size_t artifact, size_t node)
+static bool measures_the_same(const struct segment *segment, size_t point, size_t node)
 {
-    size_t point = survey_point_of(&segment->survey, artifact);
     double spread = hypot(fit_point_error(&segment->fit, node, point),
                           M_SQRT2 * offsets_typical(&segment->steps.learned));
     return fabs(segment->fit.level[point] - segment->fit.level[node]) <=
@@ -185,21 +185,22 @@ static struct side find_side(const struct segment *segment, size_t gap, double s
         if (!marks[mark].usable) {
             continue;
         }
-        if (survey_point_of(survey, builds->artifact) == SIZE_MAX) {
-            if (!side.unmeasured && distance < segment->parameters->witness_distance) {
-                side.unmeasured = segment->line->commits[position];
-            }
-            continue;
-        }
-        if (!measures_like(segment, builds->artifact, gap + after, size)) {
-            double change = segment->fit.level[survey_point_of(survey, builds->artifact)] -
-                            segment->fit.level[gap + after];
+        size_t point = survey_point_of(survey, builds->artifact);
+        if (point != SIZE_MAX && !measures_like(segment, builds->artifact, gap + after, size)) {
+            double change = segment->fit.level[point] - segment->fit.level[gap + after];
             side.fleeting = (change * size < 0) == after;
             break;
         }
-        if (position != side.position &&
-            !measures_the_same(segment, builds->artifact, gap + after)) {
-            continue;
+        if (point == SIZE_MAX || !measures_the_same(segment, point, gap + after)) {
+            bool settled =
+                point != SIZE_MAX && (point >= survey->node_count || segment->fit.exact ||
+                                      survey->nodes[point].launches > ACTION_FIRST_ROUNDS);
+            if (!settled && !side.unmeasured && distance < segment->parameters->witness_distance) {
+                side.unmeasured = segment->line->commits[position];
+            }
+            if (position != side.position) {
+                continue;
+            }
         }
         for (size_t i = 0; i < builds->count; i++) {
             /* Had the job that made both builds found them to disagree, neither would be cached. */

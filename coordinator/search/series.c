@@ -362,7 +362,7 @@ static void sum_up(const struct segment *segment, const struct hosts *hosts,
             effect_discount(&findings->overall, segment->direction, search->options->expect);
         }
         effect_withhold_same(&findings->overall, findings->outcome == FINDINGS_NOT_REPRODUCED
-                                                     ? findings->ruled_out
+                                                     ? fmax(0, segment->ends.tails.mean_bound)
                                                      : INFINITY);
     }
     findings->creeps = segment->state == SEGMENT_CREEPING;

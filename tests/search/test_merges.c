@@ -98,6 +98,19 @@ TEST_ROUNDS(a_huge_slowdown_that_is_mostly_won_back_shows_each_step, 10)
     trial_clear(&trial);
 }
 
+TEST(a_regression_that_was_reverted_is_not_the_headline)
+{
+    struct trial trial;
+    expect_quiet_world(&trial, 1);
+    world_slow(&trial.world, 20, 169, 0.2);
+    world_slow(&trial.world, 180, 200, 0.2);
+    trial.world.commits[20].reverted_by = 170;
+    const struct search_verdict *verdict = trial_finish(&trial);
+    ck_assert_ptr_eq(expect_named(verdict, 180), verdict->culprits);
+    ck_assert_str_eq(expect_named(verdict, 20)->undone_by, "170");
+    trial_clear(&trial);
+}
+
 TEST(timeouts_are_followed_into_a_merge_and_around_broken_commits)
 {
     struct trial trial;

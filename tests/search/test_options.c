@@ -147,6 +147,43 @@ TEST(a_series_that_one_end_lacks_is_missing_and_the_others_go_on)
     trial_clear(&trial);
 }
 
+static double only_the_first_moves(double value, size_t commit, size_t series)
+{
+    (void)value;
+    return series == 0 && commit >= GUILTY ? 150 : 100;
+}
+
+TEST(a_round_number_that_never_moved_is_the_same)
+{
+    struct trial trial;
+    trial_init(&trial, &(struct scenario){.series = 2}, 1);
+    trial.distort = only_the_first_moves;
+    expect_only(&trial, GUILTY);
+    ck_assert_int_eq(search_verdict(trial.search)->benchmarks[1].change, SEARCH_CHANGE_SAME);
+    trial_clear(&trial);
+}
+
+TEST_ROUNDS(an_odd_build_of_either_end_does_not_rule_out_a_regression, 2)
+{
+    struct trial trial;
+    one_step(&trial, 1, 0.2);
+    trial.world.commits[_i ? 200 : 0].odd_once = _i ? -0.3 : 0.4;
+    expect_only(&trial, GUILTY);
+    trial_clear(&trial);
+}
+
+TEST_ROUNDS(one_odd_build_is_not_blamed_wherever_it_falls, 9)
+{
+    static const size_t BUILT[] = {200, 100, 50, 75, 87, 81, 78, 76, 77};
+    struct trial trial;
+    one_step(&trial, 1, 0.2);
+    trial.world.commits[BUILT[_i]].odd_once = 0.5;
+    const struct search_verdict *verdict = trial_finish(&trial);
+    expect_named(verdict, GUILTY);
+    ck_assert_uint_eq(verdict->culprit_count, 1);
+    trial_clear(&trial);
+}
+
 TEST(commits_with_identical_artifacts_are_one_point)
 {
     struct trial trial;

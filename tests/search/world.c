@@ -265,6 +265,8 @@ const struct world_build *world_build(struct world *world, size_t commit, bool c
     struct world_commit *source = &world->commits[commit];
     struct world_build *build = clean ? &source->clean : &source->incremental;
     build->offset = clean ? 0 : log1p(source->stale);
+    build->offset += log1p(source->odd_once);
+    source->odd_once = 0;
     build->number = world->builds++;
     if (build->number >= world->tool_changes_at) {
         build->offset += log1p(scenario->world_step);

@@ -53,6 +53,7 @@ struct world_commit {
     bool broken, times_out;
     struct world_build incremental, clean; /* The latest of each kind. */
     double stale;                          /* How much slower an incremental build is. */
+    double odd_once;                       /* And its first build. */
     size_t reverted_by;
 };
 
