@@ -1,17 +1,6 @@
-/* Slices of `make sim-leases` and `make sim-fairness`. */
-#include "tests/sim/chaos.h"
+/* A slice of `make sim-fairness`. */
 #include "tests/sim/fairness.h"
 #include "tests/support/test.h"
-
-TEST(leases_hold_under_loss_duplication_delay_and_restarts)
-{
-    struct chaos_tally tally = {0};
-    struct error error;
-    for (uint64_t seed = 0; seed < 300; seed++) {
-        ASSERT_OK(chaos_run(seed, &tally, &error));
-    }
-    ck_assert(tally.stale_results > 0 && tally.expiries > 0 && tally.restarts > 0);
-}
 
 TEST(under_contention_teams_get_their_shares_and_machines_stay_busy)
 {

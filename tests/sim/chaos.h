@@ -1,5 +1,6 @@
-/* The real scheduler and its leases among modelled agents that speak the protocol over a network
- * that loses, repeats and delays, while both sides crash. Its books check every step. */
+/* The real engine, with its store, scheduler and searches, under a virtual clock. Simulated agents
+ * and users speak the protocol to it over a network that loses, repeats and delays, while both
+ * sides crash. tests/sim/invariants.h checks every step. It works in the scratch folder. */
 #ifndef TESTS_SIM_CHAOS_H
 #define TESTS_SIM_CHAOS_H
 
@@ -9,6 +10,7 @@
 
 /* What a run went through; each run adds to it. */
 struct chaos_tally {
+    int64_t verdicts;
     int64_t results;
     int64_t stale_results;
     int64_t expiries;
