@@ -45,16 +45,14 @@ static double ordinary_deviation(const struct survey *survey, struct arena *aren
     return count ? quantile(work, count, NOISE_QUANTILE) / DEVIATIONS_AT_NOISE_QUANTILE : 0;
 }
 
-/* From the machine's launches of the ends, or of any build if it has run neither. */
-static double reference_of(const struct survey *survey, size_t machine, double *work)
+/* From the machine's launches of one point, or of any for SIZE_MAX. NaN if there are none. */
+static double reference_of(const struct survey *survey, size_t machine, size_t point, double *work)
 {
     size_t count = 0;
-    for (int any_build = 0; any_build < 2 && !count; any_build++) {
-        for (size_t i = 0; i < survey->reading_count; i++) {
-            const struct survey_reading *reading = &survey->readings[i];
-            if (reading->machine == machine && (any_build || is_at_an_end(survey, reading))) {
-                work[count++] = survey->sign * reading->raw;
-            }
+    for (size_t i = 0; i < survey->reading_count; i++) {
+        const struct survey_reading *reading = &survey->readings[i];
+        if (reading->machine == machine && (point == SIZE_MAX || reading->point == point)) {
+            work[count++] = survey->sign * reading->raw;
         }
     }
     return count ? survey->sign * quantile(work, count, 0.25) : NAN;
@@ -71,7 +69,7 @@ static void add_point(struct tails_count *count, const struct tails_rule *rule,
                       const struct survey *survey, size_t point)
 {
     for (size_t i = 0; i < survey->reading_count; i++) {
-        if (survey->readings[i].point != point) {
+        if (survey->readings[i].point != point || !rule->calibrated[survey->readings[i].machine]) {
             continue;
         }
         double lag = lag_of(rule, survey, &survey->readings[i]);
@@ -87,7 +85,7 @@ static void add_point(struct tails_count *count, const struct tails_rule *rule,
 
 static double slow_share(const struct tails_count *count)
 {
-    return (double)count->slow / (double)count->launches;
+    return count->launches ? (double)count->slow / (double)count->launches : 0;
 }
 
 /* A t interval over the stretches that hold both ends, so that drift does not widen it. */
@@ -140,16 +138,24 @@ void tails_init(struct tails *tails, struct arena *arena, const struct survey *s
 {
     double *work = ARENA_ARRAY(arena, double, survey->reading_count);
     double *reference = ARENA_ARRAY(arena, double, survey->machine_count);
+    bool *calibrated = ARENA_ARRAY(arena, bool, survey->machine_count);
+    size_t last = survey->node_count - 1;
     for (size_t machine = 0; machine < survey->machine_count; machine++) {
-        reference[machine] = survey->counts_timeouts ? 0 : reference_of(survey, machine, work);
+        reference[machine] = survey->counts_timeouts
+                                 ? 0
+                                 : reference_of(survey, machine, direction > 0 ? 0 : last, work);
+        calibrated[machine] = !isnan(reference[machine]);
+        if (!calibrated[machine]) {
+            reference[machine] = reference_of(survey, machine, SIZE_MAX, work);
+        }
     }
     double deviation = survey->counts_timeouts ? 0 : ordinary_deviation(survey, arena, work);
     *tails = (struct tails){
         .parameters = survey->parameters,
-        .rule = {reference, DEVIATIONS_AT_QUARTILE * deviation +
-                                fmax(survey->parameters->slow_deviations * deviation, least_lag)},
+        .rule = {reference, calibrated,
+                 DEVIATIONS_AT_QUARTILE * deviation +
+                     fmax(survey->parameters->slow_deviations * deviation, least_lag)},
     };
-    size_t last = survey->node_count - 1;
     add_point(&tails->better, &tails->rule, survey, direction > 0 ? 0 : last);
     add_point(&tails->worse, &tails->rule, survey, direction > 0 ? last : 0);
     bound_mean(tails, survey, direction);

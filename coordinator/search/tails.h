@@ -11,6 +11,8 @@
  */
 struct tails_rule {
     const double *reference; /* By machine: an ordinary launch's raw value, or NaN if unknown. */
+    const bool *calibrated;  /* By machine: it has run the better end. Only then do its launches
+                                count, since its others may all be slow. */
     double threshold;        /* On the model's scale, above the reference. */
     double variance;         /* Of one launch's 0 or 1, at the end that has more slow launches. */
     double lag;              /* The change in the mean for each unit of share, between the ends. */

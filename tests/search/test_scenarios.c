@@ -69,6 +69,15 @@ TEST_ROUNDS(restarting_before_every_decision_repeats_nothing, 4)
     trial_clear(&shaken);
 }
 
+TEST_ROUNDS(an_agent_that_never_ran_the_baseline_does_not_make_a_step_intermittent, 30)
+{
+    struct trial trial;
+    trial_init(&trial, &(struct scenario){.steps = {0.5}, .commits = 8, .machines = 8}, _i);
+    trial.one_machine = trial.shares_hosts = true;
+    ck_assert_double_eq(expect_only(&trial, trial.world.culprits[0])->effects->slow_after, 0);
+    trial_clear(&trial);
+}
+
 TEST_ROUNDS(blocks_that_are_cut_short_do_no_harm, 10)
 {
     struct trial trial;

@@ -169,6 +169,10 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
     size_t machine = wish->placement != SEARCH_PLACE_ANYWHERE
                          ? strtoul(wish->hosts[0], NULL, 10)
                          : random_below(&world->random, machine_count(trial));
+    const char *host = HOSTS[machine];
+    if (trial->shares_hosts) {
+        machine = random_below(&world->random, world->scenario.machines);
+    }
     size_t count = wish->commit_count;
     /* Real machines wander, which makes a long block of one build worthless. */
     size_t alone = 0;
@@ -180,8 +184,7 @@ static void run_block(struct trial *trial, const struct search_wish *wish)
         count = random_below(&world->random, count);
     }
     struct search_launch *launches = ARENA_ARRAY(&trial->arena, struct search_launch, count);
-    struct search_block block = {
-        machine, HOSTS[machine], wish->purpose, wish->tag, wish->clean, launches, 0};
+    struct search_block block = {machine, host, wish->purpose, wish->tag, wish->clean, launches, 0};
     const char *timed_out = NULL;
     for (size_t i = 0; i < count && !timed_out; i++) {
         launches[i] = launch(trial, wish, machine, world_commit_of(wish->commits[i]));

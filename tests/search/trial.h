@@ -14,6 +14,7 @@ struct trial {
     struct search_options options;
     size_t width;
     bool one_machine;  /* Every block goes to the same machine, rather than to any. */
+    bool shares_hosts; /* Whatever its host, a block may go to any machine. */
     double cut_chance; /* That a block ends early. */
     bool higher_is_better;
     bool prints; /* Each build and block. */
