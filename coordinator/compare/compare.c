@@ -42,6 +42,7 @@ struct comparison {
 
     size_t block_count;
     size_t pair_count;
+    size_t round_start;         /* How many of those were launched from earlier builds. */
     size_t idle_blocks;         /* In a row, which gave no undecided row a pair. */
     double measured_seconds;    /* In launches. */
     double full_launch_seconds; /* Of all benchmarks. */
@@ -110,6 +111,7 @@ void compare_describe_builds(struct comparison *comparison, struct compare_build
 
 void compare_begin_round(struct comparison *comparison)
 {
+    comparison->round_start = comparison->pair_count;
     for (size_t at = 0; at < comparison->row_count; at++) {
         row_begin_round(&comparison->rows[at]);
     }
@@ -297,14 +299,14 @@ static void choose_order(struct comparison *comparison, size_t pairs)
     comparison->decision.launch_count = 2 * pairs;
 }
 
-/* On several hosts a block is no more than one host's part of the pairs so far, so that each has
+/* On several hosts a block is no more than one host's part of the round's pairs, so that each has
  * had its turn when a row is judged. */
 static size_t block_limit(const struct comparison *comparison, size_t host_count)
 {
     size_t most = BLOCK_MAX_PAIRS;
     if (host_count > 1) {
-        size_t spread = comparison->pair_count > LEAST_SPREAD_PAIRS ? comparison->pair_count
-                                                                    : LEAST_SPREAD_PAIRS;
+        size_t pairs = comparison->pair_count - comparison->round_start;
+        size_t spread = pairs > LEAST_SPREAD_PAIRS ? pairs : LEAST_SPREAD_PAIRS;
         size_t part = 2 * ((spread - 1) / (2 * host_count) + 1);
         most = part < most ? part : most;
     }

@@ -29,6 +29,9 @@
 
 #define CONFIRMING_ODDS 50.0
 #define REFUTING_ODDS 0.1
+/* A row whose builds disagree shows that offsets exist here, which the odds held for open. The
+ * weight was chosen in the simulation: 1 gave 9 % of false alarms, and 3 gave 4 %. */
+#define RIVAL_WEIGHT 3
 
 enum {
     EXACT_PAIRS = 2,
@@ -310,7 +313,7 @@ void row_confirm(struct row *row, const double *chance_shifts, size_t count)
     }
     double rivals = 1;
     for (size_t at = 0; at < count; at++) {
-        rivals += chance_shifts[at] >= row->largest_shift / 2;
+        rivals += chance_shifts[at] >= row->largest_shift / 2 ? RIVAL_WEIGHT : 0;
     }
     if (row->odds >= CONFIRMING_ODDS * rivals) {
         row->support = ROW_CONFIRMED;
@@ -362,10 +365,12 @@ struct compare_effect row_effect(const struct row *row, const struct standards *
                          (is_change(judgement.change) && !is_confirmed(row, standards));
     effect.change = effect.unconfirmed ? COMPARE_UNCLEAR : judgement.change;
 
-    for (size_t round = 0; effect.unconfirmed && round <= row->round; round++) {
-        if (pairs_in_round(row, round) >= least_round_pairs(row)) {
+    /* The interval of the launches knows nothing of how far builds differ. */
+    for (size_t round = 0; row->round > 0 && round <= row->round; round++) {
+        if (pairs_in_round(row, round) >= least_round_pairs(row) &&
+            (effect.unconfirmed || is_change(effect.change))) {
             struct estimate own = estimate_round(row, round, standards);
-            widen(&effect, &own);
+            widen(&effect, &(struct estimate){.ratio_low = own.ratio, .ratio_high = own.ratio});
         }
     }
     if (standards->thorough && !is_change(effect.change)) {

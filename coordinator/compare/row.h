@@ -79,7 +79,7 @@ size_t row_pairs_lacking(const struct row *row, size_t cheap_pairs);
 bool row_weigh_rounds(struct row *row, const struct standards *standards);
 
 /* Confirms the change if its odds are high enough. They must be higher for each row in which builds
- * alone made about as large a shift; `chance_shifts` has the largest of each such row. */
+ * alone made half as large a shift; `chance_shifts` has the largest of each such row. */
 void row_confirm(struct row *row, const double *chance_shifts, size_t count);
 
 /* Also judges pairs that came since the last review, as the last look. */

@@ -90,7 +90,9 @@ static struct doc *as_cached(const struct job *job, const struct doc *fact, cons
     doc_update_only(cached, wish, (const char *const[]){"remake", NULL});
     doc_set_text(cached, "pool", pool);
     doc_set_flag(cached, "cached", true);
-    doc_set_flag(cached, "stale", is_stale(job, fact));
+    if (is_stale(job, fact)) {
+        doc_set_flag(cached, "stale", true);
+    }
     return cached;
 }
 

@@ -23,7 +23,7 @@ struct duel {
     bool rebuilds; /* Whether two builds of a side could differ, and that matters. */
     bool round_has_blocks;
     size_t rounds;      /* That have been launched. */
-    struct table pairs; /* By host: how many it has launched. */
+    struct table pairs; /* By host: how many it has launched in this round. */
     enum purpose purpose;
     struct comparison *comparison;
     bool every_series;
@@ -139,6 +139,9 @@ static void take_build(struct duel *duel, const struct note *note)
         if (sides[0].changed || sides[1].changed) {
             compare_begin_round(duel->comparison);
             duel->round_has_blocks = false;
+            TABLE_EACH (host, &duel->pairs) {
+                host->value = NULL;
+            }
         }
         sides[0].rebuilt = sides[0].changed = sides[1].rebuilt = sides[1].changed = false;
     }
