@@ -29,9 +29,7 @@ static const struct {
 } FINDINGS[] = {
     {"installed", true,
      "which a build installs outside its own folder, so every commit runs what was built last",
-     "Install into the checkout, and launch from there. For make: --build 'make install "
-     "PREFIX=$PWD/inst' --bench inst/bin/PROGRAM. For pip: --build 'pip install --target inst .' "
-     "--bench-env PYTHONPATH=inst."},
+     "Install into the checkout, and launch from there by a relative path."},
     {"work-tree", true, "from your work tree, in place of the commit's own version of that file",
      "Name files by their paths from the top of the repository, since a launch starts in its own "
      "copy of the commit. To keep one version of a benchmark for all commits, pass it with "
@@ -51,6 +49,18 @@ static const struct {
      "Make the program with --build, and launch it by its path from the top of the repository."},
 };
 
+/* By a word of the build command. The last is for all others. */
+static const char *const LOCAL_INSTALLS[][2] = {
+    {"pip", "--build 'pip install --target inst .' --bench-env PYTHONPATH=inst"},
+    {"cargo", "--build 'cargo install --path . --root inst' --bench inst/bin/PROGRAM"},
+    {"go install", "--build 'GOBIN=$PWD/inst go install ./...' --bench inst/PROGRAM"},
+    {"cmake", "--build '... && cmake --install BUILD --prefix inst' --bench inst/bin/PROGRAM"},
+    {"configure",
+     "--build './configure --prefix=$PWD/inst && make install' --bench inst/bin/PROGRAM"},
+    {"mvn", "--build 'mvn package' --bench 'java -jar target/PROGRAM.jar'"},
+    {"", "--build 'make install PREFIX=$PWD/inst' --bench inst/bin/PROGRAM"},
+};
+
 void audit_learn(struct audit *audit, const struct doc *fact)
 {
     const char *pool = doc_text(fact, "pool");
@@ -67,9 +77,22 @@ void audit_clear(struct audit *audit)
     doc_free(audit->seen);
 }
 
-static bool stop_for_file(struct turn *turn, size_t finding, const char *path,
-                          const char *work_tree)
+static const char *local_install(const struct doc *recipe)
 {
+    const struct doc *build = doc_get(recipe, "build");
+    char *words = build ? doc_to_json(build, DOC_COMPACT) : text_copy("");
+    size_t at = 0;
+    while (!strstr(words, LOCAL_INSTALLS[at][0])) {
+        at++;
+    }
+    free(words);
+    return LOCAL_INSTALLS[at][1];
+}
+
+static bool stop_for_file(struct turn *turn, size_t finding, const char *path,
+                          const struct doc *recipe)
+{
+    const char *work_tree = doc_text(recipe, "repo");
     turn_fail(turn, ERROR_INPUT, "the launches do not run the commits' own code: they use %s, %s",
               path, FINDINGS[finding].cause);
     const char *name = work_tree && text_starts(path, work_tree) ? path + strlen(work_tree) : "";
@@ -83,7 +106,11 @@ static bool stop_for_file(struct turn *turn, size_t finding, const char *path,
                     : text_starts(name, "/python/") ? "python"
                                                     : ".");
     }
-    turn_advise(turn, "%s", FINDINGS[finding].advice);
+    if (text_equal(FINDINGS[finding].name, "installed")) {
+        turn_advise(turn, "%s For example: %s", FINDINGS[finding].advice, local_install(recipe));
+    } else {
+        turn_advise(turn, "%s", FINDINGS[finding].advice);
+    }
     return true;
 }
 
@@ -109,7 +136,7 @@ static bool stops_for_files(struct turn *turn, const struct notebook *pool, cons
         enum weight weight = !text_equal(finding, FINDINGS[at].name) ? WEIGHT_NONE
                              : FINDINGS[at].certain && !ran_own      ? WEIGHT_FATAL
                                                                      : WEIGHT_DOUBT;
-        stops = stops || (weight >= least && stop_for_file(turn, at, path, work_tree));
+        stops = stops || (weight >= least && stop_for_file(turn, at, path, pool->recipe));
     }
     free(tracked);
     return stops;
@@ -230,7 +257,18 @@ static bool clears_something(const struct turn *turn)
 
 void audit_review(const struct audit *audit, struct turn *turn)
 {
-    if (!turn->report || turn->stop || doc_get(turn->report, "error") || !clears_something(turn)) {
+    if (!turn->report || doc_get(turn->report, "error")) {
+        return;
+    }
+    bool editable = false;
+    DOC_EACH_MEMBER (pool, audit->seen) {
+        editable |= doc_flag(pool.value, "editable");
+    }
+    if (editable) {
+        turn_note_check(turn,
+                        "Python imported each commit's own package, not the editable install.");
+    }
+    if (turn->stop || !clears_something(turn)) {
         return;
     }
     /* The advice so far is about a report that may not stand. */
@@ -245,10 +283,6 @@ void audit_review(const struct audit *audit, struct turn *turn)
     for (const struct notebook *pool = turn->pools; pool < turn->pools + turn->pool_count; pool++) {
         const struct doc *seen = doc_get(audit->seen, pool->pool);
         const struct doc *files = doc_get(seen, "files");
-        if (doc_flag(seen, "editable")) {
-            turn_note_check(turn, "Python imported each commit's own packages, in place of the "
-                                  "editable install.");
-        }
         if (doc_text(files, "differing")) {
             turn_note_check(turn, "Each end ran its own files, which differ, such as %s.",
                             doc_text(files, "differing"));
