@@ -1,5 +1,6 @@
 #include "agent/measure.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "agent/checkouts.h"
@@ -11,6 +12,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
+
+/* A stall of the machine does not explain a longer warm-up. */
+#define LONGEST_STALL_SECONDS 2
 
 enum {
     SPILL_BYTES = 8 << 20, /* Less stays in memory, since writing would disturb the next launch. */
@@ -153,6 +157,21 @@ static struct run *end_run(const struct block *block, size_t side)
     return &block->runs[positions[side]];
 }
 
+static bool repeat_warmup(struct block *block, struct run *run, struct error *error)
+{
+    struct run_notes before = run->notes;
+    bool ok = run_reset(run, error) && warm_up(block, run, error);
+    run->notes.first_seconds = fmin(run->notes.first_seconds, before.first_seconds);
+    run->notes.shortest_seconds = before.shortest_seconds;
+    run->notes.leaves_state = before.leaves_state;
+    return ok;
+}
+
+static bool is_reuse_in_question(const struct run *run)
+{
+    return run->notes.watched && !run->notes.reuse && run_warmup_dominates(run);
+}
+
 /* An end gets one more launch to be watched: if it has no warm-up, or to see what the launches
  * after a long warm-up make of its files. The second kind is short by definition. */
 static bool watch_ends(struct block *block, struct error *error)
@@ -160,8 +179,12 @@ static bool watch_ends(struct block *block, struct error *error)
     bool ok = true;
     for (size_t side = 0; ok && !block->stopped && side < 2 && end_run(block, side); side++) {
         struct run *run = end_run(block, side);
-        bool asks_reuse = run->notes.watched && !run->notes.reuse && run_warmup_dominates(run);
-        if (!run->notes.examined || asks_reuse) {
+        if (is_reuse_in_question(run) && !run->notes.outside_files &&
+            run->notes.first_seconds < LONGEST_STALL_SECONDS) {
+            ok = repeat_warmup(block, run, error);
+        }
+        bool asks_reuse = is_reuse_in_question(run);
+        if (ok && !block->stopped && (!run->notes.examined || asks_reuse)) {
             struct accesses accesses = {0};
             ok = launch_warm(block, run, &accesses, error) &&
                  (!asks_reuse || run->spoiled || run_note_reuse(run, &accesses, error));

@@ -15,7 +15,9 @@
 
 #define DOMINANCE_RATIO 4
 #define WATCHED_DOMINANCE_RATIO 2
-#define DOMINANCE_SECONDS 0.1
+#define DOMINANCE_SECONDS 0.02
+/* A warm-up that writes outside its folder cannot be repeated, so one timing must suffice. */
+#define UNREPEATED_DOMINANCE_SECONDS 0.2
 
 /* Code that is loaded without being executable. */
 static const char *const CODE_ENDINGS[] = {".py",   ".so",   ".class", ".jar", ".dll",
@@ -170,7 +172,8 @@ static bool is_python_cache(const char *name)
 /* Of one file that the warm-up wrote, by the flags with which a later launch opened it. */
 static enum reuse reuse_of(const struct run *run, const char *name, int64_t flags)
 {
-    if (!(flags & (ACCESS_READ | ACCESS_RUN))) {
+    /* Outside the folder, what every launch changes is a log or a counter. */
+    if (!(flags & (ACCESS_READ | ACCESS_RUN)) || (*name == '/' && flags & ACCESS_WRITE)) {
         return flags ? REUSE_REWRITES : REUSE_NOTHING;
     }
     bool is_code = flags & ACCESS_RUN || strstr(name, ".so.");
@@ -213,10 +216,11 @@ bool run_note_reuse(struct run *run, const struct accesses *accesses, struct err
 bool run_warmup_dominates(const struct run *run)
 {
     const struct run_notes *notes = &run->notes;
+    double least_seconds = notes->outside_files ? UNREPEATED_DOMINANCE_SECONDS : DOMINANCE_SECONDS;
     /* The last term tells whether the watch alone made the first launch slow. */
     return notes->warmup_files + notes->outside_files > 0 && notes->reuse != REUSE_REWRITES &&
            doc_integer(run->task->order, "warmup", 0) > 0 && notes->shortest_seconds > 0 &&
-           notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + DOMINANCE_SECONDS &&
+           notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + least_seconds &&
            notes->first_seconds > WATCHED_DOMINANCE_RATIO * notes->rewatched_seconds;
 }
 

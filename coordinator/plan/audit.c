@@ -238,10 +238,13 @@ bool audit_stops(const struct audit *audit, struct turn *turn)
     return stops(audit, turn, WEIGHT_FATAL);
 }
 
-/* Whether the report says of any benchmark that it has not changed, or that the recipe is sound. */
+/* Whether the report finds no change in some benchmark, or says that the recipe is sound. */
 static bool clears_something(const struct turn *turn)
 {
     bool clears = doc_text_is(turn->report, "status", "not-reproduced") ||
+                  (doc_text_is(turn->request, "kind", "bisect") &&
+                   doc_text_is(turn->report, "status", "inconclusive") &&
+                   doc_count(doc_get(turn->report, "culprits")) == 0) ||
                   doc_text_is(turn->request, "kind", "check");
     if (doc_text_is(turn->request, "kind", "compare")) {
         /* A gate passes on any comparison without a regression. */

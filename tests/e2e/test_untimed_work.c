@@ -50,6 +50,7 @@ TEST_ROUNDS(work_that_is_not_timed_stops_the_job, COUNT_OF(UNTIMED))
 static const char *const TIMED[] = {
     "[ -e app ] || { sleep 0.5; cp /bin/true app; }; ./app",
     "[ -e log ] || sleep 0.5; echo >>log",
+    "mkdir $T/stalled-$CULPRIT_COMMIT 2>/dev/null && sleep 0.5; [ -e made ] || touch made",
     "sleep 30 & sleep 0.15",
     "sleep 0.01 & wait",
 };
