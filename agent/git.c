@@ -14,7 +14,9 @@
 #define CHECK_OUT "check the commit out"
 
 enum {
-    READ_BYTES = 256 << 10
+    READ_BYTES = 256 << 10,
+    SMALL_PACK_BYTES = 32 << 10,
+    MAX_SMALL_PACKS = 16,
 };
 
 /* On first use: starting libgit2 parses the system's certificates, which takes a while. */
@@ -63,6 +65,71 @@ static bool feed(git_indexer *indexer, const char *pack_path, struct error *erro
                   succeeded(git_indexer_commit(indexer, &progress), "keep the sources", error));
 }
 
+static bool note_if_small(const char *path, const char *name, void *stems, struct error *error)
+{
+    (void)error;
+    if (text_ends(name, ".pack") && files_status(path).size_bytes < SMALL_PACK_BYTES) {
+        char *stem = text_copy_part(path, strlen(path) - strlen(".pack"));
+        doc_add_text(stems, stem);
+        free(stem);
+    }
+    return true;
+}
+
+static int add_to_pack(const git_oid *id, void *builder)
+{
+    return git_packbuilder_insert(builder, id, NULL);
+}
+
+/* Writes one pack with the objects of these, which are named without their endings. Gives its name
+ * in that form, which the caller frees, or NULL. */
+static char *write_joint_pack(const char *packs, const struct doc *stems)
+{
+    git_odb *objects = NULL;
+    git_repository *repository = NULL;
+    git_packbuilder *builder = NULL;
+    bool ok = git_odb_new(&objects) == 0;
+    DOC_EACH (stem, stems) {
+        char *index = text_format("%s.idx", doc_as_text(stem));
+        git_odb_backend *pack = NULL;
+        ok = ok && git_odb_backend_one_pack(&pack, index) == 0 &&
+             git_odb_add_backend(objects, pack, 1) == 0;
+        free(index);
+    }
+    ok = ok && git_repository_wrap_odb(&repository, objects) == 0 &&
+         git_packbuilder_new(&builder, repository) == 0 &&
+         git_odb_foreach(objects, add_to_pack, builder) == 0 &&
+         git_packbuilder_write(builder, packs, 0, NULL, NULL) == 0;
+    char *joint = ok ? text_format("%s/pack-%s", packs, git_packbuilder_name(builder)) : NULL;
+    git_packbuilder_free(builder);
+    git_repository_free(repository);
+    git_odb_free(objects);
+    return joint;
+}
+
+/* Each build adds a pack, and each checkout opens them all, so the small ones are joined now and
+ * then. Where that fails they stay as they are. */
+static void join_small_packs(const char *packs)
+{
+    static const char *const ENDINGS[] = {"idx", "pack", "rev"};
+    struct doc *stems = doc_new_list();
+    struct error ignored;
+    bool due =
+        files_each(packs, note_if_small, stems, &ignored) && doc_count(stems) > MAX_SMALL_PACKS;
+    char *joint = due ? write_joint_pack(packs, stems) : NULL;
+    DOC_EACH (stem, stems) {
+        /* If the others added nothing to one pack, the joint one has its name. */
+        bool replaced = joint && !text_equal(doc_as_text(stem), joint);
+        for (size_t i = 0; replaced && i < COUNT_OF(ENDINGS); i++) {
+            char *path = text_format("%s.%s", doc_as_text(stem), ENDINGS[i]);
+            files_remove(path, &ignored);
+            free(path);
+        }
+    }
+    free(joint);
+    doc_free(stems);
+}
+
 bool git_store_add_pack(const char *store, const char *pack_path, struct error *error)
 {
     start_library();
@@ -73,6 +140,9 @@ bool git_store_add_pack(const char *store, const char *pack_path, struct error *
         succeeded(git_indexer_new(&indexer, packs, 0, NULL, NULL), "keep the sources", error) &&
         feed(indexer, pack_path, error);
     git_indexer_free(indexer);
+    if (ok) {
+        join_small_packs(packs);
+    }
     free(packs);
     return ok;
 }

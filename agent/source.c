@@ -24,7 +24,7 @@ enum {
     LFS_BATCH_FILES = 10000,
     LFS_BATCH_BYTES = 1 << 30,
     MAX_HAVES = 16,
-    MAX_PACKS = 500, /* Each slows every checkout a little; past this the store starts afresh. */
+    MAX_PACKS = 500, /* A store only grows, so after receiving this many it starts afresh. */
 };
 
 struct source {

@@ -156,6 +156,17 @@ TEST(the_lfs_files_that_a_project_excludes_stay_pointers)
                                    "grep -qx 500 in.dat && cat cost'"));
 }
 
+TEST(an_agents_store_stays_whole_when_its_packs_are_joined)
+{
+    make_repository("git tag base; for i in $(seq 18); do save; done");
+    for (int i = 18; i > 0; i -= 2) {
+        shell_must("culprit bisect tip~%d tip~%d --check --repo repo --state state --format lines "
+                   "--bench 'cat cost' --build 'git log --stat -1 && git describe --tags'",
+                   i, i - 1);
+    }
+    ck_assert_int_le(strtol(shell_must("find state -name '*.pack' | wc -l"), NULL, 10), 16);
+}
+
 TEST(a_made_up_commit_can_be_described)
 {
     make_repository("git tag base; save; slow; git commit -q --allow-empty -m last");
