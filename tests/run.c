@@ -22,14 +22,26 @@ enum {
     /* Only there to end a test that hangs; no test may depend on it. */
     TIMEOUT_SECONDS = 600,
     /* Tests of real processes spend much of their time waiting for leases, polls and time-outs. */
-    WORKERS_PER_CORE = 3,
+    WORKERS_PER_CORE = 4,
     OUTPUT_LIMIT_BYTES = 1 << 30
 };
 
 /* These start first, in this order, so that the run does not end with one long test on its own. */
 static const char *const LONGEST[] = {
-    "tests/web/test_browser", "tests/lab/",    "tests/github/", "tests/slurm/", "tests/e2e/",
-    "tests/search/",          "tests/alerts/", "tests/agent/",  "tests/cli/",
+    "tests/lab/test_kills",
+    "tests/results/test_recipes",
+    "tests/web/",
+    "tests/slurm/",
+    "tests/github/",
+    "tests/lab/",
+    "tests/e2e/",
+    "tests/search/",
+    "tests/agent/",
+    "tests/cli/",
+    "tests/results/test_values",
+    "tests/history/",
+    "tests/secrets/",
+    "tests/service/",
 };
 
 struct suite {
