@@ -20,7 +20,7 @@ struct checkout {
 
 static bool open_checkout(struct task *task, struct checkout *checkout, struct error *error)
 {
-    const struct doc *key = doc_get(task->order, "incremental");
+    const struct doc *key = doc_get(task->message, "incremental");
     const char *home = key ? task_open_slot(task, SHELF_TREES, key, error)
                            : cache_shelf(task->cache, SHELF_SCRATCH);
     checkout->folder = cache_checkout(task->cache);
@@ -53,7 +53,7 @@ static bool pack(struct task *task, const char *folder, const char *draft, struc
 {
     struct file file = {0};
     struct hash content;
-    const struct doc *named = doc_get(task->order, "artifacts");
+    const struct doc *named = doc_get(task->message, "artifacts");
     struct doc *artifacts = named ? doc_copy(named) : doc_new_list();
     bool ok = platform_add_libraries(folder, artifacts, error) &&
               file_open(&file, draft, FILE_CREATE, error) &&
@@ -74,16 +74,16 @@ static bool build_in(struct task *task, struct checkout *checkout, const char *d
 {
     struct accesses accesses = {0};
     struct command command = {
-        .settings = task->order,
-        .words = doc_get(task->order, "command"),
+        .settings = task->message,
+        .words = doc_get(task->message, "command"),
         .folder = checkout->folder,
-        .commit = doc_text(task->order, "commit"),
+        .commit = doc_text(task->message, "commit"),
         .watch = WATCH_WRITES,
         .accesses = &accesses,
     };
     int64_t start_ms = clock_unix_ms();
     bool ok = source_check_out(task, false, checkout->git_folders, checkout->folder, error) &&
-              task_unpack(task, doc_text(task->order, "with"), checkout->folder, error) &&
+              task_unpack(task, doc_text(task->message, "with"), checkout->folder, error) &&
               (!command.words ||
                (platform_lend(checkout->folder, error) && command_run(task, &command, error)));
     checkout->disturbed = command.disturbed;

@@ -14,7 +14,7 @@
 
 #define LOCK_NAME "checkout.lock"
 /* Held while waiting for the other, so that overlapping launches cannot starve a build. */
-#define GATE_NAME "checkout-gate.lock"
+#define TURNSTILE_NAME "checkout-gate.lock"
 
 enum {
     RETRY_MS = 10,
@@ -43,9 +43,9 @@ static struct lock *wait_for(const char *root, const char *name, enum lock_mode 
 
 static struct lock *lock_root(const char *root, enum lock_mode mode, struct error *error)
 {
-    struct lock *gate = wait_for(root, GATE_NAME, mode, error);
-    struct lock *lock = gate ? wait_for(root, LOCK_NAME, mode, error) : NULL;
-    lock_release(gate);
+    struct lock *turnstile = wait_for(root, TURNSTILE_NAME, mode, error);
+    struct lock *lock = turnstile ? wait_for(root, LOCK_NAME, mode, error) : NULL;
+    lock_release(turnstile);
     return lock;
 }
 
@@ -64,7 +64,7 @@ static bool has_file(const char *root, const char *name)
 
 static bool has_locks(const char *root)
 {
-    return has_file(root, LOCK_NAME) && has_file(root, GATE_NAME);
+    return has_file(root, LOCK_NAME) && has_file(root, TURNSTILE_NAME);
 }
 
 bool checkouts_prepare(const char *root, struct error *error)
@@ -182,7 +182,7 @@ static bool clear_leftover(const char *root, struct error *error)
 
 bool checkouts_keep_away(struct checkouts_hold *hold, const struct doc *roots, struct error *error)
 {
-    /* In one order for all agents, or two could each wait at a gate that the other keeps shut. */
+    /* In one order for all agents, or two could each wait at a turnstile that the other keeps shut. */
     struct doc *sorted = doc_sorted_keys(roots);
     bool ok = true;
     DOC_EACH (item, sorted) {

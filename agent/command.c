@@ -60,7 +60,7 @@ static void add_variables(struct doc *environment, const struct doc *variables)
 
 struct doc *command_environment(const struct task *task, const struct doc *settings)
 {
-    const struct doc *users = doc_get(task->order, "environment");
+    const struct doc *users = doc_get(task->message, "environment");
     struct doc *environment = doc_new_map();
     add_variables(environment, users ? users : task->environment);
     for (size_t i = 0; i < COUNT_OF(UNINHERITED); i++) {
@@ -262,8 +262,8 @@ bool command_run(struct task *task, struct command *command, struct error *error
 {
     struct doc *environment = command_environment(task, command->settings);
     environment_set(environment, "CULPRIT_COMMIT", command->commit);
-    environment_set(environment, "CULPRIT_AGENT", doc_text_or(task->order, "agent", ""));
-    environment_set(environment, "CULPRIT_POOL", doc_text_or(task->order, "pool", ""));
+    environment_set(environment, "CULPRIT_AGENT", doc_text_or(task->message, "agent", ""));
+    environment_set(environment, "CULPRIT_POOL", doc_text_or(task->message, "pool", ""));
     set_path(environment, "CULPRIT_HARNESS", task->harness ? task->harness : "");
     set_path(environment, "PWD", command->folder);
     bool ok =

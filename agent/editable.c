@@ -24,7 +24,7 @@ static struct table imports_by_job;
 static struct hash job_key(const struct task *task)
 {
     struct doc *key = doc_new_map();
-    doc_update_only(key, task->order, (const char *[]){"job", "pool", NULL});
+    doc_update_only(key, task->message, (const char *[]){"job", "pool", NULL});
     struct hash hash = hash_doc(key);
     doc_free(key);
     return hash;

@@ -31,11 +31,11 @@ static void add_unit(struct buffer *out, uint32_t unit, int bytes, bool little_e
 }
 
 /* With no order in the name, Git for Windows writes big-endian after a mark. */
-static void add_unicode(const wchar_t *wide, int count, int bytes, const char *order,
+static void add_unicode(const wchar_t *wide, int count, int bytes, const char *message,
                         struct buffer *out)
 {
-    bool little_endian = _stricmp(order, "LE") == 0;
-    if (!*order) {
+    bool little_endian = _stricmp(message, "LE") == 0;
+    if (!*message) {
         add_unit(out, BYTE_ORDER_MARK, bytes, little_endian);
     }
     for (int i = 0; i < count; i++) {

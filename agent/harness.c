@@ -32,7 +32,7 @@ static bool set_up(struct task *task, const struct doc *harness, const char *slo
 
 bool harness_prepare(struct task *task, struct error *error)
 {
-    const struct doc *harness = doc_get(task->order, "harness");
+    const struct doc *harness = doc_get(task->message, "harness");
     if (!harness) {
         return true;
     }

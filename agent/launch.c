@@ -79,7 +79,7 @@ static bool failed_alone(const struct launch *launch, const struct command *comm
 static bool salvage(struct task *task, const struct launch *launch, const struct command *command,
                     struct outputs *outputs)
 {
-    if (!doc_flag(task->order, "keep_going") || command->ending.kind != ENDING_EXITED) {
+    if (!doc_flag(task->message, "keep_going") || command->ending.kind != ENDING_EXITED) {
         return false;
     }
     size_t first = doc_count(outputs->list);
@@ -100,14 +100,14 @@ enum batch_outcome {
 static bool run_batch(struct task *task, struct launch *launch, size_t index,
                       struct outputs *outputs, enum batch_outcome *outcome, struct error *error)
 {
-    bool diagnoses = doc_text_is(task->order, "kind", "diagnose");
+    bool diagnoses = doc_text_is(task->message, "kind", "diagnose");
     bool metered = launch->meter->kind != METER_NONE;
     struct command command = {
-        .settings = task->order,
-        .words = doc_get(task->order, "command"),
+        .settings = task->message,
+        .words = doc_get(task->message, "command"),
         .folder = launch->folder,
         .commit = launch->commit,
-        .batch = doc_at(doc_get(task->order, "batches"), index),
+        .batch = doc_at(doc_get(task->message, "batches"), index),
         .measured = !diagnoses,
         .in_run_folder = true,
         .accesses = launch->accesses,
@@ -150,7 +150,7 @@ bool launch_perform(struct task *task, struct launch *launch, struct error *erro
 {
     struct outputs outputs = {
         .folder = launch->folder,
-        .pattern = launch->meter->kind == METER_NONE ? doc_text(task->order, "results") : NULL,
+        .pattern = launch->meter->kind == METER_NONE ? doc_text(task->message, "results") : NULL,
         .list = doc_set_list(launch->record, "outputs"),
         .data = &task->data,
         .data_offset = launch->spilled_bytes,
@@ -163,7 +163,7 @@ bool launch_perform(struct task *task, struct launch *launch, struct error *erro
         ok = run_batch(task, launch, at, &outputs, &outcome, error);
         useful |= outcome == BATCH_USEFUL;
     } while (ok && outcome != BATCH_ENDS_LAUNCH &&
-             ++at < doc_count(doc_get(task->order, "batches")));
+             ++at < doc_count(doc_get(task->message, "batches")));
     if (useful && outcome != BATCH_ENDS_LAUNCH) {
         doc_set_text(launch->record, "status", "ok");
     }

@@ -96,12 +96,12 @@ void lease_finish(void)
     link_free(lease.link);
 }
 
-void lease_begin(const struct doc *order)
+void lease_begin(const struct doc *message)
 {
-    int64_t renew_ms = doc_integer(order, "renew_ms", DEFAULT_RENEW_MS);
+    int64_t renew_ms = doc_integer(message, "renew_ms", DEFAULT_RENEW_MS);
     uv_mutex_lock(&lease.mutex);
     lease.request = doc_new_map();
-    doc_update_only(lease.request, order, (const char *[]){"task", "attempt", NULL});
+    doc_update_only(lease.request, message, (const char *[]){"task", "attempt", NULL});
     lease.renew_ms = renew_ms > SHORTEST_RENEW_MS ? renew_ms : SHORTEST_RENEW_MS;
     lease.due_ms = clock_steady_ms() + lease.renew_ms;
     if (lease.due_ms < lease.wake_ms) {

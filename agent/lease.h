@@ -10,7 +10,7 @@
 bool lease_start(const struct key_file *key, int64_t end_ms, struct error *error);
 void lease_finish(void);
 
-void lease_begin(const struct doc *order);
+void lease_begin(const struct doc *message);
 void lease_end(void);
 
 /* Output whose latest lines go along with each renewal. */

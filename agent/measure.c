@@ -125,7 +125,7 @@ static bool launch_warm(struct block *block, struct run *run, struct accesses *a
 
 static bool warm_up(struct block *block, struct run *run, struct error *error)
 {
-    int64_t rounds = doc_integer(block->task->order, "warmup", 0);
+    int64_t rounds = doc_integer(block->task->message, "warmup", 0);
     struct accesses accesses = {0};
     bool ok = true;
     int64_t round = 0;
@@ -146,7 +146,7 @@ static bool warm_up(struct block *block, struct run *run, struct error *error)
 /* The run of the range's baseline (0) or compare (1), if the task has both. */
 static struct run *end_run(const struct block *block, size_t side)
 {
-    const struct doc *ends = doc_get(block->task->order, "ends");
+    const struct doc *ends = doc_get(block->task->message, "ends");
     uint64_t positions[2];
     for (size_t at = 0; at < 2; at++) {
         positions[at] = (uint64_t)doc_as_integer(doc_at(ends, at), -1);
@@ -204,7 +204,7 @@ static bool launch_all(struct block *block, struct error *error)
         ok = block->runs[index].notes.warm || warm_up(block, &block->runs[index], error);
     }
     ok = ok && watch_ends(block, error);
-    DOC_EACH (position, doc_get(block->task->order, "order")) {
+    DOC_EACH (position, doc_get(block->task->message, "order")) {
         uint64_t index = (uint64_t)doc_as_integer(position, -1);
         if (ok && !block->stopped) {
             ok = index < block->run_count
@@ -239,7 +239,7 @@ static bool unpack_and_launch(struct block *block, struct error *error)
 {
     struct task *task = block->task;
     /* Everything is unpacked first, so that no transfer falls between two launches. */
-    DOC_EACH (build, doc_get(task->order, "builds")) {
+    DOC_EACH (build, doc_get(task->message, "builds")) {
         if (!run_open(&block->runs[build_index], task, build, block->named_checkouts, error)) {
             return false;
         }
@@ -287,8 +287,8 @@ static bool send_bundle(struct block *block, struct error *error)
 
 bool measure_perform(struct task *task, struct error *error)
 {
-    size_t count = doc_count(doc_get(task->order, "builds"));
-    const struct doc *batches = doc_get(task->order, "batches");
+    size_t count = doc_count(doc_get(task->message, "builds"));
+    const struct doc *batches = doc_get(task->message, "batches");
     struct block block = {
         .task = task,
         .runs = memory_array(count + 1, sizeof *block.runs),

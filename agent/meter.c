@@ -27,7 +27,7 @@ static void add_file_option(struct doc *arguments, const char *option, const cha
 
 static bool use_cachegrind(struct meter *meter, const struct task *task, struct error *error)
 {
-    struct doc *environment = command_environment(task, task->order);
+    struct doc *environment = command_environment(task, task->message);
     struct doc *found = environment_find_programs(environment, "valgrind");
     doc_free(environment);
     if (doc_count(found) == 0) {
@@ -53,7 +53,7 @@ static bool use_cachegrind(struct meter *meter, const struct task *task, struct 
 
 bool meter_init(struct meter *meter, const struct task *task, struct error *error)
 {
-    const char *name = doc_text(task->order, "meter");
+    const char *name = doc_text(task->message, "meter");
     *meter = (struct meter){0};
     while (!text_equal(name, NAMES[meter->kind])) {
         if (++meter->kind == COUNT_OF(NAMES)) {

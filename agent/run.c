@@ -30,7 +30,7 @@ static bool unpack(void *context, const char *folder, struct error *error)
     struct task *task = run->task;
     return files_make_folder(folder, error) &&
            task_unpack(task, doc_text_or(run->build, "artifact", ""), folder, error) &&
-           task_unpack(task, doc_text(task->order, "with"), folder, error) &&
+           task_unpack(task, doc_text(task->message, "with"), folder, error) &&
            platform_redirect_libraries(folder, "/" CHECKOUTS_FOLDER, error);
 }
 
@@ -76,7 +76,7 @@ bool run_open(struct run *run, struct task *task, const struct doc *build, struc
     doc_update_only(key, build, (const char *[]){"artifact", "commit", NULL});
     /* Two builds of one commit may have equal artifacts, and still need a folder each. */
     int64_t equals_before = 0;
-    DOC_EACH (other, doc_get(task->order, "builds")) {
+    DOC_EACH (other, doc_get(task->message, "builds")) {
         if (other == build) {
             break;
         }
@@ -84,7 +84,7 @@ bool run_open(struct run *run, struct task *task, const struct doc *build, struc
                          doc_text_is(other, "commit", doc_text(build, "commit"));
     }
     doc_set_integer(key, "copy", equals_before);
-    doc_update_only(key, task->order,
+    doc_update_only(key, task->message,
                     (const char *[]){"with", "command", "env", "environment", "harness", "warmup",
                                      "meter", "results", NULL});
     *run = (struct run){
@@ -219,7 +219,7 @@ bool run_warmup_dominates(const struct run *run)
     double least_seconds = notes->outside_files ? UNREPEATED_DOMINANCE_SECONDS : DOMINANCE_SECONDS;
     /* The last term tells whether the watch alone made the first launch slow. */
     return notes->warmup_files + notes->outside_files > 0 && notes->reuse != REUSE_REWRITES &&
-           doc_integer(run->task->order, "warmup", 0) > 0 && notes->shortest_seconds > 0 &&
+           doc_integer(run->task->message, "warmup", 0) > 0 && notes->shortest_seconds > 0 &&
            notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + least_seconds &&
            notes->first_seconds > WATCHED_DOMINANCE_RATIO * notes->rewatched_seconds;
 }
@@ -251,7 +251,7 @@ static void describe(const struct run *run, struct doc *end)
 /* The answer is kept in the second's slot, since finding it may mean reading large files. */
 static struct doc *compare_origins(struct run *const runs[2], struct error *error)
 {
-    const char *work_tree = doc_text(runs[0]->task->order, "work_tree");
+    const char *work_tree = doc_text(runs[0]->task->message, "work_tree");
     struct doc *question = doc_new_list();
     doc_add(question, runs[0]->build);
     doc_add(question, runs[1]->build);

@@ -28,7 +28,7 @@ static bool add_neighbour(const char *path, const char *name, void *paths, struc
 bool secrets_hide(const struct task *task, const char *key_path, struct error *error)
 {
     struct doc *paths = doc_new_list();
-    DOC_EACH (path, doc_get(task->order, "hide")) {
+    DOC_EACH (path, doc_get(task->message, "hide")) {
         if (text_starts(doc_as_text(path), "/")) {
             doc_add(paths, path);
         }

@@ -83,7 +83,7 @@ static void refresh_traits(struct agent *agent)
 
 static bool perform(struct task *task, struct error *error)
 {
-    const char *kind = doc_text_or(task->order, "kind", "");
+    const char *kind = doc_text_or(task->message, "kind", "");
     bool builds = text_equal(kind, "build");
     if (!builds && !text_equal(kind, "measure") && !text_equal(kind, "diagnose")) {
         return error_set(error, ERROR_MACHINE,
@@ -109,7 +109,7 @@ static void declare_fault(struct task *task, const struct error *error)
 
 static bool send_result(struct task *task, double seconds, struct error *error)
 {
-    doc_update_only(task->result, task->order, (const char *[]){"task", "attempt", NULL});
+    doc_update_only(task->result, task->message, (const char *[]){"task", "attempt", NULL});
     doc_set_number(task->result, "seconds", seconds);
     struct doc *answer = link_call(task->link, "done", task->result, &task->data, error);
     bool counted = answer != NULL;
@@ -143,10 +143,10 @@ static void hide_secrets(struct agent *agent, const struct task *task)
 }
 
 /* Fails only if the agent must stop. */
-static bool work_on(struct agent *agent, const struct doc *order, struct error *error)
+static bool work_on(struct agent *agent, const struct doc *message, struct error *error)
 {
     struct task task = {
-        .order = order,
+        .message = message,
         .link = agent->link,
         .cache = agent->cache,
         .environment = agent->environment,
@@ -154,7 +154,7 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
         .result = doc_new_map(),
     };
     double start = clock_steady_seconds();
-    lease_begin(order);
+    lease_begin(message);
     platform_stay_awake(true);
     hide_secrets(agent, &task);
     bool ok = perform(&task, error);
@@ -173,8 +173,8 @@ static bool work_on(struct agent *agent, const struct doc *order, struct error *
     const char *reason = ok ? doc_text_or(task.result, "reason", "") : error->message;
     log_line(text_equal(outcome, "fault") ? "warning" : "info", "task-ended",
              "task=%" PRId64 " job=%" PRId64 " kind=%s outcome=%s seconds=%.3f%s%s",
-             doc_integer(order, "task", 0), doc_integer(order, "job", 0),
-             doc_text_or(order, "kind", ""), outcome, seconds, *reason ? " reason=" : "", reason);
+             doc_integer(message, "task", 0), doc_integer(message, "job", 0),
+             doc_text_or(message, "kind", ""), outcome, seconds, *reason ? " reason=" : "", reason);
     task_clear(&task);
     if (platform_is_broken()) {
         return error_set(error, ERROR_MACHINE, "its keeper process was killed; start it again");
@@ -205,10 +205,10 @@ static bool take_tasks(struct agent *agent, struct error *error)
     while (ok && !dismissed && !stop_waiting(agent)) {
         refresh_traits(agent);
         struct doc *answer = link_call(agent->link, "next", agent->greeting, NULL, error);
-        const struct doc *order = doc_get(answer, "task");
-        if (order) {
+        const struct doc *message = doc_get(answer, "task");
+        if (message) {
             agent->deadline_ms = 0;
-            ok = work_on(agent, order, error);
+            ok = work_on(agent, message, error);
             agent->deadline_ms = deadline_in(agent->options->idle_seconds);
         } else if (!answer) {
             ok = outwait(agent, error);
@@ -290,7 +290,7 @@ bool serve(const struct options *options, struct error *error)
                          "%s is a user's key; an agent's comes from `culprit lab enroll DIR agent`",
                          options->key_path);
     }
-    /* In this order: the keeper inherits the folder's lock, and holds it while it tidies up. */
+    /* In this order: the launcher inherits the folder's lock, and holds it while it tidies up. */
     agent.cache = cache_open(options->work, options->cache_bytes, error);
     bool ok = agent.cache && platform_start(&options->platform, error) &&
               platform_make_private(cache_root(agent.cache), error) &&

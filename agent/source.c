@@ -10,7 +10,7 @@
 #include "common/metadata.h"
 #include "common/text.h"
 
-#define LEDGER_FILE "ledger.json"
+#define INVENTORY_FILE "inventory.json"
 /* Folders of a store: the last `history` archive, LFS content by id, and what is arriving. */
 #define HISTORY_FOLDER "history"
 #define LFS_FOLDER "lfs"
@@ -32,38 +32,38 @@ struct source {
     bool harness;
     const char *commit;
     const char *store;
-    struct doc *ledger; /* {packs, have: [commit], marks, history}, newest last. */
+    struct doc *inventory; /* {packs, have: [commit], marks, history}, newest last. */
     struct doc *submodules;
     bool has_history;
 };
 
-static void read_ledger(struct source *source)
+static void read_inventory(struct source *source)
 {
-    doc_free(source->ledger);
-    source->ledger = task_read_doc(source->store, LEDGER_FILE, &(struct error){0});
-    if (doc_kind(doc_get(source->ledger, "have")) != DOC_LIST) {
-        doc_free(source->ledger);
-        source->ledger = doc_new_map();
-        doc_set_list(source->ledger, "have");
+    doc_free(source->inventory);
+    source->inventory = task_read_doc(source->store, INVENTORY_FILE, &(struct error){0});
+    if (doc_kind(doc_get(source->inventory, "have")) != DOC_LIST) {
+        doc_free(source->inventory);
+        source->inventory = doc_new_map();
+        doc_set_list(source->inventory, "have");
     }
-    if (doc_kind(doc_get(source->ledger, "marks")) != DOC_MAP) {
-        doc_set_map(source->ledger, "marks");
+    if (doc_kind(doc_get(source->inventory, "marks")) != DOC_MAP) {
+        doc_set_map(source->inventory, "marks");
     }
 }
 
-static bool note_in_ledger(struct source *source, const struct doc *marks, struct error *error)
+static bool note_in_inventory(struct source *source, const struct doc *marks, struct error *error)
 {
-    doc_update(doc_get(source->ledger, "marks"), marks);
-    struct doc *have = doc_get(source->ledger, "have");
+    doc_update(doc_get(source->inventory, "marks"), marks);
+    struct doc *have = doc_get(source->inventory, "have");
     if (!doc_has_text(have, source->commit)) {
         doc_add_text(have, source->commit);
     }
     while (doc_count(have) > MAX_HAVES) {
         doc_remove_at(have, 0);
     }
-    doc_set_integer(source->ledger, "packs",
-                    doc_integer(source->ledger, "packs", 0) + 1 + (doc_count(marks) > 0));
-    return task_write_doc(source->store, LEDGER_FILE, source->ledger, error);
+    doc_set_integer(source->inventory, "packs",
+                    doc_integer(source->inventory, "packs", 0) + 1 + (doc_count(marks) > 0));
+    return task_write_doc(source->store, INVENTORY_FILE, source->inventory, error);
 }
 
 static bool remove_from_store(const struct source *source, const char *name, struct error *error)
@@ -76,17 +76,17 @@ static bool remove_from_store(const struct source *source, const char *name, str
 
 static bool empty_store(struct source *source, struct error *error)
 {
-    bool ok = task_write_file(source->store, LEDGER_FILE, "", error) &&
+    bool ok = task_write_file(source->store, INVENTORY_FILE, "", error) &&
               remove_from_store(source, "pack", error) &&
               remove_from_store(source, LFS_FOLDER, error);
-    read_ledger(source);
+    read_inventory(source);
     return ok;
 }
 
 /* Adds to the request what names this source, and frees it. */
 static struct doc *ask_take(const struct source *source, struct doc *request, struct error *error)
 {
-    doc_update_only(request, source->task->order, (const char *[]){"task", "attempt", NULL});
+    doc_update_only(request, source->task->message, (const char *[]){"task", "attempt", NULL});
     doc_set_flag(request, "harness", source->harness);
     struct doc *answer = link_call(source->task->link, "source", request, NULL, error);
     doc_free(request);
@@ -131,19 +131,19 @@ static bool move_files(const struct source *source, const char *from, const char
     return ok;
 }
 
-/* Neighbouring commits mostly get the same archive, which need not travel again. The ledger names
+/* Neighbouring commits mostly get the same archive, which need not travel again. The inventory names
  * an archive only while its folder is whole. */
 static bool receive_history(struct source *source, const char *hash, struct error *error)
 {
-    if (doc_text_is(source->ledger, "history", hash)) {
+    if (doc_text_is(source->inventory, "history", hash)) {
         return true;
     }
-    doc_remove(source->ledger, "history");
-    bool ok = task_write_doc(source->store, LEDGER_FILE, source->ledger, error) &&
+    doc_remove(source->inventory, "history");
+    bool ok = task_write_doc(source->store, LEDGER_FILE, source->inventory, error) &&
               receive(source, hash, HISTORY_FOLDER, error) &&
               move_files(source, HISTORY_FOLDER "/pack", "pack", error);
     if (ok) {
-        doc_set_text(source->ledger, "history", hash);
+        doc_set_text(source->inventory, "history", hash);
     }
     return ok;
 }
@@ -151,7 +151,7 @@ static bool receive_history(struct source *source, const char *hash, struct erro
 static bool fetch(struct source *source, struct error *error)
 {
     struct doc *request = doc_new_map();
-    doc_update_only(request, source->ledger, (const char *[]){"have", "marks", NULL});
+    doc_update_only(request, source->inventory, (const char *[]){"have", "marks", NULL});
     struct doc *answer = ask_take(source, request, error);
     const char *pack =
         answer ? task_fetch(source->task, doc_text_or(answer, "pack", ""), error) : NULL;
@@ -159,7 +159,7 @@ static bool fetch(struct source *source, struct error *error)
     source->has_history = history != NULL;
     bool ok = pack && git_store_add_pack(source->store, pack, error) &&
               (!history || receive_history(source, history, error)) &&
-              note_in_ledger(source, doc_get(answer, "marks"), error);
+              note_in_inventory(source, doc_get(answer, "marks"), error);
     if (pack) {
         files_remove(pack, &(struct error){0});
     }
@@ -303,7 +303,7 @@ static bool start_afresh(struct source *source, const char *git_folders, const c
 bool source_check_out(struct task *task, bool harness, const char *git_folders, const char *folder,
                       struct error *error)
 {
-    const struct doc *named = harness ? doc_get(task->order, "harness") : task->order;
+    const struct doc *named = harness ? doc_get(task->message, "harness") : task->message;
     struct source source = {.task = task, .harness = harness, .commit = doc_text(named, "commit")};
     if (!text_is_hex(source.commit, COMMIT_DIGITS) || !doc_text(named, "repository")) {
         return error_set(error, ERROR_FAILED, "the task names no repository and commit");
@@ -312,12 +312,12 @@ bool source_check_out(struct task *task, bool harness, const char *git_folders, 
     if (!source.store) {
         return false;
     }
-    read_ledger(&source);
-    bool ok = (doc_integer(source.ledger, "packs", 0) < MAX_PACKS || empty_store(&source, error)) &&
+    read_inventory(&source);
+    bool ok = (doc_integer(source.inventory, "packs", 0) < MAX_PACKS || empty_store(&source, error)) &&
               fetch(&source, error) &&
               (check_out(&source, git_folders, folder, error) ||
                (error->kind == ERROR_MACHINE && start_afresh(&source, git_folders, folder, error)));
     doc_free(source.submodules);
-    doc_free(source.ledger);
+    doc_free(source.inventory);
     return ok;
 }

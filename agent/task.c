@@ -47,7 +47,7 @@ const char *task_open_slot(struct task *task, enum shelf shelf, const struct doc
 const char *task_fetch(struct task *task, const char *hash, struct error *error)
 {
     const char *blobs = cache_shelf(task->cache, SHELF_BLOBS);
-    if (!transfer_download(task->link, task->order, blobs, hash, error)) {
+    if (!transfer_download(task->link, task->message, blobs, hash, error)) {
         /* What has arrived is kept for another try, and so must count against the cache's size. */
         cache_adopt_strays(task->cache);
         /* Whatever kept it away, it was not the commit. */
@@ -83,7 +83,7 @@ bool task_deliver(struct task *task, const char *draft, const char *key, struct 
     }
     cache_slot(task->cache, SHELF_BLOBS, hash.hex);
     doc_set_text(task->result, key, hash.hex);
-    return transfer_upload(task->link, task->order, blobs, hash.hex, error);
+    return transfer_upload(task->link, task->message, blobs, hash.hex, error);
 }
 
 bool task_write_file(const char *folder, const char *name, const char *text, struct error *error)

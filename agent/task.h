@@ -15,7 +15,7 @@ enum {
 };
 
 struct task {
-    const struct doc *order; /* As in docs/protocol.md. */
+    const struct doc *message; /* As in docs/protocol.md. */
     struct link *link;
     struct cache *cache;
     const struct doc *environment; /* The agent's own. */

@@ -48,11 +48,11 @@ static bool write_header(struct packer *packer, const struct packed_entry *entry
                                                  : AE_IFREG;
     unsigned mode = type == AE_IFREG && !status.executable ? 0644 : 0755;
 
-    struct buffer facts = {0};
-    buffer_format(&facts, "%o %" PRId64 " %s%c%s", type | mode, status.size_bytes, entry->name, 0,
+    struct buffer details = {0};
+    buffer_format(&details, "%o %" PRId64 " %s%c%s", type | mode, status.size_bytes, entry->name, 0,
                   entry->link_target ? entry->link_target : "");
-    hasher_add(packer->content, facts.bytes, facts.size + 1);
-    buffer_clear(&facts);
+    hasher_add(packer->content, details.bytes, details.size + 1);
+    buffer_clear(&details);
 
     struct archive_entry *header = archive_entry_new();
     archive_entry_set_pathname(header, entry->name);

@@ -1,5 +1,5 @@
 /* A document: a tree of maps, lists, text, numbers, flags and nulls. Messages, recipes, stored
- * facts and job results are all documents.
+ * observations and job results are all documents.
  *
  * Reading is forgiving: every getter accepts NULL or a value of another kind, and then gives NULL,
  * zero or the fallback. Text is always valid UTF-8 and numbers are finite: setters repair the one

@@ -18,7 +18,7 @@ enum error_kind {
     ERROR_REFUSED,     /* The key is unknown or revoked, or the versions do not match. */
     ERROR_STALE,       /* The lease is no longer the caller's. */
     ERROR_UNREACHABLE, /* The other side does not answer. */
-    ERROR_MACHINE,     /* This machine's fault (disk, memory); never a fact about a commit. */
+    ERROR_MACHINE,     /* This machine's fault (disk, memory); never evidence about a commit. */
     ERROR_FAILED,      /* The work itself failed. */
 };
 

@@ -5,7 +5,7 @@
 #include "coordinator/cli/help.h"
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/cli/outcome.h"
-#include "coordinator/flags/arguments.h"
+#include "coordinator/config/flags/arguments.h"
 
 static bool has_word(const char *const *words, const char *wanted)
 {

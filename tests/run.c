@@ -30,18 +30,18 @@ enum {
 static const char *const LONGEST[] = {
     "tests/lab/test_kills",
     "tests/results/test_recipes",
-    "tests/web/",
-    "tests/slurm/",
-    "tests/github/",
+    "tests/server/web/",
+    "tests/server/slurm/",
+    "tests/server/forge/",
     "tests/lab/",
     "tests/e2e/",
-    "tests/search/",
+    "tests/analysis/search/",
     "tests/agent/",
     "tests/cli/",
     "tests/results/test_values",
     "tests/history/",
-    "tests/secrets/",
-    "tests/service/",
+    "tests/store/secrets/",
+    "tests/server/rpc/",
 };
 
 struct suite {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/platform/keeper.h"
+#include "agent/platform/launcher.h"
 #include "common/files.h"
 
 static struct account borrower;
@@ -26,7 +26,7 @@ bool account_choose(const char *name, struct account *account, struct error *err
         .chosen = true,
         .user = entry->pw_uid,
         .group = entry->pw_gid,
-        .group_count = KEEPER_MAX_GROUPS,
+        .group_count = LAUNCHER_MAX_GROUPS,
     };
     variables = doc_new_map();
     doc_set_text(variables, "HOME", entry->pw_dir);
@@ -38,7 +38,7 @@ bool account_choose(const char *name, struct account *account, struct error *err
     doc_set_text(variables, "GIT_CONFIG_VALUE_0", "*");
     if (getgrouplist(name, account->group, account->groups, &account->group_count) < 0) {
         return error_set(error, ERROR_INPUT, "--run-as: '%s' is in more than %d groups", name,
-                         KEEPER_MAX_GROUPS);
+                         LAUNCHER_MAX_GROUPS);
     }
     borrower = *account;
     umask(022);

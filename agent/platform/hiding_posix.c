@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/platform/keeper.h"
+#include "agent/platform/launcher.h"
 #include "common/memory.h"
 
 /* Each of these would let a command of root's reach around a cover. */

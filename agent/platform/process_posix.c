@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/platform/keeper.h"
+#include "agent/platform/launcher.h"
 #include "agent/platform/tree.h"
 #include "agent/platform/watch.h"
 #include "common/clock.h"
@@ -35,25 +35,25 @@ enum {
     /* Each exit of a process this large is worth a sample, whatever that costs. */
     LARGE_PROCESS_BYTES = 16 << 20,
     /* The kernel's counts of a process's pages lag by up to about this much. */
-    KEEPER_SLACK_BYTES = 1 << 20,
+    LAUNCHER_SLACK_BYTES = 1 << 20,
 };
 
-/* An order under way. */
+/* A request under way. */
 struct attendance {
     const struct process *process;
-    int ours[KEEPER_DESCRIPTORS];
+    int ours[LAUNCHER_DESCRIPTORS];
     int listener; /* Of its watch, or -1. */
     bool watched;
     bool needs_rights;
     int64_t peak_bytes;
     double start;
     double sampling_seconds;
-    struct keeper_report report;
+    struct launcher_report report;
 };
 
-static struct keeper_settings chosen;
-static pid_t keeper_id;
-static int keeper_socket = -1;
+static struct launcher_settings chosen;
+static pid_t launcher_id;
+static int launcher_socket = -1;
 static pid_t watched_parent;
 static bool parent_is_ours;
 static bool counter_failed;
@@ -82,7 +82,7 @@ bool platform_stop_requested(void)
 
 bool platform_is_broken(void)
 {
-    return keeper_socket < 0;
+    return launcher_socket < 0;
 }
 
 static bool choose_cpus(const bool *cpus, cpu_set_t *others, struct error *error)
@@ -119,20 +119,20 @@ static bool choose_priority(enum priority priority, struct error *error)
            error_set(error, ERROR_INPUT, "--priority high needs root, or CAP_SYS_NICE");
 }
 
-static bool start_keeper(struct error *error)
+static bool start_launcher(struct error *error)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (keeper_id = fork()) < 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (launcher_id = fork()) < 0) {
         return error_set(error, ERROR_MACHINE, "cannot start a process: %s", strerror(errno));
     }
-    if (keeper_id == 0) {
+    if (launcher_id == 0) {
         close(ends[0]);
-        keeper_serve(ends[1], &chosen);
+        launcher_serve(ends[1], &chosen);
         _exit(0);
     }
     close(ends[1]);
-    keeper_socket = ends[0];
-    /* Should the keeper be killed, its command's tree falls to us. */
+    launcher_socket = ends[0];
+    /* Should the launcher be killed, its command's tree falls to us. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     return true;
 }
@@ -141,7 +141,7 @@ bool platform_start(const struct platform_settings *settings, struct error *erro
 {
     cpu_set_t others;
     CPU_ZERO(&others);
-    chosen = (struct keeper_settings){0};
+    chosen = (struct launcher_settings){0};
     signal(SIGCHLD, SIG_DFL);
     if ((settings->run_as && !account_choose(settings->run_as, &chosen.account, error)) ||
         (settings->pinned && !choose_cpus(settings->cpus, &others, error)) ||
@@ -149,7 +149,7 @@ bool platform_start(const struct platform_settings *settings, struct error *erro
         return false;
     }
     confined = settings->hides && hiding_start();
-    if (!start_keeper(error)) {
+    if (!start_launcher(error)) {
         return false;
     }
     if (CPU_COUNT(&others) > 0) {
@@ -171,10 +171,10 @@ bool platform_start(const struct platform_settings *settings, struct error *erro
 
 void platform_finish(void)
 {
-    if (keeper_socket >= 0) {
-        close(keeper_socket);
-        keeper_socket = -1;
-        waitpid(keeper_id, NULL, 0);
+    if (launcher_socket >= 0) {
+        close(launcher_socket);
+        launcher_socket = -1;
+        waitpid(launcher_id, NULL, 0);
     }
 }
 
@@ -182,7 +182,7 @@ bool platform_counts_instructions(void)
 {
     /* With two kinds of core, one counter sees only one kind. */
     int counter =
-        counter_failed || files_exist("/sys/devices/cpu_atom") ? -1 : keeper_open_counter();
+        counter_failed || files_exist("/sys/devices/cpu_atom") ? -1 : launcher_open_counter();
     return counter >= 0 && close(counter) == 0;
 }
 
@@ -222,10 +222,10 @@ struct doc *platform_arguments(const struct doc *command, const char *folder)
     return arguments;
 }
 
-static bool send_order(const struct process *process, const struct doc *arguments,
+static bool send_request(const struct process *process, const struct doc *arguments,
                        const int *descriptors)
 {
-    struct keeper_order order = {
+    struct launcher_request request = {
         .argument_count = doc_count(arguments),
         .variable_count = doc_count(process->environment),
         .timeout_seconds = process->timeout_seconds,
@@ -244,20 +244,20 @@ static bool send_order(const struct process *process, const struct doc *argument
         buffer_format(&texts, "%s=%s", variable.key, doc_as_text(variable.value));
         buffer_add_char(&texts, '\0');
     }
-    order.text_bytes = texts.size;
+    request.text_bytes = texts.size;
 
-    union keeper_control control = {0};
-    control.header.cmsg_len = CMSG_LEN(KEEPER_DESCRIPTORS * sizeof(int));
+    union launcher_control control = {0};
+    control.header.cmsg_len = CMSG_LEN(LAUNCHER_DESCRIPTORS * sizeof(int));
     control.header.cmsg_level = SOL_SOCKET;
     control.header.cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(&control.header), descriptors, KEEPER_DESCRIPTORS * sizeof(int));
+    memcpy(CMSG_DATA(&control.header), descriptors, LAUNCHER_DESCRIPTORS * sizeof(int));
     struct msghdr message = {
-        .msg_iov = (struct iovec[]){{&order, sizeof order}, {texts.bytes, texts.size}},
+        .msg_iov = (struct iovec[]){{&request, sizeof request}, {texts.bytes, texts.size}},
         .msg_iovlen = 2,
         .msg_control = &control,
         .msg_controllen = sizeof control,
     };
-    bool sent = sendmsg(keeper_socket, &message, 0) == (ssize_t)(sizeof order + texts.size);
+    bool sent = sendmsg(launcher_socket, &message, 0) == (ssize_t)(sizeof request + texts.size);
     buffer_clear(&texts);
     return sent;
 }
@@ -297,7 +297,7 @@ static void sample_memory(struct attendance *attendance, double free_seconds)
     if (attendance->sampling_seconds <= free_seconds + elapsed_seconds * SAMPLING_PERCENT / 100) {
         /* In CPU time, or a busy machine would get fewer samples. */
         clock_t before = clock();
-        note_memory(attendance, tree_resident_bytes(keeper_id));
+        note_memory(attendance, tree_resident_bytes(launcher_id));
         attendance->sampling_seconds += (double)(clock() - before) / CLOCKS_PER_SEC;
     }
 }
@@ -316,10 +316,10 @@ static void answer_call(struct attendance *attendance)
         sample_memory(attendance,
                       bytes >= LARGE_PROCESS_BYTES ? INFINITY : FREE_SAMPLING_MS / 1000.0);
     } else if (call.access == ACCESS_RUN && !confined && watch_denies_rights(call.path)) {
-        /* Killed from here, since the keeper stands still until its child has a program. */
+        /* Killed from here, since the launcher stands still until its child has a program. */
         kill(call.thread, SIGKILL);
         attendance->needs_rights = true;
-        close_once(&attendance->ours[KEEPER_LEASH]);
+        close_once(&attendance->ours[LAUNCHER_LIFELINE]);
         return;
     }
     watch_resume(attendance->listener, &call);
@@ -328,23 +328,23 @@ static void answer_call(struct attendance *attendance)
     }
 }
 
-/* Until the keeper reports. Closes the leash to interrupt. */
+/* Until the launcher reports. Closes the lifeline to interrupt. */
 static void attend(struct attendance *attendance)
 {
     const struct process *process = attendance->process;
     int *ours = attendance->ours;
     bool samples = process->watch == WATCH_MEMORY;
     struct pollfd watched[] = {
-        {.fd = keeper_socket, .events = POLLIN},
-        {.fd = process->watch ? ours[KEEPER_LEASH] : -1, .events = POLLIN},
-        {.fd = ours[KEEPER_OUT], .events = POLLIN},
-        {.fd = ours[KEEPER_ERR], .events = POLLIN},
+        {.fd = launcher_socket, .events = POLLIN},
+        {.fd = process->watch ? ours[LAUNCHER_LIFELINE] : -1, .events = POLLIN},
+        {.fd = ours[LAUNCHER_OUT], .events = POLLIN},
+        {.fd = ours[LAUNCHER_ERR], .events = POLLIN},
     };
     struct pollfd *calls = &watched[1];
     while (!watched[0].revents) {
         poll(watched, COUNT_OF(watched), samples ? SAMPLE_MS : POLL_MS);
         if (calls->revents && attendance->listener < 0) {
-            calls->fd = attendance->listener = watch_accept(ours[KEEPER_LEASH]);
+            calls->fd = attendance->listener = watch_accept(ours[LAUNCHER_LIFELINE]);
         } else if (calls->revents & POLLIN) {
             answer_call(attendance);
         } else if (calls->revents) {
@@ -358,7 +358,7 @@ static void attend(struct attendance *attendance)
             poll(watched, 2, 1);
         }
         if (process->interrupted && process->interrupted(process->context)) {
-            close_once(&ours[KEEPER_LEASH]);
+            close_once(&ours[LAUNCHER_LIFELINE]);
         }
     }
     for (int round = 0; round <= PIPE_BYTES / READ_BYTES && relay(process, ours); round++) {
@@ -367,25 +367,25 @@ static void attend(struct attendance *attendance)
 
 static bool open_pipes(int *ours, int *theirs)
 {
-    for (int i = 0; i < KEEPER_DESCRIPTORS; i++) {
+    for (int i = 0; i < LAUNCHER_DESCRIPTORS; i++) {
         int ends[2];
-        if (i == KEEPER_LEASH ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0
+        if (i == LAUNCHER_LIFELINE ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0
                               : pipe2(ends, O_CLOEXEC) != 0) {
             return false;
         }
-        ours[i] = ends[i == KEEPER_LEASH];
-        theirs[i] = ends[i != KEEPER_LEASH];
+        ours[i] = ends[i == LAUNCHER_LIFELINE];
+        theirs[i] = ends[i != LAUNCHER_LIFELINE];
         fcntl(ours[i], F_SETFL, O_NONBLOCK);
         /* Or the account could not open /dev/stdout. */
         if (chosen.account.chosen && fchown(theirs[i], chosen.account.user, (gid_t)-1) != 0) {
             return false;
         }
     }
-    fcntl(ours[KEEPER_OUT], F_SETPIPE_SZ, PIPE_BYTES);
+    fcntl(ours[LAUNCHER_OUT], F_SETPIPE_SZ, PIPE_BYTES);
     return true;
 }
 
-static void read_ending(const struct keeper_report *report, const char *program,
+static void read_ending(const struct launcher_report *report, const char *program,
                         struct ending *ending)
 {
     *ending = (struct ending){
@@ -421,29 +421,29 @@ static bool hand_over(struct attendance *attendance, const struct doc *arguments
                       struct error *error)
 {
     int *ours = attendance->ours;
-    int theirs[KEEPER_DESCRIPTORS] = {-1, -1, -1};
+    int theirs[LAUNCHER_DESCRIPTORS] = {-1, -1, -1};
     memcpy(ours, theirs, sizeof theirs);
     attendance->listener = -1;
     attendance->start = clock_steady_seconds();
     bool ok = open_pipes(ours, theirs) ||
               error_set(error, ERROR_MACHINE, "cannot make a pipe: %s", strerror(errno));
     if (ok) {
-        int err = theirs[attendance->process->one_stream ? KEEPER_OUT : KEEPER_ERR];
-        ok = send_order(attendance->process, arguments,
-                        (int[]){theirs[KEEPER_OUT], err, theirs[KEEPER_LEASH]});
+        int err = theirs[attendance->process->one_stream ? LAUNCHER_OUT : LAUNCHER_ERR];
+        ok = send_request(attendance->process, arguments,
+                        (int[]){theirs[LAUNCHER_OUT], err, theirs[LAUNCHER_LIFELINE]});
         if (ok) {
             attend(attendance);
         }
-        struct keeper_report *report = &attendance->report;
-        if (!ok || recv(keeper_socket, report, sizeof *report, MSG_WAITALL) != sizeof *report) {
-            close_once(&keeper_socket);
-            keeper_end_children();
+        struct launcher_report *report = &attendance->report;
+        if (!ok || recv(launcher_socket, report, sizeof *report, MSG_WAITALL) != sizeof *report) {
+            close_once(&launcher_socket);
+            launcher_end_children();
             ok = error_set(error, ERROR_MACHINE, "the agent's keeper process was killed");
-        } else if (ours[KEEPER_LEASH] < 0 && !attendance->needs_rights) {
+        } else if (ours[LAUNCHER_LIFELINE] < 0 && !attendance->needs_rights) {
             ok = error_set(error, ERROR_STALE, "interrupted");
         }
     }
-    for (int i = 0; i < KEEPER_DESCRIPTORS; i++) {
+    for (int i = 0; i < LAUNCHER_DESCRIPTORS; i++) {
         close_once(&ours[i]);
         close_once(&theirs[i]);
     }
@@ -451,13 +451,13 @@ static bool hand_over(struct attendance *attendance, const struct doc *arguments
     return ok;
 }
 
-/* The kernel's figure for the largest process is never below the keeper's own size, which the
+/* The kernel's figure for the largest process is never below the launcher's own size, which the
  * command had before it started its program. Near that floor only the watch's figure is true. */
 static int64_t peak_of(const struct attendance *attendance)
 {
     int64_t largest_bytes = attendance->report.peak_bytes;
     bool is_floor = attendance->watched && attendance->peak_bytes > 0 &&
-                    largest_bytes < tree_peak_bytes(keeper_id) + KEEPER_SLACK_BYTES;
+                    largest_bytes < tree_peak_bytes(launcher_id) + LAUNCHER_SLACK_BYTES;
     return is_floor || attendance->peak_bytes > largest_bytes ? attendance->peak_bytes
                                                               : largest_bytes;
 }
@@ -466,7 +466,7 @@ bool platform_run(const struct process *process, struct ending *ending, struct e
 {
     struct doc *arguments = platform_arguments(process->command, process->folder);
     struct attendance attendance = {.process = process};
-    const struct keeper_report *report = &attendance.report;
+    const struct launcher_report *report = &attendance.report;
     bool ok = hand_over(&attendance, arguments, error);
     int cause = report->exec_errno;
     if (ok && (report->setup_errno || cause == ENOMEM || cause == EAGAIN || cause == EIO)) {

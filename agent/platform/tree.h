@@ -1,4 +1,4 @@
-/* The processes below the keeper, as /proc shows them. Only for agent/platform/. */
+/* The processes below the launcher, as /proc shows them. Only for agent/platform/. */
 #ifndef AGENT_PLATFORM_TREE_H
 #define AGENT_PLATFORM_TREE_H
 

@@ -105,9 +105,9 @@ static bool borrows_memory(const struct tree_process *child)
     if (!child->only_forked) {
         return false;
     }
-    long order = syscall(SYS_kcmp, child->id, child->parent, KCMP_VM, 0, 0);
+    long request = syscall(SYS_kcmp, child->id, child->parent, KCMP_VM, 0, 0);
     struct tree_process parent;
-    return order >= 0 ? order == 0
+    return request >= 0 ? request == 0
                       : read_process(child->parent, &parent) &&
                             parent.resident_pages == child->resident_pages;
 }

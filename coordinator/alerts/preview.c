@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "coordinator/alerts/order.h"
+#include "coordinator/alerts/submission.h"
 #include "coordinator/alerts/route.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/grid.h"
@@ -44,16 +44,16 @@ static void write_rows(const struct doc *rows, struct style style, struct buffer
     grid_free(grid);
 }
 
-static char *describe_job(const struct doc *request, const struct doc *order)
+static char *describe_job(const struct doc *request, const struct doc *submission)
 {
-    if (!order) {
+    if (!submission) {
         return text_copy("No job: nothing moved the way that is looked for (see --improvements).");
     }
     if (doc_get(request, "refusal")) {
         return text_format("No job: %s.", doc_text(request, "refusal"));
     }
     const struct doc *route = doc_get(request, "route");
-    size_t count = doc_count(doc_get(doc_get(order, "options"), "claims"));
+    size_t count = doc_count(doc_get(doc_get(submission, "options"), "claims"));
     struct buffer out = {0};
     buffer_format(&out, "One job, for %s",
                   count ? format_count((int64_t)count, "benchmark").text : "every benchmark");
@@ -72,15 +72,15 @@ static void write_request(const struct doc *request, const struct doc *options, 
     char *platform = route_describe_platform(request, (struct route_hints){0});
     char *heading = text_format("%.12s..%.12s: %s", doc_text_or(request, "baseline", ""),
                                 doc_text_or(request, "compare", ""), platform);
-    struct doc *order = order_new(request, options);
-    char *job = describe_job(request, order);
+    struct doc *submission = submission_new(request, options);
+    char *job = describe_job(request, submission);
     style_paragraph(style, TINT_STRONG, "", heading, out);
     if (doc_count(doc_get(request, "benchmarks")) > 0) {
         write_rows(doc_get(request, "benchmarks"), style, out);
     }
     style_paragraph(style, doc_get(request, "refusal") ? TINT_WARNING : TINT_NONE, "  ", job, out);
     free(job);
-    doc_free(order);
+    doc_free(submission);
     free(heading);
     free(platform);
 }

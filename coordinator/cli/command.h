@@ -4,7 +4,7 @@
 #ifndef COORDINATOR_CLI_COMMAND_H
 #define COORDINATOR_CLI_COMMAND_H
 
-#include "coordinator/flags/groups.h"
+#include "coordinator/config/flags/groups.h"
 
 enum exit_code {
     EXIT_WITH_ERROR = -1, /* The `struct error` is filled in: it is shown and gives the code. */

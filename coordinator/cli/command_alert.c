@@ -4,7 +4,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "coordinator/alerts/alert.h"
-#include "coordinator/alerts/order.h"
+#include "coordinator/alerts/submission.h"
 #include "coordinator/alerts/preview.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/follow.h"
@@ -153,11 +153,11 @@ static int submit(struct session *session, const struct invocation *invocation,
     struct doc *refusals = doc_new_list();
     bool ok = true;
     DOC_EACH (request, ok ? doc_get(alert, "requests") : NULL) {
-        struct doc *submission = order_new(request, invocation->options);
+        struct doc *submission = submission_new(request, invocation->options);
         if (submission && request_complete(session, invocation, submission, error)) {
-            order_identify(submission, request, NULL);
+            submission_identify(submission, request, NULL);
             doc_set_flag(submission, "rerun", true);
-            order_extend_command(submission, invocation->options);
+            submission_extend_command(submission, invocation->options);
             doc_add(submissions, submission);
         } else if (submission) {
             ok = error->kind == ERROR_INPUT;

@@ -1,7 +1,7 @@
 /* The commands that start a job on two revisions. */
 #include "coordinator/cli/follow.h"
 #include "coordinator/cli/request.h"
-#include "coordinator/flags/arguments.h"
+#include "coordinator/config/flags/arguments.h"
 
 static bool add_request(struct session *session, const struct invocation *invocation,
                         const struct doc *pool, struct doc *requests, struct error *error)

@@ -11,7 +11,7 @@
 #include "common/text.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 #include "coordinator/store/store.h"
 
 enum {

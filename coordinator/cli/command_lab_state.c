@@ -5,9 +5,9 @@
 
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/session.h"
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 #include "coordinator/report/format.h"
-#include "coordinator/settings/settings.h"
+#include "coordinator/config/settings/settings.h"
 
 struct column {
     const char *heading;

@@ -2,7 +2,7 @@
 
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/recipe/recipe.h"
+#include "coordinator/config/recipe/recipe.h"
 #include "coordinator/report/format.h"
 #include "coordinator/results/results.h"
 

@@ -5,13 +5,13 @@
 #include "common/link.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/alerts/order.h"
+#include "coordinator/alerts/submission.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/interrupt.h"
 #include "coordinator/cli/request.h"
 #include "coordinator/cli/session.h"
 #include "coordinator/report/format.h"
-#include "coordinator/web/web.h"
+#include "coordinator/server/web/web.h"
 
 /* Passes the questions of `culprit web`'s pages to the command's coordinator. */
 struct gateway {
@@ -83,7 +83,7 @@ static bool complete(const struct gateway *gateway, const char *type, struct doc
     if (!request_complete(gateway->session, gateway->invocation, body, error)) {
         return false;
     }
-    order_extend_command(body, NULL);
+    submission_extend_command(body, NULL);
     if (doc_text_is(body, "kind", "check")) {
         doc_add_text(doc_get(body, "command"), "--check");
     }

@@ -1,5 +1,5 @@
 #include "coordinator/cli/command.h"
-#include "coordinator/local/local.h"
+#include "coordinator/server/local/local.h"
 
 const struct flag_group RUN_FLAGS = {
     .title = "Options",

@@ -13,7 +13,7 @@
 #include "coordinator/cli/session.h"
 #include "coordinator/cli/warnings.h"
 #include "coordinator/history/workspace.h"
-#include "coordinator/recipe/recipe.h"
+#include "coordinator/config/recipe/recipe.h"
 
 /* Warns only once, though one command may make several requests. */
 static void warn_of_edits(struct workspace *workspace)

@@ -12,7 +12,7 @@
 #include "common/transfer.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/interrupt.h"
-#include "coordinator/local/local.h"
+#include "coordinator/server/local/local.h"
 #include "coordinator/report/format.h"
 
 enum {

@@ -3,7 +3,7 @@
 #define COORDINATOR_CLI_WARNINGS_H
 
 #include "common/doc.h"
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 
 /* Placeholders in a string, which stay as they are. `lead` begins each warning. */
 void warnings_about_recipe(const char *lead, const struct doc *recipe);

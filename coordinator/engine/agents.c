@@ -133,14 +133,14 @@ static void free_agent(void *context)
 void agents_answer(struct engine *engine, struct agent *agent, struct doc *answer,
                    const struct error *error)
 {
-    struct waiter waiter = agent->asking;
-    if (!waiter.answer) {
+    struct callback callback = agent->asking;
+    if (!callback.answer) {
         doc_free(answer);
         return;
     }
-    agent->asking = (struct waiter){0};
+    agent->asking = (struct callback){0};
     scheduler_stop_asking(engine->scheduler, agent->member.name);
-    waiter.answer(waiter.context, answer, error);
+    callback.answer(callback.context, answer, error);
 }
 
 static void hang_up_on(struct engine *engine, struct agent *agent)
@@ -303,14 +303,14 @@ static bool begin_session(struct engine *engine, struct agent *agent, const char
 }
 
 void agents_ask(struct engine *engine, struct agent *agent, const struct doc *request,
-                struct waiter waiter)
+                struct callback callback)
 {
     const struct doc *traits = doc_get(request, "traits");
     bool new_traits = !agent->traits || !doc_equal(traits, agent->traits);
     struct error error;
     if ((new_traits && !traits_check(traits, &error)) ||
         !begin_session(engine, agent, doc_text_or(request, "session", ""), &error)) {
-        waiter.answer(waiter.context, NULL, &error);
+        callback.answer(callback.context, NULL, &error);
         return;
     }
     hang_up_on(engine, agent);
@@ -323,7 +323,7 @@ void agents_ask(struct engine *engine, struct agent *agent, const struct doc *re
     if (new_traits || agent->state != SCHEDULER_READY) {
         agents_review(engine, agent);
     }
-    agent->asking = waiter;
+    agent->asking = callback;
     agent->asked_ms = engine_now_ms(engine);
     scheduler_ask(engine->scheduler, agent->member.name, agent->asked_ms);
     if (agent->dismissed) {

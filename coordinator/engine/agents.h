@@ -25,7 +25,7 @@ struct agent {
 
     char session[AGENT_SESSION_BYTES];
     char old_session[AGENT_SESSION_BYTES];
-    struct waiter asking; /* `answer` is NULL unless it waits for a task. */
+    struct callback asking; /* `answer` is NULL unless it waits for a task. */
     int64_t asked_ms;
 };
 
@@ -48,7 +48,7 @@ void agents_drain(struct engine *engine, struct agent *agent, bool drained);
 
 /* The request `next`, which gives up any lease. */
 void agents_ask(struct engine *engine, struct agent *agent, const struct doc *request,
-                struct waiter waiter);
+                struct callback callback);
 /* Takes the answer. Does nothing more unless the agent is asking. */
 void agents_answer(struct engine *engine, struct agent *agent, struct doc *answer,
                    const struct error *error);

@@ -15,7 +15,7 @@ enum {
 
 void blocks_clear_report(struct block_report *report)
 {
-    doc_free(report->wish);
+    doc_free(report->task_spec);
     doc_free(report->recipe);
     doc_free(report->result);
     buffer_clear(&report->data);
@@ -26,8 +26,8 @@ void blocks_clear_report(struct block_report *report)
 static bool check_order(const struct block_report *report, struct error *error)
 {
     const struct doc *launches = doc_get(report->result, "launches");
-    const struct doc *order = doc_get(report->wish, "order");
-    int64_t build_count = (int64_t)doc_count(doc_get(report->wish, "builds"));
+    const struct doc *order = doc_get(report->task_spec, "order");
+    int64_t build_count = (int64_t)doc_count(doc_get(report->task_spec, "builds"));
     bool sound = doc_count(launches) > 0 && doc_kind(launches) == DOC_LIST;
     size_t counted = 0;
     DOC_EACH (launch, launches) {
@@ -43,27 +43,27 @@ static bool check_order(const struct block_report *report, struct error *error)
 
 static struct doc *read_measurement(const struct block_report *report, struct error *error)
 {
-    struct doc *fact = results_read_launches(report->recipe, doc_get(report->wish, "benchmarks"),
+    struct doc *observation = results_read_launches(report->recipe, doc_get(report->task_spec, "benchmarks"),
                                              doc_get(report->result, "launches"), &report->data,
                                              report->bundle_path, error);
-    if (!fact) {
+    if (!observation) {
         return NULL;
     }
-    doc_set_text(fact, "kind", "block");
-    doc_set_text(fact, "agent", report->agent);
-    doc_set_number(fact, "seconds", report->seconds);
-    doc_update_only(fact, report->result, (const char *const[]){"audit", NULL});
-    doc_update_only(fact, report->wish,
+    doc_set_text(observation, "kind", "block");
+    doc_set_text(observation, "agent", report->agent);
+    doc_set_number(observation, "seconds", report->seconds);
+    doc_update_only(observation, report->result, (const char *const[]){"audit", NULL});
+    doc_update_only(observation, report->task_spec,
                     (const char *const[]){"pool", "purpose", "tag", "benchmarks", NULL});
-    DOC_EACH (launch, doc_get(fact, "launches")) {
+    DOC_EACH (launch, doc_get(observation, "launches")) {
         size_t position = (size_t)doc_integer(launch, "build", 0);
-        doc_update_only(launch, doc_at(doc_get(report->wish, "builds"), position),
+        doc_update_only(launch, doc_at(doc_get(report->task_spec, "builds"), position),
                         (const char *const[]){"commit", "clean", "copy", NULL});
         doc_remove(launch, "build");
     }
-    struct doc *facts = doc_new_list();
-    doc_add_take(facts, fact);
-    return facts;
+    struct doc *observations = doc_new_list();
+    doc_add_take(observations, observation);
+    return observations;
 }
 
 static void add_output(const struct block_report *report, const struct doc *output,
@@ -95,8 +95,8 @@ static void add_output(const struct block_report *report, const struct doc *outp
 
 static struct doc *read_diagnoses(const struct block_report *report)
 {
-    struct doc *facts = doc_new_list();
-    DOC_EACH (build, doc_get(report->wish, "builds")) {
+    struct doc *observations = doc_new_list();
+    DOC_EACH (build, doc_get(report->task_spec, "builds")) {
         const struct doc *launch = doc_at(doc_get(report->result, "launches"), build_index);
         struct buffer text = {0};
         DOC_EACH (output, doc_get(launch, "outputs")) {
@@ -105,15 +105,15 @@ static struct doc *read_diagnoses(const struct block_report *report)
         if (text.size == 0) {
             buffer_add_text(&text, doc_text_or(launch, "log", ""));
         }
-        struct doc *fact = doc_add_map(facts);
-        doc_set_text(fact, "kind", "diagnosis");
-        doc_set(fact, "pool", doc_get(report->wish, "pool"));
-        doc_set(fact, "commit", doc_get(build, "commit"));
-        doc_set_flag(fact, "ok", doc_text_is(launch, "status", "ok"));
-        doc_set_take(fact, "output", doc_new_text_part(buffer_text(&text), text.size));
+        struct doc *observation = doc_add_map(observations);
+        doc_set_text(observation, "kind", "diagnosis");
+        doc_set(observation, "pool", doc_get(report->task_spec, "pool"));
+        doc_set(observation, "commit", doc_get(build, "commit"));
+        doc_set_flag(observation, "ok", doc_text_is(launch, "status", "ok"));
+        doc_set_take(observation, "output", doc_new_text_part(buffer_text(&text), text.size));
         buffer_clear(&text);
     }
-    return facts;
+    return observations;
 }
 
 struct doc *blocks_read(const struct block_report *report, struct error *error)
@@ -121,7 +121,7 @@ struct doc *blocks_read(const struct block_report *report, struct error *error)
     if (!check_order(report, error)) {
         return NULL;
     }
-    return doc_text_is(report->wish, "kind", "diagnose") ? read_diagnoses(report)
+    return doc_text_is(report->task_spec, "kind", "diagnose") ? read_diagnoses(report)
                                                          : read_measurement(report, error);
 }
 
@@ -147,7 +147,7 @@ bool blocks_judge_agent(const struct task *task, const struct doc *block)
         double value = doc_as_number(doc_at(doc_get(launch, "values"), 0), 0);
         if (value > 0 && !doc_flag(launch, "warmup")) {
             readings[count++] = (struct health_launch){
-                position_of(doc_get(task->wish, "builds"), launch), log(value)};
+                position_of(doc_get(task->task_spec, "builds"), launch), log(value)};
         }
     }
     char *subject =

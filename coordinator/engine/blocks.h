@@ -7,7 +7,7 @@
 /* Owns all but `agent`. */
 struct block_report {
     const char *agent;
-    struct doc *wish;
+    struct doc *task_spec;
     struct doc *recipe;
     struct doc *result;
     double seconds;
@@ -17,7 +17,7 @@ struct block_report {
 
 void blocks_clear_report(struct block_report *report);
 
-/* A list of one block fact, or of a diagnosis for each build. NULL if the report is malformed. The
+/* A list of one block observation, or of a diagnosis for each build. NULL if the report is malformed. The
  * caller frees it. Any thread may call this. */
 struct doc *blocks_read(const struct block_report *report, struct error *error);
 

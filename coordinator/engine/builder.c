@@ -72,7 +72,7 @@ struct hash builder_environment(const struct job *job)
     return hash;
 }
 
-void builder_note(const struct task *task, struct doc *fact)
+void builder_note(const struct task *task, struct doc *observation)
 {
     const struct job *job = task->job;
     if (!doc_get(job_recipe(job, task_pool(task)), "build")) {
@@ -80,8 +80,8 @@ void builder_note(const struct task *task, struct doc *fact)
     }
     if (job->engine->local) {
         struct hash environment = builder_environment(job);
-        doc_set_text(fact, "builder", environment.hex);
+        doc_set_text(observation, "builder", environment.hex);
     } else {
-        doc_set_text(fact, "builder", doc_text(task->agent->traits, "host"));
+        doc_set_text(observation, "builder", doc_text(task->agent->traits, "host"));
     }
 }

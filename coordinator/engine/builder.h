@@ -9,8 +9,8 @@
  */
 struct hash builder_environment(const struct job *job);
 
-/* Sets `builder` in the fact of a leased task: its agent's host, or without a lab, a hash of the
+/* Sets `builder` in the observation of a leased task: its agent's host, or without a lab, a hash of the
  * user's environment. */
-void builder_note(const struct task *task, struct doc *fact);
+void builder_note(const struct task *task, struct doc *observation);
 
 #endif

@@ -5,7 +5,7 @@
 #include "common/blobs.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/thinking.h"
+#include "coordinator/engine/planning.h"
 #include "coordinator/store/evidence.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 struct hash builds_key(const struct job *job, const char *pool, const struct doc *build)
 {
     struct buffer name = {0};
-    buffer_format(&name, "%s %s %s", doc_text_or(job_lane(job, pool), "family", ""),
+    buffer_format(&name, "%s %s %s", doc_text_or(job_binding(job, pool), "family", ""),
                   doc_text_or(build, "commit", ""),
                   doc_flag(build, "clean") ? "clean" : "incremental");
     if (doc_integer(build, "copy", 0) > 0) {
@@ -62,53 +62,53 @@ bool builds_is_endpoint(const struct job *job, const char *commit)
 /* A broken endpoint fails the job, so it is always tried again. */
 static bool is_usable(const struct job *job, const struct doc *row)
 {
-    const struct doc *fact = doc_get(row, "fact");
+    const struct doc *observation = doc_get(row, "fact");
     if (doc_text(row, "artifact")) {
         return blobs_size(job->engine->blobs, doc_text(row, "artifact")) >= 0;
     }
-    int64_t age_seconds = engine_now_ms(job->engine) / 1000 - doc_integer(fact, "time", 0);
-    return fact && age_seconds < FAILURE_LIFE_SECONDS &&
-           !builds_is_endpoint(job, doc_text(fact, "commit"));
+    int64_t age_seconds = engine_now_ms(job->engine) / 1000 - doc_integer(observation, "time", 0);
+    return observation && age_seconds < FAILURE_LIFE_SECONDS &&
+           !builds_is_endpoint(job, doc_text(observation, "commit"));
 }
 
 /* A time still to come means that the clock was set back since. */
-static bool is_stale(const struct job *job, const struct doc *fact)
+static bool is_stale(const struct job *job, const struct doc *observation)
 {
-    int64_t made_ms = doc_integer(fact, "made_ms", 0);
+    int64_t made_ms = doc_integer(observation, "made_ms", 0);
     return made_ms <
                doc_integer(job->spec, "began_ms", 1000 * doc_integer(job->head, "submitted", 0)) ||
            made_ms > engine_now_ms(job->engine);
 }
 
-/* Another job's fact, as this one is to hear it. `wish` is the one that it answers, or NULL. */
-static struct doc *as_cached(const struct job *job, const struct doc *fact, const char *pool,
-                             const struct doc *wish)
+/* Another job's observation, as this one is to hear it. `wish` is the one that it answers, or NULL. */
+static struct doc *as_cached(const struct job *job, const struct doc *observation, const char *pool,
+                             const struct doc *task_spec)
 {
-    struct doc *cached = doc_copy_shallow(fact);
+    struct doc *cached = doc_copy_shallow(observation);
     doc_remove(cached, "restart");
     doc_remove(cached, "remake");
-    doc_update_only(cached, wish, (const char *const[]){"remake", NULL});
+    doc_update_only(cached, task_spec, (const char *const[]){"remake", NULL});
     doc_set_text(cached, "pool", pool);
     doc_set_flag(cached, "cached", true);
-    if (is_stale(job, fact)) {
+    if (is_stale(job, observation)) {
         doc_set_flag(cached, "stale", true);
     }
     return cached;
 }
 
-static void remember(struct job *job, const struct doc *fact, const char *build_key,
+static void remember(struct job *job, const struct doc *observation, const char *build_key,
                      const char *artifact)
 {
-    const char *pool = doc_text_or(fact, "pool", "");
+    const char *pool = doc_text_or(observation, "pool", "");
     if (!doc_get(job->builds, pool)) {
         doc_set_map(job->builds, pool);
     }
     if (artifact || !own_build(job, pool, build_key)) {
         struct doc *own = doc_set_map(doc_get(job->builds, pool), build_key);
         doc_set_text(own, "artifact", artifact);
-        doc_set(own, "installed", doc_get(fact, "installed"));
+        doc_set(own, "installed", doc_get(observation, "installed"));
     }
-    const char *agent = doc_text(fact, "agent");
+    const char *agent = doc_text(observation, "agent");
     if (agent && artifact && !doc_has_text(job->builders, agent)) {
         doc_add_text(job->builders, agent);
     }
@@ -121,59 +121,59 @@ void builds_recall(struct job *job, const struct doc *row)
     }
 }
 
-static void record(struct job *job, const struct doc *fact, struct fact_origin origin)
+static void record(struct job *job, const struct doc *observation, struct observation_origin origin)
 {
     origin.failure = !origin.artifact;
-    store_add_fact(job->engine->store, job->id, fact, origin);
-    remember(job, fact, origin.build_key, origin.artifact);
+    store_add_observation(job->engine->store, job->id, observation, origin);
+    remember(job, observation, origin.build_key, origin.artifact);
 }
 
-static void log_cached_failure(struct job *job, const struct doc *fact)
+static void log_cached_failure(struct job *job, const struct doc *observation)
 {
     struct doc *entry = doc_new_map();
-    doc_update_only(entry, fact, (const char *const[]){"kind", "commit", "agent", "outcome", NULL});
-    const char *log = doc_text_or(fact, "log", "");
+    doc_update_only(entry, observation, (const char *const[]){"kind", "commit", "agent", "outcome", NULL});
+    const char *log = doc_text_or(observation, "log", "");
     doc_set_format(entry, "text", "[Another job tried this build.]\n%s%s%s", log,
-                   *log && !text_ends(log, "\n") ? "\n" : "", doc_text_or(fact, "reason", ""));
+                   *log && !text_ends(log, "\n") ? "\n" : "", doc_text_or(observation, "reason", ""));
     job_log_take(job, entry);
 }
 
-/* Gives the job's own copy of the fact. */
+/* Gives the job's own copy of the observation. */
 static struct doc *adopt(struct job *job, const char *pool, const struct doc *row,
-                         const struct doc *wish)
+                         const struct doc *task_spec)
 {
-    struct doc *fact = as_cached(job, doc_get(row, "fact"), pool, wish);
-    record(job, fact,
-           (struct fact_origin){.build_key = doc_text(row, "key"),
+    struct doc *observation = as_cached(job, doc_get(row, "fact"), pool, task_spec);
+    record(job, observation,
+           (struct observation_origin){.build_key = doc_text(row, "key"),
                                 .artifact = doc_text(row, "artifact")});
     if (!doc_text(row, "artifact")) {
-        log_cached_failure(job, fact);
+        log_cached_failure(job, observation);
     }
-    return fact;
+    return observation;
 }
 
 /* Whether another job's build will do. */
-static bool answers(const struct job *job, const struct doc *fact, const struct doc *wish)
+static bool answers(const struct job *job, const struct doc *observation, const struct doc *task_spec)
 {
-    bool built = doc_text_is(fact, "outcome", "built");
-    const char *builder = doc_text(doc_get(wish, "like"), "builder");
-    if (doc_flag(wish, "again")) {
+    bool built = doc_text_is(observation, "outcome", "built");
+    const char *builder = doc_text(doc_get(task_spec, "like"), "builder");
+    if (doc_flag(task_spec, "again")) {
         return built;
     }
-    if (doc_flag(wish, "restart") ||
-        (builder && !(built && doc_text_is(fact, "builder", builder)))) {
+    if (doc_flag(task_spec, "restart") ||
+        (builder && !(built && doc_text_is(observation, "builder", builder)))) {
         return false;
     }
-    return (doc_integer(wish, "copy", 0) == 0 && !builder) || !is_stale(job, fact);
+    return (doc_integer(task_spec, "copy", 0) == 0 && !builder) || !is_stale(job, observation);
 }
 
-bool builds_reuse(struct job *job, const struct doc *wish)
+bool builds_reuse(struct job *job, const struct doc *task_spec)
 {
-    const char *pool = doc_text(wish, "pool");
-    struct doc *row = look_up(job, pool, wish);
-    bool usable = is_usable(job, row) && answers(job, doc_get(row, "fact"), wish);
+    const char *pool = doc_text(task_spec, "pool");
+    struct doc *row = look_up(job, pool, task_spec);
+    bool usable = is_usable(job, row) && answers(job, doc_get(row, "fact"), task_spec);
     if (usable) {
-        thinking_tell_take(job, adopt(job, pool, row, wish));
+        planning_tell_take(job, adopt(job, pool, row, task_spec));
     }
     doc_free(row);
     return usable;
@@ -182,38 +182,38 @@ bool builds_reuse(struct job *job, const struct doc *wish)
 void builds_offer(struct job *job)
 {
     job->offered_ms = engine_now_ms(job->engine);
-    DOC_EACH_MEMBER (lane, doc_get(job->spec, "lanes")) {
-        struct doc *newest_first = store_family(job->engine->store, doc_text(lane.value, "family"));
+    DOC_EACH_MEMBER (binding, doc_get(job->spec, "lanes")) {
+        struct doc *newest_first = store_family(job->engine->store, doc_text(binding.value, "family"));
         for (size_t at = doc_count(newest_first); at-- > 0;) {
             const struct doc *row = doc_at(newest_first, at);
-            if (doc_text(row, "artifact") && !own_build(job, lane.key, doc_text(row, "key")) &&
+            if (doc_text(row, "artifact") && !own_build(job, binding.key, doc_text(row, "key")) &&
                 is_usable(job, row)) {
-                doc_add_take(job->news, as_cached(job, doc_get(row, "fact"), lane.key, NULL));
+                doc_add_take(job->news, as_cached(job, doc_get(row, "fact"), binding.key, NULL));
             }
         }
         doc_free(newest_first);
     }
 }
 
-void builds_claim(struct job *job, const struct doc *wish)
+void builds_claim(struct job *job, const struct doc *task_spec)
 {
-    const char *pool = doc_text(wish, "pool");
-    DOC_EACH (build, doc_get(wish, "builds")) {
+    const char *pool = doc_text(task_spec, "pool");
+    DOC_EACH (build, doc_get(task_spec, "builds")) {
         struct hash key = builds_key(job, pool, build);
         struct doc *row = own_build(job, pool, key.hex) ? NULL : look_up(job, pool, build);
-        struct doc *fact = doc_text(row, "artifact") ? adopt(job, pool, row, NULL) : NULL;
+        struct doc *observation = doc_text(row, "artifact") ? adopt(job, pool, row, NULL) : NULL;
         /* It may have replaced the one that was offered. */
-        if (fact && doc_integer(fact, "made_ms", 0) >= job->offered_ms) {
-            thinking_tell_take(job, doc_share(fact));
+        if (observation && doc_integer(observation, "made_ms", 0) >= job->offered_ms) {
+            planning_tell_take(job, doc_share(observation));
         }
-        doc_free(fact);
+        doc_free(observation);
         doc_free(row);
     }
 }
 
 static const struct doc *build_with_key(const struct task *task, const char *key)
 {
-    DOC_EACH (build, doc_get(task->wish, "builds")) {
+    DOC_EACH (build, doc_get(task->task_spec, "builds")) {
         struct hash own = builds_key(task->job, task_pool(task), build);
         if (text_equal(own.hex, key)) {
             return build;
@@ -225,90 +225,90 @@ static const struct doc *build_with_key(const struct task *task, const char *key
 /* The plan believes that the commit builds, so it hears that its launch was skipped. */
 static void give_up_on(struct task *task, const struct doc *build, const struct doc *failure)
 {
-    struct doc *fact = doc_new_map();
-    doc_set_text(fact, "kind", "block");
-    doc_update_only(fact, task->wish,
+    struct doc *observation = doc_new_map();
+    doc_set_text(observation, "kind", "block");
+    doc_update_only(observation, task->task_spec,
                     (const char *const[]){"pool", "purpose", "tag", "benchmarks", NULL});
-    doc_set_list(fact, "series");
-    struct doc *launch = doc_add_map(doc_set_list(fact, "launches"));
+    doc_set_list(observation, "series");
+    struct doc *launch = doc_add_map(doc_set_list(observation, "launches"));
     doc_update(launch, build);
     doc_set_text(launch, "status", "skipped");
     doc_set_text(launch, "reason", "its build was pruned, and it no longer builds");
     doc_update_only(launch, failure, (const char *const[]){"log", NULL});
     struct job *job = task->job;
-    store_add_fact(job->engine->store, job->id, fact,
-                   (struct fact_origin){.task = task->id, .failure = true});
+    store_add_observation(job->engine->store, job->id, observation,
+                   (struct observation_origin){.task = task->id, .failure = true});
     task_remove(task);
-    thinking_tell_take(job, fact);
+    planning_tell_take(job, observation);
 }
 
-static void release_parked(struct job *job, const char *key, const struct doc *fact)
+static void release_parked(struct job *job, const char *key, const struct doc *observation)
 {
     for (size_t at = job->task_count; at-- > 0;) {
         struct task *task = job->tasks[at];
         const struct doc *build = task->parked ? build_with_key(task, key) : NULL;
-        if (build && doc_text_is(fact, "outcome", "built")) {
+        if (build && doc_text_is(observation, "outcome", "built")) {
             task_enqueue(task);
         } else if (build) {
-            give_up_on(task, build, fact);
+            give_up_on(task, build, observation);
         }
     }
 }
 
-static void conclude_one(struct task *task, const struct doc *fact, const char *artifact)
+static void conclude_one(struct task *task, const struct doc *observation, const char *artifact)
 {
     struct job *job = task->job;
     struct hash key = task->build_key;
-    if (artifact || !doc_flag(task->wish, "again")) {
-        record(job, fact,
-               (struct fact_origin){.task = task->id,
+    if (artifact || !doc_flag(task->task_spec, "again")) {
+        record(job, observation,
+               (struct observation_origin){.task = task->id,
                                     .attempt = task->attempt,
                                     .build_key = key.hex,
                                     .artifact = artifact});
-        thinking_tell_take(job, doc_share(fact));
+        planning_tell_take(job, doc_share(observation));
     }
     task_remove(task);
-    release_parked(job, key.hex, fact);
+    release_parked(job, key.hex, observation);
     job_advance(job);
 }
 
 static struct task *answered_twin(const struct engine *engine, const char *key,
-                                  const struct doc *fact)
+                                  const struct doc *observation)
 {
     struct task *twin = table_get(&engine->builders, key);
-    while (twin && !answers(twin->job, fact, twin->wish)) {
+    while (twin && !answers(twin->job, observation, twin->task_spec)) {
         twin = twin->next_twin;
     }
     return twin;
 }
 
-void builds_conclude(struct task *task, struct doc *fact, const char *artifact, bool lasting)
+void builds_conclude(struct task *task, struct doc *observation, const char *artifact, bool lasting)
 {
     struct engine *engine = task->job->engine;
-    const struct doc *lane = job_lane(task->job, task_pool(task));
+    const struct doc *binding = job_binding(task->job, task_pool(task));
     struct hash key = task->build_key;
-    doc_set_text(fact, "kind", "build");
+    doc_set_text(observation, "kind", "build");
     doc_update_only(
-        fact, task->wish,
+        observation, task->task_spec,
         (const char *const[]){"pool", "commit", "clean", "copy", "restart", "remake", NULL});
-    doc_set_integer(fact, "time", engine_now_ms(engine) / 1000);
-    doc_set_integer(fact, "made_ms", engine_now_ms(engine));
-    if (doc_flag(task->wish, "restart")) {
-        store_forget_family(engine->store, doc_text(lane, "family"));
+    doc_set_integer(observation, "time", engine_now_ms(engine) / 1000);
+    doc_set_integer(observation, "made_ms", engine_now_ms(engine));
+    if (doc_flag(task->task_spec, "restart")) {
+        store_forget_family(engine->store, doc_text(binding, "family"));
     }
     /* A failure does not replace a build that has worked, and a job that was resumed under other
      * variables builds what its family does not describe. */
     lasting = lasting &&
-              (artifact || !(doc_flag(task->wish, "again") || doc_get(task->wish, "like"))) &&
-              (!doc_text(lane, "environment") ||
-               doc_text_is(fact, "builder", doc_text(lane, "environment")));
+              (artifact || !(doc_flag(task->task_spec, "again") || doc_get(task->task_spec, "like"))) &&
+              (!doc_text(binding, "environment") ||
+               doc_text_is(observation, "builder", doc_text(binding, "environment")));
     if (lasting) {
-        store_save_build(engine->store, key.hex, doc_text(lane, "family"), artifact, fact);
+        store_save_build(engine->store, key.hex, doc_text(binding, "family"), artifact, observation);
     }
-    conclude_one(task, fact, artifact);
+    conclude_one(task, observation, artifact);
     /* Another job may have a longer time limit, or other rights to a submodule. */
-    for (struct task *twin; lasting && (twin = answered_twin(engine, key.hex, fact));) {
-        struct doc *cached = as_cached(twin->job, fact, task_pool(twin), twin->wish);
+    for (struct task *twin; lasting && (twin = answered_twin(engine, key.hex, observation));) {
+        struct doc *cached = as_cached(twin->job, observation, task_pool(twin), twin->task_spec);
         if (!artifact) {
             log_cached_failure(twin->job, cached);
         }
@@ -330,16 +330,16 @@ static bool is_being_built(const struct job *job, const char *key)
 /* Gives whether the job has the build at once. */
 static bool replace(struct job *job, const char *pool, const struct doc *build)
 {
-    struct doc *wish = doc_copy_shallow(build);
-    doc_set_text(wish, "kind", "build");
-    doc_set_text(wish, "pool", pool);
-    doc_set_flag(wish, "again", true);
+    struct doc *task_spec = doc_copy_shallow(build);
+    doc_set_text(task_spec, "kind", "build");
+    doc_set_text(task_spec, "pool", pool);
+    doc_set_flag(task_spec, "again", true);
     struct hash key = builds_key(job, pool, build);
-    bool reused = builds_reuse(job, wish);
+    bool reused = builds_reuse(job, task_spec);
     if (!reused && !is_being_built(job, key.hex)) {
-        task_add(job, wish);
+        task_add(job, task_spec);
     }
-    doc_free(wish);
+    doc_free(task_spec);
     return reused;
 }
 
@@ -349,7 +349,7 @@ void builds_replace_lost(struct task *task)
     const char *pool = task_pool(task);
     bool whole = true;
     task_park(task);
-    DOC_EACH (build, doc_get(task->wish, "builds")) {
+    DOC_EACH (build, doc_get(task->task_spec, "builds")) {
         whole &= builds_artifact(job, pool, build) || replace(job, pool, build);
     }
     if (whole) {

@@ -70,9 +70,9 @@ bool control_pause(struct engine *engine, const struct member *caller, int64_t i
 /* Builds from two toolchains differ by more than many a commit does. */
 static bool check_toolchain(const struct doc *spec, const struct doc *local, struct error *error)
 {
-    DOC_EACH_MEMBER (lane, doc_get(spec, "lanes")) {
+    DOC_EACH_MEMBER (binding, doc_get(spec, "lanes")) {
         const char *now = doc_text(local, "toolchain");
-        if (now && !doc_text_is(lane.value, "toolchain", now)) {
+        if (now && !doc_text_is(binding.value, "toolchain", now)) {
             return error_set(error, ERROR_INPUT,
                              "the compilers on PATH, or variables such as CFLAGS, have changed "
                              "since this job began, so new builds could not be compared with its "
@@ -106,7 +106,7 @@ static bool reopen(struct engine *engine, struct doc *head, const struct doc *re
         return false;
     }
     if (doc_text_is(head, "status", "failed")) {
-        store_withdraw_facts(engine->store, id, true);
+        store_withdraw_observations(engine->store, id, true);
     }
     for (size_t at = 0; at < COUNT_OF(ENDING); at++) {
         doc_remove(head, ENDING[at]);

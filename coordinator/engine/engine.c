@@ -13,7 +13,7 @@
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/masking.h"
 #include "coordinator/engine/rights_log.h"
-#include "coordinator/engine/upkeep.h"
+#include "coordinator/engine/housekeeping.h"
 #include "coordinator/store/jobs.h"
 
 struct pending {
@@ -141,7 +141,7 @@ void engine_tick(struct engine *engine)
 {
     if (!engine->turns->halted) {
         agents_tick(engine);
-        upkeep_tick(engine);
+        housekeeping_tick(engine);
         TELL_OBSERVERS(engine, tick)
     }
 }
@@ -251,7 +251,7 @@ static struct engine *open_engine(struct uv_loop_s *loop, struct engine_driver d
     engine->turns->driver = driver;
     engine->turns->clock_offset_ms = clock_unix_ms() - clock_steady_ms();
     configure_scheduler(engine);
-    upkeep_start(engine);
+    housekeeping_start(engine);
     agents_reread_keys(engine);
     masking_read_lab(engine);
     masking_upgrade_store(engine);
@@ -279,7 +279,7 @@ void engine_stop(struct engine *engine)
 {
     struct engine_turns *turns = engine->turns;
     if (!turns->halted) {
-        upkeep_save_usage(engine);
+        housekeeping_save_usage(engine);
         agents_save_last_seen(engine);
         if (save(engine)) {
             turns->halted = true;

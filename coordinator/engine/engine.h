@@ -8,10 +8,10 @@
 
 #include "common/table.h"
 #include "coordinator/engine/workers.h"
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 #include "coordinator/scheduler/health.h"
 #include "coordinator/scheduler/scheduler.h"
-#include "coordinator/secrets/secrets.h"
+#include "coordinator/store/secrets/secrets.h"
 #include "coordinator/store/store.h"
 
 #define ENGINE_LOCAL_POOL "local"
@@ -52,7 +52,7 @@ struct engine {
         int64_t rescued_ms;
         int64_t usage_saved_ms;
         bool usage_changed;
-    } upkeep;
+    } housekeeping;
 
     struct engine_turns *turns;
 };
@@ -60,7 +60,7 @@ struct engine {
 /* The outcome of something that takes a while. `answer` is called once, on the loop, with a
  * document that it takes (NULL is an empty one) or else with an error. ERROR_UNREACHABLE means that
  * there is no answer, and the question should be asked again. */
-struct waiter {
+struct callback {
     void (*answer)(void *context, struct doc *answer, const struct error *error);
     void *context;
 };
@@ -96,7 +96,7 @@ int64_t engine_settle(struct engine *engine);
 /* Nothing more is saved or answered. What this turn wrote is lost, as in a crash. */
 void engine_halt(struct engine *engine, const struct error *error);
 
-/* Saves, and ends all work and all waiting. Call it before freeing any observer or waiter. The
+/* Saves, and ends all work and all waiting. Call it before freeing any observer or callback. The
  * store can still be read until engine_free, after which the loop must turn once more. */
 void engine_stop(struct engine *engine);
 void engine_free(struct engine *engine);

@@ -5,13 +5,13 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/lanes.h"
+#include "coordinator/engine/binding.h"
 #include "coordinator/engine/masking.h"
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/task.h"
-#include "coordinator/engine/thinking.h"
+#include "coordinator/engine/planning.h"
 #include "coordinator/history/url.h"
-#include "coordinator/plan/plan.h"
+#include "coordinator/jobs/plan.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tasks.h"
@@ -25,7 +25,7 @@ struct job *job_find(const struct engine *engine, int64_t id)
     return table_get(&engine->jobs, engine_key(id).text);
 }
 
-const struct doc *job_lane(const struct job *job, const char *pool)
+const struct doc *job_binding(const struct job *job, const char *pool)
 {
     return doc_get(doc_get(job->spec, "lanes"), pool);
 }
@@ -117,7 +117,7 @@ static void free_job(struct job *job)
     doc_free(job->local);
     doc_free(job->spec);
     doc_free(job->head);
-    free(job->setback);
+    free(job->retry_reason);
     free(job->waiting_pool);
     free(job->tasks);
     free(job);
@@ -215,14 +215,14 @@ void job_advance(struct job *job)
     struct error error;
     if (job->stopping && !doc_get(job->spec, "lanes")) {
         end_unstarted(job);
-    } else if (job->busy || (job->setback && !job->stopping)) {
+    } else if (job->busy || (job->retry_reason && !job->stopping)) {
         return;
     } else if (!doc_get(job->spec, "pins")) {
         prepare_start(job);
-    } else if (!doc_get(job->spec, "lanes") && !lanes_bind(job, &error)) {
+    } else if (!doc_get(job->spec, "lanes") && !binding_choose(job, &error)) {
         job_fail(job, &error);
     } else if (doc_get(job->spec, "lanes") && !job->informed) {
-        thinking_start(job);
+        planning_start(job);
     }
 }
 
@@ -325,7 +325,7 @@ void job_end(struct job *job, const struct doc *unmasked)
     log_info("job-ended", "job=%" PRId64 " status=%s %s", job->id,
              doc_text_or(report, "status", ""), doc_text_or(report, "verdict", ""));
     doc_free(report);
-    thinking_spread_suspicion(job);
+    planning_spread_suspicion(job);
     put_away(job);
 }
 

@@ -1,6 +1,6 @@
 /* A job in memory: one that has neither ended nor been paused. It goes through three stages:
  * its revisions are pinned (prepare.h), it is bound to a platform and toolchain in each pool
- * (lanes.h), and its plan thinks whenever there is a new fact (thinking.h). */
+ * (binding.h), and its plan runs whenever there is a new observation (planning.h). */
 #ifndef COORDINATOR_ENGINE_JOB_H
 #define COORDINATOR_ENGINE_JOB_H
 
@@ -18,11 +18,11 @@ struct job {
     struct secrets secrets; /* To mask in whatever its commands and git print. */
 
     char *waiting_pool; /* The pool that it cannot be bound to until an agent connects. */
-    char *setback;      /* Why it waits to try again; see setback.h. */
-    int64_t setback_ms; /* Since when it has made no headway. */
+    char *retry_reason;      /* Why it waits to try again; see retry.h. */
+    int64_t retry_since_ms; /* Since when it has made no headway. */
     struct plan *plan;
-    struct doc *news;      /* Facts that the plan has not been given. */
-    struct doc *builds;    /* By pool and key: those that it has a stored fact for. */
+    struct doc *news;      /* Observations that the plan has not been given. */
+    struct doc *builds;    /* By pool and key: those that it has a stored observation for. */
     int64_t offered_ms;    /* When its plan heard of other jobs' builds. */
     struct doc *failed_on; /* {commit: the agent where its last launch failed} */
     struct doc *builders;  /* Agents that have built for it, in order. */
@@ -35,8 +35,8 @@ struct job {
     bool remote;   /* Preparing it fetches from a URL, which may take long. */
     bool stopping; /* Cancelled, and about to report what it knows. */
     bool unloaded; /* Only the worker still holds it. */
-    bool informed; /* Its plan has thought about all that there is. */
-    bool stranded; /* At the last look; see stranded.h. */
+    bool informed; /* Its plan has considered all that there is. */
+    bool needs_rebind; /* At the last look; see rebind.h. */
     bool unsaved;
     double saved_fraction; /* Of the progress in its stored head. */
 };
@@ -72,7 +72,7 @@ void job_flush_changes(struct engine *engine);
 void job_schedule(const struct job *job);
 
 void job_extend_spec(struct job *job, const struct doc *members);
-const struct doc *job_lane(const struct job *job, const char *pool);
+const struct doc *job_binding(const struct job *job, const char *pool);
 const struct doc *job_recipe(const struct job *job, const char *pool);
 const char *job_repository(const struct job *job);
 

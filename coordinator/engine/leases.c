@@ -5,7 +5,7 @@
 #include "common/blobs.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "coordinator/engine/briefing.h"
+#include "coordinator/engine/task_message.h"
 #include "coordinator/engine/builds.h"
 #include "coordinator/store/agents.h"
 
@@ -64,14 +64,14 @@ static void grant(struct engine *engine, const struct scheduler_lease *lease, in
     task->granted_ms = now_ms;
     agent->task = task;
 
-    const char *with = doc_text(job_lane(task->job, task_pool(task)), "with");
+    const char *with = doc_text(job_binding(task->job, task_pool(task)), "with");
     bool has_files = !with || blobs_size(engine->blobs, with) >= 0;
-    struct doc *briefing = has_files ? briefing_write(task) : NULL;
-    if (briefing) {
+    struct doc *message = has_files ? task_message_write(task) : NULL;
+    if (message) {
         task_save_lease(task);
         note_start(task->job, agent, now_ms);
         struct doc *answer = doc_new_map();
-        doc_set_take(answer, "task", briefing);
+        doc_set_take(answer, "task", message);
         agents_answer(engine, agent, answer, NULL);
         return;
     }
@@ -153,7 +153,7 @@ static void log_fault(struct task *task, const char *agent, const char *reason)
     log_warning("task-fault", "job=%" PRId64 " task=%" PRId64 " agent=%s %s", task->job->id,
                 task->id, agent, reason);
     struct doc *entry = doc_new_map();
-    doc_update_only(entry, task->wish, (const char *const[]){"kind", "commit", NULL});
+    doc_update_only(entry, task->task_spec, (const char *const[]){"kind", "commit", NULL});
     doc_set_text(entry, "agent", agent);
     doc_set_text(entry, "outcome", "fault");
     doc_set_text(entry, "text", reason);

@@ -10,11 +10,11 @@
 #include "coordinator/engine/builds.h"
 #include "coordinator/engine/cache.h"
 #include "coordinator/engine/leases.h"
-#include "coordinator/engine/thinking.h"
+#include "coordinator/engine/planning.h"
 #include "coordinator/store/evidence.h"
 
 enum {
-    FACT_LOG_BYTES = 4 << 10,
+    OBSERVATION_LOG_BYTES = 4 << 10,
     GOOD_LOG_BYTES = 8 << 10,
     BAD_LOG_BYTES = 64 << 10,
     LIVE_LOG_BYTES = 4 << 10,
@@ -27,9 +27,9 @@ enum {
 struct reading {
     struct engine *engine;
     char *agent;
-    struct waiter waiter;
+    struct callback callback;
     struct block_report report;
-    struct doc *facts;
+    struct doc *observations;
     struct error error;
 };
 
@@ -89,7 +89,7 @@ static void log_build(const struct task *task, const struct doc *result, const s
     bool built = doc_text_is(result, "outcome", "built");
     struct doc *entry = doc_new_map();
     doc_set_text(entry, "kind", "build");
-    doc_set_text(entry, "commit", doc_text_or(task->wish, "shown", doc_text(task->wish, "commit")));
+    doc_set_text(entry, "commit", doc_text_or(task->task_spec, "shown", doc_text(task->task_spec, "commit")));
     doc_set_text(entry, "agent", task->agent->member.name);
     doc_set(entry, "outcome", doc_get(result, "outcome"));
     struct doc *tail = tail_of(log, built ? GOOD_LOG_BYTES : BAD_LOG_BYTES);
@@ -102,10 +102,10 @@ static void log_build(const struct task *task, const struct doc *result, const s
 
 /* A machine that lacks a library breaks every commit, so a failure needs a second opinion unless
  * that machine has built for this job before. */
-static bool deserves_doubt(const struct task *task)
+static bool deserves_recheck(const struct task *task)
 {
     const struct job *job = task->job;
-    return !job->engine->local && !task->doubted &&
+    return !job->engine->local && !task->rechecked &&
            !doc_has_text(job->builders, task->agent->member.name) && task_machines(task) > 1;
 }
 
@@ -113,18 +113,18 @@ static void take_build(struct task *task, const struct doc *result, const struct
                        bool lasting)
 {
     bool built = doc_text_is(result, "outcome", "built");
-    struct doc *fact = doc_new_map();
-    doc_update_only(fact, result,
+    struct doc *observation = doc_new_map();
+    doc_update_only(observation, result,
                     (const char *const[]){"outcome", "content", "reason", "installed", NULL});
-    doc_set_number(fact, "seconds", seconds_of(result));
-    doc_set_text(fact, "agent", task->agent->member.name);
-    builder_note(task, fact);
+    doc_set_number(observation, "seconds", seconds_of(result));
+    doc_set_text(observation, "agent", task->agent->member.name);
+    builder_note(task, observation);
     if (!built) {
-        doc_set_take(fact, "log", tail_of(log, FACT_LOG_BYTES));
+        doc_set_take(observation, "log", tail_of(log, OBSERVATION_LOG_BYTES));
     }
     leases_finish(task);
-    builds_conclude(task, fact, built ? doc_text(result, "artifact") : NULL, lasting);
-    doc_free(fact);
+    builds_conclude(task, observation, built ? doc_text(result, "artifact") : NULL, lasting);
+    doc_free(observation);
 }
 
 static void report_build(struct task *task, const struct doc *result, const struct buffer *log)
@@ -139,21 +139,21 @@ static void report_build(struct task *task, const struct doc *result, const stru
     }
     log_build(task, result, log);
     bill(task->job, "builds", 1, seconds_of(result));
-    if (broken && deserves_doubt(task)) {
-        task->doubted = true;
+    if (broken && deserves_recheck(task)) {
+        task->rechecked = true;
         leases_pass_on(engine, task->agent);
     } else {
         take_build(task, result, log, built || broken);
     }
 }
 
-static void take_facts(struct task *task, const struct doc *facts, bool failure)
+static void take_observations(struct task *task, const struct doc *observations, bool failure)
 {
     struct job *job = task->job;
-    struct fact_origin origin = {.task = task->id, .attempt = task->attempt, .failure = failure};
-    DOC_EACH (fact, facts) {
-        store_add_fact(job->engine->store, job->id, fact, origin);
-        thinking_tell_take(job, doc_share(fact));
+    struct observation_origin origin = {.task = task->id, .attempt = task->attempt, .failure = failure};
+    DOC_EACH (observation, observations) {
+        store_add_observation(job->engine->store, job->id, observation, origin);
+        planning_tell_take(job, doc_share(observation));
         origin.task = 0;
     }
     leases_finish(task);
@@ -170,21 +170,21 @@ static void report_harness(struct task *task, const char *reason, const struct b
     doc_set_take(entry, "text", tail_of(log, BAD_LOG_BYTES));
     job_log_take(task->job, entry);
 
-    struct doc *facts = doc_new_list();
-    struct doc *fact = doc_add_map(facts);
-    doc_set_text(fact, "kind", "fatal");
-    doc_set_text(fact, "reason", reason);
-    doc_set_take(fact, "log", tail_of(log, FACT_LOG_BYTES));
-    take_facts(task, facts, true);
-    doc_free(facts);
+    struct doc *observations = doc_new_list();
+    struct doc *observation = doc_add_map(observations);
+    doc_set_text(observation, "kind", "fatal");
+    doc_set_text(observation, "reason", reason);
+    doc_set_take(observation, "log", tail_of(log, OBSERVATION_LOG_BYTES));
+    take_observations(task, observations, true);
+    doc_free(observations);
 }
 
 /* Where the harness has worked for this job, or may on another machine, this one is to blame. */
-static void doubt_harness(struct task *task, const char *reason, const struct buffer *log)
+static void recheck_harness(struct task *task, const char *reason, const struct buffer *log)
 {
     struct job *job = task->job;
-    if (!job->engine->local && !task->doubted && task_machines(task) > 1) {
-        task->doubted = true;
+    if (!job->engine->local && !task->rechecked && task_machines(task) > 1) {
+        task->rechecked = true;
         leases_fault(job->engine, task->agent, reason);
     } else {
         report_harness(task, reason, log);
@@ -219,7 +219,7 @@ static bool is_killed_everywhere(const struct task *task)
 {
     const struct job *job = task->job;
     return task->kills >= MAX_KILLS && task->kills > task->faults && doc_count(job->builders) > 0 &&
-           !builds_is_endpoint(job, doc_text(task->wish, "commit")) && leases_tried_widely(task);
+           !builds_is_endpoint(job, doc_text(task->task_spec, "commit")) && leases_tried_widely(task);
 }
 
 static void report_fault(struct task *task, const struct doc *result, const char *reason)
@@ -270,8 +270,8 @@ static void take_block(struct task *task, const struct reading *reading)
 {
     struct engine *engine = reading->engine;
     struct agent *agent = task->agent;
-    struct doc *facts = secrets_mask_output(&task->job->secrets, reading->facts);
-    struct doc *first = doc_at(facts, 0);
+    struct doc *observations = secrets_mask_output(&task->job->secrets, reading->observations);
+    struct doc *first = doc_at(observations, 0);
     if (doc_text_is(first, "kind", "block")) {
         doc_update_only(first, agent->traits, (const char *const[]){"host", NULL});
     }
@@ -279,63 +279,63 @@ static void take_block(struct task *task, const struct reading *reading)
     bill(task->job, "runs", doc_count(doc_get(first, "launches")),
          seconds_of(reading->report.result));
     bool set_aside = !engine->local && blocks_judge_agent(task, first);
-    take_facts(task, facts, failed);
-    doc_free(facts);
+    take_observations(task, observations, failed);
+    doc_free(observations);
     if (set_aside) {
         agents_review(engine, agent);
     }
 }
 
-static void answer_unheld(struct engine *engine, const struct doc *result, struct waiter waiter,
+static void answer_unheld(struct engine *engine, const struct doc *result, struct callback callback,
                           const struct error *stale)
 {
     bool counted = store_has_result(engine->store, doc_integer(result, "task", 0),
                                     doc_integer(result, "attempt", 0));
-    waiter.answer(waiter.context, NULL, counted ? NULL : stale);
+    callback.answer(callback.context, NULL, counted ? NULL : stale);
 }
 
 static void read_block(void *context)
 {
     struct reading *reading = context;
-    reading->facts = blocks_read(&reading->report, &reading->error);
+    reading->observations = blocks_read(&reading->report, &reading->error);
 }
 
 static void after_reading(void *context, bool live)
 {
     struct reading *reading = context;
-    struct waiter waiter = reading->waiter;
+    struct callback callback = reading->callback;
     struct error error = {.kind = ERROR_UNREACHABLE};
     struct task *task =
         live ? leases_renew(reading->engine, reading->agent, reading->report.result, &error) : NULL;
-    if (task && reading->facts) {
+    if (task && reading->observations) {
         take_block(task, reading);
     } else if (task) {
         leases_fault(reading->engine, task->agent, reading->error.message);
     }
     if (live && !task) {
-        answer_unheld(reading->engine, reading->report.result, waiter, &error);
+        answer_unheld(reading->engine, reading->report.result, callback, &error);
     } else {
-        waiter.answer(waiter.context, NULL, live ? NULL : &error);
+        callback.answer(callback.context, NULL, live ? NULL : &error);
     }
     blocks_clear_report(&reading->report);
-    doc_free(reading->facts);
+    doc_free(reading->observations);
     free(reading->agent);
     free(reading);
 }
 
 static void start_reading(struct task *task, const struct doc *result, struct buffer *data,
-                          struct waiter waiter)
+                          struct callback callback)
 {
     struct engine *engine = task->job->engine;
     struct reading *reading = memory_new(sizeof *reading);
     *reading = (struct reading){
         .engine = engine,
         .agent = text_copy(task->agent->member.name),
-        .waiter = waiter,
+        .callback = callback,
     };
     reading->report = (struct block_report){
         .agent = reading->agent,
-        .wish = doc_share(task->wish),
+        .task_spec = doc_share(task->task_spec),
         .recipe = doc_share(job_recipe(task->job, task_pool(task))),
         .result = doc_share(result),
         .seconds = seconds_of(result),
@@ -353,17 +353,17 @@ static bool is_build_outcome(const char *outcome)
 }
 
 void outcomes_report(struct engine *engine, const char *agent, const struct doc *result,
-                     struct buffer *data, struct waiter waiter)
+                     struct buffer *data, struct callback callback)
 {
     struct error error;
     struct task *task = leases_renew(engine, agent, result, &error);
     if (!task) {
-        answer_unheld(engine, result, waiter, &error);
+        answer_unheld(engine, result, callback, &error);
         return;
     }
     const char *outcome = doc_text(result, "outcome");
     if (!task_builds(task) && text_equal(outcome, "measured")) {
-        start_reading(task, result, data, waiter);
+        start_reading(task, result, data, callback);
         return;
     }
     struct doc *masked = secrets_mask_output(&task->job->secrets, result);
@@ -372,10 +372,10 @@ void outcomes_report(struct engine *engine, const char *agent, const struct doc 
     if (task_builds(task) && is_build_outcome(outcome)) {
         report_build(task, masked, data);
     } else if (text_equal(outcome, "harness-failed")) {
-        doubt_harness(task, reason, data);
+        recheck_harness(task, reason, data);
     } else {
         report_fault(task, masked, reason);
     }
     doc_free(masked);
-    waiter.answer(waiter.context, NULL, NULL);
+    callback.answer(callback.context, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Turns what an agent reports into facts. */
+/* Turns what an agent reports into observations. */
 #ifndef COORDINATOR_ENGINE_OUTCOMES_H
 #define COORDINATOR_ENGINE_OUTCOMES_H
 
@@ -6,7 +6,7 @@
 
 /* The request `done`; empties `data`. A result that has counted before is accepted again. */
 void outcomes_report(struct engine *engine, const char *agent, const struct doc *result,
-                     struct buffer *data, struct waiter waiter);
+                     struct buffer *data, struct callback callback);
 
 /* The `log` of the request `renew`. */
 void outcomes_note_log(struct task *task, const char *latest);

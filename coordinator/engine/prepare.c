@@ -4,18 +4,18 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/lanes.h"
-#include "coordinator/engine/setback.h"
+#include "coordinator/engine/binding.h"
+#include "coordinator/engine/retry.h"
 #include "coordinator/history/history.h"
 #include "coordinator/history/workspace.h"
-#include "coordinator/plan/plan.h"
-#include "coordinator/recipe/recipe.h"
+#include "coordinator/jobs/plan.h"
+#include "coordinator/config/recipe/recipe.h"
 #include "coordinator/store/jobs.h"
 
 struct preparation {
     struct job *job;
     struct doc *spec;
-    struct doc *order;
+    struct doc *input;
     char *mirrors;
     char *blobs;
     char *projects;
@@ -115,7 +115,7 @@ static void pin_project_files(const struct preparation *preparation, struct doc 
 static void prepare(void *context)
 {
     struct preparation *preparation = context;
-    struct doc *pins = plan_prepare(preparation->mirrors, preparation->order, &preparation->error);
+    struct doc *pins = plan_prepare(preparation->mirrors, preparation->input, &preparation->error);
     if (!pins) {
         return;
     }
@@ -153,12 +153,12 @@ static void after_preparing(void *context, bool live)
     if (job_reclaim(job) && live) {
         if (preparation->found) {
             adopt(job, preparation->found);
-        } else if (!setback_postpone(job, preparation->error.kind, preparation->error.message)) {
+        } else if (!retry_postpone(job, preparation->error.kind, preparation->error.message)) {
             job_fail(job, &preparation->error);
         }
     }
     doc_free(preparation->found);
-    doc_free(preparation->order);
+    doc_free(preparation->input);
     doc_free(preparation->spec);
     free(preparation->projects);
     free(preparation->blobs);
@@ -171,30 +171,30 @@ static struct doc *new_order(struct engine *engine, const struct doc *spec, stru
 {
     const struct doc *request = doc_get(spec, "request");
     const char *pool = doc_as_text(doc_at(doc_get(spec, "pools"), 0));
-    struct doc *recipe = prepare_recipe(spec, lanes_likely_os(engine, pool), pool, error);
+    struct doc *recipe = prepare_recipe(spec, binding_likely_os(engine, pool), pool, error);
     if (!recipe) {
         return NULL;
     }
-    struct doc *order = doc_new_map();
-    doc_set(order, "request", request);
-    doc_set_take(order, "recipe", recipe);
-    doc_set_flag(order, "local", engine->local);
+    struct doc *input = doc_new_map();
+    doc_set(input, "request", request);
+    doc_set_take(input, "recipe", recipe);
+    doc_set_flag(input, "local", engine->local);
     char *pack = blobs_path(engine->blobs, doc_text(request, "pack"));
-    doc_set_text(order, "pack", pack);
+    doc_set_text(input, "pack", pack);
     free(pack);
-    return order;
+    return input;
 }
 
 void prepare_start(struct job *job)
 {
     struct engine *engine = job->engine;
     struct error error;
-    struct doc *order = new_order(engine, job->spec, &error);
-    if (!order) {
+    struct doc *input = new_order(engine, job->spec, &error);
+    if (!input) {
         job_fail(job, &error);
         return;
     }
-    const struct doc *recipe = doc_get(order, "recipe");
+    const struct doc *recipe = doc_get(input, "recipe");
     job->remote = workspace_is_url(doc_text_or(recipe, "repo", "")) ||
                   workspace_is_url(doc_text_or(doc_get(recipe, "harness"), "repo", ""));
 
@@ -202,7 +202,7 @@ void prepare_start(struct job *job)
     *preparation = (struct preparation){
         .job = job,
         .spec = doc_share(job->spec),
-        .order = order,
+        .input = input,
         .mirrors = text_copy(engine->mirrors),
         .blobs = text_copy(engine->blobs),
         .projects = text_format("%s/projects", engine->folder),
@@ -213,9 +213,9 @@ void prepare_start(struct job *job)
 }
 
 struct revision_check {
-    struct doc *order;
+    struct doc *input;
     char *mirrors;
-    struct waiter waiter;
+    struct callback callback;
     struct error error;
     bool ok;
 };
@@ -223,12 +223,12 @@ struct revision_check {
 static void check_revisions(void *context)
 {
     struct revision_check *check = context;
-    const struct doc *request = doc_get(check->order, "request");
-    struct doc *pins = plan_prepare(check->mirrors, check->order, &check->error);
+    const struct doc *request = doc_get(check->input, "request");
+    struct doc *pins = plan_prepare(check->mirrors, check->input, &check->error);
     check->ok = pins != NULL;
     if (pins && !doc_text_is(request, "kind", "compare")) {
         struct history_origin origin = history_origin_of(
-            check->mirrors, doc_text(pins, "repository"), doc_get(check->order, "recipe"));
+            check->mirrors, doc_text(pins, "repository"), doc_get(check->input, "recipe"));
         struct history_ends ends = {doc_text(pins, "baseline"), doc_text(pins, "compare"),
                                     doc_text(request, "baseline"), doc_text(request, "compare")};
         struct history *history = history_new(origin, NULL);
@@ -245,23 +245,23 @@ static void after_checking(void *context, bool live)
     if (!live) {
         error_fill(&check->error, ERROR_UNREACHABLE, "the lab is stopping");
     }
-    check->waiter.answer(check->waiter.context, NULL, live && check->ok ? NULL : &check->error);
-    doc_free(check->order);
+    check->callback.answer(check->callback.context, NULL, live && check->ok ? NULL : &check->error);
+    doc_free(check->input);
     free(check->mirrors);
     free(check);
 }
 
-void prepare_check_revisions(struct engine *engine, const struct doc *spec, struct waiter waiter)
+void prepare_check_revisions(struct engine *engine, const struct doc *spec, struct callback callback)
 {
     struct error error;
-    struct doc *order = new_order(engine, spec, &error);
-    if (!order) {
-        waiter.answer(waiter.context, NULL, &error);
+    struct doc *input = new_order(engine, spec, &error);
+    if (!input) {
+        callback.answer(callback.context, NULL, &error);
         return;
     }
     struct revision_check *check = memory_new(sizeof *check);
     *check = (struct revision_check){
-        .order = order, .mirrors = text_copy(engine->mirrors), .waiter = waiter};
+        .input = input, .mirrors = text_copy(engine->mirrors), .callback = callback};
     workers_add(engine->workers,
                 (struct work){WORK_NETWORK, check_revisions, after_checking, check});
 }

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
-#include "coordinator/engine/lanes.h"
+#include "coordinator/engine/binding.h"
 #include "coordinator/engine/prepare.h"
 #include "coordinator/engine/quota.h"
 #include "coordinator/scheduler/advice.h"
@@ -144,7 +144,7 @@ static bool can_serve(const struct engine *engine, const char *pool, enum schedu
 static bool check_pool(struct engine *engine, const char *team, const struct doc *spec,
                        const char *pool, bool patient, struct error *error)
 {
-    struct doc *recipe = prepare_recipe(spec, lanes_likely_os(engine, pool), pool, error);
+    struct doc *recipe = prepare_recipe(spec, binding_likely_os(engine, pool), pool, error);
     const char *build_pool = doc_text_or(recipe, "build_pool", pool);
     bool ok = recipe && (engine->local || patient ||
                          (can_serve(engine, pool, SCHEDULER_MEASURE, error) &&

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/members/acts.h"
+#include "coordinator/config/members/acts.h"
 #include "coordinator/store/accounts.h"
 
 #define OWN_CODE_TEAMS "own-code-teams"

@@ -4,7 +4,7 @@
 
 #include "coordinator/engine/engine.h"
 
-/* Enrolments, revocations and new keys; see members/acts.h. */
+/* Enrolments, revocations and new keys; see config/members/acts.h. */
 void rights_log_keys(struct engine *engine);
 
 /* The teams that have gained or lost `own_code` since the settings were last read. */

@@ -17,25 +17,25 @@ struct task *task_find(const struct engine *engine, int64_t id)
 
 bool task_builds(const struct task *task)
 {
-    return doc_text_is(task->wish, "kind", "build");
+    return doc_text_is(task->task_spec, "kind", "build");
 }
 
 const char *task_pool(const struct task *task)
 {
-    return doc_text_or(task->wish, "pool", "");
+    return doc_text_or(task->task_spec, "pool", "");
 }
 
 struct scheduler_task task_needs(const struct job *job, const char *pool, enum scheduler_kind kind)
 {
-    const struct doc *lane = job_lane(job, pool);
+    const struct doc *binding = job_binding(job, pool);
     bool builds = kind == SCHEDULER_BUILD;
     return (struct scheduler_task){
         .job = job->id,
         .kind = kind,
-        .pool = doc_text_or(lane, builds ? "build_pool" : "bench_pool", ""),
-        .platform = doc_text(lane, builds ? "build_platform" : "platform"),
+        .pool = doc_text_or(binding, builds ? "build_pool" : "bench_pool", ""),
+        .platform = doc_text(binding, builds ? "build_platform" : "platform"),
         /* A local agent takes the user's environment, and so the user's toolchain. */
-        .toolchain = builds && !job->engine->local ? doc_text(lane, "toolchain") : NULL,
+        .toolchain = builds && !job->engine->local ? doc_text(binding, "toolchain") : NULL,
     };
 }
 
@@ -45,8 +45,8 @@ struct scheduler_task task_own_needs(const struct task *task)
         task->job, task_pool(task), task_builds(task) ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
     needs.hosts = task->hosts;
     needs.host_count = task->host_count;
-    needs.placement = doc_text_is(task->wish, "placement", "only")        ? SCHEDULER_ONLY
-                      : doc_text_is(task->wish, "placement", "preferred") ? SCHEDULER_PREFERRED
+    needs.placement = doc_text_is(task->task_spec, "placement", "only")        ? SCHEDULER_ONLY
+                      : doc_text_is(task->task_spec, "placement", "preferred") ? SCHEDULER_PREFERRED
                                                                           : SCHEDULER_WHILE_READY;
     return needs;
 }
@@ -60,8 +60,8 @@ int task_machines(const struct task *task)
 /* Without a lab there is one machine, whose name may change between a job and its resumption. */
 static void note_hosts(struct task *task)
 {
-    const struct doc *hosts = doc_get(task->wish, "hosts");
-    const char *builder = doc_text(doc_get(task->wish, "like"), "builder");
+    const struct doc *hosts = doc_get(task->task_spec, "hosts");
+    const char *builder = doc_text(doc_get(task->task_spec, "like"), "builder");
     task->hosts = memory_array(doc_count(hosts) + 1, sizeof *task->hosts);
     if (task->job->engine->local) {
         return;
@@ -69,7 +69,7 @@ static void note_hosts(struct task *task)
     if (builder) {
         task->hosts[task->host_count++] = builder;
     }
-    DOC_EACH (host, doc_get(task->wish, "placement") ? hosts : NULL) {
+    DOC_EACH (host, doc_get(task->task_spec, "placement") ? hosts : NULL) {
         task->hosts[task->host_count++] = doc_as_text(host);
     }
 }
@@ -77,13 +77,13 @@ static void note_hosts(struct task *task)
 void task_enqueue(struct task *task)
 {
     const struct job *job = task->job;
-    const struct doc *builds = doc_get(task->wish, "builds");
+    const struct doc *builds = doc_get(task->task_spec, "builds");
     struct hash *keys = memory_array(doc_count(builds) + 1, sizeof *keys);
     const char **names = memory_array(doc_count(builds) + 1, sizeof *names);
     struct scheduler_task description = task_own_needs(task);
     description.id = task->id;
     description.attempt = task->attempt;
-    description.seconds = doc_number(task->wish, "seconds", 0);
+    description.seconds = doc_number(task->task_spec, "seconds", 0);
     description.builds = names;
     if (task_builds(task)) {
         names[description.build_count++] = description.share_key = task->build_key.hex;
@@ -107,15 +107,15 @@ void task_park(struct task *task)
     scheduler_remove_task(task->job->engine->scheduler, task->id, engine_now_ms(task->job->engine));
 }
 
-static struct task *new_task(struct job *job, int64_t id, const struct doc *wish, int64_t attempt)
+static struct task *new_task(struct job *job, int64_t id, const struct doc *task_spec, int64_t attempt)
 {
     struct engine *engine = job->engine;
     struct task *task = memory_new(sizeof *task);
-    *task = (struct task){.id = id, .job = job, .wish = doc_share(wish), .attempt = attempt};
+    *task = (struct task){.id = id, .job = job, .task_spec = doc_share(task_spec), .attempt = attempt};
     *MEMORY_APPEND(job->tasks, job->task_count, job->task_capacity) = task;
     table_put(&engine->tasks, engine_key(id).text, task);
     if (task_builds(task)) {
-        task->build_key = builds_key(job, task_pool(task), wish);
+        task->build_key = builds_key(job, task_pool(task), task_spec);
         task->next_twin = table_get(&engine->builders, task->build_key.hex);
         table_put(&engine->builders, task->build_key.hex, task);
     }
@@ -124,12 +124,12 @@ static struct task *new_task(struct job *job, int64_t id, const struct doc *wish
     return task;
 }
 
-void task_add(struct job *job, const struct doc *wish)
+void task_add(struct job *job, const struct doc *task_spec)
 {
-    int64_t id = store_add_task(job->engine->store, job->id, wish);
+    int64_t id = store_add_task(job->engine->store, job->id, task_spec);
     /* A store that has failed gives no new numbers, and the engine is about to halt. */
     if (id > 0 && !task_find(job->engine, id)) {
-        new_task(job, id, wish, 0);
+        new_task(job, id, task_spec, 0);
     }
 }
 
@@ -193,7 +193,7 @@ void task_free(struct task *task)
     job->task_count = kept;
     free((void *)task->hosts);
     doc_free(task->faulted_on);
-    doc_free(task->wish);
+    doc_free(task->task_spec);
     free(task);
 }
 
@@ -215,7 +215,7 @@ void task_end_lease(struct task *task)
         store_add_charge(engine->store, task->job->head, task->agent->member.pool, now_ms,
                          (double)(now_ms - task->granted_ms) / 1000);
     }
-    engine->upkeep.usage_changed = true;
+    engine->housekeeping.usage_changed = true;
     forget_agent(task);
     job_touch(task->job, false);
 }

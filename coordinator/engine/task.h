@@ -1,4 +1,4 @@
-/* A task is one wish of a job's plan, from when it is queued until its result counts. */
+/* A task is one task spec of a job's plan, from when it is queued until its result counts. */
 #ifndef COORDINATOR_ENGINE_TASK_H
 #define COORDINATOR_ENGINE_TASK_H
 
@@ -8,10 +8,10 @@
 struct task {
     int64_t id;
     struct job *job;
-    struct doc *wish;       /* With `again`, not the plan's: it replaces a lost artifact. */
+    struct doc *task_spec;       /* With `again`, not the plan's: it replaces a lost artifact. */
     struct hash build_key;  /* Empty unless it builds. */
     struct task *next_twin; /* Another job's task for the same build. */
-    const char **hosts;     /* Where it is to run; the names are in the wish. */
+    const char **hosts;     /* Where it is to run; the names are in the task spec. */
     size_t host_count;
     bool parked; /* Out of the queue until its artifacts are rebuilt. */
 
@@ -24,13 +24,13 @@ struct task {
     int faults;
     int kills;              /* Those of its faults in which a command was killed. */
     struct doc *faulted_on; /* Agents. */
-    bool doubted;           /* A failure to build is being checked on another agent. */
+    bool rechecked;           /* A failure to build is being checked on another agent. */
 };
 
 struct task *task_find(const struct engine *engine, int64_t id);
 
-/* Stores and queues a wish. */
-void task_add(struct job *job, const struct doc *wish);
+/* Stores and queues a task spec. */
+void task_add(struct job *job, const struct doc *task_spec);
 /* Queues a row of store_tasks again, with its lease. */
 void task_restore(struct job *job, const struct doc *row);
 

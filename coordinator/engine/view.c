@@ -65,12 +65,12 @@ static void set_progress(struct doc *view, const struct job *job)
 static void add_activity(struct doc *activity, const struct task *task)
 {
     struct doc *entry = doc_add_map(activity);
-    doc_set(entry, "kind", doc_get(task->wish, "kind"));
+    doc_set(entry, "kind", doc_get(task->task_spec, "kind"));
     struct doc *commits = doc_set_list(entry, "commits");
     if (task_builds(task)) {
-        doc_add_text(commits, doc_text_or(task->wish, "shown", doc_text(task->wish, "commit")));
+        doc_add_text(commits, doc_text_or(task->task_spec, "shown", doc_text(task->task_spec, "commit")));
     }
-    DOC_EACH (build, doc_get(task->wish, "builds")) {
+    DOC_EACH (build, doc_get(task->task_spec, "builds")) {
         doc_add_text(commits, doc_text_or(build, "shown", doc_text(build, "commit")));
     }
     doc_set_text(entry, "agent", task->agent->member.name);
@@ -93,8 +93,8 @@ static void add_waiting(struct doc *view, const struct job *job)
         (job->waiting_pool || engine->jobs.count == 1)) {
         return;
     }
-    if (job->setback) {
-        doc_set_format(view, "waiting", "to try again, after: %s", job->setback);
+    if (job->retry_reason) {
+        doc_set_format(view, "waiting", "to try again, after: %s", job->retry_reason);
     } else if (fetching) {
         doc_set_text(view, "waiting", "fetching the repository");
     } else if (job->waiting_pool) {
@@ -192,18 +192,18 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters)
 }
 
 /* Gives the number of its values. Logs have a request of their own. */
-static size_t add_block(struct doc *blocks, const struct doc *fact, int64_t entry)
+static size_t add_block(struct doc *blocks, const struct doc *observation, int64_t entry)
 {
     struct doc *block = doc_add_map(blocks);
     doc_set_integer(block, "entry", entry);
-    doc_update_only(block, fact, (const char *const[]){"pool", "agent", "purpose", "series", NULL});
+    doc_update_only(block, observation, (const char *const[]){"pool", "agent", "purpose", "series", NULL});
     struct doc *launches = doc_set_list(block, "launches");
-    DOC_EACH (launch, doc_get(fact, "launches")) {
+    DOC_EACH (launch, doc_get(observation, "launches")) {
         doc_update_only(
             doc_add_map(launches), launch,
             (const char *const[]){"commit", "warmup", "status", "seconds", "values", NULL});
     }
-    return doc_count(launches) * (doc_count(doc_get(fact, "series")) + 1);
+    return doc_count(launches) * (doc_count(doc_get(observation, "series")) + 1);
 }
 
 struct doc *view_launches(struct engine *engine, int64_t id, int64_t after, struct error *error)

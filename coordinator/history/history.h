@@ -9,7 +9,7 @@
 #include "common/doc.h"
 #include "coordinator/history/commit_id.h"
 #include "coordinator/history/origin.h"
-#include "coordinator/search/search.h"
+#include "coordinator/analysis/search/search.h"
 
 enum {
     HISTORY_MAX_TITLE_BYTES = 500, /* Of an author's name too. What is longer is cut. */

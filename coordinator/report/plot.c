@@ -10,7 +10,7 @@
 
 enum {
     MAX_TICKS = 6,
-    SAMPLE_LANES = 5,
+    SAMPLE_ROWS = 5,
 };
 
 /* Closer than this, in percent of the width, the labels of two steps would overlap on a phone. */
@@ -218,7 +218,7 @@ static void add_side(struct doc *sides, const struct doc *effect, const char *ke
         if (isfinite(number)) {
             struct doc *dot = doc_add_map(dots);
             set_place(dot, "x", place_in(span, number));
-            set_place(dot, "y", 26 + 12 * (double)((2 + 2 * value_index) % SAMPLE_LANES));
+            set_place(dot, "y", 26 + 12 * (double)((2 + 2 * value_index) % SAMPLE_ROWS));
             doc_set_text(dot, "value", format_value(number, doc_text(effect, "unit")).text);
         }
     }

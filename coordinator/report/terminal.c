@@ -114,19 +114,19 @@ static void write_heading(struct screen *screen)
     enum tint tint = terminal_tint(view);
     style_add(screen->style, tint == TINT_NONE ? TINT_STRONG : tint, doc_text(view, "label"),
               screen->out);
-    struct buffer facts = {0};
-    buffer_format(&facts, " · job %" PRId64, screen->job);
+    struct buffer details = {0};
+    buffer_format(&details, " · job %" PRId64, screen->job);
     if (doc_get(view, "baseline") && doc_get(view, "compare")) {
-        buffer_format(&facts, " · %s..%s", doc_text(doc_get(view, "baseline"), "short"),
+        buffer_format(&details, " · %s..%s", doc_text(doc_get(view, "baseline"), "short"),
                       doc_text(doc_get(view, "compare"), "short"));
     }
     const char *place = doc_text_or(view, "place", "");
     if (*place && !text_equal(place, "local")) {
-        buffer_format(&facts, " · %s", place);
+        buffer_format(&details, " · %s", place);
     }
-    style_add(screen->style, TINT_FAINT, facts.bytes, screen->out);
+    style_add(screen->style, TINT_FAINT, details.bytes, screen->out);
     buffer_add_char(screen->out, '\n');
-    buffer_clear(&facts);
+    buffer_clear(&details);
 }
 
 static void write_verdict(struct screen *screen)

@@ -10,7 +10,7 @@
 #include "coordinator/results/limits.h"
 #include "coordinator/results/text_output.h"
 #include "coordinator/results/units.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 
 enum {
     REASON_BYTES = 300

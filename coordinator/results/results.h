@@ -30,7 +30,7 @@ bool results_check_pattern(const char *text, struct error *error);
 struct doc *results_batches(const struct doc *recipe, const struct doc *benchmarks, const char *os);
 
 /* Reads an agent's `launches`, whose outputs lie in `data`, or in the file `bundle_path` if that
- * is not NULL. Gives {series, launches} as in a block fact (coordinator/plan/plan.h), with `build`
+ * is not NULL. Gives {series, launches} as in a block observation (coordinator/jobs/plan.h), with `build`
  * in place of `commit` and `clean`. Output that cannot be read ends the block, with a launch that
  * is `unreadable` or `wrong-format`. NULL only for a malformed message (ERROR_INPUT) or disk
  * trouble. `wanted` is the task's `benchmarks`, as for results_batches.

@@ -6,10 +6,10 @@
 
 static bool others_wait(const struct pool *pool, const struct job *job)
 {
-    for (size_t i = 0; i < pool->lane_count; i++) {
-        const struct lane *lane = pool->lanes[i];
-        for (size_t j = 0; j < lane->count && !ledger_at_limit(lane->seat->account->team); j++) {
-            const struct task *task = lane->tasks[j];
+    for (size_t i = 0; i < pool->queue_count; i++) {
+        const struct queue *queue = pool->queues[i];
+        for (size_t j = 0; j < queue->count && !accounting_at_limit(queue->seat->account->team); j++) {
+            const struct task *task = queue->tasks[j];
             if (task->job != job && !(task->twins && task->twins->running)) {
                 return true;
             }
@@ -155,10 +155,10 @@ static struct backlog_totals add_up(const struct account *account)
     const struct pool *pool = account->pool;
     struct backlog_totals totals = {.oldest_ms = INT64_MAX};
     struct table share_keys = {0};
-    for (size_t i = 0; i < pool->lane_count; i++) {
-        const struct lane *lane = pool->lanes[i];
-        for (size_t j = 0; j < lane->count && lane->seat->account == account; j++) {
-            struct task *task = lane->tasks[j];
+    for (size_t i = 0; i < pool->queue_count; i++) {
+        const struct queue *queue = pool->queues[i];
+        for (size_t j = 0; j < queue->count && queue->seat->account == account; j++) {
+            struct task *task = queue->tasks[j];
             struct twins *twins = task->twins && task->twins->count > 1 ? task->twins : NULL;
             if (task->id == 0) {
                 continue;
@@ -186,14 +186,14 @@ struct doc *advice_shares(struct scheduler *scheduler, int64_t now_ms)
         const struct pool *pool = entry->value;
         for (size_t i = 0; i < pool->account_count; i++) {
             struct account *account = pool->accounts[i];
-            meter_advance(&account->meter, scheduler->half_life_ms, now_ms);
+            usage_counter_advance(&account->usage, scheduler->half_life_ms, now_ms);
             struct doc *row = doc_add_map(shares);
             doc_set_text(row, "pool", pool->name);
             doc_set_text(row, "team", account->team->name);
             doc_set_number(row, "share", account->team->share);
-            doc_set_number(row, "recent_seconds", account->meter.seconds);
-            doc_set_number(row, "total_seconds", account->meter.total_seconds);
-            doc_set_integer(row, "running", account->meter.running);
+            doc_set_number(row, "recent_seconds", account->usage.seconds);
+            doc_set_number(row, "total_seconds", account->usage.total_seconds);
+            doc_set_integer(row, "running", account->usage.running);
             doc_set_integer(row, "queued", add_up(account).queued);
         }
     }
@@ -221,7 +221,7 @@ static void describe_tasks(const struct pool *pool, int64_t now_ms, struct doc *
         const struct team *team = pool->accounts[i]->team;
         struct backlog_totals own = add_up(pool->accounts[i]);
         int64_t room = team->machines > team->running ? team->machines - team->running : 0;
-        running += pool->accounts[i]->meter.running;
+        running += pool->accounts[i]->usage.running;
         all.queued += own.queued;
         all.runnable += team->machines > 0 && room < own.runnable ? room : own.runnable;
         all.oldest_ms = own.oldest_ms < all.oldest_ms ? own.oldest_ms : all.oldest_ms;
@@ -240,7 +240,7 @@ struct doc *advice_pools(struct scheduler *scheduler, int64_t now_ms)
         doc_set_text(row, "pool", entry->key);
         describe_agents(entry->value, row);
         describe_tasks(entry->value, now_ms, row);
-        doc_set_number(row, "long_task_seconds", ledger_long_task_seconds(entry->value));
+        doc_set_number(row, "long_task_seconds", accounting_long_task_seconds(entry->value));
     }
     return pools;
 }

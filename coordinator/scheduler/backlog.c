@@ -1,4 +1,4 @@
-/* Jobs, their tasks, and the lanes in which the queued ones stand. */
+/* Jobs, their tasks, and the queues in which the queued ones stand. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -47,13 +47,13 @@ int backlog_compare_jobs(const struct job *left, const struct job *right)
     return (left->id > right->id) - (left->id < right->id);
 }
 
-static size_t position_in(const struct lane *lane, const struct task *task)
+static size_t position_in(const struct queue *queue, const struct task *task)
 {
     size_t low = 0;
-    size_t high = lane->count;
+    size_t high = queue->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        const struct task *other = lane->tasks[middle];
+        const struct task *other = queue->tasks[middle];
         int order = backlog_compare_jobs(other->job, task->job);
         if (order < 0 || (order == 0 && other->id < task->id)) {
             low = middle + 1;
@@ -64,30 +64,30 @@ static size_t position_in(const struct lane *lane, const struct task *task)
     return low;
 }
 
-static void join_lane(struct task *task)
+static void join_queue(struct task *task)
 {
     struct pool *pool = task->need->pool;
-    struct lane *lane = &task->seat->lanes[backlog_urgency(task->job)];
-    if (lane->count == 0) {
-        POINTERS_ADD(pool->lanes, pool->lane_count, pool->lane_capacity, lane);
+    struct queue *queue = &task->seat->queues[backlog_urgency(task->job)];
+    if (queue->count == 0) {
+        POINTERS_ADD(pool->queues, pool->queue_count, pool->queue_capacity, queue);
     }
-    POINTERS_INSERT(lane->tasks, lane->count, lane->capacity, position_in(lane, task), task);
-    task->lane = lane;
+    POINTERS_INSERT(queue->tasks, queue->count, queue->capacity, position_in(queue, task), task);
+    task->queue = queue;
 }
 
-static void leave_lane(struct task *task)
+static void leave_queue(struct task *task)
 {
     struct pool *pool = task->need->pool;
-    struct lane *lane = task->lane;
-    POINTERS_REMOVE(lane->tasks, lane->count, position_in(lane, task), task);
-    if (lane->count == 0) {
-        POINTERS_REMOVE(pool->lanes, pool->lane_count, 0, lane);
+    struct queue *queue = task->queue;
+    POINTERS_REMOVE(queue->tasks, queue->count, position_in(queue, task), task);
+    if (queue->count == 0) {
+        POINTERS_REMOVE(pool->queues, pool->queue_count, 0, queue);
     }
 }
 
 void backlog_enqueue(struct task *task)
 {
-    join_lane(task);
+    join_queue(task);
     if (task->need->queued++ == 0) {
         task->need->pool->needs_queued++;
     }
@@ -95,11 +95,11 @@ void backlog_enqueue(struct task *task)
 
 void backlog_dequeue(struct scheduler *scheduler, struct task *task)
 {
-    if (!task->lane) {
+    if (!task->queue) {
         return;
     }
-    leave_lane(task);
-    task->lane = NULL;
+    leave_queue(task);
+    task->queue = NULL;
     if (--task->need->queued == 0) {
         task->need->pool->needs_queued--;
     }
@@ -110,11 +110,11 @@ void backlog_dequeue(struct scheduler *scheduler, struct task *task)
 
 static void each_queued(struct job *job, void (*act)(struct task *))
 {
-    if (job->placeholder.lane) {
+    if (job->placeholder.queue) {
         act(&job->placeholder);
     }
     for (struct task *task = job->tasks; task; task = task->sibling) {
-        if (task->lane) {
+        if (task->queue) {
             act(task);
         }
     }
@@ -126,31 +126,31 @@ void scheduler_set_job(struct scheduler *scheduler, const struct scheduler_job *
     if (!known) {
         known = memory_new(sizeof(*known));
         known->id = job->id;
-        known->team = ledger_team(scheduler, job->team);
-        known->user = ledger_name(scheduler, job->user);
+        known->team = accounting_team(scheduler, job->team);
+        known->user = accounting_name(scheduler, job->user);
         known->spent_seconds = job->spent_seconds;
         known->waiting_since_ms = job->waiting_since_ms;
         known->placeholder.job = known;
         table_put(&scheduler->jobs, key_of(job->id).text, known);
     }
-    each_queued(known, leave_lane);
+    each_queued(known, leave_queue);
     known->automatic = job->automatic;
     known->raised = job->raised;
     known->submitted_ms = job->submitted_ms;
     known->done = fmin(fmax(job->done, 0), 1);
-    each_queued(known, join_lane);
+    each_queued(known, join_queue);
 }
 
-void scheduler_set_thinking(struct scheduler *scheduler, int64_t job, bool thinking, int64_t now_ms)
+void scheduler_set_planning(struct scheduler *scheduler, int64_t job, bool planning, int64_t now_ms)
 {
     struct job *known = backlog_job(scheduler, job);
     if (!known) {
         return;
     }
-    if (!thinking) {
+    if (!planning) {
         backlog_dequeue(scheduler, &known->placeholder);
-    } else if (known->placeholder.need && !known->placeholder.lane) {
-        known->thinking_until_ms = now_ms + known->patience_ms;
+    } else if (known->placeholder.need && !known->placeholder.queue) {
+        known->planning_until_ms = now_ms + known->patience_ms;
         known->patience_ms = 0; /* It is earned anew with each task. */
         backlog_enqueue(&known->placeholder);
     }
@@ -159,10 +159,10 @@ void scheduler_set_thinking(struct scheduler *scheduler, int64_t job, bool think
 static struct need *need_of(struct scheduler *scheduler, const struct scheduler_task *task)
 {
     struct need wanted = {
-        .pool = ledger_pool(scheduler, task->pool),
+        .pool = accounting_pool(scheduler, task->pool),
         .kind = task->kind,
-        .platform = ledger_name(scheduler, task->platform),
-        .toolchain = ledger_name(scheduler, task->toolchain),
+        .platform = accounting_name(scheduler, task->platform),
+        .toolchain = accounting_name(scheduler, task->toolchain),
     };
     char *key = text_format("%p %d %p %p", (void *)wanted.pool, (int)wanted.kind,
                             (const void *)wanted.platform, (const void *)wanted.toolchain);
@@ -201,7 +201,7 @@ static struct task *new_task(struct scheduler *scheduler, struct job *job,
     task->id = wanted->id;
     task->job = job;
     task->need = need_of(scheduler, wanted);
-    task->seat = ledger_seat(task->need->pool, job->team, job->user);
+    task->seat = accounting_seat(task->need->pool, job->team, job->user);
     task->twins = wanted->share_key ? join_twins(scheduler, wanted->share_key) : NULL;
     task->seconds = fmax(wanted->seconds, 0);
     task->attempt = wanted->attempt;
@@ -214,7 +214,7 @@ static struct task *new_task(struct scheduler *scheduler, struct job *job,
     task->host_count = wanted->host_count;
     task->placement = wanted->placement;
     for (size_t i = 0; i < wanted->host_count; i++) {
-        task->hosts[i] = ledger_name(scheduler, wanted->hosts[i]);
+        task->hosts[i] = accounting_name(scheduler, wanted->hosts[i]);
     }
     task->sibling = job->tasks;
     job->tasks = task;

@@ -8,8 +8,8 @@
 #include "coordinator/scheduler/state.h"
 
 enum {
-    FORECAST_LIFE_MS = 1000,
-    /* Below this many jobs a forecast is cheap enough to make for every question. */
+    WAIT_ESTIMATE_LIFE_MS = 1000,
+    /* Below this many jobs a wait estimate is cheap enough to make for every question. */
     FEW_JOBS = 100,
 };
 
@@ -56,7 +56,7 @@ static void explain_no_agent(const struct need *need, struct doc *row)
 static void explain_turn(const struct task *task, struct doc *row)
 {
     const struct pool *pool = task->need->pool;
-    const struct lane *first = pool->lanes[0];
+    const struct queue *first = pool->queues[0];
     const struct job *job = task->job;
     if (job->place <= 1) {
         doc_set_text(row, "why", "busy");
@@ -69,7 +69,7 @@ static void explain_turn(const struct task *task, struct doc *row)
         doc_set_text(row, "why", "share");
         doc_set_format(row, "reason", "team %s has had less of its share of pool %s",
                        first->seat->account->team->name, pool->name);
-    } else if (first->urgency < task->lane->urgency) {
+    } else if (first->urgency < task->queue->urgency) {
         doc_set_text(row, "why", "turn");
         doc_set_text(row, "reason", "it is automatic, and a person of its team is waiting");
     } else {
@@ -93,7 +93,7 @@ static void explain_wait(const struct task *task, struct doc *row)
         doc_set_format(row, "reason", "it must measure on %s%s, where no agent is ready",
                        task->hosts[0], task->host_count > 1 ? " or a machine like it" : "");
         doc_set_take(row, "start_seconds", NULL);
-    } else if (ledger_at_limit(team)) {
+    } else if (accounting_at_limit(team)) {
         doc_set_text(row, "why", "limit");
         doc_set_format(row, "reason", "team %s is at its limit of %d machine%s at once", team->name,
                        team->machines, team->machines == 1 ? "" : "s");
@@ -108,7 +108,7 @@ static void explain_wait(const struct task *task, struct doc *row)
 static struct doc *describe(const struct scheduler *scheduler, const struct job *job,
                             int64_t now_ms)
 {
-    const struct task *lead = forecast_lead_task(job);
+    const struct task *lead = wait_estimate_lead_task(job);
     int64_t running = 0;
     int64_t queued = 0;
     for (const struct task *task = job->tasks; task; task = task->sibling) {
@@ -147,7 +147,7 @@ static int compare_places(const void *left_item, const void *right_item)
 struct doc *advice_queue(struct scheduler *scheduler, int64_t now_ms)
 {
     scheduler->pass++;
-    forecast_update(scheduler, now_ms);
+    wait_estimate_update(scheduler, now_ms);
     struct job **jobs = memory_array(scheduler->jobs.count, sizeof(void *));
     size_t count = 0;
     TABLE_EACH (entry, &scheduler->jobs) {
@@ -168,16 +168,16 @@ struct doc *advice_queue(struct scheduler *scheduler, int64_t now_ms)
 struct doc *advice_job(struct scheduler *scheduler, int64_t job, int64_t now_ms)
 {
     const struct job *known = backlog_job(scheduler, job);
-    const struct task *lead = known ? forecast_lead_task(known) : NULL;
+    const struct task *lead = known ? wait_estimate_lead_task(known) : NULL;
     if (!lead) {
         return NULL;
     }
     if (!lead->agent) {
         scheduler->pass++;
-        ledger_rank(scheduler, lead->need->pool, now_ms);
+        accounting_rank(scheduler, lead->need->pool, now_ms);
         if (known->place == 0 || scheduler->jobs.count < FEW_JOBS ||
-            llabs(now_ms - scheduler->forecast_ms) >= FORECAST_LIFE_MS) {
-            forecast_update(scheduler, now_ms);
+            llabs(now_ms - scheduler->wait_estimate_ms) >= WAIT_ESTIMATE_LIFE_MS) {
+            wait_estimate_update(scheduler, now_ms);
         }
     }
     return describe(scheduler, known, now_ms);

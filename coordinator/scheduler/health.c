@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 
 enum {
     FAULTS_IN_A_ROW = 3,

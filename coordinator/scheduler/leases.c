@@ -4,7 +4,7 @@
 #include "coordinator/scheduler/state.h"
 
 enum {
-    /* An agent waits for a thinking job for a hundredth of the task it just ran, within bounds. */
+    /* An agent waits for a planning job for a hundredth of the task it just ran, within bounds. */
     PATIENCE_DIVISOR = 100,
     LEAST_PATIENCE_MS = 250,
     MOST_PATIENCE_MS = 3000,
@@ -39,12 +39,12 @@ void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *
     agent->task = task;
     roster_occupy(scheduler, agent, task->need->kind);
     extend(scheduler, agent, now_ms);
-    ledger_count_running(scheduler, task->seat, +1, now_ms);
+    accounting_count_running(scheduler, task->seat, +1, now_ms);
 }
 
 void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms)
 {
-    ledger_count_running(scheduler, task->seat, -1, now_ms);
+    accounting_count_running(scheduler, task->seat, -1, now_ms);
     task->seat->account->last_ended_ms = now_ms;
     task->seat->account->last_task_ms = now_ms - task->since_ms;
     task->job->spent_seconds += seconds_since(task, now_ms);
@@ -115,14 +115,14 @@ static void learn_length(struct pool *pool, double seconds)
 static void shape_placeholder(struct scheduler *scheduler, const struct task *task, int64_t now_ms)
 {
     struct job *job = task->job;
-    bool thinking = job->placeholder.lane != NULL;
+    bool planning = job->placeholder.queue != NULL;
     backlog_dequeue(scheduler, &job->placeholder);
     job->placeholder.need = task->need;
     job->placeholder.seat = task->seat;
     backlog_name_agent(&job->placeholder.prefer, task->agent->name);
     double patience_ms = (double)(now_ms - task->since_ms) / PATIENCE_DIVISOR;
     job->patience_ms = (int64_t)fmin(fmax(patience_ms, LEAST_PATIENCE_MS), MOST_PATIENCE_MS);
-    scheduler_set_thinking(scheduler, job->id, thinking, now_ms);
+    scheduler_set_planning(scheduler, job->id, planning, now_ms);
 }
 
 bool scheduler_finish(struct scheduler *scheduler, const struct scheduler_lease *lease,

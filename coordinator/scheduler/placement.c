@@ -164,7 +164,7 @@ struct agent *placement_find(struct scheduler *scheduler, struct task *task, int
     if (options.best && !options.best->asking) {
         keep(scheduler, options.best, options.best->expected_until_ms);
     } else if (options.best && is_placeholder) {
-        keep(scheduler, options.best, task->job->thinking_until_ms);
+        keep(scheduler, options.best, task->job->planning_until_ms);
     } else if (options.best) {
         return options.best;
     } else if (options.blocked && !task->claim && !is_placeholder) {

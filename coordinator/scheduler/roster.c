@@ -153,14 +153,14 @@ void scheduler_set_agent(struct scheduler *scheduler, const struct scheduler_age
         known->name = text_copy(agent->name);
         table_put(&scheduler->agents, agent->name, known);
     }
-    known->platform = ledger_name(scheduler, agent->platform);
-    known->toolchain = ledger_name(scheduler, agent->toolchain);
-    known->host_name = ledger_name(scheduler, agent->host);
+    known->platform = accounting_name(scheduler, agent->platform);
+    known->toolchain = accounting_name(scheduler, agent->toolchain);
+    known->host_name = accounting_name(scheduler, agent->host);
     known->builds = agent->builds;
     known->benches = agent->benches;
     known->shares_host = agent->shares_host;
     known->state = agent->state;
-    struct pool *pool = ledger_pool(scheduler, agent->pool);
+    struct pool *pool = accounting_pool(scheduler, agent->pool);
     if (pool != known->pool) {
         move_to_pool(known, pool);
     }

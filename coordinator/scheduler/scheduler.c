@@ -1,4 +1,4 @@
-/* Whose turn it is: the first task, in the order of the lanes, that an agent can start. */
+/* Whose turn it is: the first task, in the order of the queues, that an agent can start. */
 #include "common/memory.h"
 #include "coordinator/scheduler/state.h"
 
@@ -39,7 +39,7 @@ void scheduler_free(struct scheduler *scheduler)
         return;
     }
     backlog_clear(scheduler);
-    ledger_clear_accounts(scheduler);
+    accounting_clear_accounts(scheduler);
     roster_clear(scheduler);
     free(scheduler);
 }
@@ -59,7 +59,7 @@ void scheduler_configure(struct scheduler *scheduler, const struct scheduler_set
         team->machines = 0;
     }
     for (size_t i = 0; i < settings->team_count; i++) {
-        struct team *team = ledger_team(scheduler, settings->teams[i].name);
+        struct team *team = accounting_team(scheduler, settings->teams[i].name);
         team->share = settings->teams[i].share > 0 ? settings->teams[i].share : 1;
         team->machines = settings->teams[i].machines;
     }
@@ -69,7 +69,7 @@ static bool may_start(const struct pass *pass, const struct task *task)
 {
     return task->need->unmet_pass != pass->scheduler->pass &&
            !(task->twins && task->twins->running) &&
-           (task->id != 0 || pass->now_ms < task->job->thinking_until_ms);
+           (task->id != 0 || pass->now_ms < task->job->planning_until_ms);
 }
 
 static bool try_task(struct pass *pass, struct task *task)
@@ -83,10 +83,10 @@ static bool try_task(struct pass *pass, struct task *task)
     return agent != NULL;
 }
 
-static bool try_lane(struct pass *pass, const struct lane *lane)
+static bool try_queue(struct pass *pass, const struct queue *queue)
 {
-    for (size_t i = 0; i < lane->count && pass->needs_left > 0; i++) {
-        if (may_start(pass, lane->tasks[i]) && try_task(pass, lane->tasks[i])) {
+    for (size_t i = 0; i < queue->count && pass->needs_left > 0; i++) {
+        if (may_start(pass, queue->tasks[i]) && try_task(pass, queue->tasks[i])) {
             return true;
         }
     }
@@ -97,13 +97,13 @@ static bool try_lane(struct pass *pass, const struct lane *lane)
 static struct task *find_oldest(const struct pass *pass, const struct account *account)
 {
     struct task *oldest = NULL;
-    for (size_t i = 0; i < pass->pool->lane_count; i++) {
-        const struct lane *lane = pass->pool->lanes[i];
-        if (account && lane->seat->account != account) {
+    for (size_t i = 0; i < pass->pool->queue_count; i++) {
+        const struct queue *queue = pass->pool->queues[i];
+        if (account && queue->seat->account != account) {
             continue;
         }
-        for (size_t j = 0; j < lane->count; j++) {
-            struct task *task = lane->tasks[j];
+        for (size_t j = 0; j < queue->count; j++) {
+            struct task *task = queue->tasks[j];
             bool is_older = !oldest || task->job->submitted_ms < oldest->job->submitted_ms;
             if (is_older && task->id != 0 && may_start(pass, task)) {
                 oldest = task;
@@ -132,22 +132,22 @@ static bool try_oldest(struct pass *pass, const struct account *account, int64_t
 
 static bool try_in_turn(struct pass *pass)
 {
-    ledger_rank(pass->scheduler, pass->pool, pass->now_ms);
+    accounting_rank(pass->scheduler, pass->pool, pass->now_ms);
     const struct account *looked_at = NULL;
-    for (size_t i = 0; i < pass->pool->lane_count && pass->needs_left > 0; i++) {
-        const struct lane *lane = pass->pool->lanes[i];
-        struct account *account = lane->seat->account;
-        if (ledger_at_limit(account->team)) {
+    for (size_t i = 0; i < pass->pool->queue_count && pass->needs_left > 0; i++) {
+        const struct queue *queue = pass->pool->queues[i];
+        struct account *account = queue->seat->account;
+        if (accounting_at_limit(account->team)) {
             continue;
         }
-        if (lane->urgency != URGENCY_RAISED && account != looked_at) {
+        if (queue->urgency != URGENCY_RAISED && account != looked_at) {
             looked_at = account;
             if (account->turns == TURNS_FOR_OLDEST - 1 && try_oldest(pass, account, OLD_JOB_MS)) {
                 account->turns = 0;
                 return true;
             }
         }
-        if (try_lane(pass, lane)) {
+        if (try_queue(pass, queue)) {
             account->turns = (account->turns + 1) % TURNS_FOR_OLDEST;
             return true;
         }

@@ -97,10 +97,10 @@ void scheduler_set_job(struct scheduler *scheduler, const struct scheduler_job *
 /* Removes its tasks too, as scheduler_remove_task does. */
 void scheduler_remove_job(struct scheduler *scheduler, int64_t job, int64_t now_ms);
 
-/* Call with true when a task of the job has ended and its next wishes are being worked out, and
+/* Call with true when a task of the job has ended and its next task specs are being worked out, and
  * with false once they are added. If it is that job's turn, an agent is kept for it for a moment.
  */
-void scheduler_set_thinking(struct scheduler *scheduler, int64_t job, bool thinking,
+void scheduler_set_planning(struct scheduler *scheduler, int64_t job, bool planning,
                             int64_t now_ms);
 
 enum scheduler_kind {

@@ -4,7 +4,7 @@
 
 #include "common/table.h"
 #include "coordinator/scheduler/affinity.h"
-#include "coordinator/scheduler/meter.h"
+#include "coordinator/scheduler/usage_counter.h"
 #include "coordinator/scheduler/scheduler.h"
 
 /* Names of pools, teams, users, hosts, platforms and toolchains are interned: equal means
@@ -25,7 +25,7 @@ enum urgency {
 };
 
 /* One user's queued tasks of one urgency in one pool, in the order in which they should start. */
-struct lane {
+struct queue {
     struct seat *seat;
     enum urgency urgency;
     struct task **tasks;
@@ -37,17 +37,17 @@ struct lane {
 struct seat {
     const char *user;
     struct account *account;
-    struct meter meter;
-    double standing; /* As of its last update; the lowest goes first. */
-    struct lane lanes[URGENCY_COUNT];
+    struct usage_counter usage;
+    double rank_key; /* As of its last update; the lowest goes first. */
+    struct queue queues[URGENCY_COUNT];
 };
 
 /* A team's part of a pool. */
 struct account {
     struct team *team;
     struct pool *pool;
-    struct meter meter;
-    double standing;
+    struct usage_counter usage;
+    double rank_key;
     int64_t last_ended_ms;
     int64_t last_task_ms;
     bool shut_out; /* Has gone without any machine for too long, as of the last ranking. */
@@ -82,9 +82,9 @@ struct pool {
     struct account **accounts;
     size_t account_count;
     size_t account_capacity;
-    struct lane **lanes; /* Those with tasks. */
-    size_t lane_count;
-    size_t lane_capacity;
+    struct queue **queues; /* Those with tasks. */
+    size_t queue_count;
+    size_t queue_capacity;
     size_t asking;
     size_t needs_queued; /* How many different needs its queued tasks have. */
     double task_seconds; /* Moving averages; 0 until one has ended. */
@@ -135,12 +135,12 @@ struct twins {
 };
 
 struct task {
-    int64_t id; /* 0 for a placeholder, which stands in line while its job is thinking. */
+    int64_t id; /* 0 for a placeholder, which stands in line while its job is planning. */
     struct job *job;
     struct need *need;
     struct twins *twins;
     struct seat *seat;
-    struct lane *lane;   /* While queued. */
+    struct queue *queue;   /* While queued. */
     struct agent *agent; /* While running. */
     struct host *claim;
     struct task *sibling;
@@ -169,8 +169,8 @@ struct job {
     struct task *tasks;
     struct task placeholder; /* Asks for what the last task that ended did. */
     int64_t patience_ms;
-    int64_t thinking_until_ms;
-    size_t place; /* From the last forecast; 0 if it was not waiting then. */
+    int64_t planning_until_ms;
+    size_t place; /* From the last wait estimate; 0 if it was not waiting then. */
     double start_seconds;
 };
 
@@ -184,26 +184,26 @@ struct scheduler {
     size_t claim_count;
     int64_t first_expiry_ms; /* No lease ends earlier. */
     int64_t kept_until_ms;   /* When the first agent that is kept for a job is let go. */
-    int64_t forecast_ms;
+    int64_t wait_estimate_ms;
     int64_t granted;
     double waited_seconds;
 };
 
-/* ledger.c: who has used what. The first four make what is missing. */
-const char *ledger_name(struct scheduler *scheduler, const char *name);
-struct team *ledger_team(struct scheduler *scheduler, const char *name);
-struct pool *ledger_pool(struct scheduler *scheduler, const char *name);
-struct seat *ledger_seat(struct pool *pool, struct team *team, const char *user);
-void ledger_count_running(struct scheduler *scheduler, struct seat *seat, int change,
+/* accounting.c: who has used what. The first four make what is missing. */
+const char *accounting_name(struct scheduler *scheduler, const char *name);
+struct team *accounting_team(struct scheduler *scheduler, const char *name);
+struct pool *accounting_pool(struct scheduler *scheduler, const char *name);
+struct seat *accounting_seat(struct pool *pool, struct team *team, const char *user);
+void accounting_count_running(struct scheduler *scheduler, struct seat *seat, int change,
                           int64_t now_ms);
-double ledger_long_task_seconds(const struct pool *pool);
-void ledger_update_standing(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
-/* Brings the pool's standings up to date and sorts its lanes by whose turn it is. */
-void ledger_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);
-/* Whether the lane goes before those of teams that stand lower. */
-bool ledger_is_overdue(const struct lane *lane);
-bool ledger_at_limit(const struct team *team);
-void ledger_clear_accounts(struct scheduler *scheduler);
+double accounting_long_task_seconds(const struct pool *pool);
+void accounting_update_rank_key(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
+/* Brings the pool's rank keys up to date and sorts its queues by whose turn it is. */
+void accounting_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);
+/* Whether the queue goes before those of teams that stand lower. */
+bool accounting_is_overdue(const struct queue *queue);
+bool accounting_at_limit(const struct team *team);
+void accounting_clear_accounts(struct scheduler *scheduler);
 
 /* backlog.c: jobs and their tasks. */
 struct job *backlog_job(const struct scheduler *scheduler, int64_t id);
@@ -244,9 +244,9 @@ struct agent *placement_find(struct scheduler *scheduler, struct task *task, int
 /* Whether the task may run only on hosts that have no ready agent for it. */
 bool placement_lacks_host(const struct task *task);
 
-/* forecast.c: sets every job's `place` and `start_seconds`. */
-void forecast_update(struct scheduler *scheduler, int64_t now_ms);
+/* wait_estimate.c: sets every job's `place` and `start_seconds`. */
+void wait_estimate_update(struct scheduler *scheduler, int64_t now_ms);
 /* The task that speaks for the job: one that runs, else the one that has waited longest. */
-struct task *forecast_lead_task(const struct job *job);
+struct task *wait_estimate_lead_task(const struct job *job);
 
 #endif

@@ -21,7 +21,7 @@ struct doc *store_count_jobs(struct store *store);
 /* Also writes a line to the log. `act` is a word, and `subject` an agent or "job 7". */
 void store_add_admin_act(struct store *store, const char *user, const char *act,
                          const char *subject);
-/* One of members/acts.h. Each counts once, however often it is read. */
+/* One of config/members/acts.h. Each counts once, however often it is read. */
 void store_add_key_act(struct store *store, const struct doc *act);
 /* [{entry, time, user, act, subject}], newest first, from below the entry `before`. */
 struct doc *store_admin_acts(struct store *store, int64_t before, int64_t limit);

@@ -15,7 +15,7 @@ bool store_add_delivery(struct store *store, const char *name, const struct doc 
 struct doc *store_take_post(struct store *store); /* The oldest that has not been taken. */
 void store_forget_deliveries(struct store *store, int64_t before_ms);
 
-/* Threads, as in github/thread.h. Saving one leaves its time to publish alone. */
+/* Threads, as in server/forge/thread.h. Saving one leaves its time to publish alone. */
 struct doc *store_thread(struct store *store, const char *key);
 void store_save_thread(struct store *store, const struct doc *thread);
 void store_link_thread(struct store *store, const char *key, int64_t job);

@@ -55,7 +55,7 @@ struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int6
 
 static void add_jobs(struct store *store, struct doc *culprit)
 {
-    static const char *const FACTS[] = {"job",  "project",   "pools", "team",
+    static const char *const OBSERVATIONS[] = {"job",  "project",   "pools", "team",
                                         "user", "submitted", "alert", NULL};
     const char *commit = doc_text(culprit, "commit");
     struct doc *rows = sql_rows(store,
@@ -66,7 +66,7 @@ static void add_jobs(struct store *store, struct doc *culprit)
     struct doc *jobs = doc_set_list(culprit, "jobs");
     DOC_EACH (row, rows) {
         struct doc *job = doc_add_map(jobs);
-        doc_update_only(job, doc_get(row, "head"), FACTS);
+        doc_update_only(job, doc_get(row, "head"), OBSERVATIONS);
         doc_set(job, "benchmarks", doc_get(row, "benchmarks"));
     }
     doc_free(rows);

@@ -8,61 +8,61 @@ enum {
     FAMILY_BUILDS = 300
 };
 
-void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
-                    struct fact_origin origin)
+void store_add_observation(struct store *store, int64_t job, const struct doc *observation,
+                    struct observation_origin origin)
 {
     sql_write(store,
               "INSERT INTO facts (job, task, attempt, build_key, artifact, failure, fact)"
               " VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?)",
               SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(origin.task), SQL_INTEGER(origin.attempt),
                          SQL_TEXT(origin.build_key), SQL_TEXT(origin.artifact),
-                         SQL_INTEGER(origin.failure), SQL_JSON(fact)));
+                         SQL_INTEGER(origin.failure), SQL_JSON(observation)));
 }
 
 /* Takes rows of {fact, build_key, artifact}. */
-static struct stored_facts decode_facts_take(struct doc *rows)
+static struct stored_observations decode_observations_take(struct doc *rows)
 {
-    struct stored_facts facts = {memory_array(doc_count(rows), sizeof *facts.items),
+    struct stored_observations observations = {memory_array(doc_count(rows), sizeof *observations.items),
                                  doc_count(rows), rows};
     DOC_EACH (row, rows) {
-        facts.items[row_index] = (struct stored_fact){
+        observations.items[row_index] = (struct stored_observation){
             doc_get(row, "fact"), doc_text(row, "build_key"), doc_text(row, "artifact")};
     }
-    return facts;
+    return observations;
 }
 
-void stored_facts_clear(struct stored_facts *facts)
+void stored_observations_clear(struct stored_observations *observations)
 {
-    free(facts->items);
-    doc_free(facts->rows);
-    *facts = (struct stored_facts){0};
+    free(observations->items);
+    doc_free(observations->rows);
+    *observations = (struct stored_observations){0};
 }
 
-struct stored_facts store_load_facts(struct store *store, int64_t job)
+struct stored_observations store_load_observations(struct store *store, int64_t job)
 {
-    return decode_facts_take(sql_rows(store,
+    return decode_observations_take(sql_rows(store,
                                       "SELECT fact, build_key, artifact FROM facts"
                                       " WHERE job = ? AND NOT withdrawn ORDER BY id",
                                       SQL_VALUES(SQL_INTEGER(job))));
 }
 
-struct stored_facts store_load_build(struct store *store, const char *key)
+struct stored_observations store_load_build(struct store *store, const char *key)
 {
-    return decode_facts_take(
+    return decode_observations_take(
         sql_rows(store, "SELECT fact, key AS build_key, artifact FROM builds WHERE key = ?",
                  SQL_VALUES(SQL_TEXT(key))));
 }
 
-struct stored_facts store_load_family(struct store *store, const char *family)
+struct stored_observations store_load_family(struct store *store, const char *family)
 {
-    return decode_facts_take(
+    return decode_observations_take(
         sql_rows(store,
                  "SELECT fact, key AS build_key, artifact FROM builds WHERE family = ?"
                  " ORDER BY rowid DESC LIMIT ?",
                  SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS))));
 }
 
-struct doc *store_facts(struct store *store, int64_t job)
+struct doc *store_observations(struct store *store, int64_t job)
 {
     return sql_rows(store,
                     "SELECT fact, build_key, artifact FROM facts"
@@ -88,18 +88,18 @@ bool store_has_result(struct store *store, int64_t task, int64_t attempt)
     return has;
 }
 
-void store_withdraw_facts(struct store *store, int64_t job, bool only_failures)
+void store_withdraw_observations(struct store *store, int64_t job, bool only_failures)
 {
     sql_write(store, "UPDATE facts SET withdrawn = 1 WHERE job = ? AND failure >= ?",
               SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(only_failures)));
 }
 
 void store_save_build(struct store *store, const char *key, const char *family,
-                      const char *artifact, const struct doc *fact)
+                      const char *artifact, const struct doc *observation)
 {
     sql_write(store, "REPLACE INTO builds VALUES (?, ?, ?, ?, ?)",
-              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_INTEGER(doc_integer(fact, "time", 0)),
-                         SQL_TEXT(artifact), SQL_JSON(fact)));
+              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_INTEGER(doc_integer(observation, "time", 0)),
+                         SQL_TEXT(artifact), SQL_JSON(observation)));
 }
 
 struct doc *store_build(struct store *store, const char *key)

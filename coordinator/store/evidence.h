@@ -1,51 +1,51 @@
-/* What agents have found: each job's facts and logs, and the builds that jobs share.
+/* What agents have found: each job's observations and logs, and the builds that jobs share.
  * The caller frees what is returned. */
 #ifndef COORDINATOR_STORE_EVIDENCE_H
 #define COORDINATOR_STORE_EVIDENCE_H
 
 #include "coordinator/store/store.h"
 
-struct fact_origin {
+struct observation_origin {
     int64_t task; /* 0 if no task of this job gave it. */
     int64_t attempt;
-    const char *build_key; /* These two for the fact of a build. */
+    const char *build_key; /* These two for the observation of a build. */
     const char *artifact;
     bool failure;
 };
 
 /* Only a build has a key, and an artifact only if it succeeded. */
-struct stored_fact {
-    const struct doc *fact;
+struct stored_observation {
+    const struct doc *observation;
     const char *build_key;
     const char *artifact;
 };
 
-struct stored_facts {
-    struct stored_fact *items;
+struct stored_observations {
+    struct stored_observation *items;
     size_t count;
     struct doc *rows; /* The items borrow from it. */
 };
 
-void stored_facts_clear(struct stored_facts *facts);
+void stored_observations_clear(struct stored_observations *observations);
 
-struct stored_facts store_load_facts(struct store *store, int64_t job);     /* In order. */
-struct stored_facts store_load_build(struct store *store, const char *key); /* One or none. */
-struct stored_facts store_load_family(struct store *store,
+struct stored_observations store_load_observations(struct store *store, int64_t job);     /* In order. */
+struct stored_observations store_load_build(struct store *store, const char *key); /* One or none. */
+struct stored_observations store_load_family(struct store *store,
                                       const char *family); /* The latest few. */
 
-void store_add_fact(struct store *store, int64_t job, const struct doc *fact,
-                    struct fact_origin origin);
+void store_add_observation(struct store *store, int64_t job, const struct doc *observation,
+                    struct observation_origin origin);
 /* [{fact, build_key, artifact}], in order. */
-struct doc *store_facts(struct store *store, int64_t job);
+struct doc *store_observations(struct store *store, int64_t job);
 /* {entry, fact} of the job's first block after that entry, or NULL. */
 struct doc *store_next_block(struct store *store, int64_t job, int64_t after);
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
-/* Keeps facts on record but out of store_facts, so that they are found out again. */
-void store_withdraw_facts(struct store *store, int64_t job, bool only_failures);
+/* Keeps observations on record but out of store_observations, so that they are found out again. */
+void store_withdraw_observations(struct store *store, int64_t job, bool only_failures);
 
 /* `artifact` is NULL for a commit that does not build. */
 void store_save_build(struct store *store, const char *key, const char *family,
-                      const char *artifact, const struct doc *fact);
+                      const char *artifact, const struct doc *observation);
 struct doc *store_build(struct store *store, const char *key); /* {key, artifact, fact}, or NULL. */
 struct doc *store_family(struct store *store, const char *family); /* The latest few of those. */
 /* Forgets a family's builds, once they have proved to be out of date. */

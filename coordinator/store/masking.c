@@ -6,7 +6,7 @@
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/sql.h"
 
-/* Most facts quote no output, and need not be parsed. */
+/* Most observations quote no output, and need not be parsed. */
 #define QUOTES_OUTPUT \
     "(instr(fact, '\"log\"') OR instr(fact, '\"reason\"') OR instr(fact, '\"output\"'))"
 

@@ -43,7 +43,7 @@ static const char VERSION_1[] =
     "  attempt INTEGER DEFAULT 0, agent TEXT, granted_ms INTEGER, blobs JSON TEXT);"
     "CREATE INDEX tasks_by_job ON tasks (job);"
 
-    /* A task gives at most one fact, however often its result arrives. */
+    /* A task gives at most one observation, however often its result arrives. */
     "CREATE TABLE facts (id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs ON DELETE CASCADE,"
     "  task INTEGER UNIQUE, attempt INTEGER, build_key TEXT, artifact TEXT, failure INTEGER,"
     "  withdrawn INTEGER DEFAULT 0, fact JSON TEXT);"

@@ -4,10 +4,10 @@
 #include "common/memory.h"
 #include "coordinator/store/sql.h"
 
-int64_t store_add_task(struct store *store, int64_t job, const struct doc *wish)
+int64_t store_add_task(struct store *store, int64_t job, const struct doc *task_spec)
 {
     return sql_write(store, "INSERT INTO tasks (job, wish, queued_ms) VALUES (?, ?, ?)",
-                     SQL_VALUES(SQL_INTEGER(job), SQL_JSON(wish), SQL_INTEGER(clock_unix_ms())));
+                     SQL_VALUES(SQL_INTEGER(job), SQL_JSON(task_spec), SQL_INTEGER(clock_unix_ms())));
 }
 
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease)

@@ -1,5 +1,5 @@
 # Templates, styles and scripts are compiled in, so that the program needs no files beside it.
-ASSET_FOLDERS := $(wildcard coordinator/*/assets)
+ASSET_FOLDERS := $(sort $(shell find coordinator -type d -name assets))
 ASSETS := $(sort $(wildcard $(addsuffix /*,$(ASSET_FOLDERS))))
 
 $(BUILD)/objects/coordinator.a: $(BUILD)/objects/embedded.o

@@ -6,4 +6,4 @@ sim-leases sim-fairness: sim-%: $(BUILD)/tests/sim_%
 # Needs root, for namespaces and Slurm's daemons.
 test-slurm: all
 	@deploy/install-deps slurm
-	@PATH="$(abspath $(BUILD)):$$PATH" tests/slurm/cluster "$(abspath tests/slurm/scenarios)"
+	@PATH="$(abspath $(BUILD)):$$PATH" tests/server/slurm/cluster "$(abspath tests/server/slurm/scenarios)"

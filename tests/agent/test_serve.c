@@ -54,7 +54,7 @@ TEST(nothing_outlives_a_killed_agent)
     shell_until("flock -n held true && flock -n work/culprit-agent.lock true");
 }
 
-TEST(nothing_outlives_a_killed_keeper)
+TEST(nothing_outlives_a_killed_launcher)
 {
     struct child agent = stage_start("", "");
     start_family();

@@ -11,7 +11,7 @@
 #include "coordinator/alerts/alert.h"
 #include "coordinator/http/client.h"
 #include "coordinator/http/signature.h"
-#include "tests/github/scene.h"
+#include "tests/server/forge/scene.h"
 #include "tests/support/figure.h"
 #include "tests/support/scratch.h"
 

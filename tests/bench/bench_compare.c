@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "tests/compare/trial.h"
+#include "tests/analysis/compare/trial.h"
 #include "tests/support/figure.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "common/clock.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 #include "tests/agent/stage.h"
 #include "tests/support/figure.h"
 #include "tests/support/scratch.h"

@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/random.h"
 #include "coordinator/scheduler/advice.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 #include "tests/support/figure.h"
 
 enum {

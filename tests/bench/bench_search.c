@@ -2,7 +2,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "tests/search/scenarios.h"
+#include "tests/analysis/search/scenarios.h"
 #include "tests/support/figure.h"
 
 #define BUILDS 60

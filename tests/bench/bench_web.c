@@ -9,7 +9,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/text.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 #include "coordinator/store/jobs.h"
 #include "tests/report/jobs.h"
 #include "tests/support/figure.h"

@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "coordinator/cli/command.h"
-#include "coordinator/recipe/recipe.h"
-#include "coordinator/settings/settings.h"
+#include "coordinator/config/recipe/recipe.h"
+#include "coordinator/config/settings/settings.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
 #include "tests/support/test.h"

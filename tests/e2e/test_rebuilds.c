@@ -1,4 +1,4 @@
-/* Real builds that depend on more than their commit. tests/plan/test_rivals.c has many more. */
+/* Real builds that depend on more than their commit. tests/jobs/test_rivals.c has many more. */
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"

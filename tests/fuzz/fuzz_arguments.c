@@ -3,7 +3,7 @@
 
 #include "common/text.h"
 #include "coordinator/cli/command.h"
-#include "coordinator/flags/arguments.h"
+#include "coordinator/config/flags/arguments.h"
 
 enum {
     MAX_WORDS = 64

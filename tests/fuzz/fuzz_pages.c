@@ -5,8 +5,8 @@
 #include "common/memory.h"
 #include "coordinator/report/excerpt.h"
 #include "coordinator/report/report.h"
-#include "coordinator/web/address.h"
-#include "coordinator/web/form.h"
+#include "coordinator/server/web/address.h"
+#include "coordinator/server/web/form.h"
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size);
 

@@ -1,7 +1,7 @@
 #include <assert.h>
 
-#include "coordinator/recipe/recipe.h"
-#include "coordinator/settings/settings.h"
+#include "coordinator/config/recipe/recipe.h"
+#include "coordinator/config/settings/settings.h"
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size);
 

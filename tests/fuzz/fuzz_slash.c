@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "coordinator/github/slash.h"
+#include "coordinator/server/forge/slash.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -2,7 +2,7 @@
  * with `search` depend on the search's decisions. */
 #include "common/memory.h"
 #include "tests/golden/golden.h"
-#include "tests/plan/rehearsal.h"
+#include "tests/jobs/rehearsal.h"
 #include "tests/support/test.h"
 
 static bool breaks_around_the_culprit(int commit, bool clean)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "common/memory.h"
-#include "tests/compare/trial.h"
+#include "tests/analysis/compare/trial.h"
 #include "tests/golden/golden.h"
 #include "tests/sim/chaos.h"
 #include "tests/sim/fairness.h"

@@ -61,7 +61,7 @@ TEST(a_silent_agent_loses_its_task_and_its_late_result)
     ck_assert_int_eq(lab_count("SELECT count(*) FROM tasks WHERE agent IS NOT NULL"), 0);
 }
 
-TEST(a_fault_or_a_senseless_result_is_no_fact)
+TEST(a_fault_or_a_senseless_result_is_no_observation)
 {
     static const char *const RESULTS[] = {
         "'outcome': 'fault', 'reason': 'the disk is full'",
@@ -78,7 +78,7 @@ TEST(a_fault_or_a_senseless_result_is_no_fact)
     ASSERT_CONTAINS(shell_must("culprit logs 1 --lab admin.key"), "the disk is full");
 }
 
-TEST(launches_out_of_order_are_no_fact)
+TEST(launches_out_of_order_are_no_observation)
 {
     puppet_lab("");
     puppet_submit("admin");

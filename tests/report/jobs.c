@@ -65,10 +65,10 @@ static void add_levels(struct doc *job, double step)
 }
 
 /* Three benchmarks in four get slower; the rest were false alarms. */
-static void add_culprit(struct doc *job, size_t count, const struct doc *facts)
+static void add_culprit(struct doc *job, size_t count, const struct doc *details)
 {
     struct doc *culprit = doc_add_map(doc_set_list(job, "culprits"));
-    doc_update(culprit, facts);
+    doc_update(culprit, details);
     struct doc *effects = doc_set_list(culprit, "effects");
     struct doc *benchmarks = doc_set_list(job, "benchmarks");
     for (size_t at = 0; at < count; at++) {

@@ -1,6 +1,6 @@
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/recipe/recipe.h"
+#include "coordinator/config/recipe/recipe.h"
 #include "tests/results/reading.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"

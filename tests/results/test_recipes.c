@@ -4,7 +4,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/recipe/recipe.h"
+#include "coordinator/config/recipe/recipe.h"
 #include "coordinator/results/results.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"

@@ -17,11 +17,11 @@ static int turns_of_first(int turns, int64_t task_ms)
         int64_t job = lease.task;
         first += job == 1;
         floor_finish(lease, task_ms);
-        scheduler_set_thinking(here.scheduler, job, true, here.now_ms);
+        scheduler_set_planning(here.scheduler, job, true, here.now_ms);
         lease = turn < turns ? floor_next() : (struct scheduler_lease){0};
         here.now_ms += 10;
         FLOOR_TASK(job, .job = job, .kind = SCHEDULER_MEASURE);
-        scheduler_set_thinking(here.scheduler, job, false, here.now_ms);
+        scheduler_set_planning(here.scheduler, job, false, here.now_ms);
     }
     return first;
 }
@@ -52,7 +52,7 @@ TEST(an_agent_is_kept_only_briefly_for_a_job_that_thinks)
     FLOOR_JOB(1, "big", .raised = true);
     FLOOR_JOB(2, "small");
     ck_assert_int_eq(floor_run(1000), 1);
-    scheduler_set_thinking(here.scheduler, 1, true, here.now_ms);
+    scheduler_set_planning(here.scheduler, 1, true, here.now_ms);
     ck_assert_int_eq(floor_next().task, 0);
     ck_assert_int_le(scheduler_wake_ms(here.scheduler), here.now_ms + 250);
     here.now_ms = scheduler_wake_ms(here.scheduler);

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/scheduler/scheduler.h"
-#include "coordinator/stats/sample.h"
+#include "common/sample.h"
 #include "tests/sim/agenda.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
     FLOODER = 1,
     FEWEST_TASKS = 5,
     MOST_TASKS = 35,
-    LONGEST_THOUGHT_MS = 200,
+    LONGEST_PLANNING_MS = 200,
     LONGEST_RETURN_MS = 50,
 };
 
@@ -34,7 +34,7 @@ static const double WORKDAY_LOAD = 0.7;
 enum happening {
     TASK_ENDS,
     AGENT_ASKS,
-    JOB_HAS_THOUGHT,
+    JOB_HAS_PLANNED,
     JOB_MAY_ARRIVE,
     FLOOD_ARRIVES,
     VISITOR_ARRIVES,
@@ -173,18 +173,18 @@ static void end_task(struct lab *lab, int agent, struct job *job)
 {
     struct scheduler_lease lease = {job->known.id, 1, lab->names[agent]};
     lab->result.tasks += scheduler_finish(lab->scheduler, &lease, lab->now_ms);
-    scheduler_set_thinking(lab->scheduler, job->known.id, true, lab->now_ms);
+    scheduler_set_planning(lab->scheduler, job->known.id, true, lab->now_ms);
     struct pool *pool = settle(lab, job->pool);
     pool->busy--;
     pool->running[job->team]--;
     job->tasks_done++;
     plan(lab, random_unit(&lab->random) * LONGEST_RETURN_MS, AGENT_ASKS, agent, 0);
-    plan(lab, random_unit(&lab->random) * LONGEST_THOUGHT_MS, JOB_HAS_THOUGHT, 0, job->known.id);
+    plan(lab, random_unit(&lab->random) * LONGEST_PLANNING_MS, JOB_HAS_PLANNED, 0, job->known.id);
 }
 
 static void go_on(struct lab *lab, struct job *job)
 {
-    scheduler_set_thinking(lab->scheduler, job->known.id, false, lab->now_ms);
+    scheduler_set_planning(lab->scheduler, job->known.id, false, lab->now_ms);
     if (job->tasks_done < job->tasks) {
         queue_task(lab, job);
         return;
@@ -256,7 +256,7 @@ static void happen(struct lab *lab, const struct event *event)
     case AGENT_ASKS:
         scheduler_ask(lab->scheduler, lab->names[event->subject], lab->now_ms);
         break;
-    case JOB_HAS_THOUGHT:
+    case JOB_HAS_PLANNED:
         go_on(lab, &lab->jobs[event->details[0] - 1]);
         break;
     case JOB_MAY_ARRIVE:

@@ -1,5 +1,5 @@
 /* The real scheduler in a modelled lab of 200 machines in 4 pools, shared by 6 teams. A job is a
- * chain of tasks with a pause to think after each, and agents take a moment to ask again. */
+ * chain of tasks with a pause to plan after each, and agents take a moment to ask again. */
 #ifndef TESTS_SIM_FAIRNESS_H
 #define TESTS_SIM_FAIRNESS_H
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_INVARIANTS_H
 #define TESTS_SIM_INVARIANTS_H
 
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 #include "coordinator/store/store.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "common/memory.h"
-#include "tests/compare/trial.h"
+#include "tests/analysis/compare/trial.h"
 
 #define MOST_FALSE_ALARMS 0.05
 #define LEAST_FOUND 0.95

@@ -8,7 +8,7 @@
 #include "common/link.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/members/members.h"
+#include "coordinator/config/members/members.h"
 
 static bool save(const char *folder, int number, const char *side, const void *bytes, size_t size,
                  struct error *error)

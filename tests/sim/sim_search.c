@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/search/scenarios.h"
+#include "tests/analysis/search/scenarios.h"
 
 static struct search_parameters parameters;
 
@@ -18,7 +18,7 @@ static bool set_parameter(const char *setting)
         parameters.name = strtod(setting + sizeof(#name), NULL); \
         return true;                                             \
     }
-#include "coordinator/search/parameters.def"
+#include "coordinator/analysis/search/parameters.def"
 #undef PARAMETER
     return false;
 }

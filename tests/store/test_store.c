@@ -42,16 +42,16 @@ TEST(only_what_was_committed_survives)
     store_close(store);
 }
 
-TEST(a_second_fact_for_one_task_fails_the_whole_commit)
+TEST(a_second_observation_for_one_task_fails_the_whole_commit)
 {
     struct error error;
     struct store *store = open_store("lab");
     int64_t job = add_job(store, "'status': 'running'");
-    store_add_fact(store, job, json_of("{}"), (struct fact_origin){.task = 7, .attempt = 1});
+    store_add_observation(store, job, json_of("{}"), (struct observation_origin){.task = 7, .attempt = 1});
     ASSERT_OK(store_commit(store, &error));
     ck_assert(store_has_result(store, 7, 1));
     ck_assert(!store_has_result(store, 7, 2));
-    store_add_fact(store, job, json_of("{}"), (struct fact_origin){.task = 7, .attempt = 2});
+    store_add_observation(store, job, json_of("{}"), (struct observation_origin){.task = 7, .attempt = 2});
     ck_assert(!store_commit(store, &error));
     store_close(store);
 }
@@ -131,7 +131,7 @@ TEST(forgetting_old_jobs_spares_those_that_have_not_ended)
     int64_t old = add_job(store, "'status': 'found', 'ended': 100");
     int64_t open = add_job(store, "'status': 'queued'");
     add_job(store, "'status': 'found', 'ended': 300");
-    store_add_fact(store, old, json_of("{}"), (struct fact_origin){.task = 1, .attempt = 1});
+    store_add_observation(store, old, json_of("{}"), (struct observation_origin){.task = 1, .attempt = 1});
     store_add_term(store, old, "blob", "stale");
     store_add_term(store, open, "blob", "needed");
 
@@ -148,8 +148,8 @@ TEST(an_open_job_keeps_its_artifact_when_the_shared_build_is_replaced_or_forgott
     struct store *store = open_store("lab");
     int64_t open = add_job(store, "'status': 'running'");
     store_save_build(store, "old", "f", "a", json_of("{'time': 100}"));
-    store_add_fact(store, open, json_of("{}"),
-                   (struct fact_origin){.build_key = "old", .artifact = "a"});
+    store_add_observation(store, open, json_of("{}"),
+                   (struct observation_origin){.build_key = "old", .artifact = "a"});
     store_save_build(store, "old", "f", "b", json_of("{'time': 150}"));
     store_save_build(store, "new", "f", "c", json_of("{'time': 300}"));
 

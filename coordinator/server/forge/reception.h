@@ -1,0 +1,10 @@
+/* The work behind the webhook and the poller: stored posts become threads, and threads get jobs. */
+#ifndef COORDINATOR_SERVER_FORGE_RECEPTION_H
+#define COORDINATOR_SERVER_FORGE_RECEPTION_H
+
+#include "coordinator/engine/engine.h"
+
+/* Does one small piece of it. False if there was none. `settings` are the `github` ones. */
+bool reception_step(struct engine *engine, const struct doc *settings);
+
+#endif

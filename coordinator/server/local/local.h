@@ -1,0 +1,24 @@
+/* A lab of one machine. Each state folder has at most one coordinator, started by the first command
+ * that needs it and shared by the rest, so that their jobs never disturb each other's measuring.
+ * It stops, with its agents, when no command and no detached job is left. */
+#ifndef COORDINATOR_SERVER_LOCAL_LOCAL_H
+#define COORDINATOR_SERVER_LOCAL_LOCAL_H
+
+#include "common/link.h"
+
+enum {
+    LOCAL_MAX_AGENTS = 256
+};
+
+struct local;
+
+/* Starts or joins the folder's coordinator and gives the key to it. NULL on failure. */
+struct local *local_open(const char *state_folder, struct key_file *key, struct error *error);
+
+/* If nothing else needs the coordinator, waits until it is gone. `link` may be NULL. */
+void local_close(struct local *local, struct link *link);
+
+/* The coordinator itself: `culprit local-coordinator DIR`. Gives the exit code. */
+int local_serve(const char *state_folder);
+
+#endif
