@@ -20,8 +20,8 @@ enum {
 
 static const char *const VIRTUAL_FOLDERS[] = {"/proc/", "/sys/", "/dev/pts/"};
 
-/* What tools keep here is named by its content or version, so no commit's replaces another's. Of
- * Maven's repository that is not true: `mvn install` writes there. */
+/* Caches whose files are named by content or version, so that one commit's build never overwrites
+ * another's. Maven's repository is not among them, since `mvn install` overwrites. */
 static const char *const CACHES[] = {
     "/go-build/",     "/pkg/mod/",         "/.cargo/registry/", "/.cargo/git/",
     "/ccache/",       "/.ccache/",         "/sccache/",         "/.gradle/",

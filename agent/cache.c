@@ -30,7 +30,7 @@ struct slot {
     int64_t sized_ms;
     int64_t used_ms;
     bool in_use;
-    bool grown; /* Perhaps: it was used since it was sized. */
+    bool grown; /* It was used since it was measured, so it may have grown. */
     bool open;
 };
 
@@ -182,12 +182,12 @@ const char *cache_open_slot(struct cache *cache, enum shelf shelf, const char *n
     struct slot *slot = find_slot(cache, cache_slot(cache, shelf, name));
     slot->open = files_make_folder(slot->path, error) && platform_admit(slot->path, true, error);
     if (slot->open && shelf < SHELF_RUNS) {
-        files_touch(slot->path); /* For the next agent's idea of what was used last. */
+        files_touch(slot->path); /* So that a restarted agent knows which slots were used last. */
     }
     return slot->open ? slot->path : NULL;
 }
 
-/* A slot that was sized too lately to be sized again stays `grown`, for a later trim. */
+/* A slot that was measured recently is not measured again, and stays `grown` for a later trim. */
 static void settle(struct cache *cache, struct slot *slot, int64_t now_ms)
 {
     if (slot->open) {

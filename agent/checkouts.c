@@ -13,7 +13,8 @@
 #include "common/text.h"
 
 #define LOCK_NAME "checkout.lock"
-/* Held while waiting for the other, so that overlapping launches cannot starve a build. */
+/* This lock is held while waiting for the checkout's, so that overlapping launches cannot starve a
+ * build. */
 #define TURNSTILE_NAME "checkout-gate.lock"
 
 enum {
@@ -163,8 +164,8 @@ bool checkouts_find_named(const char *folder, struct doc *roots, struct error *e
     return ok;
 }
 
-/* One that is there without its lock is a killed agent's. With `--run-as` a build chose this path,
- * and must not have the agent remove what it could not. */
+/* A checkout whose lock is free was left by a killed agent. With `--run-as`, the path comes from a
+ * build, which must not trick the agent into removing files that the build could not remove. */
 static bool clear_leftover(const char *root, struct error *error)
 {
     char *checkout = text_format("%s/" CHECKOUTS_FOLDER, root);
@@ -182,7 +183,8 @@ static bool clear_leftover(const char *root, struct error *error)
 
 bool checkouts_keep_away(struct checkouts_hold *hold, const struct doc *roots, struct error *error)
 {
-    /* In one order for all agents, or two could each wait at a turnstile that the other keeps shut. */
+    /* In one order for all agents, or two could each wait at a turnstile that the other keeps shut.
+     */
     struct doc *sorted = doc_sorted_keys(roots);
     bool ok = true;
     DOC_EACH (item, sorted) {

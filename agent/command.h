@@ -4,7 +4,7 @@
 #define AGENT_COMMAND_H
 
 #include "agent/accesses.h"
-#include "agent/tail.h"
+#include "agent/lease.h"
 #include "agent/task.h"
 
 enum {
@@ -30,7 +30,7 @@ struct command {
 
     /* Out. */
     struct ending ending;
-    bool disturbed; /* By its watch. Start afresh: this command will not be watched again. */
+    bool disturbed; /* Watching it made it fail. Run it again; it will not be watched this time. */
     struct buffer out;
     bool out_was_cut;
     struct tail log;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/platform/noise.h"
+#include "agent/platform/machine_shared.h"
 #include "common/environment.h"
 #include "common/files.h"
 #include "common/memory.h"
@@ -42,7 +42,7 @@ double doctor_noise(const double *seconds, size_t count)
 
 double doctor_detectable(double noise, int pairs)
 {
-    /* The normal quantiles of 0.975 and 0.8. */
+    /* The normal quantiles of 0.975 and 0.8, for the power formula of a two-sided z-test. */
     return expm1((1.96 + 0.84) * noise * sqrt(2.0 / pairs));
 }
 

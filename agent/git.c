@@ -3,7 +3,6 @@
 #include <git2.h>
 #include <string.h>
 
-#include "agent/smudge.h"
 #include "agent/task.h"
 #include "common/memory.h"
 #include "common/system.h"

@@ -25,4 +25,11 @@ bool git_store_check_out(const struct git_checkout *checkout, struct error *erro
 /* Whether `name`, and each folder between it and `root`, is a folder and no link. */
 bool git_is_real_folder(const char *root, const char *name);
 
+/* What git does to a file at checkout and libgit2 does not: LFS and `working-tree-encoding`. */
+
+/* Applies to every checkout until it is stopped. `lfs` leads from the id of a pointer's blob to the
+ * path of its content, and is borrowed meanwhile. Gives libgit2's result. */
+int smudge_start(const struct table *lfs);
+void smudge_stop(void);
+
 #endif

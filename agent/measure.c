@@ -1,5 +1,3 @@
-#include "agent/measure.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +6,7 @@
 #include "agent/launch.h"
 #include "agent/outputs.h"
 #include "agent/run.h"
+#include "agent/task.h"
 #include "common/blobs.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -173,7 +172,7 @@ static bool is_reuse_in_question(const struct run *run)
 }
 
 /* An end gets one more launch to be watched: if it has no warm-up, or to see what the launches
- * after a long warm-up make of its files. The second kind is short by definition. */
+ * after a long warm-up make of its files. A launch of the second kind is known to be short. */
 static bool watch_ends(struct block *block, struct error *error)
 {
     bool ok = true;

@@ -1,8 +1,7 @@
-#include "agent/origins.h"
-
 #include <string.h>
 
 #include "agent/accesses.h"
+#include "agent/run.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -12,7 +11,7 @@ enum {
     MAX_UNMATCHED = 200,
 };
 
-/* By falling strength. Only the strongest is reported. */
+/* Findings, strongest first. Only the strongest is reported. */
 enum finding {
     FINDING_INSTALLED,
     FINDING_WORK_TREE,
@@ -44,8 +43,8 @@ struct comparison {
     bool ran_own_code;
     const char *differing;
     struct doc *unmatched;
-    struct doc
-        *namesakes; /* By the last name of a file used outside: the project's of that name. */
+    struct doc *namesakes; /* From the base name of a file used outside the folder to the project's
+                              files of that name. */
 };
 
 static bool have_equal_bytes(const char *one, const char *other)
@@ -189,8 +188,8 @@ static bool is_in_place_of(const char *path, const char *name)
     return found;
 }
 
-/* Whether a file elsewhere stands in for one of the project's, as after an earlier installation. A
- * like name alone proves little, except among compiled programs and libraries. */
+/* Whether a file elsewhere stands in for one of the project's, as after an earlier installation.
+ * The same name alone proves little, except among compiled programs and libraries. */
 static bool is_copy(const struct comparison *comparison, const char *path)
 {
     const struct origins_end *ends = comparison->ends;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "agent/checkouts.h"
-#include "agent/origins.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -217,7 +216,7 @@ bool run_warmup_dominates(const struct run *run)
 {
     const struct run_notes *notes = &run->notes;
     double least_seconds = notes->outside_files ? UNREPEATED_DOMINANCE_SECONDS : DOMINANCE_SECONDS;
-    /* The last term tells whether the watch alone made the first launch slow. */
+    /* The last condition excludes a first launch that was slow only because it was watched. */
     return notes->warmup_files + notes->outside_files > 0 && notes->reuse != REUSE_REWRITES &&
            doc_integer(run->task->message, "warmup", 0) > 0 && notes->shortest_seconds > 0 &&
            notes->first_seconds > DOMINANCE_RATIO * notes->shortest_seconds + least_seconds &&

@@ -6,6 +6,7 @@
 #include "agent/accesses.h"
 #include "agent/snapshot.h"
 #include "agent/task.h"
+#include "common/doc.h"
 #include "common/hash.h"
 
 /* What a launch after the warm-up does with the files that the warm-up wrote. */
@@ -67,5 +68,17 @@ bool run_warmup_dominates(const struct run *run);
 
 /* The `audit` of docs/protocol.md, which the caller frees. NULL on failure. */
 struct doc *run_audit(struct run *baseline, struct run *compare, struct error *error);
+
+/* Where the code came from that the launches of a range's two ends ran. */
+
+struct origins_end {
+    const char *folder;          /* Its run folder. */
+    const struct doc *files;     /* From accesses_of_launch. */
+    const struct doc *installed; /* As its build reported it, or NULL. */
+};
+
+/* Gives the `files` of an audit, as in docs/protocol.md. `work_tree` may be NULL. The caller frees
+ * it. */
+struct doc *origins_compare(const struct origins_end ends[2], const char *work_tree);
 
 #endif

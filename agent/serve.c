@@ -1,16 +1,16 @@
 #include "agent/serve.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <uv.h>
 
-#include "agent/build.h"
 #include "agent/command.h"
-#include "agent/harness.h"
-#include "agent/measure.h"
-#include "agent/secrets.h"
+#include "agent/platform/platform.h"
+#include "agent/task.h"
 #include "common/clock.h"
 #include "common/environment.h"
 #include "common/files.h"
+#include "common/key.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/system.h"
@@ -24,6 +24,48 @@ enum {
     NAP_MS = 50,
     TRAITS_LIFE_MS = 60 * 1000, /* A compiler may be upgraded under a running agent. */
 };
+
+static void add_if_key(struct doc *paths, const char *path)
+{
+    struct key_file key;
+    if (path && files_status(path).kind == FILE_REGULAR &&
+        key_file_read(path, &key, &(struct error){0})) {
+        doc_add_text(paths, path);
+    }
+}
+
+static bool add_neighbour(const char *path, const char *name, void *paths, struct error *error)
+{
+    (void)error;
+    if (text_ends(name, ".key")) {
+        add_if_key(paths, path);
+    }
+    return true;
+}
+
+/* Hides the agent's key, the keys that lie beside it or that CULPRIT_LAB names, and those files of
+ * the lab that the task names. Fails where the system has no way to. */
+static bool secrets_hide(const struct task *task, const char *key_path, struct error *error)
+{
+    struct doc *paths = doc_new_list();
+    DOC_EACH (path, doc_get(task->message, "hide")) {
+        if (text_starts(doc_as_text(path), "/")) {
+            doc_add(paths, path);
+        }
+    }
+    add_if_key(paths, doc_text(task->environment, "CULPRIT_LAB"));
+    char *real = files_real_path(key_path);
+    char *slash = real ? strrchr(real, '/') : NULL;
+    if (slash) {
+        doc_add_text(paths, real);
+        slash[slash == real] = '\0';
+        files_each(real, add_neighbour, paths, error);
+    }
+    bool ok = platform_hide(paths, error);
+    free(real);
+    doc_free(paths);
+    return ok;
+}
 
 struct agent {
     const struct options *options;
@@ -117,7 +159,8 @@ static bool send_result(struct task *task, double seconds, struct error *error)
     return counted;
 }
 
-/* A result that is only dropped would be worked out again, and refused again, for ever. */
+/* A refused result is reported as a fault. If it were dropped, the task would be repeated for ever.
+ */
 static bool report(struct task *task, double seconds, struct error *error)
 {
     if (send_result(task, seconds, error)) {
@@ -268,7 +311,7 @@ static bool join_lab(struct agent *agent, struct error *error)
     log_info("agent-started", "name=%s version=" CULPRIT_VERSION " address=%s work=%s",
              agent->key.name, agent->key.address, cache_root(agent->cache));
     bool ok = take_tasks(agent, error);
-    /* A parent sees the agent end, and may be waiting for just that. */
+    /* A parent process needs no farewell: it sees the agent end, and may be waiting for that. */
     if (!options->platform.parent && (ok || error->kind == ERROR_MACHINE)) {
         say_farewell(agent);
     }

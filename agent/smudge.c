@@ -1,11 +1,10 @@
-#include "agent/smudge.h"
-
 #include <git2.h>
 #include <git2/sys/filter.h>
 #include <string.h>
 
-#include "agent/encoding.h"
+#include "agent/git.h"
 #include "agent/lease.h"
+#include "common/encoding.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -105,7 +105,8 @@ static bool receive(const struct source *source, const char *hash, const char *n
         files_remove(archive, &(struct error){0});
     }
     if (!ok && error->kind == ERROR_INPUT) {
-        error->kind = ERROR_MACHINE; /* The commit had no say in this archive. */
+        error->kind = ERROR_MACHINE; /* The coordinator made this archive, so a failure is not the
+                                        commit's fault. */
     }
     free(folder);
     return ok;
@@ -131,15 +132,15 @@ static bool move_files(const struct source *source, const char *from, const char
     return ok;
 }
 
-/* Neighbouring commits mostly get the same archive, which need not travel again. The inventory names
- * an archive only while its folder is whole. */
+/* Neighbouring commits mostly get the same archive, which need not travel again. The inventory
+ * names an archive only while its folder is whole. */
 static bool receive_history(struct source *source, const char *hash, struct error *error)
 {
     if (doc_text_is(source->inventory, "history", hash)) {
         return true;
     }
     doc_remove(source->inventory, "history");
-    bool ok = task_write_doc(source->store, LEDGER_FILE, source->inventory, error) &&
+    bool ok = task_write_doc(source->store, INVENTORY_FILE, source->inventory, error) &&
               receive(source, hash, HISTORY_FOLDER, error) &&
               move_files(source, HISTORY_FOLDER "/pack", "pack", error);
     if (ok) {
@@ -313,10 +314,11 @@ bool source_check_out(struct task *task, bool harness, const char *git_folders, 
         return false;
     }
     read_inventory(&source);
-    bool ok = (doc_integer(source.inventory, "packs", 0) < MAX_PACKS || empty_store(&source, error)) &&
-              fetch(&source, error) &&
-              (check_out(&source, git_folders, folder, error) ||
-               (error->kind == ERROR_MACHINE && start_afresh(&source, git_folders, folder, error)));
+    bool ok =
+        (doc_integer(source.inventory, "packs", 0) < MAX_PACKS || empty_store(&source, error)) &&
+        fetch(&source, error) &&
+        (check_out(&source, git_folders, folder, error) ||
+         (error->kind == ERROR_MACHINE && start_afresh(&source, git_folders, folder, error)));
     doc_free(source.submodules);
     doc_free(source.inventory);
     return ok;

@@ -4,9 +4,9 @@
 
 #include "agent/platform/platform.h"
 #include "common/blobs.h"
+#include "common/link.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "common/transfer.h"
 
 enum {
     MAX_DOC_BYTES = 256 << 20
@@ -31,7 +31,7 @@ struct archive_limits task_archive_limits(void)
 {
     struct archive_limits limits = ARCHIVE_LIMITS;
     limits.interrupted = lease_interrupted;
-    /* Or a build could name the agent's key as its artifact. */
+    /* Otherwise a build could name the agent's key as its artifact. */
     limits.confined = platform_has_account();
     return limits;
 }
@@ -50,7 +50,7 @@ const char *task_fetch(struct task *task, const char *hash, struct error *error)
     if (!transfer_download(task->link, task->message, blobs, hash, error)) {
         /* What has arrived is kept for another try, and so must count against the cache's size. */
         cache_adopt_strays(task->cache);
-        /* Whatever kept it away, it was not the commit. */
+        /* A failed download is never the commit's fault. */
         error->kind = error->kind == ERROR_INPUT ? ERROR_FAILED : error->kind;
         return NULL;
     }
@@ -68,7 +68,7 @@ bool task_unpack(struct task *task, const char *hash, const char *folder, struct
               archive_unpack(&file, folder, task_archive_limits(), error);
     file_close(&file);
     if (!ok && path && error->kind == ERROR_INPUT) {
-        /* In case it was this copy that was damaged. */
+        /* The next attempt downloads it again, in case this copy is damaged. */
         files_remove(path, &(struct error){0});
     }
     return ok;

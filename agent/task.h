@@ -52,4 +52,14 @@ bool task_write_doc(const char *folder, const char *name, const struct doc *doc,
                     struct error *error);
 struct doc *task_read_doc(const char *folder, const char *name, struct error *error); /* Or NULL. */
 
+/* Sets task->harness if the task has one, or ends the task as `harness-failed`. A harness is a
+ * second repository, which each agent checks out and sets up once. */
+bool harness_prepare(struct task *task, struct error *error);
+
+/* Checks out, builds, packs the artifacts, and puts the checkout out of reach. */
+bool build_perform(struct task *task, struct error *error);
+
+/* Performs the launches of a task that measures or diagnoses. */
+bool measure_perform(struct task *task, struct error *error);
+
 #endif

@@ -4,9 +4,10 @@
 #include <iconv.h>
 #include <stdint.h>
 
-bool encoding_add_utf16(struct buffer *out, const char *bytes, size_t size, bool big_endian)
+static bool convert(const char *to, const char *from, const char *bytes, size_t size,
+                    struct buffer *out)
 {
-    iconv_t converter = iconv_open("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE");
+    iconv_t converter = iconv_open(to, from);
     if ((intptr_t)converter == -1) {
         return false;
     }
@@ -21,4 +22,14 @@ bool encoding_add_utf16(struct buffer *out, const char *bytes, size_t size, bool
     }
     iconv_close(converter);
     return valid;
+}
+
+bool encoding_add_utf16(struct buffer *out, const char *bytes, size_t size, bool big_endian)
+{
+    return convert("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE", bytes, size, out);
+}
+
+bool encoding_convert(const char *name, const struct buffer *text, struct buffer *out)
+{
+    return convert(name, "UTF-8", text->bytes, text->size, out);
 }

@@ -54,7 +54,7 @@ static bool descend(const char *path, struct walk walk, struct error *error)
         return ok;
     }
     if (text_starts(walk.pattern, "**/**/")) {
-        return descend(path, rest, error); /* Each more would multiply the work. */
+        return descend(path, rest, error); /* Each further one would multiply the work. */
     }
     if (text_starts(walk.pattern, "**/") && !descend(path, rest, error)) {
         return false;

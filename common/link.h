@@ -34,4 +34,12 @@ void link_send(struct link *link, const char *type, const struct doc *body,
 bool link_receive(struct link *link, struct message *reply, struct error *error);
 void link_forget(struct link *link);
 
+/* Moves a blob over a link, in chunks, only if it is missing, and from where a break left off.
+ * `lease` is {task, attempt} for an agent and NULL for a user. */
+
+bool transfer_download(struct link *link, const struct doc *lease, const char *blobs_folder,
+                       const char *hash, struct error *error);
+bool transfer_upload(struct link *link, const struct doc *lease, const char *blobs_folder,
+                     const char *hash, struct error *error);
+
 #endif

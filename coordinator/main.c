@@ -1,4 +1,4 @@
-#include "common/streams_posix.h"
+#include "common/spawn_posix.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "coordinator/cli/console.h"
@@ -54,7 +54,7 @@ static int show_error(const struct error *error, bool json)
 
 int main(int argc, char **argv)
 {
-    streams_occupy_closed();
+    spawn_occupy_closed_streams();
     const char *const *words = (const char *const *)argv + (argc > 0);
     if (text_equal(words[0], "--version") || text_equal(words[0], "-V") ||
         text_equal(words[0], "version")) {

@@ -28,20 +28,11 @@ enum {
 
 /* These start first, in this order, so that the run does not end with one long test on its own. */
 static const char *const LONGEST[] = {
-    "tests/lab/test_kills",
-    "tests/results/test_recipes",
-    "tests/server/web/",
-    "tests/server/slurm/",
-    "tests/server/forge/",
-    "tests/lab/",
-    "tests/e2e/",
-    "tests/analysis/search/",
-    "tests/agent/",
-    "tests/cli/",
-    "tests/results/test_values",
-    "tests/history/",
-    "tests/store/secrets/",
-    "tests/server/rpc/",
+    "tests/lab/test_kills", "tests/results/test_recipes", "tests/server/web/",
+    "tests/server/slurm/",  "tests/server/forge/",        "tests/lab/",
+    "tests/e2e/",           "tests/analysis/search/",     "tests/agent/",
+    "tests/cli/",           "tests/results/test_values",  "tests/history/",
+    "tests/store/secrets/", "tests/server/rpc/",
 };
 
 struct suite {

@@ -32,7 +32,7 @@ bool account_choose(const char *name, struct account *account, struct error *err
     doc_set_text(variables, "HOME", entry->pw_dir);
     doc_set_text(variables, "USER", name);
     doc_set_text(variables, "LOGNAME", name);
-    /* The checkout's git folder stays the agent's, which git would take for a trap. */
+    /* The checkout's git folder stays the agent's, so git would refuse it as unsafe. */
     doc_set_text(variables, "GIT_CONFIG_COUNT", "1");
     doc_set_text(variables, "GIT_CONFIG_KEY_0", "safe.directory");
     doc_set_text(variables, "GIT_CONFIG_VALUE_0", "*");

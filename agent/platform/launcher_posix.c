@@ -74,7 +74,7 @@ static bool kill_children(void)
     bool killed = false;
     size_t count = 0;
     struct tree_process *processes = tree_list(getpid(), &count);
-    /* Only a child's number cannot pass to another process meanwhile. */
+    /* Only our own children are killed by id: any other id could be reused before the signal. */
     for (size_t at = 0; at < count && processes[at].parent == getpid(); at++) {
         killed |= kill(processes[at].id, SIGKILL) == 0;
     }
@@ -86,7 +86,7 @@ void launcher_end_children(void)
 {
     for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         if (reaped == 0) {
-            /* One that became root through sudo is beyond us. */
+            /* A process that became root through sudo cannot be killed. */
             if (!kill_children()) {
                 return;
             }
@@ -117,12 +117,12 @@ static int enter_command(void *context)
     sigset_t none;
     sigemptyset(&none);
     /* A group, not a session: with autogroup scheduling a session would escape `nice`. */
-    bool ready = setpgid(0, 0) == 0 && dup2(launcher->descriptors[LAUNCHER_OUT], STDOUT_FILENO) >= 0 &&
-                 dup2(launcher->descriptors[LAUNCHER_ERR], STDERR_FILENO) >= 0 &&
-                 (!launcher->request.measured || quieten(settings)) &&
-                 (!settings->account.chosen || become(&settings->account)) &&
-                 chdir(launcher->texts) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
-                 sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+    bool ready =
+        setpgid(0, 0) == 0 && dup2(launcher->descriptors[LAUNCHER_OUT], STDOUT_FILENO) >= 0 &&
+        dup2(launcher->descriptors[LAUNCHER_ERR], STDERR_FILENO) >= 0 &&
+        (!launcher->request.measured || quieten(settings)) &&
+        (!settings->account.chosen || become(&settings->account)) && chdir(launcher->texts) == 0 &&
+        prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
     if (ready && launcher->request.watch) {
         watch_install(launcher->request.watch, launcher->descriptors[LAUNCHER_LIFELINE]);
     }
@@ -232,8 +232,8 @@ static void run_request(struct launcher *launcher)
     int counter = launcher->request.count_instructions ? launcher_open_counter() : -1;
     environ = launcher->words + launcher->request.argument_count + 1;
     double start = clock_steady_seconds();
-    pid_t child =
-        clone(enter_command, launcher->stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, launcher);
+    pid_t child = clone(enter_command, launcher->stack + STACK_BYTES,
+                        CLONE_VM | CLONE_VFORK | SIGCHLD, launcher);
     if (child < 0) {
         report->setup_errno = errno;
     } else {
@@ -270,7 +270,8 @@ static bool receive_request(int socket, struct launcher *launcher)
     size_t count = request->argument_count + request->variable_count;
     launcher->texts = memory_new(request->text_bytes);
     launcher->words = memory_array(count + 2, sizeof *launcher->words);
-    if (recv(socket, launcher->texts, request->text_bytes, MSG_WAITALL) != (ssize_t)request->text_bytes) {
+    if (recv(socket, launcher->texts, request->text_bytes, MSG_WAITALL) !=
+        (ssize_t)request->text_bytes) {
         return false;
     }
     char *text = launcher->texts;
@@ -318,8 +319,8 @@ void launcher_serve(int socket, const struct launcher_settings *settings)
         .stack = mmap(NULL, STACK_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0),
         .report = mmap(NULL, sizeof *launcher.report, access, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
     };
-    bool ok =
-        launcher.child_signals >= 0 && launcher.stack != MAP_FAILED && launcher.report != MAP_FAILED;
+    bool ok = launcher.child_signals >= 0 && launcher.stack != MAP_FAILED &&
+              launcher.report != MAP_FAILED;
     while (ok) {
         ok = receive_request(socket, &launcher);
         if (ok) {

@@ -3,9 +3,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "agent/platform/noise.h"
+#include "agent/platform/machine_shared.h"
 #include "agent/platform/platform.h"
-#include "agent/platform/x64.h"
 #include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -3,9 +3,8 @@
 
 #include <powrprof.h>
 
-#include "agent/platform/noise.h"
+#include "agent/platform/machine_shared.h"
 #include "agent/platform/platform.h"
-#include "agent/platform/x64.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/wide.h"

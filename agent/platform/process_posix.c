@@ -18,7 +18,7 @@
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "common/streams_posix.h"
+#include "common/spawn_posix.h"
 #include "common/text.h"
 
 enum {
@@ -62,7 +62,7 @@ static atomic_bool signalled;
 
 int platform_main(int count, char **arguments, int (*run)(int count, char **arguments))
 {
-    streams_occupy_closed();
+    spawn_occupy_closed_streams();
     return run(count, arguments);
 }
 
@@ -122,7 +122,8 @@ static bool choose_priority(enum priority priority, struct error *error)
 static bool start_launcher(struct error *error)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (launcher_id = fork()) < 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (launcher_id = fork()) < 0) {
         return error_set(error, ERROR_MACHINE, "cannot start a process: %s", strerror(errno));
     }
     if (launcher_id == 0) {
@@ -223,7 +224,7 @@ struct doc *platform_arguments(const struct doc *command, const char *folder)
 }
 
 static bool send_request(const struct process *process, const struct doc *arguments,
-                       const int *descriptors)
+                         const int *descriptors)
 {
     struct launcher_request request = {
         .argument_count = doc_count(arguments),
@@ -370,7 +371,7 @@ static bool open_pipes(int *ours, int *theirs)
     for (int i = 0; i < LAUNCHER_DESCRIPTORS; i++) {
         int ends[2];
         if (i == LAUNCHER_LIFELINE ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0
-                              : pipe2(ends, O_CLOEXEC) != 0) {
+                                   : pipe2(ends, O_CLOEXEC) != 0) {
             return false;
         }
         ours[i] = ends[i == LAUNCHER_LIFELINE];
@@ -430,7 +431,7 @@ static bool hand_over(struct attendance *attendance, const struct doc *arguments
     if (ok) {
         int err = theirs[attendance->process->one_stream ? LAUNCHER_OUT : LAUNCHER_ERR];
         ok = send_request(attendance->process, arguments,
-                        (int[]){theirs[LAUNCHER_OUT], err, theirs[LAUNCHER_LIFELINE]});
+                          (int[]){theirs[LAUNCHER_OUT], err, theirs[LAUNCHER_LIFELINE]});
         if (ok) {
             attend(attendance);
         }

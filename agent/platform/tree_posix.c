@@ -108,8 +108,8 @@ static bool borrows_memory(const struct tree_process *child)
     long request = syscall(SYS_kcmp, child->id, child->parent, KCMP_VM, 0, 0);
     struct tree_process parent;
     return request >= 0 ? request == 0
-                      : read_process(child->parent, &parent) &&
-                            parent.resident_pages == child->resident_pages;
+                        : read_process(child->parent, &parent) &&
+                              parent.resident_pages == child->resident_pages;
 }
 
 int64_t tree_resident_bytes(pid_t root)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "coordinator/alerts/submission.h"
 #include "coordinator/alerts/route.h"
+#include "coordinator/alerts/submission.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/grid.h"
 

@@ -11,13 +11,13 @@
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/warnings.h"
-#include "coordinator/server/daemon/daemon.h"
-#include "coordinator/server/local/local.h"
 #include "coordinator/config/members/acts.h"
 #include "coordinator/config/members/members.h"
-#include "coordinator/report/format.h"
 #include "coordinator/config/schema/schema.h"
 #include "coordinator/config/settings/settings.h"
+#include "coordinator/report/format.h"
+#include "coordinator/server/daemon/daemon.h"
+#include "coordinator/server/local/local.h"
 #include "coordinator/store/store.h"
 
 enum {

@@ -6,8 +6,8 @@
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/session.h"
 #include "coordinator/config/members/members.h"
-#include "coordinator/report/format.h"
 #include "coordinator/config/settings/settings.h"
+#include "coordinator/report/format.h"
 
 struct column {
     const char *heading;

@@ -12,8 +12,8 @@
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/session.h"
 #include "coordinator/cli/warnings.h"
-#include "coordinator/history/workspace.h"
 #include "coordinator/config/recipe/recipe.h"
+#include "coordinator/history/workspace.h"
 
 /* Warns only once, though one command may make several requests. */
 static void warn_of_edits(struct workspace *workspace)

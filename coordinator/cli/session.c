@@ -6,14 +6,14 @@
 
 #include "common/blobs.h"
 #include "common/files.h"
+#include "common/link.h"
 #include "common/memory.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "common/transfer.h"
 #include "coordinator/cli/console.h"
 #include "coordinator/cli/interrupt.h"
-#include "coordinator/server/local/local.h"
 #include "coordinator/report/format.h"
+#include "coordinator/server/local/local.h"
 
 enum {
     FIRST_PATIENCE_MS = 4000,

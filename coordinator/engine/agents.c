@@ -1,23 +1,14 @@
 #include "coordinator/engine/agents.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "common/wire.h"
-#include "coordinator/engine/job.h"
-#include "coordinator/engine/leases.h"
-#include "coordinator/engine/rights_log.h"
-#include "coordinator/engine/traits.h"
-#include "coordinator/store/agents.h"
 
 enum {
-    /* Between an answer and the next request, an agent may be tidying its caches. */
-    SILENCE_MS = 2 * WIRE_HOLD_MS,
-    /* A crash loses at most this much of when an agent was last seen. */
-    SEEN_SAVE_MS = 60 * 1000,
+    MAX_LISTED_HOSTS = 12
 };
 
 struct agent *agents_find(const struct engine *engine, const char *name)
@@ -25,17 +16,12 @@ struct agent *agents_find(const struct engine *engine, const char *name)
     return table_get(&engine->agents, name);
 }
 
-static const struct doc *pool_settings(const struct engine *engine, const struct agent *agent)
-{
-    return doc_get(doc_get(engine->settings, "pools"), agent->member.pool);
-}
-
 static enum scheduler_state judge(struct engine *engine, struct agent *agent)
 {
+    const struct doc *traits = agent->traits.stored;
+    const struct doc *required = engine_pool_setting(engine, agent->member.pool, "require");
     free(agent->reason);
-    agent->reason = agent->traits ? traits_lacking(agent->traits,
-                                                   doc_get(pool_settings(engine, agent), "require"))
-                                  : NULL;
+    agent->reason = traits ? traits_lacking(traits, required) : NULL;
     if (agent->reason) {
         return SCHEDULER_UNFIT;
     }
@@ -47,87 +33,53 @@ static enum scheduler_state judge(struct engine *engine, struct agent *agent)
     if (agent->reason) {
         return SCHEDULER_SET_ASIDE;
     }
-    return agent->seen_ms && agent->traits ? SCHEDULER_READY : SCHEDULER_OFFLINE;
+    return agent->seen_ms && traits ? SCHEDULER_READY : SCHEDULER_OFFLINE;
 }
 
 void agents_review(struct engine *engine, struct agent *agent)
 {
+    const char *pool = agent->member.pool;
     enum scheduler_state before = agent->state;
     agent->state = judge(engine, agent);
     struct scheduler_agent description = {
         .name = agent->member.name,
-        .pool = agent->member.pool,
-        .host = doc_text(agent->traits, "host"),
-        .platform = agent->platform,
-        .toolchain = doc_text(agent->traits, "toolchain"),
+        .pool = pool,
+        .host = agent->traits.host,
+        .platform = agent->traits.platform,
+        .toolchain = agent->traits.toolchain,
         .builds = agent->member.builds,
         .benches = agent->member.benches,
-        .shares_host = engine->local || doc_flag(pool_settings(engine, agent), "measure_together"),
+        .shares_host = engine->policy.one_machine ||
+                       doc_as_flag(engine_pool_setting(engine, pool, "measure_together")),
         .state = agent->state,
     };
     scheduler_set_agent(engine->scheduler, &description, engine_now_ms(engine));
-    if (agent->state != before && agent->reason) {
+    if (agent->state == before || !agent->traits.stored) {
+        return;
+    }
+    if (agent->reason) {
         log_warning(agent->state == SCHEDULER_UNFIT ? "agent-unfit" : "agent-set-aside",
                     "agent=%s %s", agent->member.name, agent->reason);
     }
-    if (agent->state != before && agent->traits) {
-        job_advance_waiting(engine, agent->member.pool);
+    TABLE_EACH (entry, &engine->jobs) {
+        struct job *job = entry->value;
+        if (text_equal(job->waiting_pool, pool)) {
+            job_wake(job);
+        }
     }
 }
 
-static void set_traits(struct agent *agent, const struct doc *traits)
+void agents_note_seen(struct engine *engine, struct agent *agent)
 {
-    doc_free(agent->traits);
-    free(agent->platform);
-    agent->traits = doc_share(traits);
-    agent->platform =
-        traits ? text_format("%s-%s", doc_text(traits, "os"), doc_text(traits, "arch")) : NULL;
-    struct doc *hardware = doc_new_map();
-    doc_update_only(hardware, traits, (const char *const[]){"cpu", "features", "cores", NULL});
-    agent->hardware = hash_doc(hardware);
-    doc_free(hardware);
-}
-
-static void add_agent(struct engine *engine, const struct member *member)
-{
-    struct agent *agent = memory_new(sizeof *agent);
-    *agent = (struct agent){.member = *member, .state = SCHEDULER_OFFLINE};
-    struct doc *stored = engine->local ? NULL : store_agent(engine->store, member->name);
-    set_traits(agent, doc_get(stored, "traits"));
-    agent->drained = doc_integer(stored, "drained", 0) != 0;
-    agent->last_seen_ms = agent->stored_seen_ms = doc_integer(stored, "seen_ms", 0);
-    doc_free(stored);
-    table_put(&engine->agents, member->name, agent);
-}
-
-static void save_agent(struct engine *engine, const struct agent *agent)
-{
-    if (!engine->local) {
-        store_save_agent(engine->store, agent->member.name, agent->traits, agent->drained);
+    bool was_offline = agent->seen_ms == 0;
+    agent->last_seen_ms = agent->seen_ms = engine_now_ms(engine);
+    if (was_offline) {
+        const struct traits *traits = &agent->traits;
+        log_info("agent-online", "agent=%s pool=%s platform=%s version=%s", agent->member.name,
+                 agent->member.pool, traits->platform ? traits->platform : "unknown",
+                 traits->version ? traits->version : "unknown");
+        agents_review(engine, agent);
     }
-}
-
-static void save_last_seen(struct engine *engine, struct agent *agent)
-{
-    if (!engine->local && agent->stored_seen_ms != agent->last_seen_ms) {
-        store_save_agent_seen(engine->store, agent->member.name, agent->last_seen_ms);
-        agent->stored_seen_ms = agent->last_seen_ms;
-    }
-}
-
-void agents_save_last_seen(struct engine *engine)
-{
-    TABLE_EACH (entry, &engine->agents) {
-        save_last_seen(engine, entry->value);
-    }
-}
-
-static void free_agent(void *context)
-{
-    struct agent *agent = context;
-    set_traits(agent, NULL);
-    free(agent->reason);
-    free(agent);
 }
 
 void agents_answer(struct engine *engine, struct agent *agent, struct doc *answer,
@@ -143,190 +95,97 @@ void agents_answer(struct engine *engine, struct agent *agent, struct doc *answe
     callback.answer(callback.context, answer, error);
 }
 
-static void hang_up_on(struct engine *engine, struct agent *agent)
+static bool serves(const struct agent *agent, const char *pool, enum scheduler_kind role,
+                   const char *platform)
 {
-    agents_answer(engine, agent, NULL, &(struct error){.kind = ERROR_UNREACHABLE});
+    return agent->traits.stored && agent->state != SCHEDULER_UNFIT &&
+           text_equal(agent->member.pool, pool) &&
+           (role == SCHEDULER_BUILD ? agent->member.builds : agent->member.benches) &&
+           (!platform || text_equal(agent->traits.platform, platform));
 }
 
-static void remove_agent(struct engine *engine, struct agent *agent)
+const struct agent *agents_typical(const struct engine *engine, const char *pool,
+                                   enum scheduler_kind role, const char *platform)
 {
-    const char *name = agent->member.name;
-    log_info("agent-revoked", "agent=%s", name);
-    agents_answer(engine, agent, NULL, NULL);
-    leases_give_back(engine, agent);
-    scheduler_remove_agent(engine->scheduler, name, engine_now_ms(engine));
-    health_forget(engine->health, name);
-    store_forget_agent(engine->store, name);
-    free_agent(table_remove(&engine->agents, name));
-}
-
-static void remove_revoked(struct engine *engine)
-{
-    struct doc *revoked = doc_new_list();
+    struct table weights = {0};
+    const struct agent *best = NULL;
+    size_t best_weight = 0;
     TABLE_EACH (entry, &engine->agents) {
         const struct agent *agent = entry->value;
-        const struct member *member = members_named(&engine->members, entry->key);
-        /* With a replaced key it is the same machine, and stays drained if it was. */
-        const char *key = agent->member.key.hex;
-        if (!member || member->kind != MEMBER_AGENT ||
-            !(text_equal(member->key.hex, key) || text_equal(member->old_key.hex, key))) {
-            doc_add_text(revoked, entry->key);
-        }
-    }
-    DOC_EACH (name, revoked) {
-        remove_agent(engine, agents_find(engine, doc_as_text(name)));
-    }
-    doc_free(revoked);
-}
-
-void agents_follow_members(struct engine *engine)
-{
-    remove_revoked(engine);
-    TABLE_EACH (entry, &engine->members.by_name) {
-        const struct member *member = members_named(&engine->members, entry->key);
-        if (!member || member->kind != MEMBER_AGENT) {
+        if (!serves(agent, pool, role, platform)) {
             continue;
         }
-        if (!agents_find(engine, member->name)) {
-            add_agent(engine, member);
-        }
-        struct agent *agent = agents_find(engine, member->name);
-        agent->member = *member;
-        agents_review(engine, agent);
-    }
-}
-
-void agents_reread_keys(struct engine *engine)
-{
-    if (!engine->local && !engine_has_halted(engine) &&
-        members_refresh(&engine->members, engine->folder)) {
-        rights_log_keys(engine);
-        agents_follow_members(engine);
-    }
-}
-
-static void dismiss(struct engine *engine, struct agent *agent)
-{
-    struct doc *answer = doc_new_map();
-    doc_set_flag(answer, "leave", true);
-    agents_answer(engine, agent, answer, NULL);
-}
-
-void agents_tick(struct engine *engine)
-{
-    agents_reread_keys(engine);
-    int64_t now_ms = engine_now_ms(engine);
-    bool any_expired = false;
-    TABLE_EACH (entry, &engine->agents) {
-        struct agent *agent = entry->value;
-        if (agent->last_seen_ms - agent->stored_seen_ms > SEEN_SAVE_MS) {
-            save_last_seen(engine, agent);
-        }
-        any_expired |= agent->member.expires_ms && agent->member.expires_ms <= now_ms;
-        if (agent->asking.answer && agent->dismissed) {
-            dismiss(engine, agent);
-        } else if (agent->asking.answer && now_ms - agent->asked_ms >= WIRE_HOLD_MS) {
-            agents_answer(engine, agent, NULL, NULL);
-        } else if (agent->seen_ms && !agent->task && now_ms - agent->seen_ms > SILENCE_MS) {
-            agents_note_gone(engine, agent);
+        char *kind = text_format("%s %s", agent->traits.platform,
+                                 role == SCHEDULER_BUILD ? agent->traits.toolchain : "");
+        size_t weight = 0;
+        table_get_index(&weights, kind, &weight);
+        weight += agent->state == SCHEDULER_READY ? engine->agents.count + 1 : 1;
+        table_put_index(&weights, kind, weight);
+        free(kind);
+        if (weight > best_weight) {
+            best = agent;
+            best_weight = weight;
         }
     }
-    if (any_expired) {
-        remove_revoked(engine);
-    }
+    table_clear(&weights, NULL);
+    return best;
 }
 
-void agents_clear(struct engine *engine)
+const char *agents_likely_os(const struct engine *engine, const char *pool)
 {
-    TABLE_EACH (entry, &engine->agents) {
-        hang_up_on(engine, entry->value);
-    }
-    table_clear(&engine->agents, free_agent);
+    const struct agent *agent = agents_typical(engine, pool, SCHEDULER_MEASURE, NULL);
+    return agent ? agent->traits.os
+                 : doc_text_or(engine_pool_setting(engine, pool, "require"), "os", "linux");
 }
 
-void agents_drain(struct engine *engine, struct agent *agent, bool drained)
+struct host_choice {
+    const struct traits *traits;
+    size_t earlier_alike; /* Hosts with the same hardware that go before it. */
+    struct hash draw;
+};
+
+static int compare_choices(const void *left_item, const void *right_item)
 {
-    agent->drained = drained;
-    if (!drained) {
-        health_forget(engine->health, agent->member.name);
+    const struct host_choice *left = left_item;
+    const struct host_choice *right = right_item;
+    if (left->earlier_alike != right->earlier_alike) {
+        return left->earlier_alike < right->earlier_alike ? -1 : 1;
     }
-    save_agent(engine, agent);
-    agents_review(engine, agent);
+    return strcmp(left->draw.hex, right->draw.hex);
 }
 
-void agents_note_seen(struct engine *engine, struct agent *agent)
+bool agents_list_hosts(const struct job *job, const struct pool_binding *binding, struct doc *hosts)
 {
-    bool was_offline = agent->seen_ms == 0;
-    agent->last_seen_ms = agent->seen_ms = engine_now_ms(engine);
-    if (was_offline) {
-        log_info("agent-online", "agent=%s pool=%s platform=%s version=%s", agent->member.name,
-                 agent->member.pool, agent->platform ? agent->platform : "unknown",
-                 doc_text_or(agent->traits, "version", "unknown"));
-        agents_review(engine, agent);
+    struct host_choice *choices = memory_array(job->engine->agents.count, sizeof *choices);
+    size_t count = 0;
+    struct table seen = {0};
+    TABLE_EACH (entry, &job->engine->agents) {
+        const struct agent *agent = entry->value;
+        const char *host = agent->traits.host;
+        if (host && agent->state == SCHEDULER_READY && !table_get(&seen, host) &&
+            serves(agent, binding->bench_pool, SCHEDULER_MEASURE, binding->platform)) {
+            table_put(&seen, host, entry->value);
+            /* Each job has an order of its own, so that they do not all want the same hosts. */
+            char *text = text_format("%" PRId64 " %s", job->spec.seed, host);
+            choices[count++] =
+                (struct host_choice){&agent->traits, 0, hash_bytes(text, strlen(text))};
+            free(text);
+        }
     }
-}
-
-void agents_note_gone(struct engine *engine, struct agent *agent)
-{
-    hang_up_on(engine, agent);
-    leases_give_back(engine, agent);
-    if (agent->seen_ms) {
-        log_info("agent-offline", "agent=%s", agent->member.name);
-        agent->seen_ms = 0;
-        save_last_seen(engine, agent);
-        agents_review(engine, agent);
+    table_clear(&seen, NULL);
+    qsort(choices, count, sizeof *choices, compare_choices);
+    struct table kinds = {0};
+    for (size_t at = 0; at < count; at++) {
+        const char *hardware = choices[at].traits->hardware.hex;
+        table_get_index(&kinds, hardware, &choices[at].earlier_alike);
+        table_put_index(&kinds, hardware, choices[at].earlier_alike + 1);
     }
-}
-
-static bool begin_session(struct engine *engine, struct agent *agent, const char *session,
-                          struct error *error)
-{
-    if (!*session || strlen(session) >= AGENT_SESSION_BYTES) {
-        return error_set(error, ERROR_INPUT, "the request has no valid `session`");
+    qsort(choices, count, sizeof *choices, compare_choices);
+    for (size_t at = 0; at < count && at < MAX_LISTED_HOSTS; at++) {
+        doc_add_text(hosts, choices[at].traits->host);
     }
-    if (text_equal(session, agent->session)) {
-        return true;
-    }
-    error_fill(error, ERROR_REFUSED,
-               "another process has started with the key of %s; give each agent a key of its own",
-               agent->member.name);
-    if (text_equal(session, agent->old_session)) {
-        return false;
-    }
-    agents_answer(engine, agent, NULL, error);
-    if (agent->task && *agent->session) {
-        leases_fault(engine, agent, "the agent was restarted");
-    }
-    memcpy(agent->old_session, agent->session, sizeof agent->old_session);
-    snprintf(agent->session, sizeof agent->session, "%s", session);
-    return true;
-}
-
-void agents_ask(struct engine *engine, struct agent *agent, const struct doc *request,
-                struct callback callback)
-{
-    const struct doc *traits = doc_get(request, "traits");
-    bool new_traits = !agent->traits || !doc_equal(traits, agent->traits);
-    struct error error;
-    if ((new_traits && !traits_check(traits, &error)) ||
-        !begin_session(engine, agent, doc_text_or(request, "session", ""), &error)) {
-        callback.answer(callback.context, NULL, &error);
-        return;
-    }
-    hang_up_on(engine, agent);
-    leases_give_back(engine, agent);
-    if (new_traits) {
-        set_traits(agent, traits);
-        save_agent(engine, agent);
-    }
-    agents_note_seen(engine, agent);
-    if (new_traits || agent->state != SCHEDULER_READY) {
-        agents_review(engine, agent);
-    }
-    agent->asking = callback;
-    agent->asked_ms = engine_now_ms(engine);
-    scheduler_ask(engine->scheduler, agent->member.name, agent->asked_ms);
-    if (agent->dismissed) {
-        dismiss(engine, agent);
-    }
+    bool mixed = kinds.count > 1;
+    table_clear(&kinds, NULL);
+    free(choices);
+    return mixed;
 }

@@ -5,25 +5,24 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/job.h"
-#include "coordinator/engine/quota.h"
+#include "coordinator/engine/lifecycle.h"
+#include "coordinator/engine/submit.h"
+#include "coordinator/engine/task.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/store/accounts.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/jobs.h"
 
-/* The job's head, if the caller may act on it. The caller frees it. */
-static struct doc *owned_head(struct engine *engine, const struct member *caller, int64_t id,
-                              const char *act, struct error *error)
+/* Whether the job exists and the caller may act on it. Either way, the caller clears the record. */
+static bool read_own_record(struct engine *engine, const struct member *caller, int64_t id,
+                            const char *act, struct job_record *record, struct error *error)
 {
-    struct doc *head = view_head(engine, id, error);
-    if (!head || caller->admin || doc_text_is(head, "team", caller->team)) {
-        return head;
-    }
-    error_fill(error, ERROR_DENIED, "job %" PRId64 " is team %s's; only they or an admin may %s it",
-               id, doc_text_or(head, "team", ""), act);
-    doc_free(head);
-    return NULL;
+    *record = job_record_take(view_head(engine, id, error));
+    return record->stored &&
+           (caller->admin || text_equal(record->team, caller->team) ||
+            error_set(error, ERROR_DENIED,
+                      "job %" PRId64 " is team %s's; only they or an admin may %s it", id,
+                      record->team, act));
 }
 
 static void log_act(struct engine *engine, const struct member *caller, const char *act, int64_t id)
@@ -36,120 +35,104 @@ static void log_act(struct engine *engine, const struct member *caller, const ch
 bool control_cancel(struct engine *engine, const struct member *caller, int64_t id,
                     struct error *error)
 {
-    struct doc *head = owned_head(engine, caller, id, "cancel", error);
-    if (!head) {
-        return false;
-    }
-    struct job *job = doc_flag(head, "paused") ? job_load(engine, id, NULL) : job_find(engine, id);
-    doc_free(head);
+    struct job_record record;
+    bool ok = read_own_record(engine, caller, id, "cancel", &record, error);
+    struct job *job = !ok             ? NULL
+                      : record.paused ? lifecycle_load(engine, id, NULL)
+                                      : job_find(engine, id);
+    job_record_clear(&record);
     if (job && !job->stopping) {
         log_act(engine, caller, "cancel", id);
-        doc_set_text(job->head, "cancelled_by", caller->name);
-        doc_remove(job->head, "paused");
-        job_drop_tasks(job);
-        job->stopping = true;
-        job->informed = false;
-        job_advance(job);
+        job_record_set_canceller(&job->record, caller->name);
+        job->record.paused = false;
+        task_remove_all(job);
+        job->stopping = job->plan_due = true;
+        job_wake(job);
     }
-    return true;
+    return ok;
 }
 
 bool control_pause(struct engine *engine, const struct member *caller, int64_t id,
                    struct error *error)
 {
-    struct doc *head = owned_head(engine, caller, id, "pause", error);
-    struct job *job = head ? job_find(engine, id) : NULL;
+    struct job_record record;
+    bool ok = read_own_record(engine, caller, id, "pause", &record, error);
+    job_record_clear(&record);
+    struct job *job = ok ? job_find(engine, id) : NULL;
     if (job && !job->stopping) {
         log_act(engine, caller, "pause", id);
-        job_pause(job);
+        job_signal(job, JOB_SIGNAL_PAUSE);
     }
-    doc_free(head);
-    return head != NULL;
+    return ok;
 }
 
-/* Builds from two toolchains differ by more than many a commit does. */
-static bool check_toolchain(const struct doc *spec, const struct doc *local, struct error *error)
+static bool may_reopen(struct engine *engine, int64_t id, const char *team, const struct doc *local,
+                       struct error *error)
 {
-    DOC_EACH_MEMBER (binding, doc_get(spec, "lanes")) {
-        const char *now = doc_text(local, "toolchain");
-        if (now && !doc_text_is(binding.value, "toolchain", now)) {
-            return error_set(error, ERROR_INPUT,
-                             "the compilers on PATH, or variables such as CFLAGS, have changed "
-                             "since this job began, so new builds could not be compared with its "
-                             "old ones; resume it from the same environment, or start it again");
+    struct doc *stored = store_spec(engine->store, id);
+    struct job_spec spec = job_spec_decode(stored);
+    doc_free(stored);
+    const char *toolchain = engine->policy.user_environment ? doc_text(local, "toolchain") : NULL;
+    bool ok = true;
+    for (size_t at = 0; ok && at < spec.pool_count; at++) {
+        /* Builds from two toolchains differ by more than many a commit does. */
+        if (toolchain && spec.bound && !text_equal(spec.pools[at].toolchain, toolchain)) {
+            ok = error_set(error, ERROR_INPUT,
+                           "the compilers on PATH, or variables such as CFLAGS, have changed "
+                           "since this job began, so new builds could not be compared with its "
+                           "old ones; resume it from the same environment, or start it again");
         }
+        ok = ok && submit_check_quota(engine, team, spec.pools[at].pool, error);
     }
-    return true;
+    job_spec_clear(&spec);
+    return ok;
 }
 
-static void set_budget(struct job *job, const struct doc *request)
+static struct job *reopen(struct engine *engine, int64_t id, struct job_record *record,
+                          const struct doc *local)
 {
-    if (doc_number(request, "budget_seconds", 0) > 0) {
-        struct doc *budget = doc_new_map();
-        doc_set(budget, "budget_seconds", doc_get(request, "budget_seconds"));
-        job_extend_spec(job, budget);
-        doc_free(budget);
-    }
-}
-
-static bool reopen(struct engine *engine, struct doc *head, const struct doc *request,
-                   struct error *error)
-{
-    static const char *const ENDING[] = {"paused", "ended", "verdict", "culprits", "cancelled_by"};
-    int64_t id = doc_integer(head, "job", 0);
-    const struct doc *local = engine->local ? doc_get(request, "local") : NULL;
-    struct doc *spec = store_spec(engine->store, id);
-    bool ok = check_toolchain(spec, local, error) &&
-              quota_admit(engine, doc_text(head, "team"), doc_get(head, "pools"), error);
-    doc_free(spec);
-    if (!ok) {
-        return false;
-    }
-    if (doc_text_is(head, "status", "failed")) {
+    if (record->status == JOB_FAILED) {
         store_withdraw_observations(engine->store, id, true);
     }
-    for (size_t at = 0; at < COUNT_OF(ENDING); at++) {
-        doc_remove(head, ENDING[at]);
-    }
-    doc_set_text(head, "status", "queued");
-    store_save_head(engine->store, head);
+    job_record_reopen(record);
+    store_save_head(engine->store, job_record_encode(record));
     store_save_report(engine->store, id, NULL, NULL, NULL);
     log_info("job-resumed", "job=%" PRId64, id);
-    struct job *job = job_load(engine, id, local);
+    struct job *job = lifecycle_load(engine, id, local);
     if (job) {
-        set_budget(job, request);
         job_touch(job, true);
-        job_advance(job);
     }
-    return true;
+    return job;
 }
 
-static bool has_answer(const struct doc *head)
+static bool is_answer(enum job_status status)
 {
-    static const char *const ANSWERED[] = {"found", "not-reproduced", "compared", "checked"};
-    for (size_t at = 0; at < COUNT_OF(ANSWERED); at++) {
-        if (doc_text_is(head, "status", ANSWERED[at])) {
-            return true;
-        }
-    }
-    return false;
+    return status == JOB_FOUND || status == JOB_NOT_REPRODUCED || status == JOB_COMPARED ||
+           status == JOB_CHECKED;
 }
 
 bool control_resume(struct engine *engine, const struct member *caller, const struct doc *request,
                     struct error *error)
 {
     int64_t id = doc_integer(request, "job", 0);
-    struct doc *head = owned_head(engine, caller, id, "resume", error);
-    struct job *job = head ? job_find(engine, id) : NULL;
-    bool ok = head != NULL;
-    if (job) {
-        set_budget(job, request);
-    } else if (head && !has_answer(head)) {
-        ok = reopen(engine, head, request, error);
+    double budget_seconds = doc_number(request, "budget_seconds", 0);
+    const struct doc *local = doc_get(request, "local");
+    struct job_record record;
+    bool ok = read_own_record(engine, caller, id, "resume", &record, error);
+    struct job *job = ok ? job_find(engine, id) : NULL;
+    if (job && job->signal == JOB_SIGNAL_PAUSE) {
+        job->signal = JOB_SIGNAL_NONE;
+    } else if (ok && !job && !is_answer(record.status)) {
+        ok = may_reopen(engine, id, record.team, local, error);
         if (ok) {
+            job = reopen(engine, id, &record, local);
             log_act(engine, caller, "resume", id);
         }
     }
-    doc_free(head);
+    if (job && budget_seconds > 0) {
+        job_spec_set_budget(&job->spec, budget_seconds);
+        job_save_spec(job);
+    }
+    job_record_clear(&record);
     return ok;
 }

@@ -2,11 +2,13 @@
 #ifndef COORDINATOR_ENGINE_CONTROL_H
 #define COORDINATOR_ENGINE_CONTROL_H
 
-#include "coordinator/engine/engine.h"
+#include "coordinator/engine/state.h"
 
-/* These two have taken effect when job_find no longer finds the job. */
+/* A cancelled job is `stopping` until it has reported what it knows. */
 bool control_cancel(struct engine *engine, const struct member *caller, int64_t job,
                     struct error *error);
+
+/* Takes effect in this turn of the loop. */
 bool control_pause(struct engine *engine, const struct member *caller, int64_t job,
                    struct error *error);
 

@@ -1,118 +1,64 @@
 #include "coordinator/engine/engine.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <uv.h>
 
 #include "common/clock.h"
-#include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/agents.h"
-#include "coordinator/engine/job.h"
-#include "coordinator/engine/leases.h"
-#include "coordinator/engine/masking.h"
-#include "coordinator/engine/rights_log.h"
 #include "coordinator/engine/housekeeping.h"
-#include "coordinator/store/jobs.h"
+#include "coordinator/engine/leases.h"
+#include "coordinator/engine/lifecycle.h"
+#include "coordinator/engine/masking.h"
 
-struct pending {
-    void (*callback)(void *context, bool saved);
-    void *context;
+static const struct engine_policy LAB_POLICY = {
+    .has_projects = true,
+    .enrolls_agents = true,
+    .judges_agents = true,
+    .waits_out_trouble = true,
+    .max_faults = 10,
+    .faulty_agents = 3,
 };
 
-struct engine_turns {
+/* A person can free a disk and resume, so a job gives up sooner than in a lab. */
+static const struct engine_policy LOCAL_POLICY = {
+    .trusts_users = true,
+    .one_machine = true,
+    .user_environment = true,
+    .max_faults = 3,
+    .faulty_agents = 1,
+};
+
+struct engine_handles {
     uv_prepare_t before_sleep;
     uv_timer_t tick;
     uv_timer_t wake;
-    int open_handles;
-    int64_t clock_offset_ms;
-    struct engine_driver driver; /* In place of all the above, if it is set. */
-    bool halted;
-
-    struct pending *pending;
-    size_t pending_count;
-    size_t pending_capacity;
-
-    struct engine_observer *observers;
-    size_t observer_count;
-    size_t observer_capacity;
+    int open;
 };
 
-#define TELL_OBSERVERS(engine, event, ...)                                \
-    for (size_t at = 0; at < (engine)->turns->observer_count; at++) {     \
-        struct engine_observer observer = (engine)->turns->observers[at]; \
-        if (observer.event) {                                             \
-            observer.event(observer.context __VA_OPT__(, ) __VA_ARGS__);  \
-        }                                                                 \
-    }
-
-struct number_key engine_key(int64_t number)
-{
-    struct number_key key;
-    snprintf(key.text, sizeof key.text, "%" PRId64, number);
-    return key;
-}
-
-int64_t engine_now_ms(const struct engine *engine)
-{
-    const struct engine_turns *turns = engine->turns;
-    return turns->driver.now_ms ? turns->driver.now_ms(turns->driver.context)
-                                : clock_steady_ms() + turns->clock_offset_ms;
-}
-
-bool engine_has_halted(const struct engine *engine)
-{
-    return engine->turns->halted;
-}
-
-void engine_observe(struct engine *engine, struct engine_observer observer)
-{
-    struct engine_turns *turns = engine->turns;
-    *MEMORY_APPEND(turns->observers, turns->observer_count, turns->observer_capacity) = observer;
-}
-
-void engine_note_job(struct engine *engine, const struct doc *head)
-{
-    TELL_OBSERVERS(engine, job_changed, head)
-}
-
-void engine_when_saved(struct engine *engine, void (*callback)(void *context, bool saved),
-                       void *context)
-{
-    struct engine_turns *turns = engine->turns;
-    if (turns->halted) {
-        callback(context, false);
-    } else {
-        *MEMORY_APPEND(turns->pending, turns->pending_count, turns->pending_capacity) =
-            (struct pending){callback, context};
-    }
-}
-
 /* Gives whether anybody was waiting. They may have written more. */
-static bool release_pending(struct engine_turns *turns, bool saved)
+static bool call_back_unsaved(struct engine *engine, bool saved)
 {
-    struct pending *pending = turns->pending;
-    size_t count = turns->pending_count;
-    turns->pending = NULL;
-    turns->pending_count = turns->pending_capacity = 0;
+    struct save_callback *callbacks = engine->unsaved;
+    size_t count = engine->unsaved_count;
+    engine->unsaved = NULL;
+    engine->unsaved_count = engine->unsaved_capacity = 0;
     for (size_t at = 0; at < count; at++) {
-        pending[at].callback(pending[at].context, saved);
+        callbacks[at].saved(callbacks[at].context, saved);
     }
-    free(pending);
+    free(callbacks);
     return count > 0;
 }
 
 void engine_halt(struct engine *engine, const struct error *error)
 {
-    engine->turns->halted = true;
-    release_pending(engine->turns, false);
-    TELL_OBSERVERS(engine, halted, error)
+    engine->halted = true;
+    call_back_unsaved(engine, false);
+    ENGINE_TELL_OBSERVERS(engine, halted, error)
 }
 
 static bool save(struct engine *engine)
 {
-    job_flush_changes(engine);
+    lifecycle_announce_touched(engine);
     struct error error;
     bool saved = store_commit(engine->store, &error);
     if (!saved) {
@@ -123,14 +69,16 @@ static bool save(struct engine *engine)
 
 int64_t engine_settle(struct engine *engine)
 {
-    struct engine_turns *turns = engine->turns;
     /* Only once: after a slow commit, the renewals that came meanwhile must be read first. */
-    if (!turns->halted) {
-        leases_expire(engine);
+    if (!engine->halted) {
+        agents_expire_leases(engine);
     }
-    while (!turns->halted) {
-        leases_hand_out(engine);
-        if (save(engine) && !release_pending(turns, true)) {
+    while (!engine->halted) {
+        do {
+            lifecycle_step_woken(engine);
+            leases_hand_out(engine);
+        } while (engine->woken.count > 0);
+        if (save(engine) && !call_back_unsaved(engine, true) && engine->woken.count == 0) {
             break;
         }
     }
@@ -139,10 +87,10 @@ int64_t engine_settle(struct engine *engine)
 
 void engine_tick(struct engine *engine)
 {
-    if (!engine->turns->halted) {
+    if (!engine->halted) {
         agents_tick(engine);
         housekeeping_tick(engine);
-        TELL_OBSERVERS(engine, tick)
+        ENGINE_TELL_OBSERVERS(engine, tick)
     }
 }
 
@@ -151,18 +99,29 @@ static void do_nothing(uv_timer_t *timer)
     (void)timer;
 }
 
-static void settle(uv_prepare_t *handle)
+static void before_sleep(uv_prepare_t *handle)
 {
     struct engine *engine = handle->data;
     int64_t wait_ms = engine_settle(engine) - engine_now_ms(engine);
     if (wait_ms < ENGINE_TICK_MS) {
-        uv_timer_start(&engine->turns->wake, do_nothing, wait_ms > 1 ? (uint64_t)wait_ms : 1, 0);
+        uv_timer_start(&engine->handles->wake, do_nothing, wait_ms > 1 ? (uint64_t)wait_ms : 1, 0);
     }
 }
 
-static void tick(uv_timer_t *timer)
+static void on_tick(uv_timer_t *timer)
 {
     engine_tick(timer->data);
+}
+
+static void join_loop(struct engine *engine)
+{
+    struct engine_handles *handles = engine->handles = memory_new(sizeof *handles);
+    uv_prepare_init(engine->loop, &handles->before_sleep);
+    uv_timer_init(engine->loop, &handles->tick);
+    uv_timer_init(engine->loop, &handles->wake);
+    handles->before_sleep.data = handles->tick.data = engine;
+    uv_prepare_start(&handles->before_sleep, before_sleep);
+    uv_timer_start(&handles->tick, on_tick, 0, ENGINE_TICK_MS);
 }
 
 static void configure_scheduler(struct engine *engine)
@@ -171,7 +130,7 @@ static void configure_scheduler(struct engine *engine)
     struct scheduler_team *teams = memory_array(doc_count(named) + 1, sizeof *teams);
     struct scheduler_settings settings = {
         .half_life_ms = (int64_t)(1000 * doc_number(engine->settings, "half_life", 0)),
-        .lease_ms = leases_length_ms(engine),
+        .lease_ms = engine_lease_ms(engine),
         .teams = teams,
     };
     DOC_EACH_MEMBER (team, named) {
@@ -191,44 +150,14 @@ void engine_reconfigure(struct engine *engine, const struct doc *settings)
     engine->settings = doc_share(settings);
     configure_scheduler(engine);
     masking_read_lab(engine);
-    rights_log_settings(engine);
+    housekeeping_log_rights(engine);
     agents_follow_members(engine);
-    TELL_OBSERVERS(engine, settings_changed)
-}
-
-static void start_turning(struct engine *engine)
-{
-    struct engine_turns *turns = engine->turns;
-    uv_prepare_init(engine->loop, &turns->before_sleep);
-    uv_timer_init(engine->loop, &turns->tick);
-    uv_timer_init(engine->loop, &turns->wake);
-    turns->open_handles = 3;
-    turns->before_sleep.data = turns->tick.data = engine;
-    uv_prepare_start(&turns->before_sleep, settle);
-    uv_timer_start(&turns->tick, tick, 0, ENGINE_TICK_MS);
-}
-
-static void take_up_jobs(struct engine *engine)
-{
-    struct doc *unended = store_unended_jobs(engine->store);
-    DOC_EACH (number, unended) {
-        int64_t id = doc_as_integer(number, 0);
-        struct doc *head = store_head(engine->store, id);
-        /* Without a lab, a job needs its user's environment, which is never stored. */
-        struct job *job = doc_flag(head, "paused") ? NULL : job_load(engine, id, NULL);
-        if (job && engine->local) {
-            job_pause(job);
-        } else if (job) {
-            job_advance(job);
-        }
-        doc_free(head);
-    }
-    doc_free(unended);
+    ENGINE_TELL_OBSERVERS(engine, settings_changed)
 }
 
 static struct engine *open_engine(struct uv_loop_s *loop, struct engine_driver driver,
-                                  const char *folder, const struct doc *settings, bool local,
-                                  struct error *error)
+                                  const char *folder, const struct doc *settings,
+                                  struct engine_policy policy, struct error *error)
 {
     struct store *store = store_open(folder, error);
     if (!store) {
@@ -237,28 +166,28 @@ static struct engine *open_engine(struct uv_loop_s *loop, struct engine_driver d
     struct engine *engine = memory_new(sizeof *engine);
     *engine = (struct engine){
         .loop = loop,
+        .driver = driver,
+        .clock_offset_ms = clock_unix_ms() - clock_steady_ms(),
         .folder = text_copy(folder),
         .mirrors = text_format("%s/mirrors", folder),
         .blobs = text_format("%s/blobs", folder),
-        .local = local,
+        .policy = policy,
         .settings = doc_share(settings),
         .store = store,
         .scheduler = scheduler_new(),
         .health = health_new(),
         .workers = loop ? workers_new(loop) : workers_new_driven(driver.add_work, driver.context),
-        .turns = memory_new(sizeof *engine->turns),
     };
-    engine->turns->driver = driver;
-    engine->turns->clock_offset_ms = clock_unix_ms() - clock_steady_ms();
     configure_scheduler(engine);
-    housekeeping_start(engine);
+    housekeeping_restore_usage(engine);
     agents_reread_keys(engine);
     masking_read_lab(engine);
     masking_upgrade_store(engine);
-    rights_log_settings(engine);
-    take_up_jobs(engine);
+    housekeeping_log_rights(engine);
+    lifecycle_load_all(engine);
+    lifecycle_step_woken(engine);
     if (loop) {
-        start_turning(engine);
+        join_loop(engine);
     }
     return engine;
 }
@@ -266,28 +195,30 @@ static struct engine *open_engine(struct uv_loop_s *loop, struct engine_driver d
 struct engine *engine_new(struct uv_loop_s *loop, const char *folder, const struct doc *settings,
                           bool local, struct error *error)
 {
-    return open_engine(loop, (struct engine_driver){0}, folder, settings, local, error);
+    return open_engine(loop, (struct engine_driver){0}, folder, settings,
+                       local ? LOCAL_POLICY : LAB_POLICY, error);
 }
 
 struct engine *engine_new_driven(struct engine_driver driver, const char *folder,
                                  const struct doc *settings, struct error *error)
 {
-    return open_engine(NULL, driver, folder, settings, false, error);
+    return open_engine(NULL, driver, folder, settings, LAB_POLICY, error);
 }
 
 void engine_stop(struct engine *engine)
 {
-    struct engine_turns *turns = engine->turns;
-    if (!turns->halted) {
+    if (!engine->halted) {
+        /* A pause that is about to be answered must have happened. */
+        lifecycle_step_woken(engine);
         housekeeping_save_usage(engine);
         agents_save_last_seen(engine);
         if (save(engine)) {
-            turns->halted = true;
-            release_pending(turns, true);
+            engine->halted = true;
+            call_back_unsaved(engine, true);
         }
     }
-    turns->observer_count = 0;
-    job_visit_all(engine, job_unload);
+    engine->observer_count = 0;
+    lifecycle_unload_all(engine);
     agents_clear(engine);
     workers_free(engine->workers);
     engine->workers = NULL;
@@ -295,28 +226,26 @@ void engine_stop(struct engine *engine)
 
 static void on_closed(uv_handle_t *handle)
 {
-    struct engine_turns *turns = handle->data;
-    if (--turns->open_handles == 0) {
-        free(turns);
+    struct engine_handles *handles = handle->data;
+    if (--handles->open == 0) {
+        free(handles);
     }
 }
 
 void engine_free(struct engine *engine)
 {
-    struct engine_turns *turns = engine->turns;
-    uv_handle_t *handles[] = {(uv_handle_t *)&turns->before_sleep, (uv_handle_t *)&turns->tick,
-                              (uv_handle_t *)&turns->wake};
-    free(turns->observers);
-    for (size_t at = 0; engine->loop && at < COUNT_OF(handles); at++) {
-        handles[at]->data = turns;
-        uv_close(handles[at], on_closed);
-    }
-    if (!engine->loop) {
-        free(turns);
+    struct engine_handles *handles = engine->handles;
+    if (handles) {
+        handles->open = 3;
+        handles->before_sleep.data = handles->tick.data = handles->wake.data = handles;
+        uv_close((uv_handle_t *)&handles->before_sleep, on_closed);
+        uv_close((uv_handle_t *)&handles->tick, on_closed);
+        uv_close((uv_handle_t *)&handles->wake, on_closed);
     }
     table_clear(&engine->jobs, NULL);
     table_clear(&engine->tasks, NULL);
     table_clear(&engine->builders, NULL);
+    table_clear(&engine->woken, NULL);
     table_clear(&engine->touched, NULL);
     secrets_clear(&engine->secrets);
     members_clear(&engine->members);
@@ -324,6 +253,7 @@ void engine_free(struct engine *engine)
     scheduler_free(engine->scheduler);
     store_close(engine->store);
     doc_free(engine->settings);
+    free(engine->observers);
     free(engine->blobs);
     free(engine->mirrors);
     free(engine->folder);

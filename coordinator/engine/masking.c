@@ -18,12 +18,11 @@ enum {
 };
 
 /* A file that cannot be read is logged by whatever needs it. */
-static void add_file(struct engine *engine, const char *name)
+static void add_file(struct engine *engine, const char *path)
 {
     struct error error;
     struct buffer saved = {0};
     struct buffer converted = {0};
-    char *path = files_path_from(engine->folder, name);
     bool ok = files_read(path, MAX_FILE_BYTES, &saved, &error);
     const char *bytes = buffer_text(&saved);
     size_t size = saved.size;
@@ -35,24 +34,57 @@ static void add_file(struct engine *engine, const char *name)
         free(secret);
         doc_free(text);
     }
-    free(path);
     buffer_clear(&converted);
     buffer_clear(&saved);
 }
 
-/* Every setting whose name ends in `_file` names a secret's file. */
-static void add_named_files(struct engine *engine, const struct doc *settings)
+static void add_path(struct doc *paths, const char *folder, const char *name)
 {
-    DOC_EACH (item, settings) {
-        add_named_files(engine, item);
-    }
+    char *path = files_path_from(folder, name);
+    doc_add_text(paths, path);
+    free(path);
+}
+
+/* Every setting whose name ends in `_file` names a secret's file. */
+static void add_named_files(struct doc *paths, const char *folder, const struct doc *settings)
+{
     DOC_EACH_MEMBER (member, settings) {
-        if (text_ends(member.key, "_file") && doc_as_text(member.value)) {
-            add_file(engine, doc_as_text(member.value));
+        const char *name = text_ends(member.key, "_file") ? doc_as_text(member.value) : NULL;
+        if (name) {
+            add_path(paths, folder, name);
         } else if (!text_equal(member.key, "projects")) {
-            add_named_files(engine, member.value);
+            add_named_files(paths, folder, member.value);
         }
     }
+    DOC_EACH (item, settings) {
+        add_named_files(paths, folder, item);
+    }
+}
+
+/* The whole folder is not named, since it may also hold an agent's work folder or scripts that
+ * recipes call. */
+struct doc *masking_private_paths(const struct engine *engine)
+{
+    static const char *const PRIVATE[] = {"lab.secret",     "lab.yaml", "keys", "culprit.db",
+                                          "culprit.db-wal", "mirrors",  "blobs"};
+    char *folder = files_real_path(engine->folder);
+    if (!folder) {
+        return NULL;
+    }
+    struct doc *paths = doc_new_list();
+    for (size_t at = 0; at < COUNT_OF(PRIVATE); at++) {
+        add_path(paths, folder, PRIVATE[at]);
+    }
+    DOC_EACH_MEMBER (project, doc_get(engine->settings, "projects")) {
+        for (int spelling = 0; spelling < 2; spelling++) {
+            char *name = text_format("projects/%s.%s", project.key, spelling ? "yml" : "yaml");
+            add_path(paths, folder, name);
+            free(name);
+        }
+    }
+    add_named_files(paths, folder, engine->settings);
+    free(folder);
+    return paths;
 }
 
 void masking_read_lab(struct engine *engine)
@@ -61,8 +93,13 @@ void masking_read_lab(struct engine *engine)
     secrets_clear(secrets);
     secrets->public_keys = &engine->members.by_key;
     secrets_collect(secrets, engine->settings);
-    add_file(engine, "lab.secret");
-    add_named_files(engine, engine->settings);
+    struct doc *paths = doc_new_list();
+    add_path(paths, engine->folder, "lab.secret");
+    add_named_files(paths, engine->folder, engine->settings);
+    DOC_EACH (path, paths) {
+        add_file(engine, doc_as_text(path));
+    }
+    doc_free(paths);
     /* Whoever knows the end of a chat service's webhook can post there. */
     DOC_EACH (hook, doc_get(engine->settings, "webhooks")) {
         const char *end = strrchr(doc_text_or(hook, "url", ""), '/');

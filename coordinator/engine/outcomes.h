@@ -5,7 +5,7 @@
 #include "coordinator/engine/task.h"
 
 /* The request `done`; empties `data`. A result that has counted before is accepted again. */
-void outcomes_report(struct engine *engine, const char *agent, const struct doc *result,
+void outcomes_report(struct engine *engine, const char *agent, const struct doc *message,
                      struct buffer *data, struct callback callback);
 
 /* The `log` of the request `renew`. */

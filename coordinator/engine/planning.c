@@ -1,56 +1,37 @@
-#include "coordinator/engine/planning.h"
-
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/builds.h"
-#include "coordinator/engine/binding.h"
-#include "coordinator/engine/retry.h"
+#include "coordinator/engine/stages.h"
 #include "coordinator/jobs/plan.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/culprits.h"
-#include "coordinator/store/evidence.h"
 
-struct planning_run {
-    struct job *job;
+struct planning {
+    struct stage stage;
     struct plan *plan;
     struct doc *news;
-    struct doc *situation;
-    struct doc *outcome;
+    struct plan_input input;
+    struct plan_output output;
 };
 
-void planning_tell_take(struct job *job, struct doc *observation)
+static void add_suspects(struct job *job, const struct doc *commits)
 {
-    /* A plan that is yet to be made reads the store. */
-    if (job->plan) {
-        doc_add_take(job->news, observation);
-    } else {
-        doc_free(observation);
+    DOC_EACH (commit, commits) {
+        struct observation suspect = {.kind = OBSERVATION_SUSPECT, .commit = doc_as_text(commit)};
+        doc_add_take(job->news, observation_encode(&suspect));
     }
-    job->informed = false;
-}
-
-static void suspect(struct job *job, const char *commit)
-{
-    struct doc *observation = doc_add_map(job->news);
-    doc_set_text(observation, "kind", "suspect");
-    doc_set_text(observation, "commit", commit);
-}
-
-static bool bisects(const struct job *job)
-{
-    return doc_text_is(job->head, "kind", "bisect");
 }
 
 /* Each suspect makes a search start over from its observations, so none is passed on twice. */
-void planning_spread_suspicion(const struct job *job)
+void planning_spread_suspects(const struct job *job)
 {
     struct doc *suspects = store_new_suspects(job->engine->store, job->id);
-    DOC_EACH (commit, suspects) {
+    if (doc_count(suspects) > 0) {
         TABLE_EACH (entry, &job->engine->jobs) {
             struct job *other = entry->value;
-            if (other != job && other->plan && bisects(other) &&
-                text_equal(job_repository(other), job_repository(job))) {
-                suspect(other, doc_as_text(commit));
+            if (other != job && other->plan && other->record.kind == JOB_BISECT &&
+                text_equal(other->spec.pins.repository, job->spec.pins.repository)) {
+                add_suspects(other, suspects);
             }
         }
     }
@@ -60,149 +41,125 @@ void planning_spread_suspicion(const struct job *job)
 static void make_plan(struct job *job)
 {
     struct store *store = job->engine->store;
-    job->plan = plan_new(job->engine->mirrors, job->spec);
-    struct doc *rows = store_observations(store, job->id);
-    DOC_EACH (row, rows) {
-        builds_recall(job, row);
+    job->plan = plan_new(job->engine->mirrors, job->spec.stored);
+    job->news = doc_new_list();
+    struct stored_observations stored = store_load_observations(store, job->id);
+    for (size_t at = 0; at < stored.count; at++) {
+        builds_recall(job, &stored.items[at]);
     }
     builds_offer(job);
-    DOC_EACH (row, rows) {
-        doc_add(job->news, doc_get(row, "fact"));
+    for (size_t at = 0; at < stored.count; at++) {
+        doc_add(job->news, stored.items[at].observation);
     }
-    doc_free(rows);
-    if (bisects(job)) {
-        struct doc *suspects = store_suspects(store, job_repository(job));
-        DOC_EACH (commit, suspects) {
-            suspect(job, doc_as_text(commit));
-        }
+    stored_observations_clear(&stored);
+    if (job->record.kind == JOB_BISECT) {
+        struct doc *suspects = store_suspects(store, job->spec.pins.repository);
+        add_suspects(job, suspects);
         doc_free(suspects);
     }
 }
 
-static struct doc *describe_situation(const struct job *job)
+void planning_forget(struct job *job)
+{
+    plan_free(job->plan);
+    doc_free(job->news);
+    job->plan = NULL;
+    job->news = NULL;
+}
+
+static struct plan_input describe_job(const struct job *job)
 {
     const struct scheduler *scheduler = job->engine->scheduler;
-    struct doc *situation = doc_new_map();
-    struct doc *pending = doc_set_list(situation, "pending");
+    const struct pool_binding *first = &job->spec.pools[0];
+    struct scheduler_task building = task_needs(job, first, SCHEDULER_BUILD);
+    bool one_machine = job->engine->policy.one_machine;
+    struct plan_input input = {
+        .pending = memory_array(job->task_count, sizeof(void *)),
+        .width = (size_t)job->spec.request.options.width,
+        .builders = one_machine ? 1 : (size_t)advice_machines(scheduler, &building),
+        .hosts = doc_new_map(),
+        .spent_seconds = job->record.machine_seconds - job->spec.written_off_seconds,
+        .budget_seconds = job->spec.budget_seconds,
+        .stop = job->stopping,
+    };
+    if (input.width == 0) {
+        input.width = one_machine ? 1 : (size_t)advice_width(scheduler, job->id, first->build_pool);
+    }
     for (size_t at = 0; at < job->task_count; at++) {
-        if (!doc_flag(job->tasks[at]->task_spec, "again")) {
-            doc_add(pending, job->tasks[at]->task_spec);
+        if (!job->tasks[at]->spec->again) {
+            input.pending[input.pending_count++] = task_spec_decode(job->tasks[at]->spec->stored);
         }
     }
-    const char *pool = doc_as_text(doc_at(doc_get(job->spec, "pools"), 0));
-    const char *build_pool = doc_text(job_binding(job, pool), "build_pool");
-    struct scheduler_task building = task_needs(job, pool, SCHEDULER_BUILD);
-    bool local = job->engine->local;
-    int64_t width = doc_integer(doc_get(doc_get(job->spec, "request"), "options"), "width", 0);
-    if (width == 0) {
-        width = local ? 1 : advice_width(scheduler, job->id, build_pool);
+    for (const struct pool_binding *binding = first; !one_machine && binding->pool; binding++) {
+        bool mixed = agents_list_hosts(job, binding, doc_set_list(input.hosts, binding->pool));
+        input.mixed_hosts |= mixed && binding == first;
     }
-    struct doc *hosts = doc_set_map(situation, "hosts_by_pool");
-    DOC_EACH (name, doc_get(job->spec, "pools")) {
-        bool mixed =
-            bindings_list_hosts(job, doc_as_text(name), doc_set_list(hosts, doc_as_text(name)));
-        if (name_index == 0) {
-            doc_set(situation, "hosts", doc_get(hosts, pool));
-            doc_set_flag(situation, "mixed", mixed);
+    return input;
+}
+
+static void run_plan(struct stage *stage)
+{
+    struct planning *planning = (struct planning *)stage;
+    DOC_EACH (encoded, planning->news) {
+        struct observation *observation = observation_decode(encoded);
+        plan_observe(planning->plan, observation);
+        observation_free(observation);
+    }
+    plan_next(planning->plan, &planning->input, &planning->output);
+}
+
+static void finish_planning(struct stage *stage, struct job *job, struct stage_outcome *outcome)
+{
+    const struct planning *planning = (struct planning *)stage;
+    const struct plan_output *output = &planning->output;
+    if (output->report) {
+        *outcome = (struct stage_outcome){doc_copy_shallow(output->report), output->error};
+        if (planning->input.stop && job_status_of(output->report) != JOB_FOUND) {
+            doc_set_text(outcome->report, "status", job_status_name(JOB_CANCELLED));
+            doc_remove(outcome->report, "error");
         }
-    }
-    doc_set_integer(situation, "width", width);
-    doc_set_integer(situation, "builders", local ? 1 : advice_machines(scheduler, &building));
-    doc_set_number(situation, "spent_seconds",
-                   doc_number(doc_get(job->head, "cost"), "machine_seconds", 0) -
-                       doc_number(job->spec, "written_off_seconds", 0));
-    doc_update_only(situation, job->spec, (const char *const[]){"budget_seconds", NULL});
-    doc_set_flag(situation, "stop", job->stopping);
-    return situation;
-}
-
-static void run_plan(void *context)
-{
-    struct planning_run *run = context;
-    DOC_EACH (observation, run->news) {
-        plan_learn(run->plan, observation);
-    }
-    run->outcome = plan_decide(run->plan, run->situation);
-}
-
-static void grant_task_specs(struct job *job, const struct doc *task_specs)
-{
-    DOC_EACH (task_spec, task_specs) {
-        if (!doc_text_is(task_spec, "kind", "build")) {
-            builds_claim(job, task_spec);
-            task_add(job, task_spec);
-        } else if (!builds_reuse(job, task_spec)) {
-            task_add(job, task_spec);
-        }
-    }
-}
-
-static void conclude(struct job *job, const struct doc *report, bool stopped)
-{
-    struct doc *final = doc_copy_shallow(report);
-    if (stopped && !doc_text_is(report, "status", "found")) {
-        doc_set_text(final, "status", "cancelled");
-        doc_remove(final, "error");
-    }
-    job_end(job, final);
-    doc_free(final);
-}
-
-static void act_on(struct job *job, const struct planning_run *run)
-{
-    const struct doc *report = doc_get(run->outcome, "report");
-    const struct doc *failure = doc_get(report, "error");
-    if (failure && retry_postpone(job, error_kind_named(doc_text(failure, "kind")),
-                                    doc_text_or(failure, "message", ""))) {
         return;
     }
-    job->retry_since_ms = 0;
-    if (report) {
-        conclude(job, report, doc_flag(run->situation, "stop"));
-        return;
+    for (size_t at = 0; at < output->task_count && !job->stopping; at++) {
+        const struct task_spec *spec = output->tasks[at];
+        builds_claim(job, spec);
+        if (spec->kind != TASK_BUILD || !builds_reuse(job, spec)) {
+            task_add(job, spec);
+        }
     }
-    if (!job->stopping) {
-        grant_task_specs(job, doc_get(run->outcome, "wishes"));
-    }
-    if (job->informed && job->task_count == 0) {
-        struct error error;
-        error_fill(&error, ERROR_FAILED,
+    if (!job->plan_due && job->task_count == 0) {
+        error_fill(&outcome->error, ERROR_FAILED,
                    "the search has neither an answer nor a next step; this is a bug in Culprit");
-        job_fail(job, &error);
-        return;
     }
-    if (doc_count(doc_get(run->outcome, "progress")) > 0) {
-        doc_set(job->head, "progress", doc_get(run->outcome, "progress"));
+    if (output->progress.stage) {
+        job_record_set_progress(&job->record, &output->progress);
     }
-    job_schedule(job);
+    job_schedule(job, 0);
     job_touch(job, false);
-    scheduler_set_planning(job->engine->scheduler, job->id, false, engine_now_ms(job->engine));
-    job_advance(job);
 }
 
-static void after_planning(void *context, bool live)
+static void free_planning(struct stage *stage)
 {
-    struct planning_run *run = context;
-    if (job_reclaim(run->job) && live) {
-        act_on(run->job, run);
-    }
-    doc_free(run->outcome);
-    doc_free(run->situation);
-    doc_free(run->news);
-    free(run);
+    struct planning *planning = (struct planning *)stage;
+    plan_output_clear(&planning->output);
+    plan_input_clear(&planning->input);
+    doc_free(planning->news);
+    free(planning);
 }
 
-void planning_start(struct job *job)
+struct stage *planning_new(struct job *job)
 {
-    struct engine *engine = job->engine;
     if (!job->plan) {
         make_plan(job);
     }
-    struct planning_run *run = memory_new(sizeof *run);
-    *run = (struct planning_run){job, job->plan, job->news, describe_situation(job), NULL};
+    struct planning *planning = memory_new(sizeof *planning);
+    *planning = (struct planning){
+        .stage = {WORK_QUICK, run_plan, finish_planning, free_planning, false},
+        .plan = job->plan,
+        .news = job->news,
+        .input = describe_job(job),
+    };
     job->news = doc_new_list();
-    job->busy = true;
-    job->informed = true;
-    scheduler_set_planning(engine->scheduler, job->id, true, engine_now_ms(engine));
-    workers_add(engine->workers, (struct work){WORK_QUICK, run_plan, after_planning, run});
+    job->plan_due = false;
+    return &planning->stage;
 }

@@ -2,18 +2,16 @@
 #ifndef COORDINATOR_ENGINE_TASK_H
 #define COORDINATOR_ENGINE_TASK_H
 
-#include "common/hash.h"
-#include "coordinator/engine/job.h"
+#include "coordinator/engine/agents.h"
+#include "coordinator/store/tasks.h"
 
 struct task {
     int64_t id;
     struct job *job;
-    struct doc *task_spec;       /* With `again`, not the plan's: it replaces a lost artifact. */
+    struct task_spec *spec;
     struct hash build_key;  /* Empty unless it builds. */
     struct task *next_twin; /* Another job's task for the same build. */
-    const char **hosts;     /* Where it is to run; the names are in the task spec. */
-    size_t host_count;
-    bool parked; /* Out of the queue until its artifacts are rebuilt. */
+    bool parked;            /* Out of the queue until its artifacts are rebuilt. */
 
     struct agent *agent; /* NULL unless it is leased. */
     int64_t attempt;
@@ -22,29 +20,31 @@ struct task {
     char *log;         /* The latest lines. */
 
     int faults;
-    int kills;              /* Those of its faults in which a command was killed. */
-    struct doc *faulted_on; /* Agents. */
-    bool rechecked;           /* A failure to build is being checked on another agent. */
+    int kills;               /* Those of its faults in which a command was killed. */
+    struct table faulted_on; /* Agents. */
+    bool rechecked;          /* A failure is being checked on another agent. */
 };
 
 struct task *task_find(const struct engine *engine, int64_t id);
 
-/* Stores and queues a task spec. */
-void task_add(struct job *job, const struct doc *task_spec);
-/* Queues a row of store_tasks again, with its lease. */
-void task_restore(struct job *job, const struct doc *row);
+/* Stores and queues a task. */
+void task_add(struct job *job, const struct task_spec *spec);
+/* Queues a stored task again, with its lease. */
+void task_restore(struct job *job, const struct stored_task *stored);
 
 void task_enqueue(struct task *task);
 void task_park(struct task *task);
 
 /* Its agent is told at its next renewal. task_free leaves what is stored. */
 void task_remove(struct task *task);
+void task_remove_all(struct job *job);
 void task_free(struct task *task);
 
-bool task_builds(const struct task *task);
-const char *task_pool(const struct task *task); /* The job's pool that it serves. */
-struct scheduler_task task_needs(const struct job *job, const char *pool, enum scheduler_kind kind);
+const struct pool_binding *task_binding(const struct task *task);
 
+/* What a task of that kind asks of an agent, and what this one does. */
+struct scheduler_task task_needs(const struct job *job, const struct pool_binding *binding,
+                                 enum scheduler_kind kind);
 struct scheduler_task task_own_needs(const struct task *task);
 int task_machines(const struct task *task); /* How many ready machines could run it. */
 

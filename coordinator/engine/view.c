@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "coordinator/engine/agents.h"
-#include "coordinator/engine/leases.h"
 #include "coordinator/engine/task.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/agents.h"
@@ -18,8 +16,9 @@ enum {
 
 struct doc *view_head(struct engine *engine, int64_t id, struct error *error)
 {
-    const struct job *job = job_find(engine, id);
-    struct doc *head = job ? doc_copy(job->head) : store_head(engine->store, id);
+    struct job *job = job_find(engine, id);
+    struct doc *head =
+        job ? doc_copy(job_record_encode(&job->record)) : store_head(engine->store, id);
     if (!head) {
         error_fill(error, ERROR_NOT_FOUND, "there is no job %" PRId64 "; `culprit jobs` lists them",
                    id);
@@ -37,7 +36,7 @@ static int64_t silence_ms(const struct task *task)
 /* Its agent has missed several renewals, and has probably died. */
 static bool is_silent(const struct task *task)
 {
-    return task->agent->seen_ms && silence_ms(task) > leases_length_ms(task->job->engine) / 2;
+    return task->agent->seen_ms && silence_ms(task) > engine_lease_ms(task->job->engine) / 2;
 }
 
 static bool is_stalled(const struct job *job)
@@ -47,17 +46,17 @@ static bool is_stalled(const struct job *job)
             return false;
         }
     }
-    return !job->busy;
+    return !job->stage;
 }
 
 /* The plan estimates machine time, which says nothing about how long the wait for a machine is. */
 static void set_progress(struct doc *view, const struct job *job)
 {
-    if (doc_get(job->head, "progress")) {
-        struct doc *progress = doc_copy_shallow(doc_get(job->head, "progress"));
-        if (is_stalled(job)) {
-            doc_remove(progress, "seconds_left");
-        }
+    struct doc *progress = doc_copy_shallow(doc_get(job->record.stored, "progress"));
+    if (progress && is_stalled(job)) {
+        doc_remove(progress, "seconds_left");
+    }
+    if (progress) {
         doc_set_take(view, "progress", progress);
     }
 }
@@ -65,13 +64,12 @@ static void set_progress(struct doc *view, const struct job *job)
 static void add_activity(struct doc *activity, const struct task *task)
 {
     struct doc *entry = doc_add_map(activity);
-    doc_set(entry, "kind", doc_get(task->task_spec, "kind"));
+    const struct task_spec *spec = task->spec;
+    doc_set_text(entry, "kind", task_kind_name(spec->kind));
     struct doc *commits = doc_set_list(entry, "commits");
-    if (task_builds(task)) {
-        doc_add_text(commits, doc_text_or(task->task_spec, "shown", doc_text(task->task_spec, "commit")));
-    }
-    DOC_EACH (build, doc_get(task->task_spec, "builds")) {
-        doc_add_text(commits, doc_text_or(build, "shown", doc_text(build, "commit")));
+    const struct build_ref *builds = spec->kind == TASK_BUILD ? &spec->build : spec->builds;
+    for (size_t at = 0; at < (spec->kind == TASK_BUILD ? 1 : spec->build_count); at++) {
+        doc_add_text(commits, builds[at].shown ? builds[at].shown : builds[at].commit);
     }
     doc_set_text(entry, "agent", task->agent->member.name);
     int64_t now_ms = engine_now_ms(task->job->engine);
@@ -79,17 +77,15 @@ static void add_activity(struct doc *activity, const struct task *task)
     if (is_silent(task)) {
         doc_set_number(entry, "silent_seconds", (double)silence_ms(task) / 1000);
     }
-    if (task->log) {
-        doc_set_text(entry, "log", task->log);
-    }
+    codec_set_text(entry, "log", task->log);
 }
 
 static void add_waiting(struct doc *view, const struct job *job)
 {
     struct engine *engine = job->engine;
-    bool fetching = !doc_get(job->spec, "pins");
+    bool fetching = !job->spec.pinned;
     /* On one machine, other waits are too short to mention. */
-    if (engine->local && !(fetching && job->remote) &&
+    if (engine->policy.one_machine && !(fetching && job->remote) &&
         (job->waiting_pool || engine->jobs.count == 1)) {
         return;
     }
@@ -102,9 +98,7 @@ static void add_waiting(struct doc *view, const struct job *job)
                        job->waiting_pool);
     } else if (job->task_count > 0) {
         struct doc *advice = advice_job(engine->scheduler, job->id, engine_now_ms(engine));
-        if (doc_text(advice, "reason")) {
-            doc_set(view, "waiting", doc_get(advice, "reason"));
-        }
+        codec_set_text(view, "waiting", doc_text(advice, "reason"));
         doc_free(advice);
     }
 }
@@ -143,10 +137,8 @@ static void add_request(struct doc *view, const struct doc *request)
     struct doc *requested = doc_set_map(view, "requested");
     doc_update_only(requested, request,
                     (const char *const[]){"baseline", "compare", "merge_base", NULL});
-    if (doc_get(request, "recipe") || doc_count(doc_get(request, "overrides")) > 0 ||
-        doc_get(request, "with") || doc_get(request, "pack")) {
-        doc_set_flag(requested, "own_recipe", true);
-    }
+    struct request decoded = request_decode(request);
+    codec_set_flag(requested, "own_recipe", request_brings_code(&decoded));
 }
 
 struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
@@ -157,7 +149,7 @@ struct doc *view_job(struct engine *engine, int64_t id, struct error *error)
         return NULL;
     }
     const struct job *job = job_find(engine, id);
-    struct doc *spec = job ? doc_share(job->spec) : store_spec(engine->store, id);
+    struct doc *spec = job ? doc_share(job->spec.stored) : store_spec(engine->store, id);
     add_request(view, doc_get(spec, "request"));
     doc_free(spec);
     doc_set_take(view, "machines", store_machines(engine->store, id));
@@ -180,11 +172,11 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters)
     DOC_EACH (head, doc_get(page, "jobs")) {
         const struct job *job = job_find(engine, doc_integer(head, "job", 0));
         if (job) {
-            doc_update_only(head, job->head, (const char *const[]){"revision", NULL});
+            doc_update_only(head, job->record.stored, (const char *const[]){"revision", NULL});
             set_progress(head, job);
         }
         /* A list that only said "running" of such a job would mislead. */
-        if (job && doc_text_is(head, "status", "running") && is_stalled(job)) {
+        if (job && job_status_of(head) == JOB_RUNNING && is_stalled(job)) {
             add_waiting(head, job);
         }
     }
@@ -196,7 +188,8 @@ static size_t add_block(struct doc *blocks, const struct doc *observation, int64
 {
     struct doc *block = doc_add_map(blocks);
     doc_set_integer(block, "entry", entry);
-    doc_update_only(block, observation, (const char *const[]){"pool", "agent", "purpose", "series", NULL});
+    doc_update_only(block, observation,
+                    (const char *const[]){"pool", "agent", "purpose", "series", NULL});
     struct doc *launches = doc_set_list(block, "launches");
     DOC_EACH (launch, doc_get(observation, "launches")) {
         doc_update_only(

@@ -2,7 +2,7 @@
 #ifndef COORDINATOR_ENGINE_VIEW_H
 #define COORDINATOR_ENGINE_VIEW_H
 
-#include "coordinator/engine/engine.h"
+#include "coordinator/engine/state.h"
 
 /* The small part, as in a list. NULL, with ERROR_NOT_FOUND, if there is no such job. */
 struct doc *view_head(struct engine *engine, int64_t job, struct error *error);

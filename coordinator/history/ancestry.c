@@ -5,7 +5,7 @@
 #include "common/memory.h"
 
 enum {
-    SKEW_SECONDS = 7 * 24 * 3600, /* How wrong a clock is expected to be. */
+    SKEW_SECONDS = 7 * 24 * 3600, /* The largest error that we expect in a commit's date. */
     /* How long a commit is expected to wait for its merge. */
     BRANCH_LIFE_SECONDS = 180 * 24 * 3600,
 };
@@ -124,7 +124,8 @@ bool ancestry_trace(git_repository *repository, const git_oid *base, const git_o
     struct descent whole = {repository, base, INT64_MIN, {0}, trail};
     struct descent recent = whole;
     recent.horizon = base ? time_of(repository, base) - SKEW_SECONDS : INT64_MIN;
-    /* Dates only spare the walk through all old branches. If they mislead, it is made anyway. */
+    /* The first walk skips branches whose dates are old. If it fails, a second walk ignores dates.
+     */
     if (!search_depth_first(recent, tip) &&
         (is_surely_no_ancestor(&whole, tip) || !search_depth_first(whole, tip))) {
         return false;

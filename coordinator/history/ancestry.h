@@ -3,7 +3,7 @@
 #ifndef COORDINATOR_HISTORY_ANCESTRY_H
 #define COORDINATOR_HISTORY_ANCESTRY_H
 
-#include "coordinator/history/oid_set.h"
+#include "coordinator/history/repo.h"
 
 enum {
     ANCESTRY_MAX_COMMITS = 1000000 /* On one line, beyond its base. */
@@ -29,8 +29,9 @@ void trail_clear(struct trail *trail);
 /* An ERROR_INPUT if it has more than `limit` commits beyond its first. */
 bool trail_check_length(const struct trail *trail, size_t limit, struct error *error);
 
-/* The trail from `base` to `tip` that keeps to first parents for as long as it can; without a
- * base, from the root of the first-parent line. False if there is none. */
+/* A trail is a path through the graph. This finds the one from `base` to `tip` that keeps to first
+ * parents for as long as it can; without a base, from the root of the first-parent line. False if
+ * there is none. */
 bool ancestry_trace(git_repository *repository, const git_oid *base, const git_oid *tip,
                     struct trail *trail);
 
@@ -50,8 +51,8 @@ __attribute__((nonnull)) bool ancestry_trace_range(git_repository *repository,
 bool ancestry_start_at_merge_base(git_repository *repository, struct range_ends *ends,
                                   bool any_pair, struct error *error);
 
-/* Adds to `bringers` the commits of the trail that are, or merged, one of `wanted`. A hint only:
- * it trusts dates. */
+/* Adds to `bringers` each commit of the trail that is in `wanted` or merged a commit that is. It
+ * trusts dates, so use the result only as a hint. */
 void ancestry_find_bringers(git_repository *repository, const struct trail *trail,
                             const git_oid *wanted, size_t wanted_count, struct oid_set *bringers);
 

@@ -131,7 +131,7 @@ bool history_file_differs(struct history *history, const char *one, const char *
            !git_oid_equal(&ids[0], &ids[1]);
 }
 
-/* As forges and merge bots write it for a merge or a squash. 0 if there is none. */
+/* The number of the pull request that a merge's or a squash's message names, or 0. */
 static long pull_request_of(const char *title, const char *message)
 {
     static const char *const MERGED[] = {

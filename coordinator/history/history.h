@@ -7,12 +7,11 @@
 #define COORDINATOR_HISTORY_HISTORY_H
 
 #include "common/doc.h"
-#include "coordinator/history/commit_id.h"
-#include "coordinator/history/origin.h"
 #include "coordinator/analysis/search/search.h"
+#include "coordinator/history/origin.h"
 
 enum {
-    HISTORY_MAX_TITLE_BYTES = 500, /* Of an author's name too. What is longer is cut. */
+    HISTORY_MAX_TITLE_BYTES = 500, /* Longer titles and authors' names are cut. */
     /* Each is written to the mirror, and one commit holds them all: libgit2 allows 65,535 parents.
      */
     HISTORY_MAX_SUBMODULE_COMMITS = 50000,
@@ -45,7 +44,7 @@ bool history_range(struct history *history, struct history_ends ends, struct sea
 bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
                     size_t *count, struct error *error);
 
-/* The submodule's commit for a made-up one; otherwise the commit itself. */
+/* The submodule's commit for a synthetic one; otherwise the commit itself. */
 struct commit_id history_shown(const struct history *history, const char *commit);
 
 /* {commit (as shown), title, author, date, parent, submodule, pull_request, merge (a flag)}.

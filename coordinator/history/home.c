@@ -5,7 +5,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-/* Without trees, one round fetches those and the next their files. A third finds nothing left. */
+/* A treeless clone needs three rounds: one fetches trees, one their files, and one finds nothing
+ * missing. */
 enum {
     MAX_FETCH_ROUNDS = 3
 };
@@ -20,7 +21,7 @@ static bool open_if_home(struct home *home, const struct mirror *mirror, const c
     if (repo_has_commit(home->repository, commit)) {
         return true;
     }
-    /* A made-up commit is at home where its parent is. */
+    /* A synthetic commit has the home of its parent. */
     git_commit *made_up = NULL;
     if (git_commit_lookup(&made_up, mirror->repository, commit) == 0 &&
         git_commit_parentcount(made_up) > 0 &&

@@ -11,7 +11,7 @@ struct home {
     git_repository *repository;
     const char *url;
     bool is_users;
-    char *alternate; /* The job's mirror's objects, where the commit is a made-up one. */
+    char *alternate; /* The job's mirror's objects, where the commit is a synthetic one. */
 };
 
 /* Where no other repository has the commit, the mirror itself is its home. */

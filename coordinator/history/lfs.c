@@ -7,8 +7,8 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/history/oid_set.h"
 #include "coordinator/history/pack.h"
+#include "coordinator/history/repo.h"
 #include "coordinator/history/url.h"
 
 #define OID_KEY "\noid sha256:"
@@ -20,7 +20,7 @@ enum {
 
 static const char DOING[] = "look for files in Git LFS";
 
-/* Most repositories have no LFS, and this is all that they pay. */
+/* A cheap test first, since most repositories do not use LFS. */
 static bool mentions_lfs(git_repository *repository, const git_oid *id, int depth,
                          struct oid_set *seen)
 {

@@ -6,6 +6,7 @@
 #ifndef COORDINATOR_HISTORY_MIRROR_H
 #define COORDINATOR_HISTORY_MIRROR_H
 
+#include "common/doc.h"
 #include "coordinator/history/origin.h"
 #include "coordinator/history/repo.h"
 
@@ -15,7 +16,7 @@ struct mirror {
     char *mirrors;
     char *name;
     char *path;
-    char *url; /* The source's, with its password, which the settings lack. */
+    char *url; /* The source's URL with its password, which is never stored. */
     git_repository *repository;
     struct doc *settings; /* What later work must know of the source: {url, local, work_tree}. */
     struct doc *submodule_urls; /* Those of the job that has it open. */
@@ -45,7 +46,24 @@ bool mirror_fetch(struct mirror *mirror, const char *url, const struct doc *glob
 bool mirror_fetch_commit(struct mirror *mirror, const char *url, const git_oid *commit,
                          struct error *error);
 
-/* Gives the commit a ref of its own, so that no tidying can drop it. */
+/* Gives the commit a ref of its own, so that `git gc` keeps it. */
 void mirror_hold(struct mirror *mirror, const git_oid *commit);
+
+/* Which revisions a lab's users may name. */
+
+enum {
+    REFS_MAX_REVISION_BYTES = 255
+};
+
+/* A recipe's `refs` as a list of full globs: `release/x` is a branch. None gives all branches and
+ * tags. The caller frees it. */
+struct doc *refs_expand(const struct doc *refs);
+
+/* Allows an id or a ref's name, followed by steps such as ~3, ^2 or ^{commit}. All else is refused:
+ * searches by regular expression above all. */
+bool refs_check_revision(const char *revision, struct error *error);
+
+/* Whether the commit is an ancestor of, or is, a ref that matches one of the globs. */
+bool refs_reach(git_repository *repository, const struct doc *globs, const git_oid *commit);
 
 #endif

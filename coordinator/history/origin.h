@@ -1,9 +1,17 @@
-/* Where one job reads its commits. A mirror is shared by all jobs and projects on its source, so
- * what a recipe allows travels with the job. */
+/* Names a commit, and where a job reads it. A mirror is shared by all jobs and projects on its
+ * source, so what a recipe allows travels with the job. */
 #ifndef COORDINATOR_HISTORY_ORIGIN_H
 #define COORDINATOR_HISTORY_ORIGIN_H
 
 #include "common/doc.h"
+
+enum {
+    COMMIT_ID_DIGITS = 40
+};
+
+struct commit_id {
+    char hex[COMMIT_ID_DIGITS + 1];
+};
 
 struct history_origin {
     const char *mirrors;

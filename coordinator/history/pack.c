@@ -2,8 +2,7 @@
 
 #include "common/quantity.h"
 #include "coordinator/history/home.h"
-#include "coordinator/history/oid_set.h"
-#include "coordinator/history/pack_file.h"
+#include "coordinator/history/repo.h"
 #include "coordinator/history/submodule.h"
 
 static const char DOING[] = "read the commit's files";

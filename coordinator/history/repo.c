@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -10,7 +11,9 @@ enum {
     CACHE_BYTES = 16 << 20,
     CACHED_TREE_BYTES = 256 << 10,
     WINDOW_BYTES = 16 << 20,
-    MAPPED_BYTES = 96 << 20
+    MAPPED_BYTES = 96 << 20,
+    FIRST_CAPACITY = 64,
+    CHUNK_BYTES = 256 << 10,
 };
 
 /* For LeakSanitizer. libgit2 1.5 leaks whenever a pattern fails to match, as in `:/text`, or on
@@ -51,7 +54,7 @@ const char *repo_last_error(void)
     return last && last->message ? last->message : "libgit2 gave no reason";
 }
 
-/* What is missing or malformed stays so, however long one waits. */
+/* A missing or malformed object is bad input, since retrying would not help. */
 static bool is_fault_of_data(int result)
 {
     const git_error *last = git_error_last();
@@ -173,4 +176,132 @@ int repo_resolve(git_repository *repository, const char *revision, git_oid *comm
     git_object_free(named);
     free(spelled);
     return result;
+}
+
+/* An id is a hash already. The zero id, which no object has, marks a free slot. */
+static git_oid *slot_for(const struct oid_set *set, const git_oid *oid)
+{
+    size_t at = 0;
+    memcpy(&at, oid->id, sizeof at);
+    for (;; at++) {
+        git_oid *slot = &set->slots[at & (set->capacity - 1)];
+        if (git_oid_is_zero(slot) || git_oid_equal(slot, oid)) {
+            return slot;
+        }
+    }
+}
+
+static void grow(struct oid_set *set)
+{
+    struct oid_set old = *set;
+    set->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
+    set->slots = memory_array(set->capacity, sizeof *set->slots);
+    for (size_t i = 0; i < old.capacity; i++) {
+        if (!git_oid_is_zero(&old.slots[i])) {
+            *slot_for(set, &old.slots[i]) = old.slots[i];
+        }
+    }
+    free(old.slots);
+}
+
+bool oid_set_add(struct oid_set *set, const git_oid *oid)
+{
+    if (2 * set->count >= set->capacity) {
+        grow(set);
+    }
+    git_oid *slot = slot_for(set, oid);
+    if (!git_oid_is_zero(slot)) {
+        return false;
+    }
+    *slot = *oid;
+    set->count++;
+    return true;
+}
+
+bool oid_set_has(const struct oid_set *set, const git_oid *oid)
+{
+    return set->count > 0 && !git_oid_is_zero(slot_for(set, oid));
+}
+
+void oid_set_clear(struct oid_set *set)
+{
+    free(set->slots);
+    *set = (struct oid_set){0};
+}
+
+struct output {
+    struct file file;
+    struct buffer waiting; /* libgit2 hands over a few bytes at a time. */
+    struct error *error;
+    bool failed;
+};
+
+static bool flush(struct output *output)
+{
+    output->failed =
+        !file_write(&output->file, -1, output->waiting.bytes, output->waiting.size, output->error);
+    buffer_truncate(&output->waiting, 0);
+    return !output->failed;
+}
+
+static int write_part(void *bytes, size_t size, void *context)
+{
+    struct output *output = context;
+    buffer_add(&output->waiting, bytes, size);
+    return output->waiting.size < CHUNK_BYTES || flush(output) ? 0 : -1;
+}
+
+bool pack_file_write(git_packbuilder *builder, const char *path, struct error *error)
+{
+    struct output output = {.error = error};
+    if (!file_open(&output.file, path, FILE_CREATE, error)) {
+        return false;
+    }
+    int result = git_packbuilder_foreach(builder, write_part, &output);
+    bool ok = !output.failed && repo_ok(result, "write a pack", error) && flush(&output);
+    buffer_clear(&output.waiting);
+    file_close(&output.file);
+    return ok;
+}
+
+static bool refuse_pack(struct error *error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "the lab cannot use your unpushed commits (%s); they must build on commits "
+                     "that the project has, so fetch from it and rebase, or push them",
+                     repo_last_error());
+}
+
+static bool feed(git_indexer *indexer, struct file *file, struct error *error)
+{
+    git_indexer_progress progress = {0};
+    char *chunk = memory_new(CHUNK_BYTES);
+    bool ok = true;
+    for (size_t got = CHUNK_BYTES; ok && got == CHUNK_BYTES;) {
+        ok = file_read(file, -1, chunk, CHUNK_BYTES, &got, error) &&
+             (git_indexer_append(indexer, chunk, got, &progress) == 0 || refuse_pack(error));
+    }
+    free(chunk);
+    return ok && (git_indexer_commit(indexer, &progress) == 0 || refuse_pack(error));
+}
+
+bool pack_file_import(git_repository *repository, const char *path, struct error *error)
+{
+    const char *doing = "store the unpushed commits";
+    git_indexer_options options;
+    git_indexer_options_init(&options, GIT_INDEXER_OPTIONS_VERSION);
+    options.verify = 1;
+    char *folder = text_format("%sobjects/pack", git_repository_path(repository));
+    struct file file = {0};
+    git_odb *objects = NULL;
+    git_indexer *indexer = NULL;
+    bool ok = file_open(&file, path, FILE_READ, error) &&
+              repo_ok(git_repository_odb(&objects, repository), doing, error) &&
+              repo_ok(git_indexer_new(&indexer, folder, 0, objects, &options), doing, error) &&
+              feed(indexer, &file, error) && repo_ok(git_odb_refresh(objects), doing, error);
+    git_indexer_free(indexer);
+    git_odb_free(objects);
+    file_close(&file);
+    free(folder);
+    return ok;
 }

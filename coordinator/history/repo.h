@@ -5,7 +5,7 @@
 #include <git2.h>
 
 #include "common/error.h"
-#include "coordinator/history/commit_id.h"
+#include "coordinator/history/origin.h"
 
 /* Before any other call of libgit2. Safe to repeat, from any thread. */
 void repo_start(void);
@@ -36,5 +36,25 @@ int repo_resolve(git_repository *repository, const char *revision, git_oid *comm
 
 struct workspace;
 git_repository *workspace_repository(struct workspace *workspace);
+
+/* A set of object ids, 20 bytes a slot. Start from {0}. */
+
+struct oid_set {
+    git_oid *slots;
+    size_t count;
+    size_t capacity;
+};
+
+/* False if it was there already. */
+bool oid_set_add(struct oid_set *set, const git_oid *oid);
+bool oid_set_has(const struct oid_set *set, const git_oid *oid);
+void oid_set_clear(struct oid_set *set);
+
+/* Git packs as files, streamed both ways. */
+
+bool pack_file_write(git_packbuilder *builder, const char *path, struct error *error);
+
+/* Adds a user's pack to a bare repository, unless it is damaged or refers to what neither holds. */
+bool pack_file_import(git_repository *repository, const char *path, struct error *error);
 
 #endif

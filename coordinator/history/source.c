@@ -7,8 +7,7 @@
 #include "common/text.h"
 #include "coordinator/history/ancestry.h"
 #include "coordinator/history/mirror.h"
-#include "coordinator/history/pack_file.h"
-#include "coordinator/history/refs.h"
+#include "coordinator/history/repo.h"
 #include "coordinator/history/submodule.h"
 #include "coordinator/history/url.h"
 
@@ -134,7 +133,7 @@ static bool refuse_revision(const struct lookup *lookup, const char *revision, s
     return false;
 }
 
-/* What is unknown and what is out of reach get one answer, which gives no hidden ref away. */
+/* An unknown revision and a forbidden one get the same error, which reveals no hidden ref. */
 static bool resolve_fetched(const struct lookup *lookup, const char *revision, git_oid *commit,
                             struct error *error)
 {

@@ -30,7 +30,7 @@ struct history {
     struct doc *submodule_urls;
     struct doc *ignore_paths;
     struct mirror mirror; /* Closed while resting. */
-    struct table nodes;   /* By id; only those that are made up, or follow a later parent. */
+    struct table nodes;   /* By id; only those that are synthetic, or follow a later parent. */
     struct frame *frames;
     git_oid *suspects;
     size_t suspect_count, suspect_capacity;
@@ -46,5 +46,15 @@ void history_put_node(struct history *history, const char *commit, struct node n
 
 /* The real commit before this one in its line. False for a root. */
 bool history_predecessor(struct history *history, const struct node *node, git_oid *predecessor);
+
+/* Synthetic commits. Nothing in them depends on when or where they are made. */
+
+/* The commit of the outermost repository that has `real` in this frame. That is the frame's host
+ * itself, or its stand-in, if the submodule points there already. */
+bool synthetic_wrap(struct mirror *mirror, const struct frame *frame, const git_oid *real,
+                    git_oid *wrapped, struct error *error);
+
+/* Keeps all commits of a line under one ref. */
+bool synthetic_hold(struct mirror *mirror, const struct search_line *line, struct error *error);
 
 #endif

@@ -8,7 +8,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "coordinator/history/home.h"
-#include "coordinator/history/refs.h"
+#include "coordinator/history/mirror.h"
 #include "coordinator/history/url.h"
 
 struct place submodule_top(const struct mirror *mirror)

@@ -56,7 +56,8 @@ static bool add_file(struct supplement *supplement, size_t number, const char *k
     return ok;
 }
 
-/* Marks tell what the agent holds. It keeps them for us unread: under each key, the latest ids. */
+/* Marks record what the agent holds: under each key, the latest ids. The agent stores them and
+ * sends them back without reading them. */
 static void add_mark(struct supplement *supplement, const char *key, const char *id)
 {
     struct doc *ids = doc_set_list(supplement->marks, key);

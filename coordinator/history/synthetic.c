@@ -1,6 +1,5 @@
-#include "coordinator/history/synthetic.h"
-
 #include "common/text.h"
+#include "coordinator/history/state.h"
 
 #define SIGNATURE "Culprit <culprit@culprit.invalid> 1000000000 +0000"
 
@@ -82,7 +81,7 @@ bool synthetic_hold(struct mirror *mirror, const struct search_line *line, struc
     git_tree *tree = repo_tree_of(mirror->repository, &any);
     bool ok = repo_ok(tree ? 0 : -1, DOING, error) &&
               write_commit(mirror->repository, git_tree_id(tree), buffer_text(&parents),
-                           "Holds made-up commits", &holder, error);
+                           "Holds synthetic commits", &holder, error);
     if (ok) {
         mirror_hold(mirror, &holder);
     }

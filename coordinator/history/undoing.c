@@ -15,7 +15,8 @@ enum {
     MAX_BRANCH_COMMITS = 50,
 };
 
-/* What each sign of an undoing is worth. The commit with the highest sum wins. */
+/* The score for each sign that a commit undoes the culprit. The commit with the highest sum wins.
+ */
 enum {
     WEIGHT_LINES_GONE = 1,
     WEIGHT_LINES_RESTORED = 3,
@@ -37,7 +38,7 @@ struct undoing {
     size_t file_count;
     size_t added_count;
     size_t files_read;
-    struct doc *phrases; /* With which a message would name the culprit as reverted. */
+    struct doc *phrases; /* The text by which a message would name the culprit as reverted. */
 };
 
 static void note_lines(git_diff *diff, size_t index, struct changed_file *file)
@@ -51,7 +52,7 @@ static void note_lines(git_diff *diff, size_t index, struct changed_file *file)
                                 : line->origin == GIT_DIFF_LINE_DELETION ? file->removed
                                                                          : NULL;
             char *text = text_format("\n%.*s", (int)line->content_len, line->content);
-            /* A lone brace would be found all over the file. */
+            /* Shorter lines, such as a lone brace, would match anywhere. */
             if (lines && doc_count(lines) < MAX_LINES && text[strspn(text, " \t\r\n{}();")]) {
                 doc_add_text(lines, text);
             }

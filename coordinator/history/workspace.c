@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/history/ancestry.h"
-#include "coordinator/history/pack_file.h"
+#include "coordinator/history/repo.h"
 
 struct workspace {
     git_repository *repository;

@@ -1,10 +1,10 @@
 /* The user's own repository, as the command line sees it. Its work tree, index and refs are only
- * ever read. Every failure that the user can mend is ERROR_INPUT and says how. */
+ * ever read. Every failure that the user can fix is ERROR_INPUT and says how. */
 #ifndef COORDINATOR_HISTORY_WORKSPACE_H
 #define COORDINATOR_HISTORY_WORKSPACE_H
 
 #include "common/error.h"
-#include "coordinator/history/commit_id.h"
+#include "coordinator/history/origin.h"
 
 struct workspace;
 

@@ -8,19 +8,11 @@
 
 #include "coordinator/jobs/turn.h"
 
-/* Start from {0}. */
-struct audit {
-    struct doc *seen; /* By pool: the latest `audit` of a block. */
-};
-
-void audit_learn(struct audit *audit, const struct doc *observation);
-void audit_clear(struct audit *audit);
-
 /* Before a turn is planned. Tells whether it has failed the job. */
-bool audit_stops(const struct audit *audit, struct turn *turn);
+bool audit_stops(struct turn *turn);
 
 /* After a turn is planned. Turns a report that rules out a change into a failure if the launches
  * could not have shown that change, and otherwise notes what was checked. */
-void audit_review(const struct audit *audit, struct turn *turn);
+void audit_review(struct turn *turn);
 
 #endif

@@ -1,106 +1,122 @@
-#include "coordinator/jobs/bisect.h"
+/* A `bisect` job: feeds a pool's measurements to the search, and turns its decisions into tasks. */
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/jobs/diagnosis.h"
-#include "coordinator/jobs/ends.h"
-#include "coordinator/jobs/revert.h"
-#include "coordinator/jobs/task_specs.h"
-#include "coordinator/jobs/verdict.h"
+#include "coordinator/jobs/followup.h"
 
-void bisect_clear(struct bisect *bisect)
+/* A merge or a submodule bump that the search has looked into. */
+struct opening {
+    char *failure;           /* Why its lines could not be read; or NULL. */
+    struct commit_id *bases; /* The first commit of each line. */
+    size_t line_count;
+};
+
+struct bisect {
+    struct search *search;
+    double budget_seconds; /* These three as they were when the search was made. */
+    size_t restarts, suspects;
+    enum search_stage stage;
+    size_t candidates, inner_candidates; /* Of the range, and of the lines opened since. */
+    size_t events_taken, series_taken;
+    const struct planned_job *job;
+    struct commit_id revert; /* The latest answer of find_revert. */
+    struct table openings, reverts;
+};
+
+static void free_opening(void *item)
 {
-    if (bisect->search) {
-        search_free(bisect->search);
+    struct opening *opening = item;
+    if (opening) {
+        free(opening->failure);
+        free(opening->bases);
+        free(opening);
     }
-    doc_free(bisect->openings);
-    reverts_clear(&bisect->reverts);
+}
+
+static void clear(void *state)
+{
+    struct bisect *bisect = state;
+    search_free(bisect->search);
+    table_clear(&bisect->openings, free_opening);
+    followup_clear(&bisect->reverts);
     *bisect = (struct bisect){0};
 }
 
 static size_t look_inside(void *context, const char *commit, const struct search_line **lines)
 {
     struct bisect *bisect = context;
-    struct doc *opening = doc_set_map(bisect->openings, commit);
-    size_t count = 0;
+    struct opening *opening = memory_new(sizeof *opening);
     struct error error = {0};
-    if (!history_inside(bisect->history, commit, lines, &count, &error)) {
-        doc_set_text(opening, "failure", error.message);
+    if (!history_inside(bisect->job->history, commit, lines, &opening->line_count, &error)) {
+        opening->failure = text_copy(error.message);
     }
-    doc_set_integer(opening, "lines", (int64_t)count);
-    struct doc *bases = doc_set_list(opening, "bases");
-    for (size_t i = 0; i < count; i++) {
+    opening->bases = memory_array(opening->line_count + 1, sizeof *opening->bases);
+    for (size_t i = 0; i < opening->line_count; i++) {
         bisect->inner_candidates += (*lines)[i].count - !(*lines)[i].baseless;
-        doc_add_text(bases, (*lines)[i].commits[0].id);
+        memcpy(opening->bases[i].hex, (*lines)[i].commits[0].id, sizeof opening->bases[i].hex);
     }
-    return count;
+    free_opening(table_remove(&bisect->openings, commit));
+    table_put(&bisect->openings, commit, opening);
+    return opening->line_count;
 }
 
 static const char *find_revert(void *context, const char *commit, const char *outer)
 {
     struct bisect *bisect = context;
-    return history_find_revert(bisect->history, commit, outer, bisect->compare, &bisect->revert)
+    const char *compare = bisect->job->pools->compare->commit.hex;
+    return history_find_revert(bisect->job->history, commit, outer, compare, &bisect->revert)
                ? bisect->revert.hex
                : NULL;
 }
 
 static bool start(struct bisect *bisect, struct turn *turn)
 {
-    bisect_clear(bisect);
+    clear(bisect);
     struct search_history history = {
         .inside = look_inside, .revert_of = find_revert, .context = bisect};
     if (!turn_range(turn, &history.range)) {
         return false;
     }
+    const struct planned_job *job = turn->job;
     struct search_options options = {
-        .seed = (uint64_t)doc_integer(turn->spec, "seed", 0),
-        .expect = doc_number(turn->options, "expect", 0),
-        .min_effect = doc_number(turn->options, "min_effect", 0),
+        .seed = job->seed,
+        .expect = job->request.options.expect,
+        .min_effect = job->request.options.min_effect,
         .budget_seconds = turn->budget_seconds,
-        .improvements = doc_flag(turn->options, "improvements"),
-        .first_parent = doc_flag(turn->options, "first_parent"),
-        .incremental = doc_flag(turn->pools->recipe, "incremental"),
-        .checkout_only = !doc_get(turn->pools->recipe, "build"),
-        .restarts = turn->pools->restarts,
+        .improvements = job->request.options.improvements,
+        .first_parent = job->request.options.first_parent,
+        .incremental = job->pools->incremental,
+        .checkout_only = !job->pools->builds,
+        .restarts = job->pools->restarts,
     };
-    bisect->history = turn->history;
-    bisect->compare = turn->pools->compare->commit.hex;
-    bisect->openings = doc_new_map();
+    bisect->job = job;
     bisect->budget_seconds = turn->budget_seconds;
-    bisect->restarts = turn->pools->restarts;
+    bisect->restarts = job->pools->restarts;
+    bisect->suspects = job->suspects;
     bisect->candidates = history.range.count - 1;
     bisect->search = search_new(&history, &options);
     return true;
 }
 
-/* A block's tag also carries whether the search asked for clean builds. */
+/* A block's stored tag is twice the search's own, plus 1 if the search asked for clean builds. */
 
-static int64_t pack_tag(const struct search_task_spec *task_spec)
+static int64_t pack_tag(const struct search_task_spec *task)
 {
-    return 2 * (int64_t)task_spec->tag + task_spec->clean;
+    return 2 * (int64_t)task->tag + task->clean;
 }
 
-static int tag_in(int64_t packed)
-{
-    return (int)(packed / 2);
-}
-
-static bool clean_in(int64_t packed)
-{
-    return packed % 2;
-}
-
-static bool is_for_search(enum purpose purpose)
+static bool is_for_search(enum task_purpose purpose)
 {
     return purpose == PURPOSE_SEARCH || purpose == PURPOSE_CONFIRMATION;
 }
 
-static enum search_purpose search_purpose_of(enum purpose purpose)
+static enum search_purpose search_purpose_of(enum task_purpose purpose)
 {
     return purpose == PURPOSE_CONFIRMATION ? SEARCH_PURPOSE_CONFIRMATION : SEARCH_PURPOSE_SEARCH;
 }
 
-/* Notes in */
+/* Events in */
 
 static struct search_launch launch_of(const struct sample *sample)
 {
@@ -109,21 +125,21 @@ static struct search_launch launch_of(const struct sample *sample)
                                   .seconds = sample->seconds};
 }
 
-static void take_block(struct bisect *bisect, const struct measurements *measurements,
+static void take_block(struct bisect *bisect, const struct measurements *pool,
                        const struct sample_block *block)
 {
     for (size_t i = 0; i < block->column_count; i++) {
         for (; bisect->series_taken <= block->columns[i]; bisect->series_taken++) {
-            const struct series *series = &measurements->catalog.series[bisect->series_taken];
+            const struct series *series = &pool->catalog.series[bisect->series_taken];
             search_add_series(bisect->search, series->benchmark, series->higher_is_better);
         }
     }
-    double *values = measurements_spread(measurements, block);
+    double *values = measurements_spread(pool, block);
     struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
     size_t count = 0;
     for (; count < block->sample_count; count++) {
         launches[count] = launch_of(&block->samples[count]);
-        launches[count].values = values + count * measurements->catalog.count;
+        launches[count].values = values + count * pool->catalog.count;
         launches[count].value_count = bisect->series_taken;
     }
     if (block->timeout.state) {
@@ -134,8 +150,8 @@ static void take_block(struct bisect *bisect, const struct measurements *measure
         .machine = block->machine,
         .host = block->host,
         .purpose = search_purpose_of(block->purpose),
-        .tag = tag_in(block->tag),
-        .clean = clean_in(block->tag) || !doc_flag(measurements->recipe, "incremental"),
+        .tag = (int)(block->tag / 2),
+        .clean = block->tag % 2 || !pool->incremental,
         .launches = launches,
         .launch_count = count,
     };
@@ -144,76 +160,74 @@ static void take_block(struct bisect *bisect, const struct measurements *measure
     free(values);
 }
 
-static void take_notes(struct bisect *bisect, const struct measurements *measurements)
+static void take_events(struct bisect *bisect, const struct measurements *pool)
 {
-    for (; bisect->notes_taken < measurements->count; bisect->notes_taken++) {
-        const struct note *note = &measurements->items[bisect->notes_taken];
-        const struct commit_state *state = note->state;
-        if (note->kind == NOTE_BUILD) {
-            const struct build *made = note->build ? note->build : &(struct build){0};
+    for (; bisect->events_taken < pool->event_count; bisect->events_taken++) {
+        const struct event *event = &pool->events[bisect->events_taken];
+        if (event->kind == EVENT_BUILD) {
+            const struct build *made = event->build ? event->build : &(struct build){0};
             struct search_build build = {
-                .commit = state->commit.hex,
+                .commit = event->state->commit.hex,
                 .hash = made->content,
                 .builder = made->builder,
                 .made_ms = made->made_ms,
-                .seconds = note->seconds,
-                .clean = note->clean,
-                .cached = note->cached,
+                .seconds = event->seconds,
+                .clean = event->clean,
+                .cached = event->cached,
                 .stale = made->stale,
             };
             search_add_build(bisect->search, &build);
-        } else if (note->kind == NOTE_UNUSABLE) {
-            search_add_unusable(bisect->search, state->commit.hex,
-                                state->failure == FAILURE_TIMES_OUT, note->seconds);
-        } else if (is_for_search(note->block.purpose) && !note->block.mismatched) {
-            take_block(bisect, measurements, &note->block);
+        } else if (event->kind == EVENT_UNUSABLE) {
+            search_add_unusable(bisect->search, event->state->commit.hex,
+                                event->state->failure.kind == FAILURE_TIMES_OUT, event->seconds);
+        } else if (is_for_search(event->block.purpose) && !event->block.mismatched) {
+            take_block(bisect, pool, &event->block);
         }
     }
 }
 
-/* Task specs out */
+/* Tasks out */
 
 /* The caller frees its `commits`. */
-static struct search_task_spec read_task_spec(const struct doc *task_spec)
+static struct search_task_spec as_pending(const struct task_spec *task)
 {
-    const struct doc *order = doc_get(task_spec, "order");
-    const char **commits = memory_array(doc_count(order) + 1, sizeof *commits);
-    if (doc_text_is(task_spec, "kind", "build")) {
-        commits[0] = doc_text(task_spec, "commit");
+    const char **commits = memory_array(task->launch_count + 1, sizeof *commits);
+    if (task->kind == TASK_BUILD) {
+        commits[0] = task->build.commit;
         return (struct search_task_spec){.kind = SEARCH_TASK_BUILD,
-                                         .clean = doc_flag(task_spec, "clean"),
+                                         .clean = task->build.clean,
                                          .commits = commits,
                                          .commit_count = 1};
     }
-    DOC_EACH (position, order) {
-        const struct doc *build = doc_at(doc_get(task_spec, "builds"), doc_as_integer(position, 0));
-        commits[position_index] = doc_text(build, "commit");
+    for (size_t i = 0; i < task->launch_count; i++) {
+        commits[i] = task->builds[task->order[i]].commit;
     }
-    int64_t tag = doc_integer(task_spec, "tag", 0);
     return (struct search_task_spec){
         .kind = SEARCH_TASK_BLOCK,
-        .clean = clean_in(tag),
+        .clean = task->tag % 2,
         .commits = commits,
-        .commit_count = doc_count(order),
-        .purpose = search_purpose_of(purpose_named(doc_text(task_spec, "purpose"))),
-        .tag = tag_in(tag),
+        .commit_count = task->launch_count,
+        .purpose = search_purpose_of(task->purpose),
+        .tag = (int)(task->tag / 2),
     };
 }
 
-static const struct search_decision *decide(struct bisect *bisect, const struct turn *turn)
+static const struct search_decision *ask_search(struct bisect *bisect, const struct turn *turn)
 {
-    struct search_task_spec *pending = memory_array(doc_count(turn->pending) + 1, sizeof *pending);
+    const struct plan_input *input = turn->input;
+    struct search_task_spec *pending = memory_array(input->pending_count + 1, sizeof *pending);
     const char *hosts[SEARCH_MAX_HOSTS];
     struct search_lab lab = {
-        .pending = pending, .width = turn->width, .hosts = hosts, .mixed = turn->has_mixed_hosts};
-    for (; lab.host_count < doc_count(turn->hosts) && lab.host_count < SEARCH_MAX_HOSTS;
-         lab.host_count++) {
-        hosts[lab.host_count] = doc_as_text(doc_at(turn->hosts, lab.host_count));
+        .pending = pending, .width = turn->width, .hosts = hosts, .mixed = input->mixed_hosts};
+    DOC_EACH (host, doc_get(input->hosts, turn->job->pools->name)) {
+        if (lab.host_count < SEARCH_MAX_HOSTS) {
+            hosts[lab.host_count++] = doc_as_text(host);
+        }
     }
-    DOC_EACH (task_spec, turn->pending) {
-        if (!doc_text_is(task_spec, "kind", "diagnose") &&
-            is_for_search(purpose_named(doc_text(task_spec, "purpose")))) {
-            pending[lab.pending_count++] = read_task_spec(task_spec);
+    for (size_t i = 0; i < input->pending_count; i++) {
+        const struct task_spec *task = input->pending[i];
+        if (task->kind != TASK_DIAGNOSE && is_for_search(task->purpose)) {
+            pending[lab.pending_count++] = as_pending(task);
         }
     }
     const struct search_decision *decision = search_decide(bisect->search, &lab);
@@ -224,58 +238,61 @@ static const struct search_decision *decide(struct bisect *bisect, const struct 
     return decision;
 }
 
-static void pass_on_block(struct turn *turn, const struct search_task_spec *task_spec)
+static void ask_for_block(struct turn *turn, const struct search_task_spec *task)
 {
-    struct measurements *measurements = turn->pools;
+    static const enum task_placement PLACEMENTS[] = {
+        [SEARCH_PLACE_ANYWHERE] = PLACEMENT_ANYWHERE,
+        [SEARCH_PLACE_PREFERRED] = PLACEMENT_PREFERRED,
+        [SEARCH_PLACE_WHILE_READY] = PLACEMENT_WHILE_READY,
+        [SEARCH_PLACE_ONLY] = PLACEMENT_ONLY,
+    };
+    struct measurements *pool = turn->job->pools;
     /* A confirmation starts with one launch of each side. */
-    if (task_spec->purpose == SEARCH_PURPOSE_CONFIRMATION &&
-        !task_specs_have_matching(turn, measurements, task_spec->commits[0],
-                                  task_spec->commits[1])) {
+    bool confirms = task->purpose == SEARCH_PURPOSE_CONFIRMATION;
+    if (confirms && !turn_ensure_matching(turn, pool, task->commits[0], task->commits[1])) {
         return;
     }
-    size_t *benchmarks = memory_array(task_spec->series_count + 1, sizeof *benchmarks);
-    for (size_t i = 0; i < task_spec->series_count; i++) {
-        benchmarks[i] = measurements->catalog.series[task_spec->series[i]].benchmark;
+    size_t *benchmarks = memory_array(task->series_count + 1, sizeof *benchmarks);
+    for (size_t i = 0; i < task->series_count; i++) {
+        benchmarks[i] = pool->catalog.series[task->series[i]].benchmark;
     }
-    struct block_task_spec block = {
-        .commits = task_spec->commits,
-        .launch_count = task_spec->commit_count,
-        .clean = task_spec->clean,
+    struct block_request block = {
+        .commits = task->commits,
+        .launch_count = task->commit_count,
+        .clean = task->clean,
         .benchmarks = benchmarks,
-        .benchmark_count = task_spec->series_count,
-        .purpose = task_spec->purpose == SEARCH_PURPOSE_CONFIRMATION ? PURPOSE_CONFIRMATION
-                                                                     : PURPOSE_SEARCH,
-        .tag = pack_tag(task_spec),
-        .placement = task_spec->placement,
-        .hosts = task_spec->hosts,
-        .host_count = task_spec->host_count,
+        .benchmark_count = task->series_count,
+        .purpose = confirms ? PURPOSE_CONFIRMATION : PURPOSE_SEARCH,
+        .tag = pack_tag(task),
+        .placement = PLACEMENTS[task->placement],
+        .hosts = task->hosts,
+        .host_count = task->host_count,
     };
-    task_specs_add_block(turn, measurements, &block);
+    turn_measure(turn, pool, &block);
     free(benchmarks);
 }
 
-static void pass_on(struct turn *turn, const struct search_decision *decision)
+static void ask_for_tasks(struct turn *turn, const struct search_decision *decision)
 {
-    struct measurements *measurements = turn->pools;
+    struct measurements *pool = turn->job->pools;
     bool confirming = decision->progress.stage == SEARCH_STAGE_CONFIRMING;
     for (size_t i = 0; i < decision->task_spec_count; i++) {
-        const struct search_task_spec *task_spec = &decision->task_specs[i];
-        if (task_spec->kind == SEARCH_TASK_BLOCK) {
-            pass_on_block(turn, task_spec);
-        } else if (task_spec->restart) {
-            task_spec_restart(turn, measurements, task_spec->commits[0], task_spec->clean);
-        } else if (!confirming || !task_spec->clean ||
-                   measurements_commit_state(measurements, task_spec->commits[0])->built_clean) {
-            task_specs_add_build(turn, measurements, task_spec->commits[0], task_spec->clean);
-        } else if (i == 0 || !turn->has_many_builders) {
-            task_specs_add_clean_build_like(turn, measurements, task_spec->commits[0],
-                                            measurements->latest_clean);
+        const struct search_task_spec *task = &decision->task_specs[i];
+        const char *commit = task->commits[0];
+        if (task->kind == SEARCH_TASK_BLOCK) {
+            ask_for_block(turn, task);
+        } else if (task->restart || !confirming || !task->clean ||
+                   measurements_commit(pool, commit)->clean.count > 0) {
+            turn_build(turn, pool, commit, task->clean, task->restart);
+        } else if (i == 0 || turn->input->builders <= 1) {
+            /* The clean builds that confirm a step must match, so they are made one by one. */
+            turn_build_like(turn, pool, commit, pool->latest_clean);
         }
     }
 }
 
-static void show_progress(const struct bisect *bisect, struct turn *turn,
-                          struct search_progress progress)
+static void show_progress(const struct bisect *bisect, struct search_progress searched,
+                          struct job_progress *progress)
 {
     static const char *const STAGES[] = {
         [SEARCH_STAGE_ENDPOINTS] = "measuring the ends",
@@ -283,25 +300,30 @@ static void show_progress(const struct bisect *bisect, struct turn *turn,
         [SEARCH_STAGE_CONFIRMING] = "confirming",
         [SEARCH_STAGE_FINISHED] = "examining the culprit",
     };
-    /* A search that was just replayed knows no progress until its pending task specs are answered.
-     */
-    if (progress.stage == SEARCH_STAGE_ENDPOINTS && progress.candidates_left == 0) {
+    /* A search that was just replayed knows no progress until its pending tasks are answered. */
+    if (searched.stage == SEARCH_STAGE_ENDPOINTS && searched.candidates_left == 0) {
         return;
     }
-    doc_set_text(turn->progress, "stage", STAGES[progress.stage]);
-    if (progress.stage != SEARCH_STAGE_FINISHED) {
-        doc_set_integer(turn->progress, "candidates",
-                        (int64_t)(bisect->candidates + bisect->inner_candidates));
-        doc_set_integer(turn->progress, "candidates_left", (int64_t)progress.candidates_left);
+    progress->stage = STAGES[searched.stage];
+    if (searched.stage != SEARCH_STAGE_FINISHED) {
+        progress->candidates = bisect->candidates + bisect->inner_candidates;
+        progress->candidates_left = searched.candidates_left;
     }
-    doc_set_number(turn->progress, "seconds_left", progress.seconds_left);
-    doc_set_number(turn->progress, "fraction", progress.fraction_done);
+    progress->seconds_left = searched.seconds_left;
+    progress->fraction = searched.fraction_done;
 }
 
-static void add_if_doubtful(struct turn *turn, const char *commit, struct doc *doubtful)
+/* The verdict */
+
+struct commit_list {
+    const char **commits;
+    size_t count, capacity;
+};
+
+static void list_if_retried(struct measurements *pool, const char *commit, struct commit_list *list)
 {
-    if (commit_state_deserves_retry(measurements_commit_state(turn->pools, commit))) {
-        doc_add_text(doubtful, commit);
+    if (commit_deserves_retry(measurements_commit(pool, commit))) {
+        *MEMORY_APPEND(list->commits, list->count, list->capacity) = commit;
     }
 }
 
@@ -310,43 +332,42 @@ static void add_if_doubtful(struct turn *turn, const char *commit, struct doc *d
 static bool retries_failures(const struct bisect *bisect, struct turn *turn,
                              const struct search_verdict *verdict)
 {
+    struct measurements *pool = turn->job->pools;
     for (size_t i = 0; i < verdict->unusable_count; i++) {
-        if (task_specs_build_is_pending(turn, turn->pools, verdict->unusable[i])) {
+        if (turn_is_building(turn, pool, verdict->unusable[i])) {
             return true;
         }
     }
-    struct doc *doubtful = doc_new_list();
+    struct commit_list list = {0};
     for (size_t i = 0; i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
-        if (!culprit->sought || verdict_blames(culprit)) {
+        if (!culprit->sought || conclusion_blames(culprit)) {
             continue;
         }
         /* A branch cannot be searched without the commit at which it forked. */
-        const char *last = culprit->candidates[culprit->candidate_count - 1];
-        DOC_EACH (base, doc_get(doc_get(bisect->openings, last), "bases")) {
-            add_if_doubtful(turn, doc_as_text(base), doubtful);
+        const struct opening *merge =
+            table_get(&bisect->openings, culprit->candidates[culprit->candidate_count - 1]);
+        for (size_t k = 0; merge && k < merge->line_count; k++) {
+            list_if_retried(pool, merge->bases[k].hex, &list);
         }
         for (size_t k = 0; k < culprit->candidate_count; k++) {
-            add_if_doubtful(turn, culprit->candidates[k], doubtful);
+            list_if_retried(pool, culprit->candidates[k], &list);
         }
     }
     /* They are spread evenly, since each one that builds may clear those on one side of it. */
-    size_t count = doc_count(doubtful);
-    size_t width = count < turn->width ? count : turn->width;
+    size_t width = list.count < turn->width ? list.count : turn->width;
     for (size_t i = 1; i <= width; i++) {
-        task_specs_add_build(turn, turn->pools,
-                             doc_as_text(doc_at(doubtful, i * count / (width + 1))), true);
+        turn_build(turn, pool, list.commits[i * list.count / (width + 1)], true, false);
     }
-    doc_free(doubtful);
-    return count > 0;
+    free(list.commits);
+    return list.count > 0;
 }
 
 static bool launches_newest(const struct sample_block *block, const struct commit_state *end)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
         const struct sample *sample = &block->samples[i];
-        if (sample->state == end &&
-            text_equal(sample->build->content, commit_state_best(end)->content)) {
+        if (sample->state == end && text_equal(sample->build->content, commit_best(end)->content)) {
             return true;
         }
     }
@@ -358,82 +379,121 @@ static bool launches_newest(const struct sample_block *block, const struct commi
  * such a block is under way. */
 static bool launches_both_ends(struct turn *turn)
 {
-    struct measurements *measurements = turn->pools;
-    const struct commit_state *baseline = measurements->baseline;
-    const struct commit_state *compare = measurements->compare;
-    if (!baseline->built_clean || !compare->built_clean || compare->failure) {
+    struct measurements *pool = turn->job->pools;
+    if (pool->baseline->clean.count == 0 || pool->compare->clean.count == 0 ||
+        pool->compare->failure.kind) {
         return false;
     }
-    for (size_t i = 0; i < measurements->count; i++) {
-        const struct sample_block *block = &measurements->items[i].block;
-        if (launches_newest(block, baseline) && launches_newest(block, compare)) {
+    for (size_t i = 0; i < pool->event_count; i++) {
+        const struct sample_block *block = &pool->events[i].block;
+        if (launches_newest(block, pool->baseline) && launches_newest(block, pool->compare)) {
             return false;
         }
     }
-    const char *ends[] = {baseline->commit.hex, compare->commit.hex};
-    if (!task_specs_block_is_pending(turn, measurements, PURPOSE_CHECK)) {
-        task_specs_add_block(turn, measurements,
-                             &(struct block_task_spec){.commits = ends,
-                                                       .launch_count = COUNT_OF(ends),
-                                                       .clean = true,
-                                                       .purpose = PURPOSE_CHECK});
+    const char *ends[] = {pool->baseline->commit.hex, pool->compare->commit.hex};
+    struct block_request block = {
+        .commits = ends, .launch_count = COUNT_OF(ends), .clean = true, .purpose = PURPOSE_CHECK};
+    if (!turn_is_measuring(turn, pool, PURPOSE_CHECK)) {
+        turn_measure(turn, pool, &block);
     }
     return true;
+}
+
+static double timeout_share(const struct commit_state *state)
+{
+    return state->starts ? (double)state->timeouts / (double)state->starts : 0;
+}
+
+static void describe_culprit(const struct bisect *bisect, const struct search_culprit *culprit,
+                             struct culprit_facts *facts)
+{
+    struct measurements *pool = bisect->job->pools;
+    const struct commit_state *first = measurements_commit(pool, culprit->candidates[0]);
+    const struct commit_state *before = measurements_commit(pool, culprit->before);
+    const struct commit_state *after = measurements_commit(pool, culprit->after);
+    const struct opening *opening = table_get(&bisect->openings, culprit->candidates[0]);
+    size_t failures_before = before->clean.failures + before->incremental.failures;
+    size_t failures_after = after->clean.failures + after->incremental.failures;
+    *facts = (struct culprit_facts){
+        .failure = first->failure,
+        .launched = first->launched,
+        .opened = opening != NULL,
+        .lines = opening ? opening->line_count : 0,
+        .open_failure = opening ? opening->failure : NULL,
+        .not_rebuilt = failures_after > failures_before ? culprit->after
+                       : failures_before > 0            ? culprit->before
+                                                        : NULL,
+        .timeouts_before = timeout_share(before),
+        .timeouts_after = timeout_share(after),
+    };
+    followup_describe(&bisect->reverts, pool, culprit, facts);
 }
 
 static void conclude(struct bisect *bisect, struct turn *turn)
 {
     const struct search_verdict *verdict = search_verdict(bisect->search);
-    bool may_build = !turn->stop && !turn_is_over_budget(turn) && !verdict->out_of_budget;
-    if (may_build && retries_failures(bisect, turn, verdict)) {
+    bool may_go_on = !turn->input->stop && !turn_is_over_budget(turn) && !verdict->out_of_budget;
+    if (may_go_on &&
+        (retries_failures(bisect, turn, verdict) ||
+         (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && launches_both_ends(turn)))) {
         return;
     }
-    if (may_build && verdict->status == SEARCH_STATUS_NOT_REPRODUCED && launches_both_ends(turn)) {
+    if (!followup_is_done(&bisect->reverts, turn, verdict)) {
         return;
     }
-    bool waits = !diagnosis_is_done(turn, verdict);
-    waits |= !reverts_are_done(&bisect->reverts, turn, verdict);
-    if (waits) {
-        return;
+    const struct measurements *pool = turn->job->pools;
+    struct pool_facts pool_facts = turn_pool_facts(turn, pool);
+    struct culprit_facts *culprits = memory_array(verdict->culprit_count + 1, sizeof *culprits);
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        describe_culprit(bisect, &verdict->culprits[i], &culprits[i]);
     }
-    verdict_report(turn, verdict, bisect->candidates, bisect->openings);
-    DOC_EACH (entry, doc_get(turn->report, "culprits")) {
-        const struct search_culprit *culprit = &verdict->culprits[entry_index];
-        diagnosis_report(turn, culprit, entry);
-        reverts_report(&bisect->reverts, turn, culprit, entry);
-    }
-    ends_advise(turn, turn->pools);
+    struct bisect_facts facts = {
+        .pool = &pool_facts,
+        .verdict = verdict,
+        .culprits = culprits,
+        .candidates = bisect->candidates,
+        .compare_measured = pool->compare->measured,
+        .compare_times_out = pool->compare->failure.kind == FAILURE_TIMES_OUT,
+        /* Any other job's own command needs no lab, or holds the recipe that its user sent. */
+        .spec = turn->job->has_project ? turn->job->spec : NULL,
+    };
+    conclusion_of_bisect(&turn->conclusion, &facts);
+    free(culprits);
+    pool_facts_clear(&pool_facts);
 }
 
-/* A new search walks the range again and replays the measurements, so suspects wait until they
- * could choose a build. */
-static bool is_outdated(const struct bisect *bisect, const struct turn *turn)
+/* A new search walks the range again and replays all events, so new suspects wait until they could
+ * choose a build. */
+static bool needs_new_search(const struct bisect *bisect, const struct turn *turn)
 {
+    const struct measurements *pool = turn->job->pools;
     return !bisect->search || bisect->budget_seconds != turn->budget_seconds ||
-           bisect->restarts != turn->pools->restarts ||
-           (bisect->has_new_suspects && bisect->stage < SEARCH_STAGE_CONFIRMING &&
-            turn->pools->baseline->launched && doc_count(turn->pending) == 0);
+           bisect->restarts != pool->restarts ||
+           (bisect->suspects != turn->job->suspects && bisect->stage < SEARCH_STAGE_CONFIRMING &&
+            pool->baseline->launched && turn->input->pending_count == 0);
 }
 
-void bisect_decide(struct bisect *bisect, struct turn *turn)
+static void decide(void *state, struct turn *turn)
 {
-    if ((is_outdated(bisect, turn) && !start(bisect, turn)) ||
-        !ends_are_usable(turn, turn->pools, FAILURE_TIMES_OUT)) {
+    struct bisect *bisect = state;
+    if ((needs_new_search(bisect, turn) && !start(bisect, turn)) ||
+        !turn_check_ends(turn, turn->job->pools, FAILURE_TIMES_OUT)) {
         return;
     }
-    take_notes(bisect, turn->pools);
-    const struct search_decision *decision = decide(bisect, turn);
+    take_events(bisect, turn->job->pools);
+    const struct search_decision *decision = ask_search(bisect, turn);
     bisect->stage = decision->progress.stage;
-    show_progress(bisect, turn, decision->progress);
+    show_progress(bisect, decision->progress, &turn->output->progress);
     /* The search does not count warm-ups or transfers, so it may think that some budget is left. */
-    if (decision->progress.stage == SEARCH_STAGE_FINISHED || turn->stop ||
-        turn_is_over_budget(turn)) {
+    if (bisect->stage == SEARCH_STAGE_FINISHED || turn->input->stop || turn_is_over_budget(turn)) {
         conclude(bisect, turn);
         return;
     }
-    pass_on(turn, decision);
-    /* Thousands of jobs may be waiting for their first machine. */
-    if (turn->spent_seconds == 0 && doc_count(turn->task_specs) > 0) {
-        bisect_clear(bisect);
+    ask_for_tasks(turn, decision);
+    /* Thousands of jobs may be waiting for their first machine, so until then no search is kept. */
+    if (turn->input->spent_seconds == 0 && turn->output->task_count > 0) {
+        clear(bisect);
     }
 }
+
+const struct job_planner BISECT_PLANNER = {sizeof(struct bisect), clear, decide};

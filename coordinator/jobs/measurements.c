@@ -1,6 +1,7 @@
 #include "coordinator/jobs/measurements.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/hash.h"
@@ -9,51 +10,114 @@
 #include "coordinator/results/results.h"
 
 enum {
-    /* Broken commits come in stretches, and a clean build of each would be dear. */
+    BUILD_TRIES = 2,
+    /* Broken commits come in stretches, and a clean build of each would be expensive. So once a
+     * clean build has failed as its incremental one did, so many more such failures are believed.
+     */
     FAILURES_BELIEVED = 4,
+    LAUNCH_TRIES = 2,
+    /* A commit that has run before is flaky rather than broken, and gets more. */
+    LAUNCH_TRIES_ONCE_IT_RAN = 5,
+    /* Failures end blocks early, so a commit that fails too often may never yield a pair. */
+    MANY_FAILURES = 12,
+    SUCCESSES_FOR_EACH_FAILURE = 2,
 };
 
-static const char *const PURPOSES[] = {
-    [PURPOSE_SEARCH] = "search", [PURPOSE_CONFIRMATION] = "confirmation",
-    [PURPOSE_REVERT] = "revert", [PURPOSE_COMPARISON] = "comparison",
-    [PURPOSE_CHECK] = "check",
-};
+/* One commit */
 
-const char *purpose_name(enum purpose purpose)
+bool builds_match(const struct build *one, const struct build *other)
 {
-    return PURPOSES[purpose];
+    return !one->builder || !other->builder ||
+           (text_equal(one->builder, other->builder) &&
+            llabs(one->made_ms - other->made_ms) <= BUILDS_MATCH_MS);
 }
 
-enum purpose purpose_named(const char *name)
+const struct build *commit_newest(const struct commit_state *state, bool clean)
 {
-    for (size_t i = 0; i < COUNT_OF(PURPOSES); i++) {
-        if (text_equal(name, PURPOSES[i])) {
-            return (enum purpose)i;
+    const struct build_list *builds = clean ? &state->clean : &state->incremental;
+    return builds->count ? builds->made[builds->count - 1] : NULL;
+}
+
+const struct build *commit_best(const struct commit_state *state)
+{
+    return commit_newest(state, state->clean.count > 0);
+}
+
+bool commit_deserves_retry(const struct commit_state *state)
+{
+    size_t failures = state->clean.failures + state->incremental.failures;
+    return failures > 0 && state->clean.count == 0 &&
+           (state->clean.failures > 0 ? failures < BUILD_TRIES : state->incremental.count == 0);
+}
+
+const struct commit_state *commit_to_remake(const struct commit_state *one,
+                                            const struct commit_state *other)
+{
+    const struct build *ones = commit_newest(one, true);
+    const struct build *others = commit_newest(other, true);
+    /* The newer build's machine is the likelier to be there still, and as it was. */
+    bool first = one->remakes == other->remakes ? ones->made_ms <= others->made_ms
+                                                : one->remakes < other->remakes;
+    const struct commit_state *chosen = first ? one : other;
+    return builds_match(ones, others) || chosen->remakes >= BUILDS_MAX_REMAKES ? NULL : chosen;
+}
+
+static void set_failure(struct commit_state *state, enum failure_kind kind, const char *reason,
+                        const char *log)
+{
+    free(state->failure.reason);
+    free(state->failure.log);
+    state->failure = (struct commit_failure){kind, text_copy(reason), text_copy(log)};
+}
+
+/* Forgets all but the numbers of the copies that have been used. */
+static void reset_commit(struct commit_state *state)
+{
+    const struct build_list *lists[] = {&state->clean, &state->incremental};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t k = 0; k < lists[i]->count; k++) {
+            free(lists[i]->made[k]->content);
+            free(lists[i]->made[k]->builder);
+            free(lists[i]->made[k]);
         }
+        free(lists[i]->made);
     }
-    return PURPOSE_SEARCH;
+    set_failure(state, FAILURE_NONE, NULL, NULL);
+    observation_free(state->diagnosis);
+    *state = (struct commit_state){
+        .commit = state->commit,
+        .clean.next_copy = state->clean.next_copy,
+        .incremental.next_copy = state->incremental.next_copy,
+    };
 }
 
-void measurements_init(struct measurements *measurements, const struct doc *spec, const char *pool)
+static void free_commit(void *state)
 {
-    const struct doc *request = doc_get(spec, "request");
-    const struct doc *pins = doc_get(spec, "pins");
-    *measurements =
-        (struct measurements){.pool = pool, .recipe = doc_get(doc_get(spec, "recipes"), pool)};
-    catalog_init(&measurements->catalog, doc_get(request, "options"),
-                 doc_text_is(request, "kind", "compare"),
-                 results_format_is_meter(doc_text(measurements->recipe, "format")));
-    catalog_set_recipe(&measurements->catalog, measurements->recipe);
-    measurements->baseline =
-        measurements_commit_state(measurements, doc_text_or(pins, "baseline", ""));
-    measurements->compare =
-        measurements_commit_state(measurements, doc_text_or(pins, "compare", ""));
+    reset_commit(state);
+    free(state);
 }
 
-static void drop_notes(struct measurements *measurements)
+/* The pool */
+
+void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
+                       const struct request *request, const char *baseline, const char *compare)
 {
-    for (size_t i = 0; i < measurements->count; i++) {
-        struct sample_block *block = &measurements->items[i].block;
+    *pool = (struct measurements){
+        .name = name,
+        .recipe = recipe,
+        .builds = doc_get(recipe, "build"),
+        .incremental = doc_flag(recipe, "incremental"),
+        .diagnoses = doc_get(recipe, "diagnose"),
+    };
+    catalog_init(&pool->catalog, request, recipe);
+    pool->baseline = measurements_commit(pool, baseline);
+    pool->compare = measurements_commit(pool, compare);
+}
+
+static void drop_events(struct measurements *pool)
+{
+    for (size_t i = 0; i < pool->event_count; i++) {
+        struct sample_block *block = &pool->events[i].block;
         for (size_t k = 0; k < block->sample_count; k++) {
             free(block->samples[k].values);
         }
@@ -61,38 +125,33 @@ static void drop_notes(struct measurements *measurements)
         free(block->columns);
         free(block->host);
     }
-    measurements->count = 0;
+    pool->event_count = 0;
 }
 
-void measurements_clear(struct measurements *measurements)
+void measurements_clear(struct measurements *pool)
 {
-    drop_notes(measurements);
-    free(measurements->items);
-    table_clear(&measurements->states, commit_state_free);
-    catalog_clear(&measurements->catalog);
-    *measurements = (struct measurements){0};
+    drop_events(pool);
+    free(pool->events);
+    table_clear(&pool->commits, free_commit);
+    catalog_clear(&pool->catalog);
+    doc_free(pool->audit);
+    *pool = (struct measurements){0};
 }
 
-struct commit_state *measurements_commit_state(struct measurements *measurements,
-                                               const char *commit)
+struct commit_state *measurements_commit(struct measurements *pool, const char *commit)
 {
-    struct commit_state *state = table_get(&measurements->states, commit);
+    struct commit_state *state = table_get(&pool->commits, commit);
     if (!state) {
-        state = commit_state_new(commit);
-        table_put(&measurements->states, commit, state);
+        state = memory_new(sizeof *state);
+        snprintf(state->commit.hex, sizeof state->commit.hex, "%s", commit);
+        table_put(&pool->commits, commit, state);
     }
     return state;
 }
 
-static struct commit_state *commit_state_of(struct measurements *measurements,
-                                            const struct doc *observation)
+static void add_event(struct measurements *pool, struct event event)
 {
-    return measurements_commit_state(measurements, doc_text_or(observation, "commit", ""));
-}
-
-static void add_note(struct measurements *measurements, struct note note)
-{
-    *MEMORY_APPEND(measurements->items, measurements->count, measurements->capacity) = note;
+    *MEMORY_APPEND(pool->events, pool->event_count, pool->event_capacity) = event;
 }
 
 static void add_to_mean(double *mean, size_t *count, double seconds)
@@ -100,231 +159,247 @@ static void add_to_mean(double *mean, size_t *count, double seconds)
     *mean += (seconds - *mean) / (double)++*count;
 }
 
-static bool is_end(const struct measurements *measurements, const struct commit_state *state)
+static bool is_end(const struct measurements *pool, const struct commit_state *state)
 {
-    return state == measurements->baseline || state == measurements->compare;
+    return state == pool->baseline || state == pool->compare;
+}
+
+static struct build_list *builds_of(struct measurements *pool, const struct build_ref *ref)
+{
+    struct commit_state *state = measurements_commit(pool, ref->commit);
+    return ref->clean || !pool->incremental ? &state->clean : &state->incremental;
+}
+
+/* The newest with that number, since a pruned copy is made again under its old one; or NULL. */
+static const struct build *find_build(struct measurements *pool, const struct build_ref *ref)
+{
+    const struct build_list *builds = builds_of(pool, ref);
+    for (size_t i = builds->count; i-- > 0;) {
+        if (builds->made[i]->copy == ref->copy) {
+            return builds->made[i];
+        }
+    }
+    return NULL;
 }
 
 /* Builds */
 
-static bool is_clean(const struct measurements *measurements, const struct doc *build)
-{
-    return doc_flag(build, "clean") || !doc_flag(measurements->recipe, "incremental");
-}
-
 /* Two builds of one commit have disagreed, so nothing that was built or measured so far counts. */
-static void restart(struct measurements *measurements, const struct doc *observation)
+static void restart(struct measurements *pool, int64_t made_ms)
 {
-    drop_notes(measurements);
-    TABLE_EACH (entry, &measurements->states) {
-        commit_state_reset(entry->value);
+    drop_events(pool);
+    TABLE_EACH (entry, &pool->commits) {
+        reset_commit(entry->value);
     }
-    measurements->latest_clean = NULL;
-    measurements->bore_mismatch = false;
-    measurements->failures_to_believe = 0;
-    measurements->restarts++;
-    measurements->restarted_ms = doc_integer(observation, "made_ms", 0);
+    pool->latest_clean = NULL;
+    pool->compared_unmatched = false;
+    pool->failures_to_believe = 0;
+    pool->restarts++;
+    pool->restarted_ms = made_ms;
 }
 
-/* Tells whether the failure is noted. One that is not is answered by another ask for the build. */
-static bool accept_failure(struct measurements *measurements, struct commit_state *state,
-                           bool clean, const struct doc *observation)
+/* Tells whether the failure becomes an event. If not, the build is asked for again. */
+static bool accept_failure(struct measurements *pool, struct commit_state *state, bool clean,
+                           const struct observation *observation)
 {
     struct build_list *builds = clean ? &state->clean : &state->incremental;
     builds->failures++;
-    if (builds->count > 0 || state->built_clean) {
+    if (builds->count > 0 || state->clean.count > 0) {
         return true;
     }
-    /* Stale outputs can fail an incremental build, so it is made again clean, unless a clean build
-     * has just borne out such a failure. */
+    /* Stale outputs can fail an incremental build, so it is usually made again clean. */
     if (!clean) {
-        bool believed = measurements->failures_to_believe > 0 && !is_end(measurements, state);
-        measurements->failures_to_believe -= believed;
+        bool believed = pool->failures_to_believe > 0 && !is_end(pool, state);
+        pool->failures_to_believe -= believed;
         return believed;
     }
     if (state->incremental.failures > 0) {
-        measurements->failures_to_believe = FAILURES_BELIEVED;
+        pool->failures_to_believe = FAILURES_BELIEVED;
     }
-    /* The search cannot go around an end, or a commit that is built clean to confirm a step. */
-    if ((is_end(measurements, state) || state->incremental.count > 0) &&
-        commit_state_deserves_retry(state)) {
+    /* The search cannot skip an end, or a commit that is built clean to confirm a step. */
+    if ((is_end(pool, state) || state->incremental.count > 0) && commit_deserves_retry(state)) {
         return false;
     }
-    commit_state_give_up(state, FAILURE_BROKEN, observation);
+    set_failure(state, FAILURE_BROKEN, observation->reason, observation->log);
     return true;
 }
 
-static void learn_build(struct measurements *measurements, const struct doc *observation)
+/* Gives NULL if the build was known already. */
+static const struct build *accept_success(struct measurements *pool, struct commit_state *state,
+                                          bool clean, const struct build_observation *seen)
 {
-    struct commit_state *state = commit_state_of(measurements, observation);
-    struct note note = {
-        .kind = NOTE_BUILD,
-        .state = state,
-        .seconds = doc_number(observation, "seconds", 0),
-        .clean = is_clean(measurements, observation),
-        .cached = doc_flag(observation, "cached"),
+    if (clean && state->clean.count == 0 && state->incremental.failures > 0) {
+        pool->failures_to_believe = 0;
+    }
+    pool->latest_clean = clean ? state : pool->latest_clean;
+    const char *content = seen->content ? seen->content : state->commit.hex;
+    const struct build *known = find_build(pool, &seen->ref);
+    if (known && known->made_ms == seen->made_ms && text_equal(known->content, content)) {
+        return NULL;
+    }
+    struct build *build = memory_new(sizeof *build);
+    *build = (struct build){
+        .copy = seen->ref.copy,
+        .clean = clean,
+        .content = text_copy(content),
+        .builder = text_copy(seen->builder),
+        .made_ms = seen->made_ms,
+        .stale = seen->stale,
     };
-    struct build_list *builds = note.clean ? &state->clean : &state->incremental;
-    int64_t copy = doc_integer(observation, "copy", 0);
-    builds->next_copy = copy < builds->next_copy ? builds->next_copy : copy + 1;
-    state->remakes += doc_flag(observation, "remake");
-    if (!note.cached) {
-        measurements->spent_seconds += note.seconds;
-        if (doc_flag(observation, "restart")) {
-            restart(measurements, observation);
+    /* Other jobs' builds arrive in any order. */
+    struct build_list *builds = builds_of(pool, &seen->ref);
+    size_t at = builds->count;
+    *MEMORY_APPEND(builds->made, builds->count, builds->capacity) = build;
+    for (; at > 0 && builds->made[at - 1]->made_ms > build->made_ms; at--) {
+        builds->made[at] = builds->made[at - 1];
+    }
+    builds->made[at] = build;
+    if (state->failure.kind == FAILURE_BROKEN) {
+        set_failure(state, FAILURE_NONE, NULL, NULL);
+    }
+    return build;
+}
+
+static void observe_build(struct measurements *pool, const struct observation *observation)
+{
+    const struct build_observation *seen = &observation->build;
+    struct commit_state *state = measurements_commit(pool, seen->ref.commit);
+    struct build_list *builds = builds_of(pool, &seen->ref);
+    if (builds->next_copy <= seen->ref.copy) {
+        builds->next_copy = seen->ref.copy + 1;
+    }
+    state->remakes += seen->remake;
+    if (!seen->cached) {
+        pool->spent_seconds += observation->seconds;
+        if (seen->restart) {
+            restart(pool, seen->made_ms);
         }
-    } else if (doc_integer(observation, "made_ms", 0) < measurements->restarted_ms) {
+    } else if (seen->made_ms < pool->restarted_ms) {
         return;
     }
-    if (!doc_text_is(observation, "outcome", "built")) {
-        if (accept_failure(measurements, state, note.clean, observation)) {
-            add_note(measurements, note);
+    struct event event = {.kind = EVENT_BUILD,
+                          .state = state,
+                          .seconds = observation->seconds,
+                          .clean = builds == &state->clean,
+                          .cached = seen->cached};
+    if (seen->outcome != OUTCOME_BUILT) {
+        if (accept_failure(pool, state, event.clean, observation)) {
+            add_event(pool, event);
         }
         return;
     }
-    if (note.clean && !state->built_clean && state->incremental.failures > 0) {
-        measurements->failures_to_believe = 0;
-    }
-    measurements->latest_clean = note.clean ? state : measurements->latest_clean;
-    note.build = commit_state_add_build(state, observation, note.clean);
-    if (note.build) {
-        add_to_mean(&measurements->build_seconds, &measurements->builds_timed, note.seconds);
-        add_note(measurements, note);
+    event.build = accept_success(pool, state, event.clean, seen);
+    if (event.build) {
+        add_to_mean(&pool->build_seconds, &pool->builds_timed, event.seconds);
+        add_event(pool, event);
     }
 }
 
 /* Launches */
 
-static bool counts(const struct doc *launch)
-{
-    return doc_text_is(launch, "status", "ok") && !doc_flag(launch, "warmup");
-}
-
-static bool launches_an_end(struct measurements *measurements, const struct doc *observation)
-{
-    DOC_EACH (launch, doc_get(observation, "launches")) {
-        if (counts(launch) && is_end(measurements, commit_state_of(measurements, launch))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Where a column's values lie in the observation's launches, and what brings them to the series'
- * unit. */
+/* Where a column's values lie in the observed launches, and what brings them to the series' unit.
+ */
 struct column_source {
     size_t position;
     double factor;
 };
 
-/* A series that neither end has cannot have changed between them. */
-static struct column_source *choose_columns(struct measurements *measurements,
-                                            const struct doc *observation,
+static struct column_source *choose_columns(struct measurements *pool,
+                                            const struct block_observation *seen,
                                             struct sample_block *block)
 {
-    const struct doc *entries = doc_get(observation, "series");
-    struct column_source *sources = memory_array(doc_count(entries) + 1, sizeof *sources);
-    block->columns = memory_array(doc_count(entries) + 1, sizeof *block->columns);
-    bool may_add = launches_an_end(measurements, observation);
-    DOC_EACH (entry, entries) {
+    /* A series that neither end has cannot have changed between them. */
+    bool may_add = false;
+    for (size_t i = 0; i < seen->launch_count; i++) {
+        const struct observed_launch *launch = &seen->launches[i];
+        may_add |= launch->status == LAUNCH_OK && !launch->warmup &&
+                   is_end(pool, measurements_commit(pool, launch->build.commit));
+    }
+    struct column_source *sources = memory_array(seen->series_count + 1, sizeof *sources);
+    block->columns = memory_array(seen->series_count + 1, sizeof *block->columns);
+    for (size_t i = 0; i < seen->series_count; i++) {
         size_t index = 0;
-        if (catalog_find(&measurements->catalog, entry, may_add, &index)) {
-            const char *from = doc_text_or(entry, "unit", "");
-            const char *to = measurements->catalog.series[index].unit;
-            sources[block->column_count] = (struct column_source){
-                entry_index, text_equal(from, to) ? 1 : results_unit_factor(from, to)};
+        if (catalog_find(&pool->catalog, &seen->series[i], may_add, &index)) {
+            const char *from = seen->series[i].unit;
+            const char *to = pool->catalog.series[index].unit;
+            sources[block->column_count] =
+                (struct column_source){i, text_equal(from, to) ? 1 : results_unit_factor(from, to)};
             block->columns[block->column_count++] = index;
         }
     }
     return sources;
 }
 
-/* Tells whether the launch gave any value. */
-static bool add_sample(struct sample_block *block, struct sample sample, const struct doc *launch,
-                       const struct column_source *sources)
+static bool has_had_its_tries(const struct commit_state *state)
 {
-    sample.values = memory_array(block->column_count + 1, sizeof *sample.values);
-    const struct doc *given = doc_get(launch, "values");
-    bool any = false;
-    for (size_t i = 0; i < block->column_count; i++) {
-        sample.values[i] =
-            doc_as_number(doc_at(given, sources[i].position), NAN) * sources[i].factor;
-        any |= !isnan(sample.values[i]);
-    }
-    block->samples[block->sample_count++] = sample;
-    return any;
+    bool hangs_sometimes = state->timeouts > 0 && state->starts > state->failures;
+    size_t tries = state->measured || hangs_sometimes ? LAUNCH_TRIES_ONCE_IT_RAN : LAUNCH_TRIES;
+    return state->failures_in_a_row >= tries ||
+           (state->failures >= MANY_FAILURES &&
+            state->successes < state->failures * SUCCESSES_FOR_EACH_FAILURE);
 }
 
-static enum failure_kind failure_of(const struct doc *launch)
+static void count_failure(struct measurements *pool, struct commit_state *state,
+                          const struct observed_launch *launch)
 {
-    static const char *const STATUSES[] = {
-        [FAILURE_SKIPPED] = "skipped",       [FAILURE_TIMES_OUT] = "timeout",
-        [FAILURE_UNREADABLE] = "unreadable", [FAILURE_WRONG_FORMAT] = "wrong-format",
-        [FAILURE_NO_VALUES] = "ok",
+    static const enum failure_kind KINDS[] = {
+        [LAUNCH_OK] = FAILURE_NO_VALUES,          [LAUNCH_SKIPPED] = FAILURE_SKIPPED,
+        [LAUNCH_FAILED] = FAILURE_FAILS,          [LAUNCH_TIMEOUT] = FAILURE_TIMES_OUT,
+        [LAUNCH_UNREADABLE] = FAILURE_UNREADABLE, [LAUNCH_WRONG_FORMAT] = FAILURE_WRONG_FORMAT,
     };
-    for (size_t i = 0; i < COUNT_OF(STATUSES); i++) {
-        if (STATUSES[i] && doc_text_is(launch, "status", STATUSES[i])) {
-            return (enum failure_kind)i;
-        }
-    }
-    return FAILURE_FAILS;
-}
-
-static void note_failure(struct measurements *measurements, struct commit_state *state,
-                         const struct doc *launch)
-{
-    enum failure_kind failure = failure_of(launch);
+    enum failure_kind kind = KINDS[launch->status];
     /* An end that lacks only some of the benchmarks still serves for the others. */
-    if (state->failure ||
-        (failure == FAILURE_NO_VALUES && state->measured && is_end(measurements, state))) {
+    if (state->failure.kind ||
+        (kind == FAILURE_NO_VALUES && state->measured && is_end(pool, state))) {
         return;
     }
     state->failures++;
     state->failures_in_a_row++;
-    measurements->launches_failed += state->measured;
+    pool->flaky_launches += state->measured;
     /* One benchmark that crashes must not cost an end all the others. */
-    bool crashed = failure == FAILURE_FAILS || failure == FAILURE_UNREADABLE;
-    if (crashed && is_end(measurements, state) && commit_state_has_had_its_tries(state) &&
-        catalog_run_apart(&measurements->catalog)) {
+    bool crashed = kind == FAILURE_FAILS || kind == FAILURE_UNREADABLE;
+    if (crashed && is_end(pool, state) && has_had_its_tries(state) &&
+        catalog_run_apart(&pool->catalog)) {
         state->failures = state->failures_in_a_row = 0;
     }
-    if (failure == FAILURE_SKIPPED || failure == FAILURE_WRONG_FORMAT ||
-        commit_state_has_had_its_tries(state)) {
-        commit_state_give_up(state, failure, launch);
+    if (kind == FAILURE_SKIPPED || kind == FAILURE_WRONG_FORMAT || has_had_its_tries(state)) {
+        set_failure(state, kind, launch->reason, launch->log);
         /* A launch that timed out is counted with its block. */
-        size_t uncounted = failure == FAILURE_TIMES_OUT ? 0 : state->failures_in_a_row;
-        double seconds = doc_number(launch, "seconds", 0) * (double)uncounted;
-        add_note(measurements,
-                 (struct note){.kind = NOTE_UNUSABLE, .state = state, .seconds = seconds});
+        size_t uncounted = kind == FAILURE_TIMES_OUT ? 0 : state->failures_in_a_row;
+        add_event(pool, (struct event){.kind = EVENT_UNUSABLE,
+                                       .state = state,
+                                       .seconds = launch->seconds * (double)uncounted});
     }
 }
 
-static void learn_launch(struct measurements *measurements, const struct doc *launch,
-                         const struct column_source *sources, struct sample_block *block)
+static void observe_launch(struct measurements *pool, const struct observed_launch *launch,
+                           const struct column_source *sources, struct sample_block *block)
 {
-    struct commit_state *state = commit_state_of(measurements, launch);
-    struct sample sample = {
-        .state = state,
-        .build = commit_state_copy(state, is_clean(measurements, launch),
-                                   doc_integer(launch, "copy", 0)),
-        .seconds = doc_number(launch, "seconds", 0),
-    };
+    struct commit_state *state = measurements_commit(pool, launch->build.commit);
+    struct sample sample = {state, find_build(pool, &launch->build), launch->seconds, NULL};
     state->starts++;
-    state->timeouts += failure_of(launch) == FAILURE_TIMES_OUT;
-    if (!doc_text_is(launch, "status", "ok")) {
-        if (sample.build && failure_of(launch) == FAILURE_TIMES_OUT) {
+    state->timeouts += launch->status == LAUNCH_TIMEOUT;
+    if (launch->status != LAUNCH_OK) {
+        if (sample.build && launch->status == LAUNCH_TIMEOUT) {
             block->timeout = sample;
         }
-        note_failure(measurements, state, launch);
+        count_failure(pool, state, launch);
         return;
     }
-    if (!counts(launch) || !sample.build) {
+    if (launch->warmup || !sample.build) {
         return;
     }
     state->launched = true;
-    add_to_mean(&measurements->launch_seconds, &measurements->launches_timed, sample.seconds);
-    if (!add_sample(block, sample, launch, sources)) {
-        note_failure(measurements, state, launch);
+    add_to_mean(&pool->launch_seconds, &pool->launches_timed, launch->seconds);
+    sample.values = memory_array(block->column_count + 1, sizeof *sample.values);
+    bool any_value = false;
+    for (size_t i = 0; i < block->column_count; i++) {
+        sample.values[i] = launch->values[sources[i].position] * sources[i].factor;
+        any_value |= !isnan(sample.values[i]);
+    }
+    block->samples[block->sample_count++] = sample;
+    if (!any_value) {
+        count_failure(pool, state, launch);
         return;
     }
     state->measured = true;
@@ -339,56 +414,65 @@ static uint64_t machine_of(const char *agent)
     return strtoull(hash.hex, NULL, 16);
 }
 
-static void check_provenance(struct measurements *measurements, struct sample_block *block)
+/* A block that a verdict rests on does not count while its builds can still be made to match. They
+ * matched when it was asked for, but one may have been pruned and made elsewhere since. */
+static void check_builds_match(struct measurements *pool, struct sample_block *block)
 {
+    if (block->purpose == PURPOSE_SEARCH || block->purpose == PURPOSE_CHECK) {
+        return;
+    }
     const struct sample *first = block->samples;
     for (const struct sample *sample = first; sample < first + block->sample_count; sample++) {
-        if (block->purpose != PURPOSE_SEARCH && block->purpose != PURPOSE_CHECK &&
-            first->build->clean && sample->build->clean && first->state != sample->state &&
-            !commit_state_builds_match(first->build, sample->build)) {
-            block->mismatched = commit_state_to_remake(first->state, sample->state) != NULL;
-            measurements->bore_mismatch |= !block->mismatched;
+        if (first->build->clean && sample->build->clean && first->state != sample->state &&
+            !builds_match(first->build, sample->build)) {
+            block->mismatched = commit_to_remake(first->state, sample->state) != NULL;
+            pool->compared_unmatched |= !block->mismatched;
         }
     }
 }
 
-static void learn_block(struct measurements *measurements, const struct doc *observation)
+static void observe_block(struct measurements *pool, const struct observation *observation)
 {
-    const struct doc *launches = doc_get(observation, "launches");
+    const struct block_observation *seen = &observation->block;
     struct sample_block block = {
-        .machine = machine_of(doc_text_or(observation, "agent", "")),
-        .host = text_copy(doc_text(observation, "host")),
-        .purpose = purpose_named(doc_text(observation, "purpose")),
-        .tag = doc_integer(observation, "tag", 0),
-        .samples = memory_array(doc_count(launches) + 1, sizeof *block.samples),
+        .machine = machine_of(observation->agent ? observation->agent : ""),
+        .host = text_copy(seen->host),
+        .purpose = seen->purpose,
+        .tag = seen->tag,
+        .samples = memory_array(seen->launch_count + 1, sizeof *block.samples),
     };
-    struct column_source *sources = choose_columns(measurements, observation, &block);
-    DOC_EACH (launch, launches) {
-        learn_launch(measurements, launch, sources, &block);
+    struct column_source *sources = choose_columns(pool, seen, &block);
+    for (size_t i = 0; i < seen->launch_count; i++) {
+        observe_launch(pool, &seen->launches[i], sources, &block);
     }
     free(sources);
-    check_provenance(measurements, &block);
-    measurements->spent_seconds += doc_number(observation, "seconds", 0);
-    add_note(measurements, (struct note){.kind = NOTE_BLOCK, .block = block});
-}
-
-void measurements_learn(struct measurements *measurements, const struct doc *observation)
-{
-    if (doc_text_is(observation, "kind", "build")) {
-        learn_build(measurements, observation);
-    } else if (doc_text_is(observation, "kind", "block")) {
-        learn_block(measurements, observation);
-    } else if (doc_text_is(observation, "kind", "diagnosis")) {
-        struct commit_state *state = commit_state_of(measurements, observation);
-        doc_free(state->diagnosis);
-        state->diagnosis = doc_share(observation);
+    check_builds_match(pool, &block);
+    pool->spent_seconds += observation->seconds;
+    add_event(pool, (struct event){.kind = EVENT_BLOCK, .block = block});
+    /* One machine that cannot watch files does not undo what another saw. */
+    if (seen->audit && (launch_audit_decode(seen->audit).watched_files ||
+                        !launch_audit_decode(pool->audit).watched_files)) {
+        doc_free(pool->audit);
+        pool->audit = doc_share(seen->audit);
     }
 }
 
-double *measurements_spread(const struct measurements *measurements,
-                            const struct sample_block *block)
+void measurements_observe(struct measurements *pool, const struct observation *observation)
 {
-    size_t width = measurements->catalog.count;
+    if (observation->kind == OBSERVATION_BUILD) {
+        observe_build(pool, observation);
+    } else if (observation->kind == OBSERVATION_BLOCK) {
+        observe_block(pool, observation);
+    } else if (observation->kind == OBSERVATION_DIAGNOSIS && observation->commit) {
+        struct commit_state *state = measurements_commit(pool, observation->commit);
+        observation_free(state->diagnosis);
+        state->diagnosis = observation_decode(observation->stored);
+    }
+}
+
+double *measurements_spread(const struct measurements *pool, const struct sample_block *block)
+{
+    size_t width = pool->catalog.count;
     double *rows = memory_array(block->sample_count * width + 1, sizeof *rows);
     for (size_t i = 0; i < block->sample_count; i++) {
         double *row = rows + i * width;

@@ -3,19 +3,62 @@
 #ifndef COORDINATOR_JOBS_MEASUREMENTS_H
 #define COORDINATOR_JOBS_MEASUREMENTS_H
 
+#include "coordinator/history/history.h"
 #include "coordinator/jobs/catalog.h"
-#include "coordinator/jobs/commit_state.h"
 
-enum purpose {
-    PURPOSE_SEARCH,
-    PURPOSE_CONFIRMATION,
-    PURPOSE_REVERT,
-    PURPOSE_COMPARISON,
-    PURPOSE_CHECK,
+enum {
+    /* Of one commit, to match another's build. A machine may be gone, or unable to make it. */
+    BUILDS_MAX_REMAKES = 3,
+    BUILDS_MATCH_MS = 24 * 3600 * 1000,
 };
 
-const char *purpose_name(enum purpose purpose);
-enum purpose purpose_named(const char *name);
+/* A build that ended well. */
+struct build {
+    int64_t copy;
+    bool clean;
+    char *content; /* The hash of its artifacts. */
+    char *builder; /* NULL where nothing is compiled. */
+    int64_t made_ms;
+    bool stale; /* Made before this job began. */
+};
+
+/* Whether they were made in one place at about one time. Others may differ by the machine's
+ * libraries or CPU, or by what was downloaded, and not by their commits. */
+bool builds_match(const struct build *one, const struct build *other);
+
+/* One commit's builds of one kind: clean or incremental. */
+struct build_list {
+    struct build **made; /* Oldest first. */
+    size_t count, capacity;
+    size_t failures;
+    int64_t next_copy;
+};
+
+struct commit_state {
+    struct commit_id commit;
+    struct build_list clean, incremental;
+    size_t remakes; /* Builds asked for to match another commit's, failed ones too. */
+    bool launched;  /* A launch that is no warm-up has ended well. */
+    bool measured;  /* And it gave a value. */
+    size_t successes, failures, failures_in_a_row; /* Of launches. */
+    size_t starts, timeouts;                       /* Of all launches, warm-ups too. */
+    struct commit_failure failure;                 /* Set when the commit is given up. */
+    struct observation *diagnosis;
+};
+
+/* The newest build of that kind, or NULL. */
+const struct build *commit_newest(const struct commit_state *state, bool clean);
+
+/* Its newest clean build, or else its newest incremental one, or NULL. */
+const struct build *commit_best(const struct commit_state *state);
+
+/* It has no build, and its failures may yet be chance or stale outputs: there has been only one, or
+ * none of a clean build. */
+bool commit_deserves_retry(const struct commit_state *state);
+
+/* Of two commits with clean builds, the one to build again so that they match; or NULL. */
+const struct commit_state *commit_to_remake(const struct commit_state *one,
+                                            const struct commit_state *other);
 
 struct sample {
     const struct commit_state *state;
@@ -24,28 +67,29 @@ struct sample {
     double *values; /* By column of its block. */
 };
 
-/* Without warm-ups, and without a launch that failed. */
+/* A block's launches, without warm-ups and without one that failed. */
 struct sample_block {
     uint64_t machine;
     char *host; /* NULL if it is not known. */
-    enum purpose purpose;
+    enum task_purpose purpose;
     int64_t tag;
     bool mismatched; /* Its clean builds were still to be made to match. */
     size_t *columns; /* The series of each. */
     size_t column_count;
     struct sample *samples;
     size_t sample_count;
-    struct sample timeout; /* The launch that ended it by timing out, if `standing` is set. */
+    struct sample timeout; /* The launch that ended it by timing out, if its `state` is set. */
 };
 
-enum note_kind {
-    NOTE_BUILD,
-    NOTE_BLOCK,
-    NOTE_UNUSABLE,
+enum event_kind {
+    EVENT_BUILD,
+    EVENT_BLOCK,
+    EVENT_UNUSABLE, /* The commit was given up for its launches. */
 };
 
-struct note {
-    enum note_kind kind;
+/* What a search or a comparison is to be told. Each remembers how many events it has taken. */
+struct event {
+    enum event_kind kind;
     const struct commit_state *state;
     double seconds;
     const struct build *build; /* NULL if it failed. */
@@ -54,37 +98,39 @@ struct note {
 };
 
 struct measurements {
-    const char *pool;
+    const char *name; /* Of the pool. */
     const struct doc *recipe;
+    bool builds, incremental, diagnoses; /* What the recipe has. */
     struct catalog catalog;
     struct commit_state *baseline, *compare;
-    struct table states;
-    struct note *items;
-    size_t count, capacity;
+    struct table commits;
+    struct event *events;
+    size_t event_count, event_capacity;
     double spent_seconds;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
+    size_t builds_timed, launches_timed;
     size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */
-    size_t restarts;            /* Each one empties the notes, and forgets every build. */
+    size_t restarts;            /* Each one empties the events, and forgets every build. */
     int64_t restarted_ms;
     const struct commit_state *latest_clean;
-    bool bore_mismatch; /* Two builds were compared that could not be made to match. */
-    size_t builds_timed, launches_timed, launches_failed;
+    bool compared_unmatched; /* Two builds were compared that could not be made to match. */
+    size_t flaky_launches;   /* They failed on commits that otherwise run. */
+    struct doc *audit;       /* The latest that a block had; see audit.h. */
 };
 
-/* Borrows the plan's spec and the pool's name. */
-void measurements_init(struct measurements *measurements, const struct doc *spec, const char *pool);
-void measurements_clear(struct measurements *measurements);
+/* Borrows the name, the recipe and the request. */
+void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
+                       const struct request *request, const char *baseline, const char *compare);
+void measurements_clear(struct measurements *pool);
 
 /* Takes in a build, a block or a diagnosis. */
-void measurements_learn(struct measurements *measurements, const struct doc *observation);
+void measurements_observe(struct measurements *pool, const struct observation *observation);
 
-/* Never NULL: an unknown commit has a blank one. It lasts as long as the measurements. */
-struct commit_state *measurements_commit_state(struct measurements *measurements,
-                                               const char *commit);
+/* Never NULL: an unknown commit has a blank state. It lasts as long as the measurements. */
+struct commit_state *measurements_commit(struct measurements *pool, const char *commit);
 
 /* A block's values as a row for each sample, with a place for each series of the catalog and NaN
  * where it has none. The caller frees it. */
-double *measurements_spread(const struct measurements *measurements,
-                            const struct sample_block *block);
+double *measurements_spread(const struct measurements *pool, const struct sample_block *block);
 
 #endif

@@ -2,13 +2,12 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/jobs/task_specs.h"
 
 enum {
     MAX_FAILED_REBUILDS = 2
 };
 
-/* One commit's clean builds, as far as the notes have been taken in. */
+/* One commit's clean builds, as far as the events have been taken in. */
 struct side {
     const struct commit_state *state;
     const struct build *newest;
@@ -18,42 +17,41 @@ struct side {
 };
 
 struct paired_comparison {
-    struct measurements *measurements;
+    struct measurements *pool;
     struct side sides[2];
     bool rebuilds; /* Whether two builds of a side could differ, and that matters. */
     bool round_has_blocks;
     size_t rounds;      /* That have been launched. */
     struct table pairs; /* By host: how many it has launched in this round. */
-    enum purpose purpose;
+    enum task_purpose purpose;
     struct comparison *comparison;
     bool every_series;
     size_t *rows; /* The series of each. */
     size_t row_count, row_capacity;
-    size_t taken; /* How many of the notes. */
+    size_t taken; /* How many of the events. */
 };
 
 static void add_row(struct paired_comparison *paired, size_t index)
 {
-    const struct series *series = &paired->measurements->catalog.series[index];
+    const struct series *series = &paired->pool->catalog.series[index];
     struct compare_row row = {series->benchmark, series->metric, series->unit,
                               series->higher_is_better};
     compare_add_row(paired->comparison, &row);
     *MEMORY_APPEND(paired->rows, paired->row_count, paired->row_capacity) = index;
 }
 
-struct paired_comparison *paired_new(struct measurements *measurements,
-                                     const struct paired_terms *terms)
+struct paired_comparison *paired_new(struct measurements *pool, const struct paired_terms *terms)
 {
     struct paired_comparison *paired = memory_new(sizeof *paired);
-    paired->measurements = measurements;
-    paired->sides[COMPARE_BEFORE].state = measurements_commit_state(measurements, terms->before);
-    paired->sides[COMPARE_AFTER].state = measurements_commit_state(measurements, terms->after);
+    paired->pool = pool;
+    paired->sides[COMPARE_BEFORE].state = measurements_commit(pool, terms->before);
+    paired->sides[COMPARE_AFTER].state = measurements_commit(pool, terms->after);
     paired->purpose = terms->purpose;
     struct compare_options options = terms->options;
     options.vouched_for = terms->purpose == PURPOSE_REVERT;
     paired->comparison = compare_new(&options);
-    paired->rebuilds = !options.vouched_for && doc_get(measurements->recipe, "build") &&
-                       !text_equal(terms->before, terms->after);
+    paired->rebuilds =
+        !options.vouched_for && pool->builds && !text_equal(terms->before, terms->after);
     paired->every_series = terms->series_count == 0;
     for (size_t i = 0; i < terms->series_count; i++) {
         add_row(paired, terms->series[i]);
@@ -117,22 +115,22 @@ static struct compare_builds describe_builds(const struct paired_comparison *pai
                                               is_reproduced(paired, COMPARE_AFTER)),
         .exhausted =
             !(before->rebuilt || may_rebuild(before)) || !(after->rebuilt || may_rebuild(after)),
-        .seconds = paired->rebuilds ? paired->measurements->build_seconds : 0,
+        .seconds = paired->rebuilds ? paired->pool->build_seconds : 0,
     };
 }
 
-static void take_build(struct paired_comparison *paired, const struct note *note)
+static void take_build(struct paired_comparison *paired, const struct event *event)
 {
     struct side *sides = paired->sides;
     for (struct side *side = sides; side < sides + COUNT_OF(paired->sides); side++) {
-        if (side->state != note->state ||
-            (side->newest && note->build->made_ms < side->newest->made_ms)) {
+        if (side->state != event->state ||
+            (side->newest && event->build->made_ms < side->newest->made_ms)) {
             continue;
         }
-        bool alike = side->newest && text_equal(side->newest->content, note->build->content);
-        side->newest = note->build;
-        side->first_alike = alike ? side->first_alike : note->build;
-        side->fresh_builds += !note->build->stale;
+        bool alike = side->newest && text_equal(side->newest->content, event->build->content);
+        side->newest = event->build;
+        side->first_alike = alike ? side->first_alike : event->build;
+        side->fresh_builds += !event->build->stale;
         side->rebuilt = paired->round_has_blocks;
         side->changed |= paired->round_has_blocks && !alike;
     }
@@ -163,13 +161,13 @@ static void take_block(struct paired_comparison *paired, const struct sample_blo
             add_row(paired, paired->row_count);
         }
     }
-    double *spread = measurements_spread(paired->measurements, block);
+    double *spread = measurements_spread(paired->pool, block);
     double *values = memory_array(block->sample_count * paired->row_count + 1, sizeof *values);
     struct compare_launch *launches = memory_array(block->sample_count, sizeof *launches);
     for (size_t i = 0; i < block->sample_count; i++) {
         double *own = values + i * paired->row_count;
         for (size_t row = 0; row < paired->row_count; row++) {
-            own[row] = spread[i * paired->measurements->catalog.count + paired->rows[row]];
+            own[row] = spread[i * paired->pool->catalog.count + paired->rows[row]];
         }
         const struct sample *sample = &block->samples[i];
         launches[i] = (struct compare_launch){side_of(paired, sample, i), sample->seconds, own,
@@ -210,8 +208,8 @@ static size_t list_hosts_in_turn(const struct paired_comparison *paired, const s
     return count;
 }
 
-static void task_spec_next(struct paired_comparison *paired, struct turn *turn,
-                           const struct doc *hosts, const struct compare_decision *decision)
+static void ask_for_block(struct paired_comparison *paired, struct turn *turn,
+                          const struct doc *hosts, const struct compare_decision *decision)
 {
     const char **commits = memory_array(decision->launch_count + 1, sizeof *commits);
     for (size_t i = 0; i < decision->launch_count; i++) {
@@ -219,10 +217,10 @@ static void task_spec_next(struct paired_comparison *paired, struct turn *turn,
     }
     size_t *declared = memory_array(paired->row_count + 1, sizeof *declared);
     for (size_t row = 0; row < paired->row_count; row++) {
-        declared[row] = paired_series(paired, row)->benchmark;
+        declared[row] = paired->pool->catalog.series[paired->rows[row]].benchmark;
     }
     bool narrowed = decision->benchmark_count > 0;
-    struct block_task_spec block = {
+    struct block_request block = {
         .commits = commits,
         .launch_count = decision->launch_count,
         .clean = true,
@@ -232,11 +230,11 @@ static void task_spec_next(struct paired_comparison *paired, struct turn *turn,
     };
     const char **listed = memory_array(doc_count(hosts) + 1, sizeof *listed);
     if (doc_count(hosts) > 1) {
-        block.placement = SEARCH_PLACE_PREFERRED;
+        block.placement = PLACEMENT_PREFERRED;
         block.hosts = listed;
         block.host_count = list_hosts_in_turn(paired, hosts, listed);
     }
-    task_specs_add_block(turn, paired->measurements, &block);
+    turn_measure(turn, paired->pool, &block);
     free((void *)listed);
     free(declared);
     free(commits);
@@ -250,7 +248,7 @@ static bool refresh_stale_sides(struct paired_comparison *paired, struct turn *t
     for (size_t at = 0; paired->rebuilds && at < COUNT_OF(paired->sides); at++) {
         const struct side *side = &paired->sides[at];
         if (side->newest && side->newest->stale && may_rebuild(side)) {
-            task_specs_add_build(turn, paired->measurements, side->state->commit.hex, true);
+            turn_build(turn, paired->pool, side->state->commit.hex, true, false);
             any = true;
         }
     }
@@ -259,13 +257,13 @@ static bool refresh_stale_sides(struct paired_comparison *paired, struct turn *t
 
 /* The sides take turns at going first, so that a steady drift in the builder is no change. A side
  * that is already reproduced is only built when the other turns out not to be. */
-static void task_spec_rebuilds(struct paired_comparison *paired, struct turn *turn)
+static void ask_for_rebuilds(struct paired_comparison *paired, struct turn *turn)
 {
     for (size_t at = 0; at < COUNT_OF(paired->sides); at++) {
         enum compare_side which = (at + paired->rounds) % 2 ? COMPARE_AFTER : COMPARE_BEFORE;
         const struct side *side = &paired->sides[which];
         if (!side->rebuilt && (!is_reproduced(paired, which) || paired->sides[!which].rebuilt)) {
-            task_specs_add_build(turn, paired->measurements, side->state->commit.hex, true);
+            turn_build(turn, paired->pool, side->state->commit.hex, true, false);
         }
     }
 }
@@ -273,35 +271,32 @@ static void task_spec_rebuilds(struct paired_comparison *paired, struct turn *tu
 const struct compare_decision *paired_advance(struct paired_comparison *paired, struct turn *turn,
                                               struct compare_budget budget)
 {
-    struct measurements *measurements = paired->measurements;
-    for (; paired->taken < measurements->count; paired->taken++) {
-        const struct note *note = &measurements->items[paired->taken];
-        if (note->kind == NOTE_BUILD && note->build && note->clean) {
-            take_build(paired, note);
-        } else if (note->kind == NOTE_BLOCK && !note->block.mismatched &&
-                   is_ours(paired, &note->block)) {
-            take_block(paired, &note->block);
+    struct measurements *pool = paired->pool;
+    for (; paired->taken < pool->event_count; paired->taken++) {
+        const struct event *event = &pool->events[paired->taken];
+        if (event->kind == EVENT_BUILD && event->build && event->clean) {
+            take_build(paired, event);
+        } else if (event->kind == EVENT_BLOCK && !event->block.mismatched &&
+                   is_ours(paired, &event->block)) {
+            take_block(paired, &event->block);
         }
     }
     const struct doc *hosts =
-        paired->purpose == PURPOSE_REVERT ? NULL : doc_get(turn->hosts_by_pool, measurements->pool);
+        paired->purpose == PURPOSE_REVERT ? NULL : doc_get(turn->input->hosts, pool->name);
     compare_describe_builds(paired->comparison, describe_builds(paired));
     const struct compare_decision *decision =
         compare_decide(paired->comparison, budget, doc_count(hosts));
     const char *before = paired->sides[COMPARE_BEFORE].state->commit.hex;
     const char *after = paired->sides[COMPARE_AFTER].state->commit.hex;
-    if (decision->finished || turn->stop ||
-        task_specs_block_is_pending(turn, measurements, paired->purpose) ||
-        task_specs_build_is_pending(turn, measurements, before) ||
-        task_specs_build_is_pending(turn, measurements, after) ||
-        !task_specs_have_matching(turn, measurements, before, after) ||
-        refresh_stale_sides(paired, turn)) {
+    if (decision->finished || turn->input->stop || turn_is_measuring(turn, pool, paired->purpose) ||
+        turn_is_building(turn, pool, before) || turn_is_building(turn, pool, after) ||
+        !turn_ensure_matching(turn, pool, before, after) || refresh_stale_sides(paired, turn)) {
         return decision;
     }
     if (decision->rebuild) {
-        task_spec_rebuilds(paired, turn);
+        ask_for_rebuilds(paired, turn);
     } else {
-        task_spec_next(paired, turn, hosts, decision);
+        ask_for_block(paired, turn, hosts, decision);
     }
     return decision;
 }
@@ -322,12 +317,7 @@ size_t paired_row_count(const struct paired_comparison *paired)
     return paired->row_count;
 }
 
-struct compare_effect paired_numbers(const struct paired_comparison *paired, size_t row)
+struct compare_effect paired_effect(const struct paired_comparison *paired, size_t row)
 {
     return compare_effect(paired->comparison, row);
-}
-
-const struct series *paired_series(const struct paired_comparison *paired, size_t row)
-{
-    return &paired->measurements->catalog.series[paired->rows[row]];
 }

@@ -1,4 +1,4 @@
-/* Two commits measured against each other on one pool: the driver of coordinator/compare. */
+/* Two commits measured against each other on one pool: the driver of analysis/compare. */
 #ifndef COORDINATOR_JOBS_PAIRED_H
 #define COORDINATOR_JOBS_PAIRED_H
 
@@ -7,7 +7,7 @@
 
 struct paired_terms {
     const char *before, *after;
-    enum purpose purpose;
+    enum task_purpose purpose;
     struct compare_options options;
     const size_t *series; /* Its rows. None means every series of the catalog, in that order. */
     size_t series_count;
@@ -15,8 +15,7 @@ struct paired_terms {
 
 struct paired_comparison;
 
-struct paired_comparison *paired_new(struct measurements *measurements,
-                                     const struct paired_terms *terms);
+struct paired_comparison *paired_new(struct measurements *pool, const struct paired_terms *terms);
 void paired_free(struct paired_comparison *paired);
 
 /* Takes in what is new. Unless it has finished, a build or a block is then under way.
@@ -24,18 +23,9 @@ void paired_free(struct paired_comparison *paired);
 const struct compare_decision *paired_advance(struct paired_comparison *paired, struct turn *turn,
                                               struct compare_budget budget);
 
-/* What its verdicts rest on, beside the launches. */
-struct paired_evidence {
-    bool identical;  /* The sides have the same bytes. */
-    bool reproduced; /* Each side was built twice, with the same bytes. */
-    size_t rounds;   /* Of builds that were launched. */
-    size_t hosts;
-};
-
 struct paired_evidence paired_evidence(const struct paired_comparison *paired);
 
 size_t paired_row_count(const struct paired_comparison *paired);
-struct compare_effect paired_numbers(const struct paired_comparison *paired, size_t row);
-const struct series *paired_series(const struct paired_comparison *paired, size_t row);
+struct compare_effect paired_effect(const struct paired_comparison *paired, size_t row);
 
 #endif

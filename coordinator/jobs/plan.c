@@ -1,39 +1,117 @@
 #include "coordinator/jobs/plan.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/history/source.h"
 #include "coordinator/jobs/audit.h"
-#include "coordinator/jobs/bisect.h"
-#include "coordinator/jobs/check.h"
-#include "coordinator/jobs/comparing.h"
+
+static const struct job_planner *const PLANNERS[JOB_KIND_COUNT] = {
+    [JOB_BISECT] = &BISECT_PLANNER,
+    [JOB_COMPARE] = &COMPARE_PLANNER,
+    [JOB_CHECK] = &CHECK_PLANNER,
+};
 
 struct plan {
-    struct doc *spec;
-    struct history *history;
-    struct measurements *pools;
-    size_t pool_count;
-    struct doc *fatal;
-    struct audit audit;
-    struct bisect bisect;
-    struct comparing comparing;
+    struct planned_job job;
+    const struct job_planner *planner;
+    void *state; /* The planner's own. */
+    struct observation *fatal;
 };
+
+/* Pinning */
+
+static bool pin_harness(const char *mirrors, const struct doc *harness, struct source source,
+                        struct doc *pins, struct error *error)
+{
+    source = (struct source){.repo = doc_text(harness, "repo"),
+                             .local = source.local,
+                             .submodule_urls = source.submodule_urls};
+    if (!source.repo) {
+        return error_set(error, ERROR_INPUT, "the recipe's `harness` needs a `repo`");
+    }
+    const char *revision = doc_text_or(harness, "rev", "HEAD");
+    struct revision_range range = {.baseline = revision, .compare = revision};
+    struct pinned pinned = {0};
+    if (!source_pin(mirrors, &source, range, &pinned, error)) {
+        return error_wrap(error, "the harness");
+    }
+    struct doc *pin = doc_set_map(pins, "harness");
+    doc_set_text(pin, "repository", pinned.repository);
+    doc_set_text(pin, "commit", pinned.compare.hex);
+    pinned_clear(&pinned);
+    return true;
+}
+
+struct doc *plan_prepare(const char *mirrors, const struct doc *input, struct error *error)
+{
+    struct request request = request_decode(doc_get(input, "request"));
+    const struct doc *recipe = doc_get(input, "recipe");
+    struct source source = {
+        .repo = doc_text(recipe, "repo"),
+        .local = doc_flag(input, "local"),
+        .refs = doc_get(recipe, "refs"),
+        .submodule_urls = doc_get(recipe, "submodule_urls"),
+        .pack = doc_text(input, "pack"),
+    };
+    struct revision_range range = {
+        .baseline = request.baseline,
+        .compare = request.compare,
+        .merge_base = request.merge_base,
+        .any_pair = request.kind == JOB_COMPARE,
+    };
+    if (!source.repo || !range.baseline || !range.compare) {
+        error_fill(error, ERROR_INPUT, "a job needs two revisions, and a `repo` in its recipe");
+        return NULL;
+    }
+    struct pinned pinned = {0};
+    if (!source_pin(mirrors, &source, range, &pinned, error)) {
+        return NULL;
+    }
+    struct doc *pins = doc_new_map();
+    doc_set_text(pins, "repository", pinned.repository);
+    doc_set_text(pins, "baseline", pinned.baseline.hex);
+    doc_set_text(pins, "compare", pinned.compare.hex);
+    doc_set_text(pins, "commit_url", doc_text_or(recipe, "commit_url", pinned.commit_url));
+    pinned_clear(&pinned);
+    const struct doc *harness = doc_get(recipe, "harness");
+    if (harness && !pin_harness(mirrors, harness, source, pins, error)) {
+        doc_free(pins);
+        return NULL;
+    }
+    return pins;
+}
+
+/* Planning */
 
 struct plan *plan_new(const char *mirrors, const struct doc *spec)
 {
     struct plan *plan = memory_new(sizeof *plan);
-    plan->spec = doc_copy(spec);
-    const struct doc *names = doc_get(plan->spec, "pools");
-    plan->pool_count = doc_count(names);
-    assert(plan->pool_count > 0);
-    plan->pools = memory_array(plan->pool_count, sizeof *plan->pools);
+    struct planned_job *job = &plan->job;
+    job->spec = doc_copy(spec);
+    const struct doc *pins = doc_get(job->spec, "pins");
+    const struct doc *names = doc_get(job->spec, "pools");
+    job->id = doc_integer(spec, "job", 0);
+    job->seed = (uint64_t)doc_integer(spec, "seed", 0);
+    job->request = request_decode(doc_get(job->spec, "request"));
+    job->has_project = doc_get(spec, "project");
+    job->warning = doc_text(pins, "warning");
+    job->pool_count = doc_count(names);
+    assert(job->pool_count > 0);
+    job->pools = memory_array(job->pool_count, sizeof *job->pools);
     DOC_EACH (name, names) {
-        measurements_init(&plan->pools[name_index], plan->spec, doc_as_text(name));
+        const char *pool = doc_as_text(name);
+        measurements_init(&job->pools[name_index], pool,
+                          doc_get(doc_get(job->spec, "recipes"), pool), &job->request,
+                          doc_text_or(pins, "baseline", ""), doc_text_or(pins, "compare", ""));
     }
-    const struct doc *recipe = plan->pools->recipe;
-    struct history_origin origin =
-        history_origin_of(mirrors, doc_text(doc_get(spec, "pins"), "repository"), recipe);
-    plan->history = history_new(origin, doc_get(recipe, "ignore_paths"));
+    const struct doc *recipe = job->pools->recipe;
+    job->history = history_new(history_origin_of(mirrors, doc_text(pins, "repository"), recipe),
+                               doc_get(recipe, "ignore_paths"));
+    plan->planner = PLANNERS[job->request.kind];
+    plan->state = plan->planner->state_bytes ? memory_new(plan->planner->state_bytes) : NULL;
     return plan;
 }
 
@@ -42,120 +120,74 @@ void plan_free(struct plan *plan)
     if (!plan) {
         return;
     }
-    audit_clear(&plan->audit);
-    bisect_clear(&plan->bisect);
-    comparing_clear(&plan->comparing);
-    for (size_t i = 0; i < plan->pool_count; i++) {
-        measurements_clear(&plan->pools[i]);
+    if (plan->state) {
+        plan->planner->clear(plan->state);
+        free(plan->state);
     }
-    free(plan->pools);
-    history_free(plan->history);
-    doc_free(plan->fatal);
-    doc_free(plan->spec);
+    for (size_t i = 0; i < plan->job.pool_count; i++) {
+        measurements_clear(&plan->job.pools[i]);
+    }
+    free(plan->job.pools);
+    history_free(plan->job.history);
+    doc_free(plan->job.spec);
+    observation_free(plan->fatal);
     free(plan);
 }
 
-void plan_learn(struct plan *plan, const struct doc *observation)
+void plan_observe(struct plan *plan, const struct observation *observation)
 {
-    audit_learn(&plan->audit, observation);
-    if (doc_text_is(observation, "kind", "suspect")) {
-        history_add_suspect(plan->history, doc_text(observation, "commit"));
-        plan->bisect.has_new_suspects = true;
-    } else if (doc_text_is(observation, "kind", "fatal") && !plan->fatal) {
-        plan->fatal = doc_share(observation);
+    struct planned_job *job = &plan->job;
+    if (observation->kind == OBSERVATION_SUSPECT) {
+        history_add_suspect(job->history, observation->commit);
+        job->suspects++;
+    } else if (observation->kind == OBSERVATION_FATAL && !plan->fatal) {
+        plan->fatal = observation_decode(observation->stored);
     }
-    for (size_t i = 0; i < plan->pool_count; i++) {
-        if (doc_text_is(observation, "pool", plan->pools[i].pool)) {
-            measurements_learn(&plan->pools[i], observation);
+    for (size_t i = 0; i < job->pool_count; i++) {
+        if (text_equal(observation->pool, job->pools[i].name)) {
+            measurements_observe(&job->pools[i], observation);
         }
     }
 }
 
-static struct turn begin_turn(const struct plan *plan, const struct doc *situation)
+void plan_next(struct plan *plan, const struct plan_input *input, struct plan_output *output)
 {
-    const struct doc *request = doc_get(plan->spec, "request");
-    const struct doc *options = doc_get(request, "options");
-    double budget_seconds = doc_number(situation, "budget_seconds", 0);
-    int64_t width = doc_integer(situation, "width", 1);
-    return (struct turn){
-        .spec = plan->spec,
-        .request = request,
-        .options = options,
-        .history = plan->history,
-        .pools = plan->pools,
-        .pool_count = plan->pool_count,
-        .pending = doc_get(situation, "pending"),
-        .width = width > 1 ? (size_t)width : 1,
-        .has_many_builders = doc_integer(situation, "builders", 1) > 1,
-        .hosts = doc_get(situation, "hosts"),
-        .hosts_by_pool = doc_get(situation, "hosts_by_pool"),
-        .has_mixed_hosts = doc_flag(situation, "mixed"),
-        .spent_seconds = doc_number(situation, "spent_seconds", 0),
+    struct planned_job *job = &plan->job;
+    *output = (struct plan_output){.progress = {.seconds_left = NAN, .fraction = NAN}};
+    struct turn turn = {
+        .job = job,
+        .input = input,
+        .output = output,
+        .width = input->width > 1 ? input->width : 1,
         .budget_seconds =
-            budget_seconds > 0 ? budget_seconds : doc_number(options, "budget_seconds", 0),
-        .stop = doc_flag(situation, "stop"),
-        .task_specs = doc_new_list(),
-        .progress = doc_new_map(),
-        .advice = doc_new_list(),
-        .checked = doc_new_list(),
+            input->budget_seconds > 0 ? input->budget_seconds : job->request.options.budget_seconds,
     };
-}
-
-/* Scripts may rely on these lists, however the job ended. */
-static void complete_report(struct turn *turn)
-{
-    static const char *const OF_BISECT[] = {"culprits", "benchmarks", "unbuildable", NULL};
-    static const char *const OF_COMPARE[] = {"effects", "summary", NULL};
-    bool compares = doc_text_is(turn->request, "kind", "compare");
-    for (const char *const *key = compares ? OF_COMPARE : OF_BISECT; *key; key++) {
-        if (!doc_get(turn->report, *key)) {
-            doc_set_list(turn->report, *key);
-        }
-    }
-    const char *warning = doc_text(doc_get(turn->spec, "pins"), "warning");
-    if (warning) {
-        turn_advise(turn, "%s", warning);
-    }
-    doc_set(turn->report, "advice", turn->advice);
-    if (doc_count(turn->checked) > 0) {
-        doc_set(turn->report, "checked", turn->checked);
-    }
-}
-
-static struct doc *end_turn(struct turn *turn)
-{
-    struct doc *answer = doc_new_map();
-    if (turn->report) {
-        complete_report(turn);
-        doc_set_take(answer, "report", turn->report);
-    } else {
-        doc_set(answer, "wishes", turn->task_specs);
-        doc_set(answer, "progress", turn->progress);
-    }
-    doc_free(turn->task_specs);
-    doc_free(turn->progress);
-    doc_free(turn->advice);
-    doc_free(turn->checked);
-    return answer;
-}
-
-struct doc *plan_decide(struct plan *plan, const struct doc *situation)
-{
-    struct turn turn = begin_turn(plan, situation);
+    struct conclusion *conclusion = &turn.conclusion;
+    *conclusion = (struct conclusion){
+        .job = job->id,
+        .request = &job->request,
+        .baseline = job->pools->baseline->commit.hex,
+        .compare = job->pools->compare->commit.hex,
+        .history = job->history,
+        .cancelled = input->stop,
+        .spent_seconds = input->spent_seconds,
+        .budget_seconds = turn.budget_seconds,
+    };
     if (plan->fatal) {
-        struct doc *error = turn_fail(&turn, ERROR_FAILED, "%s",
-                                      doc_text_or(plan->fatal, "reason", "the job cannot go on"));
-        doc_update_only(error, plan->fatal, (const char *[]){"log", NULL});
-    } else if (audit_stops(&plan->audit, &turn)) {
-        /* The report says why. */
-    } else if (doc_text_is(turn.request, "kind", "compare")) {
-        comparing_decide(&plan->comparing, &turn);
-    } else if (doc_text_is(turn.request, "kind", "check")) {
-        check_decide(&turn);
-    } else {
-        bisect_decide(&plan->bisect, &turn);
+        const char *reason = plan->fatal->reason ? plan->fatal->reason : "the job cannot go on";
+        codec_set_text(conclusion_fail(conclusion, ERROR_FAILED, "%s", reason), "log",
+                       plan->fatal->log);
+    } else if (!audit_stops(&turn)) {
+        plan->planner->decide(plan->state, &turn);
     }
-    audit_review(&plan->audit, &turn);
-    history_rest(plan->history);
-    return end_turn(&turn);
+    audit_review(&turn);
+    history_rest(job->history);
+    if (job->warning) {
+        conclusion_advise(conclusion, "%s", job->warning);
+    }
+    output->error = conclusion->error;
+    output->report = conclusion_finish(conclusion);
+    while (output->report && output->task_count > 0) {
+        task_spec_free(output->tasks[--output->task_count]);
+    }
 }

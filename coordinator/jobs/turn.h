@@ -1,55 +1,100 @@
-/* One call of plan_decide: the job as it stands, and the answer being put together. */
+/* A turn is one call of plan_next: the job as it stands, and the answer that is being put together.
+ * Each kind of job has a planner, which either asks for tasks or concludes. */
 #ifndef COORDINATOR_JOBS_TURN_H
 #define COORDINATOR_JOBS_TURN_H
 
-#include "coordinator/history/history.h"
 #include "coordinator/jobs/measurements.h"
-#include "coordinator/report/format.h"
+#include "coordinator/model/plan.h"
+#include "coordinator/report/conclusion.h"
+
+/* What lasts from turn to turn, whatever the job's kind. */
+struct planned_job {
+    struct doc *spec; /* It holds the texts of the other members. */
+    int64_t id;
+    uint64_t seed;
+    struct request request;
+    bool has_project;    /* Its recipe is a lab's. */
+    const char *warning; /* For the report; or NULL. */
+    struct history *history;
+    struct measurements *pools; /* Only a comparison has more than one. */
+    size_t pool_count;
+    size_t suspects; /* How many it has been told of. */
+};
 
 struct turn {
-    const struct doc *spec, *request, *options;
-    struct history *history;
-    struct measurements *pools;
-    size_t pool_count;
-
-    const struct doc *pending;
-    size_t width;
-    bool has_many_builders;
-    const struct doc *hosts;         /* Those of the first pool that could measure now. */
-    const struct doc *hosts_by_pool; /* The same for each pool, by its name. */
-    bool has_mixed_hosts;
-    double spent_seconds;
+    struct planned_job *job;
+    const struct plan_input *input;
+    size_t width;          /* At least 1. */
     double budget_seconds; /* 0: the default. */
-    bool stop;
-
-    struct doc *task_specs;
-    struct doc *progress;
-    struct doc *report; /* Once there is one, the job is over. */
-    struct doc *advice;
-    struct doc *checked;
+    struct plan_output *output;
+    struct conclusion conclusion; /* Once it has a report, the job is over. */
 };
+
+/* A kind of job. plan.c has the table of them. */
+struct job_planner {
+    size_t state_bytes; /* Of what it keeps between turns, which starts zeroed. */
+    void (*clear)(void *state);
+    void (*decide)(void *state, struct turn *turn);
+};
+
+extern const struct job_planner BISECT_PLANNER, COMPARE_PLANNER, CHECK_PLANNER;
 
 /* Whether a budget was given, and is spent. */
 bool turn_is_over_budget(const struct turn *turn);
 
-/* The short id of "baseline" or "compare". */
-struct label turn_end_name(const struct turn *turn, const char *end);
-
-/* The job's number, for commands in advice. */
-struct label turn_job(const struct turn *turn);
-
 /* The range's first-parent line, borrowed from the history. If there is none, the job fails. */
 bool turn_range(struct turn *turn, struct search_line *line);
 
-/* Starts the report. */
-struct doc *turn_conclude(struct turn *turn, const char *status);
-PRINTF_LIKE(2) void turn_advise(struct turn *turn, const char *format, ...);
+/* Asks for a build of the commit unless one is under way. If it has been built or has failed
+ * before, this is its next copy, from the same builder. With `restart`, the job starts over with
+ * it. */
+void turn_build(struct turn *turn, struct measurements *pool, const char *commit, bool clean,
+                bool restart);
 
-/* Adds a short sentence on another explanation that was excluded before the verdict. */
-PRINTF_LIKE(2) void turn_note_check(struct turn *turn, const char *format, ...);
+/* Asks for a clean build that matches that of `model`, which may be NULL. */
+void turn_build_like(struct turn *turn, struct measurements *pool, const char *commit,
+                     const struct commit_state *model);
 
-/* Ends the job as failed, and gives the report's `error`. */
-PRINTF_LIKE(3)
-struct doc *turn_fail(struct turn *turn, enum error_kind kind, const char *format, ...);
+/* Whether a build of the commit was asked for in an earlier turn, and is not yet answered. */
+bool turn_is_building(const struct turn *turn, const struct measurements *pool, const char *commit);
+
+/* Whether the commit has a clean build. If not, and it can have one, that is under way. */
+bool turn_ensure_built(struct turn *turn, struct measurements *pool, const char *commit);
+
+/* The same for two commits, whose builds must also match: see builds_match. */
+bool turn_ensure_matching(struct turn *turn, struct measurements *pool, const char *one,
+                          const char *other);
+
+struct block_request {
+    const char *const *commits; /* One for each launch, which runs its newest build. */
+    size_t launch_count;
+    bool clean;               /* Otherwise any build will do. */
+    const size_t *benchmarks; /* Their numbers; none means all. */
+    size_t benchmark_count;
+    enum task_purpose purpose;
+    int64_t tag;
+    enum task_placement placement;
+    const char *const *hosts;
+    size_t host_count;
+};
+
+void turn_measure(struct turn *turn, struct measurements *pool, const struct block_request *block);
+
+/* Whether a block with this purpose is under way on the pool. */
+bool turn_is_measuring(const struct turn *turn, const struct measurements *pool,
+                       enum task_purpose purpose);
+
+/* Asks for the diagnosis of a commit that is built, unless it is under way. */
+void turn_diagnose(struct turn *turn, struct measurements *pool, const char *commit,
+                   const struct doc *benchmarks);
+
+/* Whether both ends can be measured, as far as is known. If not, the job has failed. `tolerated` is
+ * a failure that the compare may have; with FAILURE_NO_VALUES, either end may. */
+bool turn_check_ends(struct turn *turn, const struct measurements *pool,
+                     enum failure_kind tolerated);
+
+/* For the report. Release them with pool_facts_clear. */
+struct pool_facts turn_pool_facts(const struct turn *turn, const struct measurements *pool);
+void pool_facts_clear(struct pool_facts *facts);
 
 #endif

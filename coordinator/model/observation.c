@@ -24,6 +24,69 @@ const char *launch_status_name(enum launch_status status)
     return STATUSES[status];
 }
 
+struct claim claim_decode(const struct doc *row)
+{
+    return (struct claim){
+        .benchmark = doc_text_or(row, "benchmark", ""),
+        .unit = doc_text_or(row, "unit", ""),
+        .metric = doc_text(row, "metric"),
+        .variant = doc_text(row, "variant"),
+        .partial = doc_flag(row, "partial"),
+        .has_direction = doc_get(row, "better"),
+        .higher_is_better = doc_text_is(row, "better", "higher"),
+        .after = doc_number(row, "after", NAN),
+        .ratio = doc_number(row, "ratio", NAN),
+    };
+}
+
+static struct audited_end decode_audited_end(const struct doc *end)
+{
+    const struct doc *background = doc_get(end, "background");
+    const struct doc *later = doc_get(end, "after_warmup");
+    return (struct audited_end){
+        .first_seconds = doc_number(end, "first_seconds", 0),
+        .background = !background                                ? BACKGROUND_NONE
+                      : doc_text_is(background, "state", "idle") ? BACKGROUND_IDLE
+                      : doc_text_is(background, "state", "busy") ? BACKGROUND_BUSY
+                                                                 : BACKGROUND_ENDED,
+        .background_name = doc_text_or(background, "name", ""),
+        .background_seconds = doc_number(background, "seconds", 0),
+        .has_later = later,
+        .later_writes = doc_flag(later, "writes"),
+        .writes_outside = doc_flag(later, "outside"),
+        .reuses = !doc_text(later, "reuses")                ? REUSES_UNKNOWN
+                  : doc_text_is(later, "reuses", "nothing") ? REUSES_NOTHING
+                  : doc_text_is(later, "reuses", "code")    ? REUSES_CODE
+                                                            : REUSES_DATA,
+        .later_seconds = doc_number(later, "seconds", 0),
+    };
+}
+
+struct launch_audit launch_audit_decode(const struct doc *audit)
+{
+    static const char *const FINDINGS[] = {
+        [AUDIT_NOTHING] = "",
+        [AUDIT_INSTALLED] = "installed",
+        [AUDIT_WORK_TREE] = "work-tree",
+        [AUDIT_COPY] = "copy",
+        [AUDIT_SHARED] = "shared",
+        [AUDIT_PROGRAM] = "program",
+        [AUDIT_ELSEWHERE] = "elsewhere",
+    };
+    const struct doc *files = doc_get(audit, "files");
+    const struct doc *ends = doc_get(audit, "ends");
+    return (struct launch_audit){
+        .ends = {decode_audited_end(doc_at(ends, 0)), decode_audited_end(doc_at(ends, 1))},
+        .editable = doc_flag(audit, "editable"),
+        .watched_files = files,
+        .finding =
+            codec_find(FINDINGS, COUNT_OF(FINDINGS), doc_text(files, "finding"), AUDIT_NOTHING),
+        .path = doc_text_or(files, "path", ""),
+        .differing = doc_text(files, "differing"),
+        .work_tree_files = doc_get(files, "work_tree_files"),
+    };
+}
+
 static void encode_build(const struct build_observation *build, struct doc *stored)
 {
     struct build_ref ref = build->ref;

@@ -26,6 +26,36 @@ struct observed_series {
     bool filters_parameters; /* The harness can select it by its parameters. */
 };
 
+/* A row of an alert: what it says of one benchmark. */
+struct claim {
+    const char *benchmark, *unit;
+    const char *metric;  /* NULL means the main one. */
+    const char *variant; /* Such as a Go package; or NULL. */
+    bool partial;        /* Its name lacks the parameters. */
+    bool has_direction, higher_is_better;
+    double after, ratio; /* NaN where it does not say. */
+};
+
+/* The result borrows from the row. */
+struct claim claim_decode(const struct doc *row);
+
+struct claim_list {
+    const struct claim **items;
+    size_t count, capacity;
+};
+
+/* An observed series that a job has selected. */
+struct series {
+    const char *name;    /* Of its benchmark. */
+    const char *subject; /* The same, as a sentence would call it. */
+    size_t benchmark;    /* Its number within the job. */
+    char *metric;
+    char *unit; /* The first one seen; later values are converted to it. */
+    bool higher_is_better;
+    bool main;
+    struct claim_list claims; /* Those that may be about it. */
+};
+
 enum launch_status {
     LAUNCH_OK,
     LAUNCH_SKIPPED,
@@ -45,6 +75,71 @@ struct observed_launch {
     const char *reason, *log; /* The agent's words, unless it is OK. Either may be NULL. */
     const double *values;     /* One for each series of its block; NaN where there is none. */
 };
+
+/* Why a job has given a commit up. */
+enum failure_kind {
+    FAILURE_NONE,
+    FAILURE_BROKEN, /* It does not build. The rest are about launches. */
+    FAILURE_SKIPPED,
+    FAILURE_FAILS,
+    FAILURE_TIMES_OUT,
+    FAILURE_UNREADABLE,
+    FAILURE_WRONG_FORMAT,
+    FAILURE_NO_VALUES, /* It runs, but gives none of the selected series. */
+};
+
+struct commit_failure {
+    enum failure_kind kind;
+    char *reason, *log; /* The agent's words. Either may be NULL. */
+};
+
+/* An audit is what an agent saw when it watched a launch of each end. docs/protocol.md explains
+ * each value. */
+
+enum audit_finding {
+    AUDIT_NOTHING,
+    AUDIT_INSTALLED,
+    AUDIT_WORK_TREE,
+    AUDIT_COPY,
+    AUDIT_SHARED,
+    AUDIT_PROGRAM,
+    AUDIT_ELSEWHERE,
+};
+
+struct audited_end {
+    double first_seconds;
+    /* A process that outlived the launch. */
+    enum {
+        BACKGROUND_NONE,
+        BACKGROUND_IDLE,
+        BACKGROUND_BUSY,
+        BACKGROUND_ENDED
+    } background;
+    const char *background_name;
+    double background_seconds;
+    /* A launch after the warm-up, and what it used of the warm-up's files. */
+    bool has_later, later_writes, writes_outside;
+    enum {
+        REUSES_UNKNOWN,
+        REUSES_NOTHING,
+        REUSES_CODE,
+        REUSES_DATA
+    } reuses;
+    double later_seconds;
+};
+
+struct launch_audit {
+    struct audited_end ends[2]; /* The baseline's and the compare's. */
+    bool editable;              /* Python was kept from an editable install. */
+    bool watched_files;
+    enum audit_finding finding; /* What is wrong with the file at `path`. */
+    const char *path;
+    const char *differing; /* A file of their own that differs between the ends; or NULL. */
+    const struct doc *work_tree_files;
+};
+
+/* The result borrows from `audit`, which may be NULL. */
+struct launch_audit launch_audit_decode(const struct doc *audit);
 
 /* Launches that ran one after the other on one machine. They end at the first that is not OK. */
 struct block_observation {

@@ -314,13 +314,6 @@ static bool read_launch(struct block *block, const struct doc *launch, struct do
     return read;
 }
 
-struct doc *results_read_block(const struct doc *recipe, const struct doc *launches,
-                               const struct buffer *data, const char *bundle_path,
-                               struct error *error)
-{
-    return results_read_launches(recipe, NULL, launches, data, bundle_path, error);
-}
-
 struct doc *results_read_launches(const struct doc *recipe, const struct doc *wanted,
                                   const struct doc *launches, const struct buffer *data,
                                   const char *bundle_path, struct error *error)

@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/sample.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "coordinator/results/limits.h"
 #include "coordinator/results/text_output.h"
 #include "coordinator/results/units.h"
-#include "common/sample.h"
 
 enum {
     REASON_BYTES = 300

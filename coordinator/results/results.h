@@ -5,6 +5,7 @@
 #define COORDINATOR_RESULTS_RESULTS_H
 
 #include "common/doc.h"
+#include "coordinator/model/task.h"
 
 /* Every value that `format` may have, meters first. The list ends in NULL; `count` may be NULL. */
 const char *const *results_format_names(size_t *count);
@@ -30,22 +31,33 @@ bool results_check_pattern(const char *text, struct error *error);
 struct doc *results_batches(const struct doc *recipe, const struct doc *benchmarks, const char *os);
 
 /* Reads an agent's `launches`, whose outputs lie in `data`, or in the file `bundle_path` if that
- * is not NULL. Gives {series, launches} as in a block observation (coordinator/jobs/plan.h), with `build`
- * in place of `commit` and `clean`. Output that cannot be read ends the block, with a launch that
- * is `unreadable` or `wrong-format`. NULL only for a malformed message (ERROR_INPUT) or disk
- * trouble. `wanted` is the task's `benchmarks`, as for results_batches.
+ * is not NULL. Gives {series, launches} as in a block observation (coordinator/jobs/plan.h), with
+ * `build` in place of `commit` and `clean`. Output that cannot be read ends the block, with a
+ * launch that is `unreadable` or `wrong-format`. NULL only for a malformed message (ERROR_INPUT) or
+ * disk trouble. `wanted` is the task's `benchmarks`, as for results_batches.
  *
  * A series has one unit within a block, the harness's own. Another block may have another: see
  * results_unit_factor. */
 struct doc *results_read_launches(const struct doc *recipe, const struct doc *wanted,
                                   const struct doc *launches, const struct buffer *data,
                                   const char *bundle_path, struct error *error);
-struct doc *results_read_block(const struct doc *recipe, const struct doc *launches,
-                               const struct buffer *data, const char *bundle_path,
-                               struct error *error);
 
 /* What to multiply a value in the unit `from` by to have it in `to`: 1000 from us to ns, and from
  * ops/ms to ops/s. NaN if they do not measure the same thing. */
 double results_unit_factor(const char *from, const char *to);
+
+/* What an agent has reported of a measuring or diagnosing task. */
+struct results_report {
+    struct task_spec *task;
+    struct doc *recipe;
+    char *agent, *host;
+    struct task_result result;
+    struct buffer data; /* These two as for results_read_launches. */
+    char *bundle_path;
+};
+
+/* A list of encoded observations: one block, or a diagnosis for each build. NULL if the report is
+ * malformed. The caller frees it. */
+struct doc *results_observe(const struct results_report *report, struct error *error);
 
 #endif

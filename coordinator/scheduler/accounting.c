@@ -2,8 +2,30 @@
 #include <math.h>
 
 #include "common/text.h"
-#include "coordinator/scheduler/pointers.h"
 #include "coordinator/scheduler/state.h"
+
+void usage_counter_advance(struct usage_counter *usage, int64_t half_life_ms, int64_t now_ms)
+{
+    if (now_ms > usage->at_ms) {
+        /* The exact solution of u' = running - u / life, so it matters not how often we look. */
+        double life_seconds = (double)half_life_ms / 1000 / M_LN2;
+        double faded = -expm1(-(double)(now_ms - usage->at_ms) / 1000 / life_seconds);
+        usage->seconds += (usage->running * life_seconds - usage->seconds) * faded;
+        usage->total_seconds += usage->running * (double)(now_ms - usage->at_ms) / 1000;
+    }
+    usage->at_ms = now_ms;
+}
+
+int accounting_compare_jobs(const struct job *left, const struct job *right)
+{
+    if (left->done != right->done) {
+        return left->done > right->done ? -1 : 1;
+    }
+    if (left->submitted_ms != right->submitted_ms) {
+        return left->submitted_ms < right->submitted_ms ? -1 : 1;
+    }
+    return (left->id > right->id) - (left->id < right->id);
+}
 
 const char *accounting_name(struct scheduler *scheduler, const char *name)
 {
@@ -79,7 +101,7 @@ static void advance(const struct scheduler *scheduler, struct seat *seat, int64_
 }
 
 void accounting_count_running(struct scheduler *scheduler, struct seat *seat, int change,
-                          int64_t now_ms)
+                              int64_t now_ms)
 {
     advance(scheduler, seat, now_ms);
     seat->usage.running += change;
@@ -118,7 +140,7 @@ static int compare_queues(const void *left_item, const void *right_item)
     order = order ? order : compare_accounts(left->seat->account, right->seat->account);
     order = order ? order : (int)left->urgency - (int)right->urgency;
     order = order ? order : compare_numbers(left->seat->rank_key, right->seat->rank_key);
-    return order ? order : backlog_compare_jobs(left->tasks[0]->job, right->tasks[0]->job);
+    return order ? order : accounting_compare_jobs(left->tasks[0]->job, right->tasks[0]->job);
 }
 
 double accounting_long_task_seconds(const struct pool *pool)
@@ -202,8 +224,8 @@ void scheduler_restore_usage(struct scheduler *scheduler, const struct doc *usag
     double left = exp2(-fmax((double)age_ms, 0) / (double)scheduler->half_life_ms);
     DOC_EACH (row, usage) {
         struct seat *seat = accounting_seat(accounting_pool(scheduler, doc_text(row, "pool")),
-                                        accounting_team(scheduler, doc_text(row, "team")),
-                                        accounting_name(scheduler, doc_text(row, "user")));
+                                            accounting_team(scheduler, doc_text(row, "team")),
+                                            accounting_name(scheduler, doc_text(row, "user")));
         double seconds = fmax(doc_number(row, "seconds", 0), 0) * left;
         advance(scheduler, seat, now_ms);
         seat->usage.seconds += seconds;

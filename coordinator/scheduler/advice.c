@@ -8,7 +8,8 @@ static bool others_wait(const struct pool *pool, const struct job *job)
 {
     for (size_t i = 0; i < pool->queue_count; i++) {
         const struct queue *queue = pool->queues[i];
-        for (size_t j = 0; j < queue->count && !accounting_at_limit(queue->seat->account->team); j++) {
+        for (size_t j = 0; j < queue->count && !accounting_at_limit(queue->seat->account->team);
+             j++) {
             const struct task *task = queue->tasks[j];
             if (task->job != job && !(task->twins && task->twins->running)) {
                 return true;

@@ -1,4 +1,3 @@
-#include "coordinator/scheduler/affinity.h"
 
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "common/text.h"
-#include "coordinator/scheduler/pointers.h"
 #include "coordinator/scheduler/state.h"
 
 struct number_key {
@@ -36,17 +35,6 @@ enum urgency backlog_urgency(const struct job *job)
     return job->automatic ? URGENCY_AUTOMATIC : URGENCY_PERSON;
 }
 
-int backlog_compare_jobs(const struct job *left, const struct job *right)
-{
-    if (left->done != right->done) {
-        return left->done > right->done ? -1 : 1;
-    }
-    if (left->submitted_ms != right->submitted_ms) {
-        return left->submitted_ms < right->submitted_ms ? -1 : 1;
-    }
-    return (left->id > right->id) - (left->id < right->id);
-}
-
 static size_t position_in(const struct queue *queue, const struct task *task)
 {
     size_t low = 0;
@@ -54,7 +42,7 @@ static size_t position_in(const struct queue *queue, const struct task *task)
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         const struct task *other = queue->tasks[middle];
-        int order = backlog_compare_jobs(other->job, task->job);
+        int order = accounting_compare_jobs(other->job, task->job);
         if (order < 0 || (order == 0 && other->id < task->id)) {
             low = middle + 1;
         } else {
@@ -280,35 +268,9 @@ void backlog_delete(struct scheduler *scheduler, struct task *task)
     free_task(table_remove(&scheduler->tasks, key_of(task->id).text));
 }
 
-void scheduler_remove_task(struct scheduler *scheduler, int64_t task, int64_t now_ms)
+void backlog_delete_job(struct scheduler *scheduler, struct job *job)
 {
-    struct task *known = backlog_task(scheduler, task);
-    if (!known) {
-        return;
-    }
-    if (known->agent) {
-        leases_end(scheduler, known, now_ms);
-    }
-    backlog_dequeue(scheduler, known);
-    backlog_delete(scheduler, known);
-}
-
-void scheduler_remove_job(struct scheduler *scheduler, int64_t job, int64_t now_ms)
-{
-    static const double weight = 0.1;
-    struct job *known = backlog_job(scheduler, job);
-    if (!known) {
-        return;
-    }
-    while (known->tasks) {
-        scheduler_remove_task(scheduler, known->tasks->id, now_ms);
-    }
-    backlog_dequeue(scheduler, &known->placeholder);
-    if (known->placeholder.need) {
-        double *typical = &known->placeholder.need->pool->job_seconds;
-        *typical += (known->spent_seconds - *typical) * (*typical > 0 ? weight : 1);
-    }
-    free_job(table_remove(&scheduler->jobs, key_of(job).text));
+    free_job(table_remove(&scheduler->jobs, key_of(job->id).text));
 }
 
 void backlog_clear(struct scheduler *scheduler)

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "common/memory.h"
+#include "common/sample.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "common/sample.h"
 
 enum {
     FAULTS_IN_A_ROW = 3,

@@ -42,7 +42,8 @@ void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *
     accounting_count_running(scheduler, task->seat, +1, now_ms);
 }
 
-void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms)
+/* Bills a running task and parts it from its agent, whose host stays occupied. */
+static void end_lease(struct scheduler *scheduler, struct task *task, int64_t now_ms)
 {
     accounting_count_running(scheduler, task->seat, -1, now_ms);
     task->seat->account->last_ended_ms = now_ms;
@@ -55,14 +56,15 @@ void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms)
     task->agent = NULL;
 }
 
-int64_t leases_release(struct scheduler *scheduler, struct agent *agent, int64_t now_ms)
+/* Frees the agent and its host. Gives the task that is queued again, or 0. */
+static int64_t release(struct scheduler *scheduler, struct agent *agent, int64_t now_ms)
 {
     struct task *task = agent->task;
     roster_vacate(agent);
     if (!task) {
         return 0;
     }
-    leases_end(scheduler, task, now_ms);
+    end_lease(scheduler, task, now_ms);
     task->since_ms = now_ms;
     backlog_enqueue(task);
     return task->id;
@@ -138,7 +140,7 @@ bool scheduler_finish(struct scheduler *scheduler, const struct scheduler_lease 
     }
     learn_length(task->need->pool, seconds_since(task, now_ms));
     shape_placeholder(scheduler, task, now_ms);
-    leases_end(scheduler, task, now_ms);
+    end_lease(scheduler, task, now_ms);
     backlog_delete(scheduler, task);
     roster_vacate(agent);
     roster_expect(agent, now_ms);
@@ -155,7 +157,7 @@ bool scheduler_give_back(struct scheduler *scheduler, const struct scheduler_lea
     if (fault) {
         backlog_name_agent(&task->avoid, task->agent->name);
     }
-    leases_release(scheduler, task->agent, now_ms);
+    release(scheduler, task->agent, now_ms);
     return true;
 }
 
@@ -181,4 +183,57 @@ bool scheduler_expire(struct scheduler *scheduler, int64_t now_ms, struct schedu
     }
     scheduler->first_expiry_ms = first_ms;
     return false;
+}
+
+void scheduler_remove_task(struct scheduler *scheduler, int64_t task, int64_t now_ms)
+{
+    struct task *known = backlog_task(scheduler, task);
+    if (!known) {
+        return;
+    }
+    if (known->agent) {
+        end_lease(scheduler, known, now_ms);
+    }
+    backlog_dequeue(scheduler, known);
+    backlog_delete(scheduler, known);
+}
+
+void scheduler_remove_job(struct scheduler *scheduler, int64_t job, int64_t now_ms)
+{
+    static const double weight = 0.1;
+    struct job *known = backlog_job(scheduler, job);
+    if (!known) {
+        return;
+    }
+    while (known->tasks) {
+        scheduler_remove_task(scheduler, known->tasks->id, now_ms);
+    }
+    backlog_dequeue(scheduler, &known->placeholder);
+    if (known->placeholder.need) {
+        double *typical = &known->placeholder.need->pool->job_seconds;
+        *typical += (known->spent_seconds - *typical) * (*typical > 0 ? weight : 1);
+    }
+    backlog_delete_job(scheduler, known);
+}
+
+int64_t scheduler_remove_agent(struct scheduler *scheduler, const char *agent, int64_t now_ms)
+{
+    struct agent *known = table_get(&scheduler->agents, agent);
+    if (!known) {
+        return 0;
+    }
+    int64_t task = release(scheduler, known, now_ms);
+    roster_delete(scheduler, known);
+    return task;
+}
+
+int64_t scheduler_ask(struct scheduler *scheduler, const char *agent, int64_t now_ms)
+{
+    struct agent *known = table_get(&scheduler->agents, agent);
+    if (!known) {
+        return 0;
+    }
+    int64_t task = release(scheduler, known, now_ms);
+    roster_note_asking(known);
+    return task;
 }

@@ -1,6 +1,5 @@
 /* Agents and their hosts: who is asking, and what runs where. */
 #include "common/text.h"
-#include "coordinator/scheduler/pointers.h"
 #include "coordinator/scheduler/state.h"
 
 enum {
@@ -190,29 +189,17 @@ void roster_clear(struct scheduler *scheduler)
     table_clear(&scheduler->hosts, free_host);
 }
 
-int64_t scheduler_remove_agent(struct scheduler *scheduler, const char *agent, int64_t now_ms)
+void roster_delete(struct scheduler *scheduler, struct agent *agent)
 {
-    struct agent *known = table_get(&scheduler->agents, agent);
-    if (!known) {
-        return 0;
-    }
-    int64_t task = leases_release(scheduler, known, now_ms);
-    leave_host(scheduler, known);
-    move_to_pool(known, NULL);
-    affinity_forget(&scheduler->affinity, known);
-    free_agent(table_remove(&scheduler->agents, known->name));
-    return task;
+    leave_host(scheduler, agent);
+    move_to_pool(agent, NULL);
+    affinity_forget(&scheduler->affinity, agent);
+    free_agent(table_remove(&scheduler->agents, agent->name));
 }
 
-int64_t scheduler_ask(struct scheduler *scheduler, const char *agent, int64_t now_ms)
+void roster_note_asking(struct agent *agent)
 {
-    struct agent *known = table_get(&scheduler->agents, agent);
-    if (!known) {
-        return 0;
-    }
-    int64_t task = leases_release(scheduler, known, now_ms);
-    set_spare(known, true, true);
-    return task;
+    set_spare(agent, true, true);
 }
 
 void scheduler_stop_asking(struct scheduler *scheduler, const char *agent)

@@ -2,10 +2,62 @@
 #ifndef COORDINATOR_SCHEDULER_STATE_H
 #define COORDINATOR_SCHEDULER_STATE_H
 
+#include <string.h>
+
+#include "common/memory.h"
 #include "common/table.h"
-#include "coordinator/scheduler/affinity.h"
-#include "coordinator/scheduler/usage_counter.h"
 #include "coordinator/scheduler/scheduler.h"
+
+/* Growing arrays of pointers that keep their order. */
+#define POINTERS_INSERT(items, count, capacity, at, item)                              \
+    do {                                                                               \
+        size_t at_ = (at);                                                             \
+        (items) = memory_reserve((items), &(capacity), (count) + 1, sizeof(void *));   \
+        memmove((items) + at_ + 1, (items) + at_, ((count)++ - at_) * sizeof(void *)); \
+        (items)[at_] = (item);                                                         \
+    } while (0)
+
+#define POINTERS_ADD(items, count, capacity, item) \
+    POINTERS_INSERT(items, count, capacity, count, item)
+
+/* The item must be there, at `from` or later. */
+#define POINTERS_REMOVE(items, count, from, item)                                    \
+    do {                                                                             \
+        size_t at_ = (from);                                                         \
+        while ((items)[at_] != (item)) {                                             \
+            at_++;                                                                   \
+        }                                                                            \
+        memmove((items) + at_, (items) + at_ + 1, (--(count)-at_) * sizeof(void *)); \
+    } while (0)
+
+/* Machine time that is billed as it passes, and fades with a half-life. Start from {0}. */
+struct usage_counter {
+    double seconds;
+    double total_seconds; /* Does not fade. */
+    int64_t at_ms;
+    int running; /* Machines in use since at_ms. Advance before changing it. */
+};
+
+/* Which agents lately held which builds. It is only a hint, so it forgets. Start from {0}. */
+enum {
+    AFFINITY_HOLDERS = 4, /* Remembered for each build. */
+    AFFINITY_BUILDS = 64, /* Remembered for each agent. */
+};
+
+struct agent;
+
+/* In both, the latest is first, and NULL fills the rest. */
+struct holders {
+    struct agent *agents[AFFINITY_HOLDERS];
+};
+
+struct holdings {
+    char *builds[AFFINITY_BUILDS];
+};
+
+struct affinity {
+    struct table holders; /* By build. */
+};
 
 /* Names of pools, teams, users, hosts, platforms and toolchains are interned: equal means
  * identical. Those of agents are not, since a Slurm pool makes new ones without end. */
@@ -140,7 +192,7 @@ struct task {
     struct need *need;
     struct twins *twins;
     struct seat *seat;
-    struct queue *queue;   /* While queued. */
+    struct queue *queue; /* While queued. */
     struct agent *agent; /* While running. */
     struct host *claim;
     struct task *sibling;
@@ -189,35 +241,33 @@ struct scheduler {
     double waited_seconds;
 };
 
+/* The files below are listed from the lowest layer up: none calls one that comes after it. */
+
+/* affinity.c */
+void affinity_note(struct affinity *affinity, const char *build, struct agent *agent);
+const struct holders *affinity_holders(const struct affinity *affinity, const char *build);
+/* Before the agent is freed. */
+void affinity_forget(struct affinity *affinity, struct agent *agent);
+void affinity_clear(struct affinity *affinity);
+
 /* accounting.c: who has used what. The first four make what is missing. */
 const char *accounting_name(struct scheduler *scheduler, const char *name);
 struct team *accounting_team(struct scheduler *scheduler, const char *name);
 struct pool *accounting_pool(struct scheduler *scheduler, const char *name);
 struct seat *accounting_seat(struct pool *pool, struct team *team, const char *user);
 void accounting_count_running(struct scheduler *scheduler, struct seat *seat, int change,
-                          int64_t now_ms);
+                              int64_t now_ms);
 double accounting_long_task_seconds(const struct pool *pool);
 void accounting_update_rank_key(struct scheduler *scheduler, struct seat *seat, int64_t now_ms);
 /* Brings the pool's rank keys up to date and sorts its queues by whose turn it is. */
 void accounting_rank(struct scheduler *scheduler, struct pool *pool, int64_t now_ms);
 /* Whether the queue goes before those of teams that stand lower. */
 bool accounting_is_overdue(const struct queue *queue);
+/* Below 0 if `left` goes first, among one user's jobs of one urgency. */
+int accounting_compare_jobs(const struct job *left, const struct job *right);
+void usage_counter_advance(struct usage_counter *usage, int64_t half_life_ms, int64_t now_ms);
 bool accounting_at_limit(const struct team *team);
 void accounting_clear_accounts(struct scheduler *scheduler);
-
-/* backlog.c: jobs and their tasks. */
-struct job *backlog_job(const struct scheduler *scheduler, int64_t id);
-struct task *backlog_task(const struct scheduler *scheduler, int64_t id);
-enum urgency backlog_urgency(const struct job *job);
-/* Below 0 if `left` goes first, among one user's jobs of one urgency. */
-int backlog_compare_jobs(const struct job *left, const struct job *right);
-void backlog_enqueue(struct task *task);
-void backlog_dequeue(struct scheduler *scheduler, struct task *task);
-/* Sets a task's `avoid` or `prefer`; `agent` may be NULL. */
-void backlog_name_agent(char **field, const char *agent);
-/* For a task that is neither queued nor running. */
-void backlog_delete(struct scheduler *scheduler, struct task *task);
-void backlog_clear(struct scheduler *scheduler);
 
 /* roster.c: agents and their hosts. */
 bool roster_fits(const struct agent *agent, const struct need *need);
@@ -227,15 +277,26 @@ void roster_vacate(struct agent *agent);
 void roster_expect(struct agent *agent, int64_t now_ms);
 void roster_claim(struct scheduler *scheduler, struct agent *agent, struct task *task);
 void roster_drop_claim(struct scheduler *scheduler, struct host *host);
+void roster_note_asking(struct agent *agent);
+void roster_delete(struct scheduler *scheduler, struct agent *agent); /* That has no task. */
 void roster_clear(struct scheduler *scheduler);
 
-/* leases.c */
+/* backlog.c: jobs and their tasks. */
+struct job *backlog_job(const struct scheduler *scheduler, int64_t id);
+struct task *backlog_task(const struct scheduler *scheduler, int64_t id);
+enum urgency backlog_urgency(const struct job *job);
+void backlog_enqueue(struct task *task);
+void backlog_dequeue(struct scheduler *scheduler, struct task *task);
+/* Sets a task's `avoid` or `prefer`; `agent` may be NULL. */
+void backlog_name_agent(char **field, const char *agent);
+/* For a task that is neither queued nor running. */
+void backlog_delete(struct scheduler *scheduler, struct task *task);
+void backlog_delete_job(struct scheduler *scheduler, struct job *job); /* That has no task. */
+void backlog_clear(struct scheduler *scheduler);
+
+/* leases.c: grants, and all that can end one. */
 void leases_grant(struct scheduler *scheduler, struct task *task, struct agent *agent,
                   int64_t now_ms);
-/* Bills a running task and parts it from its agent, whose host stays occupied. */
-void leases_end(struct scheduler *scheduler, struct task *task, int64_t now_ms);
-/* Frees the agent and its host. Gives the task that is queued again, or 0. */
-int64_t leases_release(struct scheduler *scheduler, struct agent *agent, int64_t now_ms);
 
 /* placement.c: the agent that should start the task now, or NULL. Otherwise it may keep an agent
  * or claim a host for the task, or mark its need as unmet for this pass. */

@@ -74,7 +74,7 @@ static int compare_in_queues(const void *left_item, const void *right_item)
                         backlog_urgency(left->job) == backlog_urgency(right->job)
                     ? 0
                     : compare_queues(left, right);
-    return order ? order : backlog_compare_jobs(left->job, right->job);
+    return order ? order : accounting_compare_jobs(left->job, right->job);
 }
 
 static int compare_ahead(const void *left_item, const void *right_item)
@@ -84,7 +84,7 @@ static int compare_ahead(const void *left_item, const void *right_item)
     if (left->ahead != right->ahead) {
         return left->ahead < right->ahead ? -1 : 1;
     }
-    return backlog_compare_jobs(left->job, right->job);
+    return accounting_compare_jobs(left->job, right->job);
 }
 
 /* From the widest grouping to the narrowest. The even ones take turns by their rank keys; of the
@@ -199,7 +199,8 @@ static void advance_overdue(struct entry *entries, size_t count)
              to++) {
             first = entries[to].ahead < first->ahead ? &entries[to] : first;
         }
-        if (!entries[0].job->raised && first->task->queue && accounting_is_overdue(first->task->queue)) {
+        if (!entries[0].job->raised && first->task->queue &&
+            accounting_is_overdue(first->task->queue)) {
             first->ahead *= next_to_nothing;
         }
     }

@@ -56,7 +56,7 @@ struct doc *store_blamed_elsewhere(struct store *store, const char *commit, int6
 static void add_jobs(struct store *store, struct doc *culprit)
 {
     static const char *const OBSERVATIONS[] = {"job",  "project",   "pools", "team",
-                                        "user", "submitted", "alert", NULL};
+                                               "user", "submitted", "alert", NULL};
     const char *commit = doc_text(culprit, "commit");
     struct doc *rows = sql_rows(store,
                                 "SELECT head, benchmarks FROM culprits JOIN jobs ON id = job"

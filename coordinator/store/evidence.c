@@ -9,7 +9,7 @@ enum {
 };
 
 void store_add_observation(struct store *store, int64_t job, const struct doc *observation,
-                    struct observation_origin origin)
+                           struct observation_origin origin)
 {
     sql_write(store,
               "INSERT INTO facts (job, task, attempt, build_key, artifact, failure, fact)"
@@ -22,8 +22,8 @@ void store_add_observation(struct store *store, int64_t job, const struct doc *o
 /* Takes rows of {fact, build_key, artifact}. */
 static struct stored_observations decode_observations_take(struct doc *rows)
 {
-    struct stored_observations observations = {memory_array(doc_count(rows), sizeof *observations.items),
-                                 doc_count(rows), rows};
+    struct stored_observations observations = {
+        memory_array(doc_count(rows), sizeof *observations.items), doc_count(rows), rows};
     DOC_EACH (row, rows) {
         observations.items[row_index] = (struct stored_observation){
             doc_get(row, "fact"), doc_text(row, "build_key"), doc_text(row, "artifact")};
@@ -41,9 +41,9 @@ void stored_observations_clear(struct stored_observations *observations)
 struct stored_observations store_load_observations(struct store *store, int64_t job)
 {
     return decode_observations_take(sql_rows(store,
-                                      "SELECT fact, build_key, artifact FROM facts"
-                                      " WHERE job = ? AND NOT withdrawn ORDER BY id",
-                                      SQL_VALUES(SQL_INTEGER(job))));
+                                             "SELECT fact, build_key, artifact FROM facts"
+                                             " WHERE job = ? AND NOT withdrawn ORDER BY id",
+                                             SQL_VALUES(SQL_INTEGER(job))));
 }
 
 struct stored_observations store_load_build(struct store *store, const char *key)
@@ -60,14 +60,6 @@ struct stored_observations store_load_family(struct store *store, const char *fa
                  "SELECT fact, key AS build_key, artifact FROM builds WHERE family = ?"
                  " ORDER BY rowid DESC LIMIT ?",
                  SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS))));
-}
-
-struct doc *store_observations(struct store *store, int64_t job)
-{
-    return sql_rows(store,
-                    "SELECT fact, build_key, artifact FROM facts"
-                    " WHERE job = ? AND NOT withdrawn ORDER BY id",
-                    SQL_VALUES(SQL_INTEGER(job)));
 }
 
 struct doc *store_next_block(struct store *store, int64_t job, int64_t after)
@@ -98,22 +90,9 @@ void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *observation)
 {
     sql_write(store, "REPLACE INTO builds VALUES (?, ?, ?, ?, ?)",
-              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family), SQL_INTEGER(doc_integer(observation, "time", 0)),
-                         SQL_TEXT(artifact), SQL_JSON(observation)));
-}
-
-struct doc *store_build(struct store *store, const char *key)
-{
-    return sql_row(store, "SELECT key, artifact, fact FROM builds WHERE key = ?",
-                   SQL_VALUES(SQL_TEXT(key)));
-}
-
-struct doc *store_family(struct store *store, const char *family)
-{
-    return sql_rows(store,
-                    "SELECT key, artifact, fact FROM builds WHERE family = ?"
-                    " ORDER BY rowid DESC LIMIT ?",
-                    SQL_VALUES(SQL_TEXT(family), SQL_INTEGER(FAMILY_BUILDS)));
+              SQL_VALUES(SQL_TEXT(key), SQL_TEXT(family),
+                         SQL_INTEGER(doc_integer(observation, "time", 0)), SQL_TEXT(artifact),
+                         SQL_JSON(observation)));
 }
 
 void store_forget_family(struct store *store, const char *family)

@@ -28,26 +28,25 @@ struct stored_observations {
 
 void stored_observations_clear(struct stored_observations *observations);
 
-struct stored_observations store_load_observations(struct store *store, int64_t job);     /* In order. */
-struct stored_observations store_load_build(struct store *store, const char *key); /* One or none. */
+struct stored_observations store_load_observations(struct store *store,
+                                                   int64_t job); /* In order. */
+struct stored_observations store_load_build(struct store *store,
+                                            const char *key); /* One or none. */
 struct stored_observations store_load_family(struct store *store,
-                                      const char *family); /* The latest few. */
+                                             const char *family); /* The latest few. */
 
 void store_add_observation(struct store *store, int64_t job, const struct doc *observation,
-                    struct observation_origin origin);
-/* [{fact, build_key, artifact}], in order. */
-struct doc *store_observations(struct store *store, int64_t job);
+                           struct observation_origin origin);
 /* {entry, fact} of the job's first block after that entry, or NULL. */
 struct doc *store_next_block(struct store *store, int64_t job, int64_t after);
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
-/* Keeps observations on record but out of store_observations, so that they are found out again. */
+/* Keeps observations on record but out of store_load_observations, so that they are found out
+ * again. */
 void store_withdraw_observations(struct store *store, int64_t job, bool only_failures);
 
 /* `artifact` is NULL for a commit that does not build. */
 void store_save_build(struct store *store, const char *key, const char *family,
                       const char *artifact, const struct doc *observation);
-struct doc *store_build(struct store *store, const char *key); /* {key, artifact, fact}, or NULL. */
-struct doc *store_family(struct store *store, const char *family); /* The latest few of those. */
 /* Forgets a family's builds, once they have proved to be out of date. */
 void store_forget_family(struct store *store, const char *family);
 /* A job that has used one has its own record of it. */

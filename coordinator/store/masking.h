@@ -5,8 +5,8 @@
 #include "coordinator/store/secrets/secrets.h"
 #include "coordinator/store/store.h"
 
-/* Its command, head, report, logs and observations, and the builds that it has used. Its recipe stays,
- * since the job may be resumed; no request shows that. */
+/* Its command, head, report, logs and observations, and the builds that it has used. Its recipe
+ * stays, since the job may be resumed; no request shows that. */
 void store_mask_job(struct store *store, int64_t job, const struct secrets *secrets);
 
 /* Builds outlive their jobs. */

@@ -6,8 +6,9 @@
 
 int64_t store_add_task(struct store *store, int64_t job, const struct doc *task_spec)
 {
-    return sql_write(store, "INSERT INTO tasks (job, wish, queued_ms) VALUES (?, ?, ?)",
-                     SQL_VALUES(SQL_INTEGER(job), SQL_JSON(task_spec), SQL_INTEGER(clock_unix_ms())));
+    return sql_write(
+        store, "INSERT INTO tasks (job, wish, queued_ms) VALUES (?, ?, ?)",
+        SQL_VALUES(SQL_INTEGER(job), SQL_JSON(task_spec), SQL_INTEGER(clock_unix_ms())));
 }
 
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "coordinator/alerts/submission.h"
 #include "coordinator/alerts/route.h"
+#include "coordinator/alerts/submission.h"
 #include "coordinator/report/format.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
@@ -20,7 +20,8 @@ static const struct doc *request_of(const char *arch, const char *rows)
 
 static const char *command_of(const char *rows, const char *options)
 {
-    struct doc *submission = scratch_keep(submission_new(request_of("x64", rows), json_of("%s", options)));
+    struct doc *submission =
+        scratch_keep(submission_new(request_of("x64", rows), json_of("%s", options)));
     if (!submission) {
         return "";
     }

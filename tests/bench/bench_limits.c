@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/engine/quota.h"
+#include "coordinator/engine/submit.h"
 #include "tests/lab/puppet.h"
 #include "tests/support/figure.h"
 #include "tests/support/repository.h"
@@ -21,7 +21,7 @@
 
 enum {
     REFUSAL_SECONDS = 5,
-    FEW_JOBS = QUOTA_DEFAULT_MAX_JOBS / 10
+    FEW_JOBS = SUBMIT_DEFAULT_MAX_JOBS / 10
 };
 
 /* `make` writes the file `input`, and the command must name `limit` in refusing it. */
@@ -131,7 +131,7 @@ static void try_jobs(struct lab *lab)
 
     double idle = process_seconds(lab->coordinator.id);
     double few = open_jobs(lab, request, first, FEW_JOBS) - idle;
-    double many = open_jobs(lab, request, FEW_JOBS, QUOTA_DEFAULT_MAX_JOBS) - idle;
+    double many = open_jobs(lab, request, FEW_JOBS, SUBMIT_DEFAULT_MAX_JOBS) - idle;
     figure_note("taking 1,000 jobs", few, "CPU s");
     figure_at_most("ten times the jobs", many / few, 13, "times");
     try_request(lab, "a team's 10,001st open job", "submit", request, "10000");

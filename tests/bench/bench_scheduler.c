@@ -3,8 +3,8 @@
 
 #include "common/clock.h"
 #include "common/random.h"
-#include "coordinator/scheduler/advice.h"
 #include "common/sample.h"
+#include "coordinator/scheduler/advice.h"
 #include "tests/support/figure.h"
 
 enum {

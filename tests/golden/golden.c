@@ -43,11 +43,12 @@ static struct doc *normalized(const struct doc *doc)
     if (doc_kind(doc) != DOC_MAP) {
         return doc_share(doc);
     }
-    const struct doc *clocks = json_of("['time', 'submitted', 'started', 'ended', 'revision']");
+    const struct doc *varying =
+        json_of("['time', 'submitted', 'started', 'ended', 'revision', 'made_ms', 'hide']");
     const struct doc *keys = scratch_keep(doc_sorted_keys(doc));
     struct doc *map = doc_new_map();
     DOC_EACH (key, keys) {
-        if (!doc_has_text(clocks, doc_as_text(key))) {
+        if (!doc_has_text(varying, doc_as_text(key))) {
             doc_set_take(map, doc_as_text(key), normalized(doc_get(doc, doc_as_text(key))));
         }
     }

@@ -8,7 +8,7 @@
 PRINTF_LIKE(1) void golden_print(const char *format, ...);
 
 /* Prints JSON with sorted keys, and with numbers cut to six digits, since the last ones differ
- * between C libraries. Members that tell the time are left out. */
+ * between C libraries. Members that tell the time or name the scratch folder are left out. */
 void golden_print_json(const struct doc *doc);
 
 /* Fails with a diff unless all that was printed equals recorded/NAME.txt. */

@@ -47,7 +47,7 @@ static const struct {
      {.noise = 0.01, .launch = never_changes, .options = "{'expect': 0.2}"}},
     {"search-plan-timeouts", {.launch = times_out_from_the_culprit}},
     {"search-plan-budget", {.noise = 0.02, .options = "{'budget_seconds': 90}"}},
-    {"search-plan-cancelled", {.noise = 0.02, .stop_at_fact = 6}},
+    {"search-plan-cancelled", {.noise = 0.02, .stop_at_observation = 6}},
 };
 
 TEST_ROUNDS(a_plan_asks_and_reports_as_recorded, COUNT_OF(PLANS))
@@ -55,7 +55,7 @@ TEST_ROUNDS(a_plan_asks_and_reports_as_recorded, COUNT_OF(PLANS))
     struct rehearsal rehearsal = PLANS[_i].rehearsal;
     const struct doc *report = rehearse(&rehearsal);
     golden_print("tasks:");
-    golden_print_json(rehearsal.wishes);
+    golden_print_json(rehearsal.task_specs);
     golden_print("report:");
     golden_print_json(report);
     golden_check(PLANS[_i].name);

@@ -1,6 +1,6 @@
 /* The search in one seeded world of each scenario. */
-#include "tests/golden/golden.h"
 #include "tests/analysis/search/scenarios.h"
+#include "tests/golden/golden.h"
 #include "tests/support/test.h"
 
 TEST(the_search_decides_as_recorded)

@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "tests/analysis/compare/trial.h"
 #include "tests/golden/golden.h"
-#include "tests/sim/chaos.h"
 #include "tests/sim/fairness.h"
 #include "tests/support/test.h"
 
@@ -42,16 +41,4 @@ TEST(machines_are_shared_as_recorded)
         golden_print("\n");
     }
     golden_check("fairness");
-}
-
-TEST(leases_end_as_recorded)
-{
-    for (int seed = 0; seed < 10; seed++) {
-        struct chaos_tally tally = {0};
-        struct error error;
-        ASSERT_OK(chaos_run((uint64_t)seed, &tally, &error));
-        golden_print("seed %d: %" PRId64 " results, %" PRId64 " stale, %" PRId64 " expired\n", seed,
-                     tally.results, tally.stale_results, tally.expiries);
-    }
-    golden_check("leases");
 }

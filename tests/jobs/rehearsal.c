@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/jobs/plan.h"
 #include "tests/support/noise.h"
@@ -100,7 +101,8 @@ static bool add_launch(struct rehearsal *rehearsal, const char *pool, int host,
     return text_equal(launch.status, "ok");
 }
 
-static void measure(struct rehearsal *rehearsal, const struct doc *task_spec, struct doc *observation)
+static void measure(struct rehearsal *rehearsal, const struct doc *task_spec,
+                    struct doc *observation)
 {
     doc_set_text(observation, "kind", "block");
     const char *wanted = doc_as_text(doc_at(doc_get(task_spec, "hosts"), 0));
@@ -162,11 +164,18 @@ static const struct doc *make_spec(const struct rehearsal *rehearsal)
     return spec;
 }
 
+static void observe(struct plan *plan, const struct doc *stored)
+{
+    struct observation *observation = observation_decode(stored);
+    plan_observe(plan, observation);
+    observation_free(observation);
+}
+
 static struct plan *replay(const struct rehearsal *rehearsal, const struct doc *spec)
 {
     struct plan *plan = plan_new(scratch_path("mirrors"), spec);
     DOC_EACH (observation, rehearsal->observations) {
-        plan_learn(plan, observation);
+        observe(plan, observation);
     }
     return plan;
 }
@@ -188,37 +197,56 @@ static void set_up(struct rehearsal *rehearsal)
     }
 }
 
+/* `pending` has the stored forms of the tasks that are not yet answered. */
+static struct plan_output ask(const struct rehearsal *rehearsal, struct plan *plan,
+                              const struct doc *pending)
+{
+    struct plan_input input = {
+        .pending = memory_array(doc_count(pending) + 1, sizeof *input.pending),
+        .width = (size_t)rehearsal->width,
+        .builders = rehearsal->builder ? 2 : 1,
+        .hosts = doc_new_map(),
+        .spent_seconds = rehearsal->spent_seconds,
+        .stop = rehearsal->stop_at_observation &&
+                doc_count(rehearsal->observations) >= rehearsal->stop_at_observation,
+    };
+    struct doc *hosts = doc_set_list(input.hosts, "here");
+    for (int host = 0; host < rehearsal->hosts; host++) {
+        doc_add_text(hosts, scratch_keep(text_format("h%d", host)));
+    }
+    DOC_EACH (task, pending) {
+        input.pending[input.pending_count++] = task_spec_decode(task);
+    }
+    struct plan_output output;
+    plan_next(plan, &input, &output);
+    plan_input_clear(&input);
+    return output;
+}
+
 const struct doc *rehearse(struct rehearsal *rehearsal)
 {
     if (!rehearsal->observations) {
         set_up(rehearsal);
     }
     const struct doc *spec = make_spec(rehearsal);
-    struct doc *situation = json_of("{'width': %d, 'pending': []}", rehearsal->width);
-    doc_set_integer(situation, "builders", rehearsal->builder ? 2 : 1);
-    struct doc *hosts = doc_set_list(situation, "hosts");
-    for (int host = 0; host < rehearsal->hosts; host++) {
-        doc_add_text(hosts, scratch_keep(text_format("h%d", host)));
-    }
-    struct doc *pending = doc_get(situation, "pending");
+    struct doc *pending = json_of("[]");
     struct plan *plan = replay(rehearsal, spec);
     for (;;) {
-        doc_set_number(situation, "spent_seconds", rehearsal->spent_seconds);
-        doc_set_flag(situation, "stop",
-                     rehearsal->stop_at_observation &&
-                         doc_count(rehearsal->observations) >= rehearsal->stop_at_observation);
-        const struct doc *answer = scratch_keep(plan_decide(plan, situation));
-        if (doc_get(answer, "report")) {
+        struct plan_output output = ask(rehearsal, plan, pending);
+        if (output.report) {
+            const struct doc *report = scratch_keep(doc_share(output.report));
+            plan_output_clear(&output);
             plan_free(plan);
-            return doc_get(answer, "report");
+            return report;
         }
-        rehearsal->progress = doc_get(answer, "progress");
-        DOC_EACH (task_spec, doc_get(answer, "wishes")) {
-            doc_set_integer(task_spec, "round", rehearsal->rounds + 1);
-            doc_add(pending, task_spec);
+        rehearsal->progress = output.progress;
+        for (size_t i = 0; i < output.task_count; i++) {
+            doc_set_integer(output.tasks[i]->stored, "round", rehearsal->rounds + 1);
+            doc_add(pending, output.tasks[i]->stored);
         }
-        ck_assert_msg(doc_count(pending) > 0, "neither a wish nor a report");
-        plan_learn(plan, grant(rehearsal, doc_at(pending, 0)));
+        plan_output_clear(&output);
+        ck_assert_msg(doc_count(pending) > 0, "neither a task nor a report");
+        observe(plan, grant(rehearsal, doc_at(pending, 0)));
         doc_remove_at(pending, 0);
         if (rehearsal->restarts) {
             plan_free(plan);

@@ -4,6 +4,7 @@
 
 #include "common/doc.h"
 #include "common/random.h"
+#include "coordinator/model/plan.h"
 #include "tests/support/repository.h"
 
 enum {
@@ -41,15 +42,15 @@ struct rehearsal {
     void (*launch)(struct rehearsed_launch *launch);
     void (*build)(struct rehearsed_build *build);
     bool (*breaks)(int commit, bool clean);
-    int hosts;      /* They are named h0, h1 and so on, and take turns unless a task spec names one. */
-    int commits;    /* In place of REHEARSAL_COMMITS. */
+    int hosts;   /* They are named h0, h1 and so on, and take turns unless a task spec names one. */
+    int commits; /* In place of REHEARSAL_COMMITS. */
     int alike_from; /* This commit and all later ones have the same artifacts. */
     int width;
     /* Where a build is made. `wanted` is the plan's task spec, or NULL. */
     const char *(*builder)(int commit, const char *wanted);
     int suspect;
     double noise;
-    bool restarts;       /* The plan is made anew for every turn. */
+    bool restarts;              /* The plan is made anew for every turn. */
     size_t stop_at_observation; /* The job is cancelled once it has so many. */
     bool same_ends;
     struct repository *repository; /* One of `commits` commits, in place of a plain line. */
@@ -57,7 +58,7 @@ struct rehearsal {
     /* Kept from one run to the next, as by a store. */
     struct doc *observations;
     struct doc *task_specs;
-    const struct doc *progress; /* The latest. */
+    struct job_progress progress; /* The latest. */
     int launches[REHEARSAL_MAX_COMMITS + 1];
     /* A build's round is one more than the latest that had ended when it was asked for. */
     int64_t rounds;

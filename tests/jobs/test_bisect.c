@@ -94,7 +94,7 @@ TEST(a_merge_too_deep_to_enter_says_so_and_progress_counts_what_was_entered)
                                   .options = "{'budget_seconds': 100000}"};
     const struct doc *culprit = assert_found(rehearse(&rehearsal), repository_id(repository, 5));
     ASSERT_CONTAINS(doc_text(culprit, "explanation"), "within 200 others");
-    ck_assert_int_eq(doc_integer(rehearsal.progress, "candidates", 0), 201);
+    ck_assert_uint_eq(rehearsal.progress.candidates, 201);
 }
 
 TEST(only_the_selected_benchmarks_are_asked_for)
@@ -289,7 +289,8 @@ TEST(a_spent_budget_leaves_a_range_and_a_larger_one_goes_on)
 
 TEST_ROUNDS(a_cancelled_job_blames_nobody_too_early, 8)
 {
-    const struct doc *report = rehearse(&(struct rehearsal){.stop_at_observation = _i + 1, .noise = 0.01});
+    const struct doc *report =
+        rehearse(&(struct rehearsal){.stop_at_observation = _i + 1, .noise = 0.01});
     assert_status(report, "cancelled");
     ck_assert_ptr_null(doc_get(doc_at(doc_get(report, "culprits"), 0), "commit"));
     ASSERT_CONTAINS(json_text(doc_get(report, "advice")), "culprit resume 7");

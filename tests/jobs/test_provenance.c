@@ -1,4 +1,4 @@
-#include "coordinator/jobs/commit_state.h"
+#include "coordinator/jobs/measurements.h"
 #include "tests/jobs/rehearsal.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
@@ -46,16 +46,16 @@ TEST(builds_that_cannot_be_made_on_one_machine_are_used_with_a_warning)
     struct rehearsal rehearsal = {.builder = always_by_turns};
     ASSERT_CONTAINS(advice_after_naming_the_culprit(&rehearsal),
                     "could not be built on one machine");
-    ck_assert_uint_eq(count_builds_to_match(&rehearsal), 2 * (size_t)COMMIT_STATE_MAX_REMAKES);
+    ck_assert_uint_eq(count_builds_to_match(&rehearsal), 2 * (size_t)BUILDS_MAX_REMAKES);
 }
 
 TEST(builds_match_on_one_machine_within_a_day_or_where_nothing_is_compiled)
 {
     struct build first = {.builder = "one", .made_ms = 1000};
-    struct build other = {.builder = "one", .made_ms = 1000 + COMMIT_STATE_MATCH_MS};
-    ck_assert(commit_state_builds_match(&first, &other));
+    struct build other = {.builder = "one", .made_ms = 1000 + BUILDS_MATCH_MS};
+    ck_assert(builds_match(&first, &other));
     other.made_ms++;
-    ck_assert(!commit_state_builds_match(&other, &first));
-    ck_assert(!commit_state_builds_match(&first, &(struct build){.builder = "two", .made_ms = 1000}));
-    ck_assert(commit_state_builds_match(&first, &(struct build){0}));
+    ck_assert(!builds_match(&other, &first));
+    ck_assert(!builds_match(&first, &(struct build){.builder = "two", .made_ms = 1000}));
+    ck_assert(builds_match(&first, &(struct build){0}));
 }

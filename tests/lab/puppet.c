@@ -3,7 +3,7 @@
 #include <check.h>
 
 #include "common/blobs.h"
-#include "common/transfer.h"
+#include "common/link.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
 

@@ -1,4 +1,6 @@
 /* A real lab in which the agent `bad` is a bad machine. */
+#include <stdlib.h>
+
 #include "common/text.h"
 #include "tests/support/lab.h"
 #include "tests/support/repository.h"
@@ -57,15 +59,16 @@ TEST(an_agent_whose_tasks_keep_failing_is_set_aside_and_its_job_goes_on_elsewher
 }
 
 /* On `bad`, every other launch of a build is slower. */
-#define UNSTEADY_RECIPE                                                             \
-    "bench: |\n"                                                                    \
-    "  read -r _ cost _ <cost; echo >>launches\n"                                   \
-    "  [ $CULPRIT_AGENT != bad ] || cost=$((cost + $(wc -l <launches) % 2 * 12))\n" \
-    "  echo work: $cost ns\n"                                                       \
+#define UNSTEADY_RECIPE                                                                            \
+    "bench: |\n"                                                                                   \
+    "  read -r _ cost _ <cost; echo >>$COUNTS/$CULPRIT_COMMIT\n"                                   \
+    "  [ $CULPRIT_AGENT != bad ] || cost=$((cost + $(wc -l <$COUNTS/$CULPRIT_COMMIT) % 2 * 12))\n" \
+    "  echo work: $cost ns\n"                                                                      \
     "format: lines\n"
 
 TEST(an_agent_far_noisier_than_its_pool_is_set_aside_over_several_jobs)
 {
+    setenv("COUNTS", scratch_folder(), 1);
     open_lab(UNSTEADY_RECIPE);
     add_agent("good");
     for (int job = 0; job < USUAL_JOBS; job++) {

@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 #include "common/random.h"
-#include "coordinator/scheduler/scheduler.h"
 #include "common/sample.h"
+#include "coordinator/scheduler/scheduler.h"
 #include "tests/sim/agenda.h"
 
 enum {

@@ -47,11 +47,13 @@ TEST(a_second_observation_for_one_task_fails_the_whole_commit)
     struct error error;
     struct store *store = open_store("lab");
     int64_t job = add_job(store, "'status': 'running'");
-    store_add_observation(store, job, json_of("{}"), (struct observation_origin){.task = 7, .attempt = 1});
+    store_add_observation(store, job, json_of("{}"),
+                          (struct observation_origin){.task = 7, .attempt = 1});
     ASSERT_OK(store_commit(store, &error));
     ck_assert(store_has_result(store, 7, 1));
     ck_assert(!store_has_result(store, 7, 2));
-    store_add_observation(store, job, json_of("{}"), (struct observation_origin){.task = 7, .attempt = 2});
+    store_add_observation(store, job, json_of("{}"),
+                          (struct observation_origin){.task = 7, .attempt = 2});
     ck_assert(!store_commit(store, &error));
     store_close(store);
 }
@@ -131,7 +133,8 @@ TEST(forgetting_old_jobs_spares_those_that_have_not_ended)
     int64_t old = add_job(store, "'status': 'found', 'ended': 100");
     int64_t open = add_job(store, "'status': 'queued'");
     add_job(store, "'status': 'found', 'ended': 300");
-    store_add_observation(store, old, json_of("{}"), (struct observation_origin){.task = 1, .attempt = 1});
+    store_add_observation(store, old, json_of("{}"),
+                          (struct observation_origin){.task = 1, .attempt = 1});
     store_add_term(store, old, "blob", "stale");
     store_add_term(store, open, "blob", "needed");
 
@@ -149,13 +152,15 @@ TEST(an_open_job_keeps_its_artifact_when_the_shared_build_is_replaced_or_forgott
     int64_t open = add_job(store, "'status': 'running'");
     store_save_build(store, "old", "f", "a", json_of("{'time': 100}"));
     store_add_observation(store, open, json_of("{}"),
-                   (struct observation_origin){.build_key = "old", .artifact = "a"});
+                          (struct observation_origin){.build_key = "old", .artifact = "a"});
     store_save_build(store, "old", "f", "b", json_of("{'time': 150}"));
     store_save_build(store, "new", "f", "c", json_of("{'time': 300}"));
 
     store_forget_builds(store, 200);
-    ck_assert_ptr_null(store_build(store, "old"));
-    ck_assert_uint_eq(doc_count(scratch_keep(store_family(store, "f"))), 1);
+    struct stored_observations left = store_load_family(store, "f");
+    ck_assert_uint_eq(left.count, 1);
+    ck_assert_str_ne(left.items->build_key, "old");
+    stored_observations_clear(&left);
     ck_assert(doc_equal(scratch_keep(store_needed_blobs(store)), json_of("['a']")));
     store_close(store);
 }

@@ -2,7 +2,8 @@
  * does no I/O, and its state is a function of the rows and blocks it was given, in their order.
  * docs/compare.md explains the method.
  *
- * A driver alternates compare_decide with feeding the outcome of its task spec, one block at a time. */
+ * A driver alternates compare_decide with feeding the outcome of its task spec, one block at a
+ * time. */
 #ifndef COORDINATOR_ANALYSIS_COMPARE_COMPARE_H
 #define COORDINATOR_ANALYSIS_COMPARE_COMPARE_H
 

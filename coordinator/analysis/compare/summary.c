@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "coordinator/analysis/compare/compare.h"
 #include "common/sample.h"
+#include "coordinator/analysis/compare/compare.h"
 
 /* At the position p(n + 1), counted from 1, between the two nearest values. */
 static double quantile(const double *sorted, size_t count, double share)

@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 #include "common/random.h"
-#include "coordinator/analysis/stats/matrix.h"
 #include "common/sample.h"
+#include "coordinator/analysis/stats/matrix.h"
 
 #define BEAM_WIDTH 3
 #define MAX_EXPANSIONS 160

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/sample.h"
+#include "common/text.h"
 
 #define RECENT_LAUNCHES 15
 

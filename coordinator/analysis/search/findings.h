@@ -49,7 +49,7 @@ enum findings_outcome {
 struct findings {
     struct arena arena;
     struct action action;
-    bool distrusts_incremental; /* Ccoupling builds did not bear a step out. */
+    bool distrusts_incremental; /* Clean builds did not bear a step out. */
 
     enum findings_outcome outcome;
     bool looks_alike; /* The ends do, though it may take more launches to be sure. */

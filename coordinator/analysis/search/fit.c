@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/sample.h"
 #include "coordinator/analysis/search/levels.h"
 #include "coordinator/analysis/search/modes.h"
 #include "coordinator/analysis/stats/matrix.h"
-#include "common/sample.h"
 
 /* Noise below this share of the values' range only harms the arithmetic. */
 #define NOISE_FLOOR_SHARE 1e-4

@@ -148,8 +148,9 @@ struct hosts hosts_choose(const struct series_search *search, struct findings *f
     if (!shows && hosts.last.count) {
         hosts.urgent = hosts.last;
     } else if (all[current].state == SEGMENT_UNDECIDED) {
-        /* The last block ran where nothing is known yet, so that is where the lab has room. */
-        hosts.urgent = action_on(all, current, SEARCH_PLACE_PREFERRED);
+        /* The last block ran where nothing is known yet, so that is where the lab has room. Its
+         * launches count for nothing until the ends have been compared there. */
+        hosts.urgent = action_on(all, current, SEARCH_PLACE_WHILE_READY);
     }
     arena_clear(&scratch);
     return hosts;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/analysis/stats/matrix.h"
 #include "common/sample.h"
+#include "coordinator/analysis/stats/matrix.h"
 
 static const double SIZES[OFFSETS_SIZES] = {2e-6,  5e-5,  0.0006, 0.003, 0.007, 0.012,
                                             0.019, 0.027, 0.037,  0.053, 0.08};

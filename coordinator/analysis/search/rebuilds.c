@@ -303,15 +303,18 @@ struct rebuilds_check rebuilds_check_step(const struct segment *segment, size_t 
     struct side sides[] = {find_side(segment, gap, size, false),
                            find_side(segment, gap, size, true)};
     const struct side *unsupported = unsupported_side(segment, sides);
+    /* A witness on either side may show that no moment separates the fast builds from the slow. */
+    const struct side *hopeful =
+        unsupported && !unsupported->unmeasured ? &sides[unsupported == sides] : unsupported;
     if (!unsupported) {
         check.support = support_of(sides);
-    } else if (unsupported->unmeasured) {
+    } else if (hopeful->unmeasured) {
         check.state = REBUILDS_WANTED;
-        check.action = (struct action){
-            {unsupported->unmeasured, segment->line->commits[unsupported->position]},
-            2,
-            ACTION_FIRST_ROUNDS,
-            .stage = SEARCH_STAGE_NARROWING};
+        check.action =
+            (struct action){{hopeful->unmeasured, segment->line->commits[hopeful->position]},
+                            2,
+                            ACTION_FIRST_ROUNDS,
+                            .stage = SEARCH_STAGE_NARROWING};
     } else if (unsupported->builds->failures >= REBUILDS_MAX_FAILURES ||
                unsupported->builds->count >= 2 * segment->parameters->max_builds_for_offsets) {
         check.state = REBUILDS_IMPOSSIBLE;

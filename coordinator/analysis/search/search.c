@@ -135,7 +135,8 @@ static void ask_for_builds(struct search *search, const struct action *action)
 {
     const struct multi_series_search *multi = &search->multi;
     size_t count = action->count < multi->width ? action->count : multi->width;
-    struct search_task_spec *task_specs = ARENA_ARRAY(&search->decision_arena, struct search_task_spec, count);
+    struct search_task_spec *task_specs =
+        ARENA_ARRAY(&search->decision_arena, struct search_task_spec, count);
     const char **commits = ARENA_ARRAY(&search->decision_arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
         commits[i] = action->commits[i]->id;
@@ -223,7 +224,8 @@ static struct search_task_spec *ask_for_block(struct search *search, const struc
     for (size_t i = 0; i < action->host_count; i++) {
         hosts[i] = multi->dataset.hosts[action->hosts[i]].name;
     }
-    struct search_task_spec *spec = ARENA_ARRAY(&search->decision_arena, struct search_task_spec, 1);
+    struct search_task_spec *spec =
+        ARENA_ARRAY(&search->decision_arena, struct search_task_spec, 1);
     *spec = (struct search_task_spec){
         .kind = SEARCH_TASK_BLOCK,
         .clean = action->clean || multi->dataset.clean_only,

@@ -1,9 +1,10 @@
-/* The search: observations about builds and launches in, task specs and a verdict out. It does no I/O, reads
- * no clock and has no globals. docs/method.md explains the model.
+/* The search: observations about builds and launches in, task specs and a verdict out. It does no
+ * I/O, reads no clock and has no globals. docs/method.md explains the model.
  *
- * A driver calls search_new, feeds every stored observation in order, and then alternates search_decide
- * with feeding the outcomes of the task specs. Observations may name any commit, even one of a line that the
- * search has not asked for yet or one outside the range. Every argument is copied. */
+ * A driver calls search_new, feeds every stored observation in order, and then alternates
+ * search_decide with feeding the outcomes of the task specs. Observations may name any commit, even
+ * one of a line that the search has not asked for yet or one outside the range. Every argument is
+ * copied. */
 #ifndef COORDINATOR_ANALYSIS_SEARCH_SEARCH_H
 #define COORDINATOR_ANALYSIS_SEARCH_SEARCH_H
 
@@ -143,7 +144,8 @@ struct search_task_spec {
     enum search_task_kind kind;
     bool clean; /* Make a clean build, or launch only clean builds. Otherwise either will do. */
     /* Two builds of one commit disagree, so no build so far can be trusted. Once this one is made,
-     * the driver starts a new search, with one more of `restarts` and only the observations from then on.
+     * the driver starts a new search, with one more of `restarts` and only the observations from
+     * then on.
      */
     bool restart;
     /* A build has one commit, which is built again if it has been before. A block has one for each
@@ -164,7 +166,8 @@ struct search_task_spec {
 
 /* What the lab is doing for this search, and what it could do. */
 struct search_lab {
-    const struct search_task_spec *pending; /* Given earlier, outcome not fed yet. Series are unread. */
+    const struct search_task_spec
+        *pending; /* Given earlier, outcome not fed yet. Series are unread. */
     size_t pending_count;
     size_t width; /* Commits that may be building at once, the pending included; 0 counts as 1. */
     const char *const *hosts; /* Up to SEARCH_MAX_HOSTS that could measure now. */
@@ -187,13 +190,15 @@ struct search_progress {
 };
 
 struct search_decision {
-    const struct search_task_spec *task_specs; /* New ones. None, if the search waits for the pending. */
+    const struct search_task_spec
+        *task_specs; /* New ones. None, if the search waits for the pending. */
     size_t task_spec_count;
     struct search_progress progress; /* At SEARCH_STAGE_FINISHED, ask for the verdict. */
 };
 
-/* Decides what to do next. Unless it has finished, there is always a new or a pending task spec. The
- * first task specs build the endpoints. The decision is borrowed until the next search_decide. */
+/* Decides what to do next. Unless it has finished, there is always a new or a pending task spec.
+ * The first task specs build the endpoints. The decision is borrowed until the next search_decide.
+ */
 const struct search_decision *search_decide(struct search *search, const struct search_lab *lab);
 
 struct search_estimate {
@@ -315,7 +320,8 @@ struct search_verdict {
     bool creeps; /* Some series has no step because it changes a little at every commit. */
 };
 
-/* The verdict on the observations so far, at any time. Borrowed until the next call on the search. */
+/* The verdict on the observations so far, at any time. Borrowed until the next call on the search.
+ */
 const struct search_verdict *search_verdict(struct search *search);
 
 #endif

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "coordinator/analysis/search/rebuilds.h"
 #include "common/sample.h"
+#include "coordinator/analysis/search/rebuilds.h"
 #include "coordinator/analysis/stats/student.h"
 
 #define MAX_PAIRS_IN_BLOCK 60

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordinator/analysis/stats/matrix.h"
 #include "common/sample.h"
+#include "coordinator/analysis/stats/matrix.h"
 
 static double step_variance(const struct fit *fit, const struct steps_prior *prior)
 {

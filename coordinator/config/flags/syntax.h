@@ -3,8 +3,8 @@
 #define COORDINATOR_CONFIG_FLAGS_SYNTAX_H
 
 #include "common/doc.h"
-#include "coordinator/model/request.h"
 #include "coordinator/config/schema/schema.h"
+#include "coordinator/model/request.h"
 
 /* A table of flags ends with {0}. */
 struct flag {

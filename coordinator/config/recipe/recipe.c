@@ -6,8 +6,8 @@
 #include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/results/results.h"
 #include "coordinator/config/schema/schema.h"
+#include "coordinator/results/results.h"
 
 enum {
     MAX_WARMUP = 1000

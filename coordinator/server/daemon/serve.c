@@ -9,11 +9,11 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
+#include "coordinator/config/settings/settings.h"
+#include "coordinator/http/server.h"
+#include "coordinator/server/forge/github.h"
 #include "coordinator/server/hooks/intake.h"
 #include "coordinator/server/hooks/notifier.h"
-#include "coordinator/server/forge/github.h"
-#include "coordinator/http/server.h"
-#include "coordinator/config/settings/settings.h"
 #include "coordinator/server/slurm/slurm.h"
 
 enum {

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "coordinator/server/forge/post.h"
-#include "coordinator/server/forge/thread.h"
 #include "coordinator/report/markup.h"
 #include "coordinator/report/report.h"
+#include "coordinator/server/forge/post.h"
+#include "coordinator/server/forge/thread.h"
 
 enum {
     MAX_LIST_BYTES = 6000,

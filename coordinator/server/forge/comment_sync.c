@@ -31,8 +31,8 @@ static void add_unconfirmed(struct doc *thread, int64_t count)
     doc_set_integer(thread, "doubts", doc_integer(thread, "doubts", 0) + count);
 }
 
-static enum comment_sync_kind choose(const struct comment_sync *comment_sync, const struct doc *thread,
-                               int64_t now_ms)
+static enum comment_sync_kind choose(const struct comment_sync *comment_sync,
+                                     const struct doc *thread, int64_t now_ms)
 {
     bool exists = doc_get(thread, "comment") != NULL;
     bool unconfirmed = doc_integer(thread, "doubts", 0) > 0 && !comment_sync->searched;
@@ -45,7 +45,8 @@ static enum comment_sync_kind choose(const struct comment_sync *comment_sync, co
     if (doc_count(comment_sync->extras) > 0) {
         return COMMENT_SYNC_REMOVE;
     }
-    return doc_text_is(thread, "shown", hash_of(comment_sync->text).hex) ? COMMENT_SYNC_NONE : COMMENT_SYNC_EDIT;
+    return doc_text_is(thread, "shown", hash_of(comment_sync->text).hex) ? COMMENT_SYNC_NONE
+                                                                         : COMMENT_SYNC_EDIT;
 }
 
 static char *path_of(const struct comment_sync *comment_sync, const struct doc *thread)
@@ -59,13 +60,15 @@ static char *path_of(const struct comment_sync *comment_sync, const struct doc *
     if (comment_sync->kind == COMMENT_SYNC_CREATE) {
         return text_format("/repos/%s/%s/comments", repo, place);
     }
-    const struct doc *id =
-        comment_sync->kind == COMMENT_SYNC_EDIT ? doc_get(thread, "comment") : doc_at(comment_sync->extras, 0);
+    const struct doc *id = comment_sync->kind == COMMENT_SYNC_EDIT
+                               ? doc_get(thread, "comment")
+                               : doc_at(comment_sync->extras, 0);
     return text_format("/repos/%s/%scomments/%" PRId64, repo,
                        text_starts(place, "issues/") ? "issues/" : "", doc_as_integer(id, 0));
 }
 
-enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, struct doc *thread, int64_t now_ms)
+enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, struct doc *thread,
+                                         int64_t now_ms)
 {
     comment_sync->kind = choose(comment_sync, thread, now_ms);
     if (comment_sync->kind == COMMENT_SYNC_CREATE) {
@@ -79,7 +82,8 @@ enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, stru
         doc_remove(thread, "doubts");
     }
     free(comment_sync->path);
-    comment_sync->path = comment_sync->kind == COMMENT_SYNC_NONE ? NULL : path_of(comment_sync, thread);
+    comment_sync->path =
+        comment_sync->kind == COMMENT_SYNC_NONE ? NULL : path_of(comment_sync, thread);
     return comment_sync->kind;
 }
 
@@ -94,7 +98,8 @@ const char *comment_sync_method(const struct comment_sync *comment_sync)
 
 /* Comments come oldest first, and nobody can copy the marker before it has been posted: so the
  * first that has it is the lab's own, and tells the lab's login. */
-static void consider(struct comment_sync *comment_sync, struct doc *thread, const struct doc *comment)
+static void consider(struct comment_sync *comment_sync, struct doc *thread,
+                     const struct doc *comment)
 {
     const char *author = doc_text_or(doc_get(comment, "user"), "login", "");
     if (!comment_sync->author) {
@@ -114,7 +119,8 @@ static void consider(struct comment_sync *comment_sync, struct doc *thread, cons
     }
 }
 
-static void take_page(struct comment_sync *comment_sync, struct doc *thread, const struct api_answer *answer)
+static void take_page(struct comment_sync *comment_sync, struct doc *thread,
+                      const struct api_answer *answer)
 {
     char *marker = comment_marker(thread);
     DOC_EACH (comment, answer->body) {
@@ -153,7 +159,8 @@ static void take_edit(const struct comment_sync *comment_sync, struct doc *threa
     }
 }
 
-bool comment_sync_answered(struct comment_sync *comment_sync, struct doc *thread, const struct api_answer *answer)
+bool comment_sync_answered(struct comment_sync *comment_sync, struct doc *thread,
+                           const struct api_answer *answer)
 {
     bool done = answer->outcome == API_DONE;
     if (comment_sync->kind == COMMENT_SYNC_CREATE) {

@@ -34,11 +34,13 @@ void comment_sync_clear(struct comment_sync *comment_sync);
 
 /* Chooses the next call. Before ERRAND_CREATE is made, the changed thread must be on disk.
  * A thread that is left with doubts needs another visit at its `landed_ms`. */
-enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, struct doc *thread, int64_t now_ms);
+enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, struct doc *thread,
+                                         int64_t now_ms);
 
 const char *comment_sync_method(const struct comment_sync *comment_sync);
 
 /* Notes the call's answer in both. False if the visit cannot go on. */
-bool comment_sync_answered(struct comment_sync *comment_sync, struct doc *thread, const struct api_answer *answer);
+bool comment_sync_answered(struct comment_sync *comment_sync, struct doc *thread,
+                           const struct api_answer *answer);
 
 #endif

@@ -3,11 +3,11 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "coordinator/server/hooks/secret.h"
 #include "coordinator/server/forge/poller.h"
 #include "coordinator/server/forge/publisher.h"
 #include "coordinator/server/forge/reception.h"
 #include "coordinator/server/forge/webhook.h"
+#include "coordinator/server/hooks/secret.h"
 #include "coordinator/store/alerts.h"
 
 enum {

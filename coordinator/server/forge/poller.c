@@ -9,8 +9,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/server/forge/post.h"
 #include "coordinator/http/url.h"
+#include "coordinator/server/forge/post.h"
 #include "coordinator/store/alerts.h"
 
 #define TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"

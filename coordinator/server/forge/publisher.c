@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/view.h"
+#include "coordinator/http/pace.h"
 #include "coordinator/server/forge/comment.h"
 #include "coordinator/server/forge/comment_sync.h"
-#include "coordinator/http/pace.h"
 #include "coordinator/store/alerts.h"
 
 enum {
@@ -157,9 +157,10 @@ static void on_saved(void *context, bool saved)
     }
     struct doc *body = doc_new_map();
     doc_set_text(body, "body", comment_sync->text);
-    bool writes = comment_sync->kind == COMMENT_SYNC_CREATE || comment_sync->kind == COMMENT_SYNC_EDIT;
-    api_call(publisher->api, comment_sync_method(comment_sync), comment_sync->path, writes ? body : NULL, on_answer,
-             publisher);
+    bool writes =
+        comment_sync->kind == COMMENT_SYNC_CREATE || comment_sync->kind == COMMENT_SYNC_EDIT;
+    api_call(publisher->api, comment_sync_method(comment_sync), comment_sync->path,
+             writes ? body : NULL, on_answer, publisher);
     doc_free(body);
 }
 

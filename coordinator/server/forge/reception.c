@@ -7,9 +7,9 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "coordinator/alerts/alert.h"
-#include "coordinator/server/hooks/dispatch.h"
 #include "coordinator/server/forge/slash.h"
 #include "coordinator/server/forge/thread.h"
+#include "coordinator/server/hooks/dispatch.h"
 #include "coordinator/store/alerts.h"
 #include "coordinator/store/jobs.h"
 

@@ -5,9 +5,9 @@
 #include "common/hash.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "coordinator/server/hooks/receipt.h"
-#include "coordinator/server/forge/post.h"
 #include "coordinator/http/signature.h"
+#include "coordinator/server/forge/post.h"
+#include "coordinator/server/hooks/receipt.h"
 #include "coordinator/store/alerts.h"
 
 static const char SIGNATURE_HEADER[] = "x-hub-signature-256";

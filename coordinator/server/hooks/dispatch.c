@@ -7,8 +7,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "coordinator/alerts/submission.h"
-#include "coordinator/engine/admission.h"
-#include "coordinator/engine/quota.h"
+#include "coordinator/engine/submit.h"
 #include "coordinator/store/alerts.h"
 #include "coordinator/store/jobs.h"
 
@@ -49,8 +48,9 @@ static bool is_superseded(struct engine *engine, int64_t job, const struct dispa
     return again;
 }
 
-static int64_t submit_once(struct engine *engine, const struct member *member, struct doc *submission,
-                           const struct dispatch *dispatch, struct error *error)
+static int64_t submit_once(struct engine *engine, const struct member *member,
+                           struct doc *submission, const struct dispatch *dispatch,
+                           struct error *error)
 {
     /* The first job keeps the alert's own id, and each later one is named after the one before. */
     int64_t job = store_alert_job(engine->store, doc_text(submission, "id"));
@@ -71,7 +71,7 @@ static int64_t submit_once(struct engine *engine, const struct member *member, s
     if (dispatch->source) {
         doc_set(submission, "alert", dispatch->source);
     }
-    job = admission_submit(engine, member, submission, !dispatch->hints.by_hand, error);
+    job = submit_job(engine, member, submission, !dispatch->hints.by_hand, error);
     if (job) {
         store_add_alert_job(engine->store, doc_text(submission, "id"), job);
         log_info("alert-routed", "job=%" PRId64 " project=%s team=%s", job,
@@ -111,7 +111,7 @@ struct doc *dispatch_request(struct engine *engine, const struct doc *request,
         int64_t job = submit_once(engine, &member, submission, dispatch, &error);
         doc_set_take(outcome, job ? "job" : "refusal",
                      job ? doc_new_integer(job) : doc_new_text(error.message));
-        if (!job && !quota_admit(engine, member.team, NULL, &error)) {
+        if (!job && !submit_check_quota(engine, member.team, NULL, &error)) {
             doc_set_flag(outcome, "busy", true);
         }
     }

@@ -6,10 +6,10 @@
 #include "common/hash.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "coordinator/server/hooks/secret.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/http/pace.h"
 #include "coordinator/http/signature.h"
+#include "coordinator/server/hooks/secret.h"
 #include "coordinator/store/alerts.h"
 
 struct notifier {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -10,9 +9,10 @@
 
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/spawn_posix.h"
 #include "common/text.h"
-#include "coordinator/server/local/folder.h"
 #include "coordinator/config/members/members.h"
+#include "coordinator/server/local/folder.h"
 
 enum {
     LOG_KEPT_BYTES = 4 << 20,
@@ -28,30 +28,23 @@ struct local {
 static int spawn_coordinator(struct local *local, int report_descriptor)
 {
     char *program = files_own_program();
-    char *log = text_format("%s/" LOCAL_LOG, local->folder);
-    int log_flags = files_status(log).size_bytes > LOG_KEPT_BYTES ? O_TRUNC : 0;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, report_descriptor, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log,
-                                     O_WRONLY | O_CREAT | O_APPEND | log_flags, 0600);
-    /* It may outlive this command, and must not hold open a pipe that somebody waits on. */
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&actions, local->folder);
-    /* In a session of its own, Ctrl-C does not reach it. */
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    char *arguments[] = {program, "local-coordinator", local->folder, NULL};
-    int result =
-        program ? posix_spawn(&local->child, program, &actions, &attributes, arguments, environ)
-                : ENOENT;
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    free(log);
+    char *log_path = text_format("%s/" LOCAL_LOG, local->folder);
+    int truncation = files_status(log_path).size_bytes > LOG_KEPT_BYTES ? O_TRUNC : 0;
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | truncation, 0600);
+    struct spawn coordinator = {
+        .words = (const char *const[]){program, "local-coordinator", local->folder, NULL},
+        .mode = SPAWN_DAEMON,
+        .folder = local->folder,
+        .streams = (const int[]){nothing, report_descriptor, log},
+    };
+    local->child = program && nothing >= 0 && log >= 0 ? spawn_start(coordinator) : -1;
+    int failure = local->child > 0 ? 0 : program ? errno : ENOENT;
+    close(nothing);
+    close(log);
+    free(log_path);
     free(program);
-    return result;
+    return failure;
 }
 
 /* The coordinator writes one line: "ready", or an error's kind and message. */

@@ -10,34 +10,23 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/config/settings/settings.h"
+#include "coordinator/engine/lifecycle.h"
 #include "coordinator/server/daemon/daemon.h"
 #include "coordinator/server/daemon/listener.h"
-#include "coordinator/engine/job.h"
-#include "coordinator/server/local/local_agents.h"
 #include "coordinator/server/local/folder.h"
-#include "coordinator/config/settings/settings.h"
+#include "coordinator/server/local/local_agents.h"
 
 struct local_server {
     struct daemon *daemon;
     struct local_agents *local_agents;
     struct lock *clients_lock; /* The lock LOCAL_CLIENTS, once it has decided to stop. */
-    bool providing;
 };
 
 static bool is_abandoned(const struct job *job)
 {
     pid_t owner = (pid_t)doc_integer(job->local, "owner", 0);
     return owner > 0 && !job->stopping && kill(owner, 0) != 0 && errno == ESRCH;
-}
-
-static struct job *any_job(const struct engine *engine, bool only_abandoned)
-{
-    TABLE_EACH (entry, &engine->jobs) {
-        if (!only_abandoned || is_abandoned(entry->value)) {
-            return entry->value;
-        }
-    }
-    return NULL;
 }
 
 static void provide_agents(struct local_server *server)
@@ -48,18 +37,12 @@ static void provide_agents(struct local_server *server)
         int64_t agents = doc_integer(((struct job *)entry->value)->local, "agents", 1);
         wanted = agents > wanted ? agents : wanted > 0 ? wanted : 1;
     }
-    /* Failing a job notifies on_job_changed, which calls this function again. */
-    if (server->providing) {
-        return;
-    }
-    server->providing = true;
     struct error error;
     if (!local_agents_provide(server->local_agents, (size_t)wanted, &error)) {
-        for (struct job *job; (job = any_job(engine, false));) {
-            job_fail(job, &error);
+        TABLE_EACH (entry, &engine->jobs) {
+            lifecycle_fail(entry->value, &error);
         }
     }
-    server->providing = false;
 }
 
 static bool leave_if_unneeded(void *context)
@@ -87,8 +70,10 @@ static void on_tick(void *context)
 {
     struct local_server *server = context;
     struct engine *engine = server->daemon->engine;
-    for (struct job *job; (job = any_job(engine, true));) {
-        job_pause(job);
+    TABLE_EACH (entry, &engine->jobs) {
+        if (is_abandoned(entry->value)) {
+            job_signal(entry->value, JOB_SIGNAL_PAUSE);
+        }
     }
     provide_agents(server);
     /* If the state folder has been deleted, no result could be kept. */
@@ -129,7 +114,8 @@ static void report(const struct error *error)
 
 static bool run(struct daemon *daemon, const struct key_file *key, struct lock *running)
 {
-    struct local_server server = {.daemon = daemon, .local_agents = local_agents_new(daemon->engine, key)};
+    struct local_server server = {.daemon = daemon,
+                                  .local_agents = local_agents_new(daemon->engine, key)};
     daemon->service->release = leave_if_unneeded;
     daemon->service->release_context = &server;
     engine_observe(daemon->engine, (struct engine_observer){.job_changed = on_job_changed,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -12,6 +11,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/spawn_posix.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/server/local/folder.h"
@@ -25,7 +25,7 @@ enum {
     STOP_PATIENCE_MS = 10000
 };
 
-struct hand {
+struct local_agent {
     char name[MEMBER_NAME_BYTES];
     pid_t process; /* 0 while it does not run. */
     bool connected;
@@ -36,33 +36,33 @@ struct hand {
 struct local_agents {
     struct engine *engine;
     struct key_file lab;
-    struct hand hands[LOCAL_MAX_AGENTS];
+    struct local_agent items[LOCAL_MAX_AGENTS];
     size_t count;
 };
 
 struct local_agents *local_agents_new(struct engine *engine, const struct key_file *lab)
 {
-    struct local_agents *local_agents = memory_new(sizeof *local_agents);
-    local_agents->engine = engine;
-    local_agents->lab = *lab;
-    return local_agents;
+    struct local_agents *agents = memory_new(sizeof *agents);
+    agents->engine = engine;
+    agents->lab = *lab;
+    return agents;
 }
 
-static char *key_path(const struct local_agents *local_agents, const struct hand *hand)
+static char *key_path(const struct local_agents *agents, const struct local_agent *local)
 {
-    return text_format("%s/agents/%s.key", local_agents->engine->folder, hand->name);
+    return text_format("%s/agents/%s.key", agents->engine->folder, local->name);
 }
 
-static bool enroll(struct local_agents *local_agents, struct error *error)
+static bool enroll(struct local_agents *agents, struct error *error)
 {
-    struct hand *hand = &local_agents->hands[local_agents->count];
-    snprintf(hand->name, sizeof hand->name, "local-%zu", local_agents->count + 1);
-    struct key_file key = local_agents->lab;
+    struct local_agent *local = &agents->items[agents->count];
+    snprintf(local->name, sizeof local->name, "local-%zu", agents->count + 1);
+    struct key_file key = agents->lab;
     key.secret = key_new_secret();
     snprintf(key.kind, sizeof key.kind, "agent");
-    snprintf(key.name, sizeof key.name, "%s", hand->name);
-    char *folder = text_format("%s/agents", local_agents->engine->folder);
-    char *path = key_path(local_agents, hand);
+    snprintf(key.name, sizeof key.name, "%s", local->name);
+    char *folder = text_format("%s/agents", agents->engine->folder);
+    char *path = key_path(agents, local);
     bool ok = files_make_folder(folder, error) && key_file_write(path, &key, error);
     free(path);
     free(folder);
@@ -72,10 +72,10 @@ static bool enroll(struct local_agents *local_agents, struct error *error)
                                 .pool = ENGINE_LOCAL_POOL,
                                 .builds = true,
                                 .benches = true};
-        memcpy(member.name, hand->name, sizeof member.name);
-        members_add(&local_agents->engine->members, &member);
-        agents_follow_members(local_agents->engine);
-        local_agents->count++;
+        memcpy(member.name, local->name, sizeof member.name);
+        members_add(&agents->engine->members, &member);
+        agents_follow_members(agents->engine);
+        agents->count++;
     }
     return ok;
 }
@@ -94,97 +94,86 @@ static char *agent_program(void)
     return text_copy(AGENT_PROGRAM);
 }
 
-static bool start(struct local_agents *local_agents, struct hand *hand, struct error *error)
+static bool start(struct local_agents *agents, struct local_agent *local, struct error *error)
 {
     char *program = agent_program();
-    char *key = key_path(local_agents, hand);
-    char *work = text_format("%s/agents/%s", local_agents->engine->folder, hand->name);
+    char *key = key_path(agents, local);
+    char *work = text_format("%s/agents/%s", agents->engine->folder, local->name);
     struct number_key parent = engine_key(getpid());
     /* The commands are the user's own, and keep all the user's rights. */
-    char *arguments[] = {program,     key,      "--work",   work,           "--parent",
-                         parent.text, "--host", hand->name, "--unconfined", NULL};
-    /* What the coordinator ignores, benchmarks would inherit. */
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-    int result = posix_spawnp(&hand->process, program, NULL, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    if (result != 0) {
-        hand->process = 0;
+    const char *words[] = {program,     key,      "--work",    work,           "--parent",
+                           parent.text, "--host", local->name, "--unconfined", NULL};
+    pid_t process = spawn_start((struct spawn){.words = words});
+    if (process < 0) {
         error_fill(error, ERROR_MACHINE, "cannot start %s: %s; install it beside `culprit`",
-                   program, strerror(result));
+                   program, strerror(errno));
     }
-    hand->connected = false;
-    hand->started_ms = clock_steady_ms();
+    local->process = process < 0 ? 0 : process;
+    local->connected = false;
+    local->started_ms = clock_steady_ms();
     free(work);
     free(key);
     free(program);
-    return result == 0;
+    return process > 0;
 }
 
-static void check_on(struct local_agents *local_agents, struct hand *hand, struct agent *agent)
+static void check_on(struct local_agents *agents, struct local_agent *local, struct agent *agent)
 {
     int status = 0;
-    hand->connected |= hand->process && agent->seen_ms != 0;
-    if (hand->process && waitpid(hand->process, &status, WNOHANG) == hand->process) {
-        log_warning("agent-ended", "agent=%s status=%d", hand->name, status);
-        hand->process = 0;
-        hand->false_starts = hand->connected ? 0 : hand->false_starts + 1;
+    local->connected |= local->process && agent->seen_ms != 0;
+    if (local->process && waitpid(local->process, &status, WNOHANG) == local->process) {
+        log_warning("agent-ended", "agent=%s status=%d", local->name, status);
+        local->process = 0;
+        local->false_starts = local->connected ? 0 : local->false_starts + 1;
         /* A task is left with it, so that its return counts as a fault. */
         if (!agent->task) {
-            agents_note_gone(local_agents->engine, agent);
+            agents_note_gone(agents->engine, agent);
         }
     }
 }
 
-static bool keep_running(struct local_agents *local_agents, struct hand *hand, struct error *error)
+static bool keep_running(struct local_agents *agents, struct local_agent *local,
+                         struct error *error)
 {
-    if (hand->false_starts >= MOST_FALSE_STARTS) {
-        hand->false_starts = 0;
+    if (local->false_starts >= MOST_FALSE_STARTS) {
+        local->false_starts = 0;
         return error_set(error, ERROR_MACHINE, "the local agent keeps ending; see %s/" LOCAL_LOG,
-                         local_agents->engine->folder);
+                         agents->engine->folder);
     }
-    bool too_soon = hand->started_ms && clock_steady_ms() - hand->started_ms < ENGINE_TICK_MS;
-    return hand->process || too_soon || start(local_agents, hand, error);
+    bool too_soon = local->started_ms && clock_steady_ms() - local->started_ms < ENGINE_TICK_MS;
+    return local->process || too_soon || start(agents, local, error);
 }
 
-bool local_agents_provide(struct local_agents *local_agents, size_t count, struct error *error)
+bool local_agents_provide(struct local_agents *agents, size_t count, struct error *error)
 {
     bool ok = true;
-    while (ok && local_agents->count < count && local_agents->count < LOCAL_MAX_AGENTS) {
-        ok = enroll(local_agents, error);
+    while (ok && agents->count < count && agents->count < LOCAL_MAX_AGENTS) {
+        ok = enroll(agents, error);
     }
-    for (size_t at = 0; ok && at < local_agents->count; at++) {
-        struct hand *hand = &local_agents->hands[at];
-        struct agent *agent = agents_find(local_agents->engine, hand->name);
-        check_on(local_agents, hand, agent);
+    for (size_t at = 0; ok && at < agents->count; at++) {
+        struct local_agent *local = &agents->items[at];
+        struct agent *agent = agents_find(agents->engine, local->name);
+        check_on(agents, local, agent);
         if (count > 0 && agent->drained != (at >= count)) {
-            agents_drain(local_agents->engine, agent, at >= count);
+            agents_drain(agents->engine, agent, at >= count);
         }
-        ok = at >= count || keep_running(local_agents, hand, error);
+        ok = at >= count || keep_running(agents, local, error);
     }
     return ok;
 }
 
-void local_agents_free(struct local_agents *local_agents)
+void local_agents_free(struct local_agents *agents)
 {
-    for (size_t at = 0; at < local_agents->count; at++) {
-        if (local_agents->hands[at].process) {
-            kill(local_agents->hands[at].process, SIGTERM);
+    for (size_t at = 0; at < agents->count; at++) {
+        if (agents->items[at].process) {
+            kill(agents->items[at].process, SIGTERM);
         }
     }
     int64_t deadline_ms = clock_steady_ms() + STOP_PATIENCE_MS;
-    for (size_t at = 0; at < local_agents->count; at++) {
-        pid_t process = local_agents->hands[at].process;
-        while (process && waitpid(process, NULL, WNOHANG) == 0) {
-            if (clock_steady_ms() > deadline_ms) {
-                kill(process, SIGKILL);
-            }
-            clock_sleep_ms(1);
+    for (size_t at = 0; at < agents->count; at++) {
+        if (agents->items[at].process) {
+            spawn_reap(agents->items[at].process, deadline_ms);
         }
     }
-    free(local_agents);
+    free(agents);
 }

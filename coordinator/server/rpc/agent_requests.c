@@ -139,7 +139,7 @@ static void finish_source(struct call *call, const struct doc *answer, const str
     } else if (task && error->kind == ERROR_INPUT) {
         outcomes_lack_source(task, doc_flag(call->body, "harness"), error->message);
         call_refuse(call, ERROR_STALE, "%s", error->message);
-    } else if (task && call->engine->local) {
+    } else if (task && !call->engine->policy.waits_out_trouble) {
         call_fail(call, error);
     } else if (task) {
         /* The trouble is here, so it must not count against the agent. */
@@ -167,8 +167,8 @@ void serve_source(struct call *call)
         return;
     }
     bool of_harness = doc_flag(call->body, "harness");
-    const struct doc *harness = doc_get(doc_get(task->job->spec, "pins"), "harness");
-    if (of_harness ? !harness : !task_builds(task)) {
+    const struct doc *harness = task->job->spec.pins.harness;
+    if (of_harness ? !harness : task->spec->kind != TASK_BUILD) {
         call_refuse(call, ERROR_DENIED, "this task has no such source");
         return;
     }
@@ -176,9 +176,10 @@ void serve_source(struct call *call)
     doc_set_text(input, "blobs", call->engine->blobs);
     doc_set_text(input, "mirrors", call->engine->mirrors);
     doc_set_text(input, "repository",
-                 of_harness ? doc_text(harness, "repository") : job_repository(task->job));
-    doc_set(input, "commit", doc_get(of_harness ? harness : task->task_spec, "commit"));
-    const struct doc *recipe = job_recipe(task->job, doc_text(task->task_spec, "pool"));
+                 of_harness ? doc_text(harness, "repository") : task->job->spec.pins.repository);
+    doc_set_text(input, "commit",
+                 of_harness ? doc_text(harness, "commit") : task->spec->build.commit);
+    const struct doc *recipe = task_binding(task)->recipe;
     doc_set(input, "submodule_urls", doc_get(recipe, "submodule_urls"));
     doc_set(input, "repo", doc_get(of_harness ? doc_get(recipe, "harness") : recipe, "repo"));
     doc_set_flag(input, "with_lfs", !skips_lfs(recipe));

@@ -8,8 +8,8 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "common/wire.h"
-#include "coordinator/engine/admission.h"
 #include "coordinator/engine/leases.h"
+#include "coordinator/engine/submit.h"
 #include "coordinator/server/rpc/single_flight.h"
 
 /* Above the largest archive, so that a build meets the archive's limit first. */
@@ -106,7 +106,7 @@ static bool check_upload(struct call *call, struct error *error)
         if (!leases_renew(call->engine, call->caller.name, call->body, error)) {
             return false;
         }
-    } else if (!admission_own_code(call->engine, &call->caller)) {
+    } else if (!submit_may_bring_code(call->engine, &call->caller)) {
         return error_set(error, ERROR_DENIED,
                          "team %s may not send files; ask the lab's admin for `own_code: true`",
                          call->caller.team);
@@ -142,7 +142,7 @@ void serve_blob_put(struct call *call)
     if (!draft || !append_chunk(call, draft, &have, &error)) {
         /* An agent would take an error for a fault of its own, and its build would be lost. */
         log_error("blob-failed", "from=%s %s", call->caller.name, error.message);
-        if (call->caller.kind == MEMBER_AGENT && !call->engine->local) {
+        if (call->caller.kind == MEMBER_AGENT && call->engine->policy.waits_out_trouble) {
             call_defer(call);
         } else {
             call_fail(call, &error);

@@ -5,15 +5,14 @@
 #include "common/memory.h"
 #include "common/version.h"
 #include "coordinator/alerts/alert.h"
-#include "coordinator/server/hooks/dispatch.h"
-#include "coordinator/engine/admission.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/control.h"
-#include "coordinator/engine/job.h"
-#include "coordinator/engine/prepare.h"
-#include "coordinator/engine/request.h"
+#include "coordinator/engine/lifecycle.h"
+#include "coordinator/engine/stages.h"
+#include "coordinator/engine/submit.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/model/request.h"
+#include "coordinator/server/hooks/dispatch.h"
 #include "coordinator/server/rpc/service.h"
 #include "coordinator/server/rpc/watches.h"
 #include "coordinator/store/culprits.h"
@@ -41,16 +40,16 @@ void serve_about(struct call *call)
     doc_set_text(about, "user", call->caller.name);
     doc_set_text(about, "team", call->caller.team);
     doc_set_flag(about, "admin", call->caller.admin);
-    doc_set_flag(about, "own_code", admission_own_code(call->engine, &call->caller));
-    doc_set_take(about, "projects", request_projects(call->engine));
-    doc_set_take(about, "pools", request_pools(call->engine));
+    doc_set_flag(about, "own_code", submit_may_bring_code(call->engine, &call->caller));
+    doc_set_take(about, "projects", submit_projects(call->engine));
+    doc_set_take(about, "pools", submit_pools(call->engine));
     call_answer(call, about);
 }
 
 static void submit(struct call *call)
 {
     struct error error;
-    int64_t job = admission_submit(call->engine, &call->caller, call->body, false, &error);
+    int64_t job = submit_job(call->engine, &call->caller, call->body, false, &error);
     answer_with_job(call, job, &error);
 }
 
@@ -85,11 +84,12 @@ void serve_submit(struct call *call)
 
     /* Nothing is fetched for commands or commits that admission would refuse. */
     struct request asked = request_decode(request);
-    bool checks =
-        wanted && (!request_brings_code(&asked) || admission_own_code(call->engine, &call->caller));
+    bool checks = wanted && (!request_brings_code(&asked) ||
+                             submit_may_bring_code(call->engine, &call->caller));
     struct error error;
     struct doc *spec =
-        checks ? request_to_spec(call->engine, call->caller.team, call->body, false, &error) : NULL;
+        checks ? submit_make_spec(call->engine, call->caller.team, call->body, false, &error)
+               : NULL;
     if (!spec) {
         submit(call);
         return;
@@ -98,7 +98,7 @@ void serve_submit(struct call *call)
     struct pending_check *check = memory_new(sizeof *check);
     check->watches = call->service->watches;
     watches_add(check->watches, call, -(intptr_t)check, submit);
-    prepare_check_revisions(call->engine, spec, (struct callback){submit_unless_mistaken, check});
+    pinning_check_revisions(call->engine, spec, (struct callback){submit_unless_mistaken, check});
     doc_free(spec);
 }
 

@@ -55,10 +55,10 @@ static void describe_agent(const struct agent *agent, int64_t now_ms, struct doc
         doc_set_integer(row, "last_seen", agent->last_seen_ms / 1000);
     }
     doc_set_text(row, "reason", agent->reason);
-    doc_update_only(row, agent->traits, traits);
+    doc_update_only(row, agent->traits.stored, traits);
     if (agent->task) {
         doc_set_integer(row, "job", agent->task->job->id);
-        doc_set_text(row, "doing", doc_text(agent->task->task_spec, "kind"));
+        doc_set_text(row, "doing", task_kind_name(agent->task->spec->kind));
         doc_set_number(row, "seconds", (double)(now_ms - agent->task->granted_ms) / 1000);
     }
 }
@@ -92,18 +92,17 @@ void serve_agents(struct call *call)
 /* The scheduler knows only of jobs that have a task. */
 static void describe_taskless(const struct job *job, int64_t now_ms, struct doc *row)
 {
-    doc_update_only(row, job->head, (const char *const[]){"job", "team", "user", NULL});
-    doc_set(row, "pool", doc_at(doc_get(job->head, "pools"), 0));
+    doc_update_only(row, job->record.stored, (const char *const[]){"job", "team", "user", NULL});
+    doc_set_text(row, "pool", job->spec.pools[0].pool);
     doc_set_integer(row, "running", 0);
     doc_set_integer(row, "queued", 0);
-    doc_set_flag(row, "raised", doc_flag(job->head, "raised"));
-    doc_set_flag(row, "automatic", doc_flag(job->head, "automatic"));
+    doc_set_flag(row, "raised", job->record.raised);
+    doc_set_flag(row, "automatic", job->record.automatic);
     if (job->waiting_pool) {
         doc_set_text(row, "pool", job->waiting_pool);
         doc_set_text(row, "why", "no-agent");
         doc_set_format(row, "reason", "no agent of pool %s has connected", job->waiting_pool);
-        doc_set_integer(row, "waited_seconds",
-                        now_ms / 1000 - doc_integer(job->head, "submitted", 0));
+        doc_set_integer(row, "waited_seconds", now_ms / 1000 - job->record.submitted);
     } else {
         doc_set_text(row, "why", "planning");
         doc_set_text(row, "reason",
@@ -188,9 +187,9 @@ void serve_raise(struct call *call)
         call_fail(call, &error);
         return;
     }
-    if (doc_flag(job->head, "raised") != raised) {
-        doc_set_flag(job->head, "raised", raised);
-        job_schedule(job);
+    if (job->record.raised != raised) {
+        job->record.raised = raised;
+        job_schedule(job, 0);
         job_touch(job, true);
         char *subject = text_format("job %" PRId64, id);
         store_add_admin_act(call->engine->store, call->caller.name, raised ? "raise" : "unraise",

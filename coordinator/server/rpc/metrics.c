@@ -3,9 +3,9 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/server/hooks/secret.h"
 #include "coordinator/http/server.h"
 #include "coordinator/scheduler/advice.h"
+#include "coordinator/server/hooks/secret.h"
 #include "coordinator/store/accounts.h"
 
 #define TOKEN_SETTING "metrics_token_file"

@@ -67,7 +67,7 @@ static struct doc *gather(struct engine *engine, double seconds)
     TABLE_EACH (entry, &engine->agents) {
         const struct agent *agent = entry->value;
         if (agent->task) {
-            charge(teams, agent->task->job->head, agent->member.pool,
+            charge(teams, agent->task->job->record.stored, agent->member.pool,
                    (double)(now_ms - agent->task->granted_ms) / 1000);
         }
     }

@@ -1,25 +1,19 @@
 #include "coordinator/server/slurm/client.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/memory.h"
+#include "common/spawn_posix.h"
 #include "common/text.h"
 
 enum {
     TIME_LIMIT_MS = 60 * 1000,
-    TURN_MS = 10,
     ORPHAN_SECONDS = 10 * 60,
-    STREAMS = 3,
     MAX_OUTPUT_BYTES = 64 << 20,
 };
 
@@ -50,103 +44,42 @@ static const char SCRIPT_END[] = "END_OF_KEY\n"
 
 /* Among a person's defaults, a filter would hide our jobs, which would be taken for ended; and
  * sbatch must submit one job, and return. */
-static const char *const DROPPED[] = {"SQUEUE_",      "SCANCEL_",          "SLURM_TIME_FORMAT=",
-                                      "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
+static const char *const DROPPED[] = {
+    "SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS=", NULL};
 
-static const char **environment_for_slurm(void)
+static bool within_limits(size_t output_bytes, int64_t taken_ms, int64_t silent_ms,
+                          struct error *error)
 {
-    const char **kept = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    for (char **entry = environ; *entry; entry++) {
-        if (!text_starts_with_any(*entry, DROPPED, COUNT_OF(DROPPED))) {
-            *MEMORY_APPEND(kept, count, capacity) = *entry;
-        }
+    (void)silent_ms;
+    if (output_bytes > MAX_OUTPUT_BYTES) {
+        return error_set(error, ERROR_INPUT, "Slurm printed more than the limit of %d MiB",
+                         MAX_OUTPUT_BYTES >> 20);
     }
-    *MEMORY_APPEND(kept, count, capacity) = "SLURM_TIME_FORMAT=%s";
-    *MEMORY_APPEND(kept, count, capacity) = NULL;
-    return kept;
+    return taken_ms <= TIME_LIMIT_MS ||
+           error_set(error, ERROR_UNREACHABLE, "Slurm did not answer within %d seconds",
+                     TIME_LIMIT_MS / 1000);
 }
 
-static bool start(const char *const *words, const int streams[STREAMS], pid_t *child,
-                  struct error *error)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < STREAMS; i++) {
-        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    }
-    const char **environment = environment_for_slurm();
-    int failure = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words,
-                               (char *const *)environment);
-    free(environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure == 0 || error_set(error, ERROR_MACHINE,
-                                     "cannot start %s: %s; the coordinator needs it on its PATH",
-                                     words[0], strerror(failure));
-}
-
-static bool await(const char *program, pid_t child, int *status, struct error *error)
-{
-    int64_t deadline_ms = clock_steady_ms() + TIME_LIMIT_MS;
-    pid_t ended = 0;
-    while ((ended = waitpid(child, status, WNOHANG)) == 0) {
-        if (clock_steady_ms() > deadline_ms) {
-            kill(child, SIGKILL);
-            waitpid(child, status, 0);
-            return error_set(error, ERROR_UNREACHABLE, "%s did not answer within %d seconds",
-                             program, TIME_LIMIT_MS / 1000);
-        }
-        clock_sleep_ms(TURN_MS);
-    }
-    /* A failed squeue must never pass for an empty queue, which would revoke every key. */
-    return ended == child || error_set(error, ERROR_MACHINE, "cannot learn how %s ended: %s",
-                                       program, strerror(errno));
-}
-
-static bool read_back(int stream, struct buffer *out, struct error *error)
-{
-    char *path = text_format("/dev/fd/%d", stream);
-    bool ok = files_read(path, MAX_OUTPUT_BYTES, out, error);
-    free(path);
-    return ok;
-}
-
-static bool pass_on_complaint(const char *program, int stream, struct error *error)
-{
-    struct buffer said = {0};
-    read_back(stream, &said, error);
-    for (size_t i = 0; i < said.size; i++) {
-        if (said.bytes[i] == '\n') {
-            said.bytes[i] = i + 1 < said.size ? ' ' : '\0';
-        }
-    }
-    error_fill(error, ERROR_FAILED, "%s failed: %.600s", program,
-               said.size ? said.bytes : "it gave no reason");
-    buffer_clear(&said);
-    return false;
-}
-
-/* The streams are files in memory, so no pipe can fill and no key reaches this machine's disk. */
+/* A failed squeue must never pass for an empty queue, which would revoke every key. */
 static bool run(const char *const *words, const struct buffer *input, struct buffer *out,
                 struct error *error)
 {
-    int streams[STREAMS];
-    bool ok = true;
-    for (int i = 0; i < STREAMS; i++) {
-        streams[i] = memfd_create(words[0], MFD_CLOEXEC);
-        ok &= streams[i] >= 0;
+    struct spawn program = {.words = words,
+                            .dropped = DROPPED,
+                            .variables = (const char *const[]){"SLURM_TIME_FORMAT=%s", NULL}};
+    struct spawn_capture capture = {.input = input, .within_limits = within_limits, .out = out};
+    bool ok = spawn_run(program, &capture, error);
+    struct buffer *said = &capture.err;
+    if (ok && capture.status != 0) {
+        for (size_t i = 0; i < said->size; i++) {
+            if (said->bytes[i] == '\n') {
+                said->bytes[i] = i + 1 < said->size ? ' ' : '\0';
+            }
+        }
+        ok = error_set(error, ERROR_FAILED, "%s failed: %.600s", words[0],
+                       said->size ? said->bytes : "it gave no reason");
     }
-    ok = ok && (!input || pwrite(streams[0], input->bytes, input->size, 0) == (ssize_t)input->size);
-    ok = ok || error_set(error, ERROR_MACHINE, "cannot start %s: %s", words[0], strerror(errno));
-    pid_t child = 0;
-    int status = 0;
-    ok = ok && start(words, streams, &child, error) && await(words[0], child, &status, error) &&
-         (status == 0 || pass_on_complaint(words[0], streams[STDERR_FILENO], error)) &&
-         (!out || read_back(streams[STDOUT_FILENO], out, error));
-    for (int i = 0; i < STREAMS; i++) {
-        close(streams[i]);
-    }
+    buffer_clear(said);
     return ok;
 }
 

@@ -8,7 +8,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
-#include "coordinator/engine/job.h"
+#include "coordinator/engine/lifecycle.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/server/slurm/policy.h"
 #include "coordinator/server/slurm/round.h"
@@ -169,7 +169,7 @@ static struct policy_allocation observe(struct slurm *slurm, const char *name, s
         doc_set_integer(known, "since_ms", now_ms);
     }
     doc_set_flag(known, "online", online);
-    doc_set_flag(known, "connected", agent && agent->traits);
+    doc_set_flag(known, "connected", agent && agent->traits.stored);
     int64_t since_ms = doc_integer(known, "since_ms", now_ms);
     int64_t finished_ms = advice_last_finish_ms(slurm->engine->scheduler, name);
     int64_t ends_ms = doc_flag(known, "running") ? doc_integer(known, "ends_ms", 0) : 0;

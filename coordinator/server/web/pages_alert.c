@@ -98,7 +98,7 @@ static void submit_next(struct request_context *context)
             submission_route(submission, http_form(context->request));
             /* Without a project, the recipe may have been edited since the alert was last sent. */
             submission_identify(submission, request,
-                           field(context, "project") ? NULL : field(context, "id"));
+                                field(context, "project") ? NULL : field(context, "id"));
             submission_set_command(submission);
             context_try(context, "submit", submission, note_outcome);
             doc_free(submission);

@@ -36,8 +36,9 @@ enum secrets_text {
 /* The caller frees the result. NULL gives NULL. */
 char *secrets_mask(const struct secrets *secrets, const char *text, enum secrets_text kind);
 
-/* Masks, at any depth, the members of an agent's result or of an observation that quote output. These two
- * leave the original alone, and share with it what is unchanged. The caller frees the result. */
+/* Masks, at any depth, the members of an agent's result or of an observation that quote output.
+ * These two leave the original alone, and share with it what is unchanged. The caller frees the
+ * result. */
 struct doc *secrets_mask_output(const struct secrets *secrets, const struct doc *doc);
 
 /* The same for a report or a head, with its sentences, names and commands. */

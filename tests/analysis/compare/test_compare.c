@@ -17,7 +17,8 @@ static struct compare_effect effect_of(double before, double after, const char *
     while (!(task_spec = compare_decide(comparison, (struct compare_budget){0}, 1))->finished) {
         struct compare_launch *launches = memory_array(task_spec->launch_count, sizeof(*launches));
         for (size_t at = 0; at < task_spec->launch_count; at++) {
-            launches[at] = (struct compare_launch){task_spec->order[at], 1, &values[task_spec->order[at]], 1};
+            launches[at] =
+                (struct compare_launch){task_spec->order[at], 1, &values[task_spec->order[at]], 1};
         }
         compare_add_block(comparison, launches, task_spec->launch_count);
         free(launches);

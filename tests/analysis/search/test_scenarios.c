@@ -107,7 +107,8 @@ TEST(nothing_new_is_wished_while_work_is_pending)
     struct trial trial;
     trial_init(&trial, scenarios_find("clear"), 1);
     trial_restart(&trial);
-    struct search_task_spec task_spec = *search_decide(trial.search, &(struct search_lab){0})->task_specs;
+    struct search_task_spec task_spec =
+        *search_decide(trial.search, &(struct search_lab){0})->task_specs;
     const struct search_decision *decision = search_decide(
         trial.search, &(struct search_lab){.pending = &task_spec, .pending_count = 1, .width = 4});
     ck_assert_uint_eq(decision->task_spec_count, 0);

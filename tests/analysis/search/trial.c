@@ -61,10 +61,12 @@ void trial_restart(struct trial *trial)
 static void print_observation(const struct trial_observation *observation)
 {
     if (observation->build.commit) {
-        printf("build %s: %s\n", observation->build.commit, observation->build.hash ? observation->build.hash : "fails");
+        printf("build %s: %s\n", observation->build.commit,
+               observation->build.hash ? observation->build.hash : "fails");
     } else if (observation->block.launch_count) {
-        printf("  %s on %s:", observation->block.purpose == SEARCH_PURPOSE_SEARCH ? "run" : "confirm",
-               observation->block.host);
+        printf(
+            "  %s on %s:", observation->block.purpose == SEARCH_PURPOSE_SEARCH ? "run" : "confirm",
+            observation->block.host);
         for (size_t i = 0; i < observation->block.launch_count; i++) {
             const struct search_launch *launch = &observation->block.launches[i];
             printf(" %s=%.0f", launch->commit,
@@ -79,7 +81,8 @@ static void record(struct trial *trial, struct trial_observation observation)
     if (trial->prints) {
         print_observation(&observation);
     }
-    *MEMORY_APPEND(trial->observations, trial->observation_count, trial->observation_capacity) = observation;
+    *MEMORY_APPEND(trial->observations, trial->observation_count, trial->observation_capacity) =
+        observation;
     if (trial->search) {
         tell(trial, &observation);
     }
@@ -184,7 +187,8 @@ static void run_block(struct trial *trial, const struct search_task_spec *task_s
         count = random_below(&world->random, count);
     }
     struct search_launch *launches = ARENA_ARRAY(&trial->arena, struct search_launch, count);
-    struct search_block block = {machine, host, task_spec->purpose, task_spec->tag, task_spec->clean, launches, 0};
+    struct search_block block = {
+        machine, host, task_spec->purpose, task_spec->tag, task_spec->clean, launches, 0};
     const char *timed_out = NULL;
     for (size_t i = 0; i < count && !timed_out; i++) {
         launches[i] = launch(trial, task_spec, machine, world_commit_of(task_spec->commits[i]));
@@ -212,7 +216,8 @@ bool trial_round(struct trial *trial)
     }
     const struct search_decision *decision = search_decide(trial->search, &lab);
     bool finished = decision->progress.stage == SEARCH_STAGE_FINISHED;
-    assert(finished == (decision->task_spec_count == 0) && decision->task_spec_count <= trial->width);
+    assert(finished == (decision->task_spec_count == 0) &&
+           decision->task_spec_count <= trial->width);
     assert(decision->progress.fraction_done >= 0 && decision->progress.fraction_done <= 1);
     trial->build_rounds += !finished && decision->task_specs[0].kind == SEARCH_TASK_BUILD &&
                            decision->progress.stage != SEARCH_STAGE_CONFIRMING;

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "coordinator/analysis/stats/matrix.h"
 #include "common/sample.h"
+#include "coordinator/analysis/stats/matrix.h"
 #include "coordinator/analysis/stats/student.h"
 #include "tests/support/test.h"
 

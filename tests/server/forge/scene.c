@@ -70,7 +70,8 @@ static struct repository *make_history(void)
 struct scene scene_start(const char *github)
 {
     setenv("no_proxy", "*", 1);
-    struct scene scene = {.standin = shell_start("exec \"$SOURCE_ROOT/tests/server/forge/standin.py\""),
+    struct scene scene = {.standin =
+                              shell_start("exec \"$SOURCE_ROOT/tests/server/forge/standin.py\""),
                           .repository = make_history()};
     shell_until("test -s '%s'", scene.standin.out_path);
     scene.port = (int)strtol(shell_must("cat '%s'", scene.standin.out_path), NULL, 10);

@@ -60,7 +60,8 @@ static struct api_answer perform(struct world *world, const struct comment_sync 
         return (struct api_answer){API_DONE, 201, .body = comment};
     }
     DOC_EACH (comment, world->comments) {
-        if (doc_integer(comment, "id", 0) == strtoll(strrchr(comment_sync->path, '/') + 1, NULL, 10)) {
+        if (doc_integer(comment, "id", 0) ==
+            strtoll(strrchr(comment_sync->path, '/') + 1, NULL, 10)) {
             ck_assert(doc_text_is(doc_get(comment, "user"), "login", "lab"));
             doc_set_text(comment, "body", comment_sync->text);
             if (comment_sync->kind == COMMENT_SYNC_REMOVE) {
@@ -102,7 +103,7 @@ static bool call(struct world *world, struct comment_sync *comment_sync, struct 
 static void visit(struct world *world, struct doc *thread, int version)
 {
     struct comment_sync comment_sync = {.text = text_format("<!-- culprit:t -->\n%d", version),
-                            .late_ms = LATE_MS};
+                                        .late_ms = LATE_MS};
     bool going = true;
     while (going && comment_sync_next(&comment_sync, thread, world->now_ms) != COMMENT_SYNC_NONE) {
         going = call(world, &comment_sync, thread);

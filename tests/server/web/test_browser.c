@@ -40,8 +40,8 @@ static void visit(const char *name)
 {
     ck_assert_msg(shell_run("command -v chromium && command -v chromedriver").code == 0,
                   "these tests need chromium and chromedriver on PATH");
-    struct outcome outcome =
-        shell_run("TMPDIR=/tmp /usr/bin/python3 -B \"$SOURCE_ROOT/tests/server/web/visits.py\" %s", name);
+    struct outcome outcome = shell_run(
+        "TMPDIR=/tmp /usr/bin/python3 -B \"$SOURCE_ROOT/tests/server/web/visits.py\" %s", name);
     ck_assert_msg(outcome.code == 0, "%.3000s", outcome.err);
 }
 

@@ -24,9 +24,9 @@ TEST(a_filled_form_becomes_a_request_and_its_command)
                      "--benchmark 'c*' --expect 10% --budget 7200s --revert");
     doc_remove(submission, "command");
     ck_assert(doc_equal(submission, json_of("{'kind':'bisect','baseline':'v1','compare':'main',"
-                                       "'project':'p','pools':['x64'],'options':{'expect':0.1,"
-                                       "'benchmarks':['a b','c*'],'budget_seconds':7200.0,"
-                                       "'revert':true}}")));
+                                            "'project':'p','pools':['x64'],'options':{'expect':0.1,"
+                                            "'benchmarks':['a b','c*'],'budget_seconds':7200.0,"
+                                            "'revert':true}}")));
     doc_free(submission);
 }
 
@@ -67,8 +67,8 @@ static const struct doc *submission_of(const struct doc *fields)
 
 static const char *id_of(const char *id, const char *compare)
 {
-    return doc_text(submission_of(json_of("{'id':'%s','baseline':'a','compare':'%s'}", id, compare)),
-                    "id");
+    return doc_text(
+        submission_of(json_of("{'id':'%s','baseline':'a','compare':'%s'}", id, compare)), "id");
 }
 
 TEST(only_the_same_form_with_the_same_fields_is_the_same_job)
