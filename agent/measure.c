@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "agent/profile.h"
 
 /* A stall of the machine does not explain a longer warm-up. */
 #define LONGEST_STALL_SECONDS 2
@@ -60,6 +61,13 @@ static bool has_enough(struct block *block, const struct doc *record)
            block->output_name_bytes > OUTPUTS_MAX_NAME_BYTES;
 }
 
+static struct doc *add_record(struct block *block, const struct run *run)
+{
+    struct doc *record = doc_add_map(block->launches);
+    doc_set_integer(record, "build", run - block->runs);
+    return record;
+}
+
 /* A launch with `accesses` is watched, and counts as a warm-up. */
 static bool launch(struct block *block, struct run *run, bool warmup, struct accesses *accesses,
                    struct error *error)
@@ -70,10 +78,9 @@ static bool launch(struct block *block, struct run *run, bool warmup, struct acc
         .meter = &block->meter,
         .first = doc_count(block->launches) == 0,
         .spilled_bytes = block->spilled_bytes,
-        .record = doc_add_map(block->launches),
+        .record = add_record(block, run),
         .accesses = accesses,
     };
-    doc_set_integer(one.record, "build", run - block->runs);
     doc_set_flag(one.record, "warmup", warmup);
     bool ok = launch_perform(block->task, &one, error);
     run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
@@ -193,6 +200,83 @@ static bool watch_ends(struct block *block, struct error *error)
     return ok;
 }
 
+/* Puts a run's folder back after a launch that was no sample. If it cannot, the task ends early. */
+static bool tidy_after(struct block *block, struct run *run, const struct doc *record,
+                       struct error *error)
+{
+    run->spoiled = !run_restore(run, error);
+    block->stopped = run->spoiled || has_enough(block, record);
+    return (!run->spoiled || error->kind != ERROR_STALE) &&
+           (block->task->data.size < SPILL_BYTES || spill(block, error));
+}
+
+/* Tells in `worked` whether the profiler gave a profile of each build. */
+static bool try_profiler(struct block *block, const struct profiler *profiler, bool *worked,
+                         struct error *error)
+{
+    size_t count = block->run_count;
+    size_t launches = count * profile_rounds(block->task, profiler);
+    bool ok = true;
+    bool going = true;
+    for (size_t at = 0; ok && going && !block->stopped && at < launches; at++) {
+        struct run *run = &block->runs[at / count % 2 ? count - 1 - at % count : at % count];
+        struct profiled_launch one = {run->folder, doc_text_or(run->build, "commit", ""),
+                                      block->spilled_bytes, add_record(block, run)};
+        ok = profile_launch(block->task, profiler, &one, error) &&
+             tidy_after(block, run, one.record, error);
+        going = doc_text_is(one.record, "status", "ok");
+        *worked |= going && at + 1 == count;
+    }
+    return ok;
+}
+
+/* Counting is an extra, so a machine that cannot do it leaves it out. */
+static bool count_instructions(struct block *block, struct error *error)
+{
+    const struct doc *wanted = doc_get(block->task->message, "profile");
+    struct meter meter = {0};
+    bool counts = (platform_counts_instructions() || doc_flag(wanted, "may_emulate_to_count")) &&
+                  meter_init(&meter, block->task, "instructions", error);
+    bool ok = true;
+    for (size_t at = 0; counts && ok && !block->stopped && at < block->run_count; at++) {
+        struct run *run = &block->runs[at];
+        struct launch one = {.folder = run->folder,
+                             .commit = doc_text_or(run->build, "commit", ""),
+                             .meter = &meter,
+                             .record = add_record(block, run)};
+        doc_set_flag(one.record, "counts", true);
+        ok = (launch_perform(block->task, &one, error) || error->kind != ERROR_STALE) &&
+             tidy_after(block, run, one.record, error);
+    }
+    meter_clear(&meter);
+    return ok;
+}
+
+static bool profile_all(struct block *block, struct error *error)
+{
+    struct task *task = block->task;
+    const struct doc *wanted = doc_get(task->message, "profile");
+    struct run *last = &block->runs[block->run_count - 1];
+    const char *runtime = doc_text(wanted, "runtime");
+    bool ok = true;
+    if (!runtime && !doc_get(wanted, "command") && !block->stopped) {
+        struct accesses accesses = {0};
+        ok = last->notes.examined || launch_warm(block, last, &accesses, error);
+        accesses_clear(&accesses);
+        runtime = ok && !last->spoiled ? run_runtime(last, NULL) : NULL;
+    }
+    doc_set_text(task->result, "runtime", runtime);
+    bool worked = false;
+    const struct profiler *profiler = NULL;
+    for (size_t rank = 0; ok && !worked && (profiler = profile_choose(task, runtime, rank)); rank++) {
+        ok = try_profiler(block, profiler, &worked, error);
+    }
+    /* Callgrind has counted them already. */
+    const struct doc *latest = doc_at(block->launches, doc_count(block->launches) - 1);
+    return ok && (!doc_flag(wanted, "counts") || (worked && doc_text_is(latest, "profiler", "callgrind")) ||
+                  count_instructions(block, error));
+}
+
 static bool launch_all(struct block *block, struct error *error)
 {
     bool ok = true;
@@ -201,6 +285,9 @@ static bool launch_all(struct block *block, struct error *error)
     }
     for (size_t index = 0; ok && !block->stopped && index < block->run_count; index++) {
         ok = block->runs[index].notes.warm || warm_up(block, &block->runs[index], error);
+    }
+    if (doc_text_is(block->task->message, "kind", "profile")) {
+        return ok && (block->run_count == 0 || profile_all(block, error));
     }
     ok = ok && watch_ends(block, error);
     DOC_EACH (position, doc_get(block->task->message, "order")) {
@@ -295,7 +382,7 @@ bool measure_perform(struct task *task, struct error *error)
         .batches = batches ? hash_doc(batches) : (struct hash){""},
         .named_checkouts = doc_new_map(),
     };
-    bool ok = meter_init(&block.meter, task, error) && unpack_and_launch(&block, error) &&
+    bool ok = meter_init(&block.meter, task, doc_text(task->message, "meter"), error) && unpack_and_launch(&block, error) &&
               add_audit(&block, error) &&
               (block.spilled_bytes + task->data.size <= WIRE_MAX_INLINE_BYTES ||
                send_bundle(&block, error));

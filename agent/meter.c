@@ -51,9 +51,8 @@ static bool use_cachegrind(struct meter *meter, const struct task *task, struct 
     return true;
 }
 
-bool meter_init(struct meter *meter, const struct task *task, struct error *error)
+bool meter_init(struct meter *meter, const struct task *task, const char *name, struct error *error)
 {
-    const char *name = doc_text(task->message, "meter");
     *meter = (struct meter){0};
     while (!text_equal(name, NAMES[meter->kind])) {
         if (++meter->kind == COUNT_OF(NAMES)) {

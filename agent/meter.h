@@ -19,7 +19,8 @@ struct meter {
     char *counts_folder;
 };
 
-bool meter_init(struct meter *meter, const struct task *task, struct error *error);
+/* `name` is a format, or NULL for METER_NONE. */
+bool meter_init(struct meter *meter, const struct task *task, const char *name, struct error *error);
 void meter_clear(struct meter *meter);
 
 /* Around each run of the command. Reading adds to the record's `value`. */

@@ -5,6 +5,7 @@
 #include "agent/checkouts.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "agent/profile.h"
 
 #define NOTES_FILE "notes"
 #define CHECKOUTS_FILE "checkouts.json"
@@ -247,6 +248,15 @@ static void describe(const struct run *run, struct doc *end)
     }
 }
 
+const char *run_runtime(const struct run *run, const char *differing)
+{
+    struct doc *files =
+        run->notes.watched ? task_read_doc(run->slot, ACCESSES_FILE, &(struct error){0}) : NULL;
+    const char *runtime = files ? profile_runtime(run->folder, files, differing) : NULL;
+    doc_free(files);
+    return runtime;
+}
+
 /* The answer is kept in the second's slot, since finding it may mean reading large files. */
 static struct doc *compare_origins(struct run *const runs[2], struct error *error)
 {
@@ -268,6 +278,7 @@ static struct doc *compare_origins(struct run *const runs[2], struct error *erro
         }
         if (files[0] && files[1]) {
             answer = origins_compare(ends, work_tree);
+            doc_set_text(answer, "runtime", run_runtime(runs[1], doc_text(answer, "differing")));
             task_write_doc(runs[1]->slot, name, answer, &(struct error){0});
         }
         doc_free(files[0]);

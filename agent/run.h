@@ -66,6 +66,9 @@ bool run_note_reuse(struct run *run, const struct accesses *accesses, struct err
 /* Whether the warm-up wrote files, and took far longer than the launches after it. */
 bool run_warmup_dominates(const struct run *run);
 
+/* As profile_runtime; NULL if no launch was watched. */
+const char *run_runtime(const struct run *run, const char *differing);
+
 /* The `audit` of docs/protocol.md, which the caller frees. NULL on failure. */
 struct doc *run_audit(struct run *baseline, struct run *compare, struct error *error);
 

@@ -117,7 +117,9 @@ static void refresh_traits(struct agent *agent)
     doc_set_text(traits, "arch", SYSTEM_ARCH);
     doc_set_text(traits, "host", agent->options->host ? agent->options->host : host);
     platform_describe_cpu(traits);
-    doc_add_text(doc_set_list(traits, "abilities"), "filters");
+    struct doc *abilities = doc_set_list(traits, "abilities");
+    doc_add_text(abilities, "filters");
+    doc_add_text(abilities, "profiles");
     struct doc *tools = toolchain_tools(agent->environment);
     doc_set_text(traits, "toolchain", toolchain_fingerprint(tools).hex);
     doc_set_take(traits, "tools", tools);
@@ -127,7 +129,7 @@ static bool perform(struct task *task, struct error *error)
 {
     const char *kind = doc_text_or(task->message, "kind", "");
     bool builds = text_equal(kind, "build");
-    if (!builds && !text_equal(kind, "measure") && !text_equal(kind, "diagnose")) {
+    if (!builds && !text_equal(kind, "measure") && !text_equal(kind, "diagnose") && !text_equal(kind, "profile")) {
         return error_set(error, ERROR_MACHINE,
                          "agent " CULPRIT_VERSION " is too old for '%s' tasks", kind);
     }

@@ -59,7 +59,7 @@ bool harness_prepare(struct task *task, struct error *error);
 /* Checks out, builds, packs the artifacts, and puts the checkout out of reach. */
 bool build_perform(struct task *task, struct error *error);
 
-/* Performs the launches of a task that measures or diagnoses. */
+/* Performs the launches of a task that measures, diagnoses or profiles. */
 bool measure_perform(struct task *task, struct error *error);
 
 #endif

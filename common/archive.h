@@ -46,4 +46,8 @@ bool archive_pack_members(const struct archive_member *members, size_t count,
 bool archive_unpack(struct file *in, const char *folder, struct archive_limits limits,
                     struct error *error);
 
+/* Adds what gzipped bytes hold to `out`, unless that is more than the limit. */
+bool archive_gunzip(const char *bytes, size_t size, size_t limit_bytes, struct buffer *out,
+                    struct error *error);
+
 #endif

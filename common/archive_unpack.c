@@ -12,6 +12,7 @@
 #include "common/metadata.h"
 #include "common/system.h"
 #include "common/text.h"
+#include "common/quantity.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,
@@ -208,4 +209,27 @@ bool archive_unpack(struct file *in, const char *folder, struct archive_limits l
     table_clear(&unpacker->folders, free);
     free(unpacker);
     return ok;
+}
+
+bool archive_gunzip(const char *bytes, size_t size, size_t limit_bytes, struct buffer *out,
+                    struct error *error)
+{
+    struct archive *zipped = archive_read_new();
+    struct archive_entry *entry = NULL;
+    char block[16 << 10];
+    archive_read_support_filter_gzip(zipped);
+    archive_read_support_format_raw(zipped);
+    la_ssize_t got = archive_read_open_memory(zipped, bytes, size) == ARCHIVE_OK &&
+                             archive_read_next_header(zipped, &entry) == ARCHIVE_OK
+                         ? 1
+                         : -1;
+    while (got > 0 && out->size <= limit_bytes &&
+           (got = archive_read_data(zipped, block, sizeof block)) > 0) {
+        buffer_add(out, block, (size_t)got);
+    }
+    archive_read_free(zipped);
+    return got < 0   ? error_set(error, ERROR_INPUT, "it is a damaged gzip file")
+           : got > 0 ? error_set(error, ERROR_INPUT, "it unzips to more than the limit of %s",
+                                 quantity_size((int64_t)limit_bytes).text)
+                     : true;
 }

@@ -32,6 +32,7 @@ extern const struct command REPORT_COMMAND;
 extern const struct command LOGS_COMMAND;
 extern const struct command CANCEL_COMMAND;
 extern const struct command RESUME_COMMAND;
+extern const struct command EXPLAIN_COMMAND;
 extern const struct command WEB_COMMAND;
 extern const struct command LOGIN_COMMAND;
 extern const struct command LAB_INIT_COMMAND;

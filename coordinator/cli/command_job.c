@@ -60,13 +60,15 @@ static int watch_job(const struct subject *subject, struct error *error)
     return follow_one(subject, false, error);
 }
 
+/* For `resume` and `explain`, which are the names of their requests too. */
 static int resume_job(const struct subject *subject, struct error *error)
 {
+    const char *type = subject->invocation->command->name;
     doc_update(subject->body, subject->invocation->options);
     if (!request_add_local(subject->session, subject->invocation, subject->body, error)) {
         return EXIT_WITH_ERROR;
     }
-    struct doc *answer = session_call(subject->session, "resume", subject->body, error);
+    struct doc *answer = session_call(subject->session, type, subject->body, error);
     struct subject resumed = *subject;
     resumed.job = doc_integer(answer, "job", subject->job);
     int code = answer ? follow_one(&resumed, true, error) : EXIT_WITH_ERROR;
@@ -282,6 +284,17 @@ const struct command RESUME_COMMAND = {
     .details = "Everything that was built and measured is used again.",
     .examples = {"culprit resume 7", "culprit resume 7 --budget 4h"},
     .groups = {&RESUME_FLAGS, &RUN_FLAGS, &PLACE_FLAGS, &VERDICT_FLAGS, &JSON_FLAGS},
+    .run = run_resume,
+};
+
+const struct command EXPLAIN_COMMAND = {
+    .name = "explain",
+    ONE_JOB,
+    .summary = "profile a job's culprits, or the two sides of a comparison",
+    .details = "A bisect does this by itself. Use it for a comparison, an older job, or one that ran "
+               "with --profile off or without a profiler. The verdict stays as it is.",
+    .examples = {"culprit explain 7", "culprit explain last --as html > why.html"},
+    .groups = {&RUN_FLAGS, &PLACE_FLAGS, &VERDICT_FLAGS, &JSON_FLAGS},
     .run = run_resume,
 };
 

@@ -37,6 +37,7 @@ const struct command *const COMMANDS[] = {
     &SHOW_COMMAND,
     &WATCH_COMMAND,
     &REPORT_COMMAND,
+    &EXPLAIN_COMMAND,
     &LOGS_COMMAND,
     &CANCEL_COMMAND,
     &RESUME_COMMAND,

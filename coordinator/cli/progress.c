@@ -45,7 +45,7 @@ static void add_activity(const struct doc *activity, struct buffer *out)
 {
     const struct doc *commits = doc_get(activity, "commits");
     buffer_add_text(out, doc_text_is(activity, "kind", "build")      ? "building"
-                         : doc_text_is(activity, "kind", "diagnose") ? "diagnosing"
+                         : doc_text_is(activity, "kind", "diagnose") ? "diagnosing" : doc_text_is(activity, "kind", "profile") ? "profiling"
                                                                      : "measuring");
     if (doc_count(commits) > MAX_COMMITS_NAMED) {
         buffer_format(out, " %zu builds", doc_count(commits));

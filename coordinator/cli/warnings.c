@@ -66,7 +66,7 @@ static bool holds_placeholder(const char *command, const char *placeholder)
 
 void warnings_about_recipe(const char *lead, const struct doc *recipe)
 {
-    static const char *const COMMANDS[] = {"build", "bench", "diagnose"};
+    static const char *const COMMANDS[] = {"build", "bench", "diagnose", "profile"};
     static const char *const PLACEHOLDERS[][2] = {
         {"{filter}", "CULPRIT_FILTER"},
         {"{benchmarks}", "CULPRIT_BENCHMARKS"},

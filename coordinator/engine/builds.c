@@ -1,5 +1,7 @@
 #include "coordinator/engine/builds.h"
 
+#include <math.h>
+
 #include "common/blobs.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -225,6 +227,12 @@ static void skip_launch(struct task *task, const struct build_ref *build, const 
                   .launches = &launch,
                   .launch_count = 1},
     };
+    if (task->spec->kind == TASK_PROFILE) {
+        const struct build_ref *sides = task->spec->builds;
+        block.kind = OBSERVATION_PROFILE;
+        block.reason = launch.reason;
+        block.profile = (struct profile_observation){task->spec->tag, {sides[0].commit, sides[1].commit}, .instructions = {NAN, NAN}};
+    }
     record(task->job, &block, (struct observation_origin){.task = task->id}, true);
     task_remove(task);
 }

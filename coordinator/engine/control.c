@@ -136,3 +136,41 @@ bool control_resume(struct engine *engine, const struct member *caller, const st
     job_record_clear(&record);
     return ok;
 }
+
+static bool lacks_explanation(const struct doc *report)
+{
+    bool lacks = job_status_of(report) == JOB_COMPARED && !doc_get(doc_get(report, "why"), "profiler");
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
+        lacks |= doc_text(culprit, "commit") && !doc_get(doc_get(culprit, "why"), "profiler");
+    }
+    return lacks;
+}
+
+bool control_explain(struct engine *engine, const struct member *caller, const struct doc *request,
+                     struct error *error)
+{
+    int64_t id = doc_integer(request, "job", 0);
+    const struct doc *local = doc_get(request, "local");
+    struct job_record record;
+    bool ok = read_own_record(engine, caller, id, "explain", &record, error);
+    struct doc *report = ok && !job_find(engine, id) ? store_report(engine->store, id) : NULL;
+    bool names_commit = false;
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
+        names_commit |= doc_text(culprit, "commit") != NULL;
+    }
+    if (report && !names_commit && record.status != JOB_COMPARED) {
+        ok = error_set(error, ERROR_INPUT,
+                       "job %" PRId64 " (%s) has named no commit and compared nothing, so there is nothing to explain",
+                       id, job_status_name(record.status));
+    } else if (lacks_explanation(report)) {
+        ok = may_reopen(engine, id, record.team, local, error);
+        struct job *job = ok ? reopen(engine, id, &record, local) : NULL;
+        if (job) {
+            job_spec_set_explained(&job->spec, report);
+            job_save_spec(job);
+        }
+    }
+    doc_free(report);
+    job_record_clear(&record);
+    return ok;
+}

@@ -16,4 +16,8 @@ bool control_pause(struct engine *engine, const struct member *caller, int64_t j
 bool control_resume(struct engine *engine, const struct member *caller, const struct doc *request,
                     struct error *error);
 
+/* `request` is {job, local}. A job that has ended runs again for the profiles that it lacks. */
+bool control_explain(struct engine *engine, const struct member *caller, const struct doc *request,
+                     struct error *error);
+
 #endif

@@ -157,7 +157,14 @@ static void close_job(struct job *job)
 static void end_take(struct job *job, struct doc *unmasked)
 {
     struct engine *engine = job->engine;
-    struct doc *report = secrets_mask_report(&job->secrets, unmasked);
+    /* An explanation that fails or is cancelled takes nothing from the answer. */
+    const struct doc *earlier = job->spec.explained;
+    bool keeps = earlier && job_status_of(unmasked) != job_status_of(earlier);
+    struct doc *report = secrets_mask_report(&job->secrets, keeps ? earlier : unmasked);
+    if (earlier) {
+        job_spec_set_explained(&job->spec, NULL);
+        job_save_spec(job);
+    }
     job_record_conclude(&job->record, report, engine_now_ms(engine) / 1000);
     store_save_report(engine->store, job->id, report, job->spec.pins.repository,
                       job->spec.pools[0].pool);

@@ -269,10 +269,15 @@ static void take_launches(struct task *task, const struct doc *unmasked, double 
     struct job *job = task->job;
     struct agent *agent = task->agent;
     struct doc *observations = secrets_mask_output(&job->secrets, unmasked);
-    /* A diagnosis has an empty block. */
+    /* Any other kind has an empty block. */
     struct observation *first = observation_decode(doc_at(observations, 0));
     bool failed = log_failed_launches(task, &first->block);
     bool set_aside = sets_agent_aside(task, &first->block);
+    if (first->kind == OBSERVATION_PROFILE && first->reason) {
+        char *text = text_format("%s\n%s", first->log ? first->log : "", first->reason);
+        job_log(job, (struct job_log_entry){"profile", first->profile.commits[1], agent->member.name, "failed", text});
+        free(text);
+    }
     job->record.runs += (int64_t)first->block.launch_count;
     job->record.machine_seconds += seconds;
     job_touch(job, true);

@@ -6,6 +6,7 @@
 #include "coordinator/engine/masking.h"
 #include "coordinator/results/filter.h"
 #include "coordinator/results/results.h"
+#include "coordinator/config/recipe/recipe.h"
 
 enum {
     RENEWALS_PER_LEASE = 4,
@@ -98,6 +99,11 @@ static void add_launches(struct doc *message, const struct task *task,
     copy_as(message, "command", recipe, "bench");
     add_positions(message, "order", spec->order, spec->launch_count);
     copy_as(message, "warmup", recipe, "warmup");
+    if (spec->kind == TASK_PROFILE) {
+        struct doc *terms = doc_set_map(message, "profile");
+        doc_update(terms, doc_get(spec->stored, "profile"));
+        doc_set(terms, "command", recipe_profile_command(recipe));
+    }
     codec_set_flag(message, "keep_going", results_format_survives_failures(format));
     if (results_format_is_meter(format)) {
         codec_set_text(message, "meter", format ? format : "wall");
@@ -118,7 +124,9 @@ struct doc *task_message_write(struct task *task)
     doc_set_integer(message, "renew_ms",
                     renew_ms < LONGEST_RENEWAL_MS ? renew_ms : LONGEST_RENEWAL_MS);
     doc_set_integer(message, "job", job->id);
-    codec_set_text(message, "kind", task_kind_name(task->spec->kind));
+    /* To an agent that cannot profile, such a task is a measurement without launches. */
+    bool too_old = task->spec->kind == TASK_PROFILE && !task->agent->traits.profiles;
+    codec_set_text(message, "kind", task_kind_name(too_old ? TASK_MEASURE : task->spec->kind));
     codec_set_text(message, "pool", task->spec->pool);
     codec_set_text(message, "agent", task->agent->member.name);
     struct doc *env = doc_set_map(message, "env");

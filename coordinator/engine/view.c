@@ -9,8 +9,11 @@
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
+#include "coordinator/model/profile.h"
+#include "coordinator/model/observation.h"
 
 enum {
+    PROFILE_BYTES_PER_PAGE = 4 << 20,
     VALUES_PER_PAGE = 200000
 };
 
@@ -218,5 +221,40 @@ struct doc *view_launches(struct engine *engine, int64_t id, int64_t after, stru
             break;
         }
     }
+    return page;
+}
+
+struct doc *view_profiles(struct engine *engine, int64_t id, struct error *error)
+{
+    struct doc *head = view_head(engine, id, error);
+    if (!head) {
+        return NULL;
+    }
+    doc_free(head);
+    struct doc *page = doc_new_map();
+    struct doc *list = doc_set_list(page, "profiles");
+    struct stored_observations stored = store_load_profiles(engine->store, id);
+    size_t size_bytes = 0;
+    for (size_t at = 0; at < stored.count && size_bytes < PROFILE_BYTES_PER_PAGE; at++) {
+        struct observation *seen = observation_decode(stored.items[at].observation);
+        for (size_t side = 0; side < 2 && seen->profile.profiles[side]; side++) {
+            struct profile profile;
+            struct buffer folded = {0};
+            profile_init(&profile);
+            profile_decode(&profile, seen->profile.profiles[side]);
+            profile_write_folded(&profile, PROFILE_BYTES_PER_PAGE / 2, &folded);
+            struct doc *entry = doc_add_map(list);
+            doc_set_text(entry, "commit", seen->profile.commits[side]);
+            doc_set_text(entry, "pool", seen->pool);
+            doc_set_text(entry, "profiler", seen->profile.profiler);
+            doc_set_text(entry, "unit", profile.unit);
+            doc_set_text(entry, "folded", buffer_text(&folded));
+            size_bytes += folded.size;
+            buffer_clear(&folded);
+            profile_clear(&profile);
+        }
+        observation_free(seen);
+    }
+    stored_observations_clear(&stored);
     return page;
 }

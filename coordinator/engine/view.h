@@ -14,4 +14,7 @@ struct doc *view_jobs(struct engine *engine, const struct doc *filters);
 /* The answer to the request `launches`. NULL as for view_head. */
 struct doc *view_launches(struct engine *engine, int64_t job, int64_t after, struct error *error);
 
+/* {profiles: [{commit, pool, profiler, unit, folded}]}, two for each time that the job profiled. */
+struct doc *view_profiles(struct engine *engine, int64_t id, struct error *error);
+
 #endif

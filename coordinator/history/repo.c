@@ -305,3 +305,85 @@ bool pack_file_import(git_repository *repository, const char *path, struct error
     free(folder);
     return ok;
 }
+
+/* Differences */
+
+enum {
+    MAX_PATH_BYTES = 4096
+};
+
+struct walk {
+    git_repository *repository;
+    repo_visitor *visit;
+    void *context;
+    struct buffer path; /* Empty, or ends in a slash. */
+};
+
+static bool walk_trees(struct walk *walk, const git_tree *before, const git_tree *after);
+
+static bool is_folder(const git_tree_entry *entry)
+{
+    return git_tree_entry_type(entry) == GIT_OBJECT_TREE;
+}
+
+static bool open_folder(const struct walk *walk, const git_tree_entry *entry, git_tree **tree)
+{
+    return !entry || git_tree_lookup(tree, walk->repository, git_tree_entry_id(entry)) == 0;
+}
+
+static bool walk_entries(struct walk *walk, const git_tree_entry *old, const git_tree_entry *new)
+{
+    if (old && new && is_folder(old) != is_folder(new)) {
+        return walk_entries(walk, old, NULL) && walk_entries(walk, NULL, new);
+    }
+    if (old && new && git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new)) &&
+        git_tree_entry_filemode(old) == git_tree_entry_filemode(new)) {
+        return true;
+    }
+    const git_tree_entry *either = new ? new : old;
+    size_t outer_size = walk->path.size;
+    buffer_format(&walk->path, "%s%s", git_tree_entry_name(either), is_folder(either) ? "/" : "");
+    enum repo_verdict verdict = walk->visit(walk->context, walk->path.bytes, old, new);
+    git_tree *before = NULL;
+    git_tree *after = NULL;
+    bool goes_on = verdict == REPO_PASS ||
+                   (verdict == REPO_ENTER && walk->path.size < MAX_PATH_BYTES &&
+                    open_folder(walk, old, &before) && open_folder(walk, new, &after) &&
+                    walk_trees(walk, before, after));
+    git_tree_free(before);
+    git_tree_free(after);
+    buffer_truncate(&walk->path, outer_size);
+    return goes_on;
+}
+
+static const git_tree_entry *namesake(const git_tree *tree, const git_tree_entry *entry)
+{
+    return tree ? git_tree_entry_byname(tree, git_tree_entry_name(entry)) : NULL;
+}
+
+static bool walk_trees(struct walk *walk, const git_tree *before, const git_tree *after)
+{
+    for (size_t i = 0; after && i < git_tree_entrycount(after); i++) {
+        const git_tree_entry *entry = git_tree_entry_byindex(after, i);
+        if (!walk_entries(walk, namesake(before, entry), entry)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; before && i < git_tree_entrycount(before); i++) {
+        const git_tree_entry *entry = git_tree_entry_byindex(before, i);
+        if (!namesake(after, entry) && !walk_entries(walk, entry, NULL)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool repo_each_difference(git_repository *repository, const char *prefix, const git_tree *before,
+                          const git_tree *after, repo_visitor *visit, void *context)
+{
+    struct walk walk = {repository, visit, context, {0}};
+    buffer_format(&walk.path, "%s%s", prefix, *prefix ? "/" : "");
+    bool whole = walk_trees(&walk, before, after);
+    buffer_clear(&walk.path);
+    return whole;
+}

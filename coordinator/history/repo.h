@@ -31,6 +31,22 @@ git_tree *repo_tree_of(git_repository *repository, const git_oid *commit);
 bool repo_find(git_repository *repository, const git_oid *commit, const char *path,
                git_object_t type, git_oid *found);
 
+enum repo_verdict {
+    REPO_STOP,
+    REPO_PASS,
+    REPO_ENTER, /* For a folder. */
+};
+
+/* Either entry may be NULL. A folder's path ends in a slash. */
+typedef enum repo_verdict repo_visitor(void *context, const char *path, const git_tree_entry *old,
+                                       const git_tree_entry *new);
+
+/* Visits the entries that differ between two trees, either of which may be NULL, under `prefix`.
+ * libgit2's own diff lists both trees whole; this reads only the folders that differ. False if it
+ * was stopped, or a folder could not be read. */
+bool repo_each_difference(git_repository *repository, const char *prefix, const git_tree *before,
+                          const git_tree *after, repo_visitor *visit, void *context);
+
 /* The commit that a revision names. Gives libgit2's result. */
 int repo_resolve(git_repository *repository, const char *revision, git_oid *commit);
 

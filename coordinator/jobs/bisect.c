@@ -1,9 +1,15 @@
 /* A `bisect` job: feeds a pool's measurements to the search, and turns its decisions into tasks. */
 #include <string.h>
+#include <math.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/jobs/followup.h"
+#include "coordinator/jobs/profiling.h"
+
+enum {
+    MAX_EXPLAINED = 8 /* Culprits of one job. */
+};
 
 /* A merge or a submodule bump that the search has looked into. */
 struct opening {
@@ -22,6 +28,8 @@ struct bisect {
     const struct planned_job *job;
     struct commit_id revert; /* The latest answer of find_revert. */
     struct table openings, reverts;
+    struct weigher *weigher;
+    size_t profiles_seen;
 };
 
 static void free_opening(void *item)
@@ -40,7 +48,20 @@ static void clear(void *state)
     search_free(bisect->search);
     table_clear(&bisect->openings, free_opening);
     followup_clear(&bisect->reverts);
+    weigher_free(bisect->weigher);
     *bisect = (struct bisect){0};
+}
+
+static void weigh_line(const struct bisect *bisect, const struct search_line *line)
+{
+    if (!bisect->weigher) {
+        return;
+    }
+    weigher_add_line(bisect->weigher, line);
+    for (size_t i = 1; i < line->count; i++) {
+        search_set_weight(bisect->search, weigher_benchmark(bisect->weigher), line->commits[i].id,
+                          weigher_weight(bisect->weigher, line->commits[i].id));
+    }
 }
 
 static size_t look_inside(void *context, const char *commit, const struct search_line **lines)
@@ -55,6 +76,7 @@ static size_t look_inside(void *context, const char *commit, const struct search
     for (size_t i = 0; i < opening->line_count; i++) {
         bisect->inner_candidates += (*lines)[i].count - !(*lines)[i].baseless;
         memcpy(opening->bases[i].hex, (*lines)[i].commits[0].id, sizeof opening->bases[i].hex);
+        weigh_line(bisect, &(*lines)[i]);
     }
     free_opening(table_remove(&bisect->openings, commit));
     table_put(&bisect->openings, commit, opening);
@@ -80,12 +102,12 @@ static bool start(struct bisect *bisect, struct turn *turn)
     }
     const struct planned_job *job = turn->job;
     struct search_options options = {
-        .seed = job->seed,
-        .expect = job->request.options.expect,
-        .min_effect = job->request.options.min_effect,
+        .seed = (uint64_t)job->spec.seed,
+        .expect = job->spec.request.options.expect,
+        .min_effect = job->spec.request.options.min_effect,
         .budget_seconds = turn->budget_seconds,
-        .improvements = job->request.options.improvements,
-        .first_parent = job->request.options.first_parent,
+        .improvements = job->spec.request.options.improvements,
+        .first_parent = job->spec.request.options.first_parent,
         .incremental = job->pools->incremental,
         .checkout_only = !job->pools->builds,
         .restarts = job->pools->restarts,
@@ -226,7 +248,7 @@ static const struct search_decision *ask_search(struct bisect *bisect, const str
     }
     for (size_t i = 0; i < input->pending_count; i++) {
         const struct task_spec *task = input->pending[i];
-        if (task->kind != TASK_DIAGNOSE && is_for_search(task->purpose)) {
+        if ((task->kind == TASK_BUILD || task->kind == TASK_MEASURE) && is_for_search(task->purpose)) {
             pending[lab.pending_count++] = as_pending(task);
         }
     }
@@ -289,6 +311,36 @@ static void ask_for_tasks(struct turn *turn, const struct search_decision *decis
             turn_build_like(turn, pool, commit, pool->latest_clean);
         }
     }
+}
+
+/* Takes up the ends' profiles once they are there. */
+static void take_weights(struct bisect *bisect, struct turn *turn)
+{
+    const struct planned_job *job = turn->job;
+    struct search_line range;
+    if (!bisect->weigher && bisect->profiles_seen < job->pools->profile_count) {
+        bisect->profiles_seen = job->pools->profile_count;
+        bisect->weigher = weigher_new(job);
+        if (bisect->weigher && turn_range(turn, &range)) {
+            weigh_line(bisect, &range);
+        }
+    }
+}
+
+/* Before the first build between the ends, tells whether the search waits for their profiles. */
+static bool waits_for_weights(const struct bisect *bisect, struct turn *turn,
+                              const struct search_decision *decision)
+{
+    struct measurements *pool = turn->job->pools;
+    const struct search_progress *progress = &decision->progress;
+    if (pool->profile_count > 0 || progress->stage != SEARCH_STAGE_NARROWING || isnan(progress->ratio) ||
+        decision->task_spec_count == 0 || decision->task_specs[0].kind != SEARCH_TASK_BUILD) {
+        return false;
+    }
+    struct profiled_step step = {{pool->baseline->commit.hex, pool->compare->commit.hex},
+                                 progress->series, progress->ratio};
+    size_t candidates = progress->candidates_left < bisect->candidates ? progress->candidates_left : bisect->candidates;
+    return !profiling_is_done(turn, pool, &step, PROFILE_TO_WEIGH, candidates);
 }
 
 static void show_progress(const struct bisect *bisect, struct search_progress searched,
@@ -429,6 +481,44 @@ static void describe_culprit(const struct bisect *bisect, const struct search_cu
     followup_describe(&bisect->reverts, pool, culprit, facts);
 }
 
+/* False for a culprit that is not to be explained. */
+static bool step_of(const struct search_verdict *verdict, size_t index, struct profiled_step *step)
+{
+    const struct search_culprit *culprit = &verdict->culprits[index];
+    bool explained = conclusion_blames(culprit) && culprit->effect_count > 0 && index < MAX_EXPLAINED;
+    if (explained) {
+        *step = (struct profiled_step){{culprit->before, culprit->after}, culprit->effects->series, culprit->effects->ratio};
+    }
+    return explained;
+}
+
+static bool profiles_are_done(struct turn *turn, const struct search_verdict *verdict)
+{
+    bool done = true;
+    struct profiled_step step;
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        if (step_of(verdict, i, &step) && !verdict->culprits[i].timeouts) {
+            done &= profiling_is_done(turn, turn->job->pools, &step, PROFILE_TO_EXPLAIN, 0);
+        }
+    }
+    return done;
+}
+
+static void explain_culprits(const struct bisect *bisect, struct turn *turn,
+                             const struct search_verdict *verdict)
+{
+    struct profiled_step step;
+    DOC_EACH (entry, doc_get(turn->conclusion.report, "culprits")) {
+        const struct search_culprit *culprit = &verdict->culprits[entry_index];
+        if (step_of(verdict, entry_index, &step)) {
+            profiling_explain(turn, turn->job->pools, &step, true, entry);
+        } else if (culprit->candidate_count > 1) {
+            weigher_list(bisect->weigher, culprit->candidates, culprit->candidate_count,
+                         &turn->conclusion, entry);
+        }
+    }
+}
+
 static void conclude(struct bisect *bisect, struct turn *turn)
 {
     const struct search_verdict *verdict = search_verdict(bisect->search);
@@ -438,7 +528,8 @@ static void conclude(struct bisect *bisect, struct turn *turn)
          (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && launches_both_ends(turn)))) {
         return;
     }
-    if (!followup_is_done(&bisect->reverts, turn, verdict)) {
+    bool profiled = profiles_are_done(turn, verdict);
+    if (!followup_is_done(&bisect->reverts, turn, verdict) || !profiled) {
         return;
     }
     const struct measurements *pool = turn->job->pools;
@@ -455,9 +546,10 @@ static void conclude(struct bisect *bisect, struct turn *turn)
         .compare_measured = pool->compare->measured,
         .compare_times_out = pool->compare->failure.kind == FAILURE_TIMES_OUT,
         /* Any other job's own command needs no lab, or holds the recipe that its user sent. */
-        .spec = turn->job->has_project ? turn->job->spec : NULL,
+        .spec = turn->job->spec.project ? turn->job->spec.stored : NULL,
     };
     conclusion_of_bisect(&turn->conclusion, &facts);
+    explain_culprits(bisect, turn, verdict);
     free(culprits);
     pool_facts_clear(&pool_facts);
 }
@@ -481,12 +573,17 @@ static void decide(void *state, struct turn *turn)
         return;
     }
     take_events(bisect, turn->job->pools);
+    take_weights(bisect, turn);
     const struct search_decision *decision = ask_search(bisect, turn);
     bisect->stage = decision->progress.stage;
     show_progress(bisect, decision->progress, &turn->output->progress);
     /* The search does not count warm-ups or transfers, so it may think that some budget is left. */
     if (bisect->stage == SEARCH_STAGE_FINISHED || turn->input->stop || turn_is_over_budget(turn)) {
         conclude(bisect, turn);
+        return;
+    }
+    if (waits_for_weights(bisect, turn, decision)) {
+        turn->output->progress.stage = "profiling the ends";
         return;
     }
     ask_for_tasks(turn, decision);

@@ -25,8 +25,8 @@ static void start(struct compare_job *compare, const struct planned_job *job)
             .before = job->pools[i].baseline->commit.hex,
             .after = job->pools[i].compare->commit.hex,
             .purpose = PURPOSE_COMPARISON,
-            .options = {.seed = job->seed + i,
-                        .min_effect = job->request.options.min_effect,
+            .options = {.seed = (uint64_t)job->spec.seed + i,
+                        .min_effect = job->spec.request.options.min_effect,
                         .pool_count = job->pool_count},
         };
         compare->pools[i] = paired_new(&job->pools[i], &terms);

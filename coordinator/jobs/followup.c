@@ -86,7 +86,7 @@ static struct revert *start_revert(const struct planned_job *job,
         .before = (pool->compare->failure.kind ? pool->baseline : pool->compare)->commit.hex,
         .after = revert->commit.hex,
         .purpose = PURPOSE_REVERT,
-        .options = {.seed = job->seed,
+        .options = {.seed = (uint64_t)job->spec.seed,
                     .min_effect = ratio > 0 ? expm1(NEGLIGIBLE_SHARE * fabs(log(ratio))) : 0},
         .series = series,
         .series_count = count,
@@ -106,7 +106,7 @@ bool followup_is_done(struct table *reverts, struct turn *turn,
 {
     const struct planned_job *job = turn->job;
     bool done = !job->pools->diagnoses || turn->input->stop || diagnoses_are_done(turn, verdict);
-    for (size_t i = 0; job->request.options.revert && i < verdict->culprit_count; i++) {
+    for (size_t i = 0; job->spec.request.options.revert && i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         if (!conclusion_blames(culprit) || culprit->effect_count == 0) {
             continue;

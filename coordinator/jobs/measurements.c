@@ -130,6 +130,10 @@ static void drop_events(struct measurements *pool)
 
 void measurements_clear(struct measurements *pool)
 {
+    for (size_t i = 0; i < pool->profile_count; i++) {
+        observation_free(pool->profiles[i]);
+    }
+    free(pool->profiles);
     drop_events(pool);
     free(pool->events);
     table_clear(&pool->commits, free_commit);
@@ -463,6 +467,10 @@ void measurements_observe(struct measurements *pool, const struct observation *o
         observe_build(pool, observation);
     } else if (observation->kind == OBSERVATION_BLOCK) {
         observe_block(pool, observation);
+    } else if (observation->kind == OBSERVATION_PROFILE) {
+        pool->spent_seconds += observation->seconds;
+        *MEMORY_APPEND(pool->profiles, pool->profile_count, pool->profile_capacity) =
+            observation_decode(observation->stored);
     } else if (observation->kind == OBSERVATION_DIAGNOSIS && observation->commit) {
         struct commit_state *state = measurements_commit(pool, observation->commit);
         observation_free(state->diagnosis);

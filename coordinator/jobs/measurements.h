@@ -116,6 +116,8 @@ struct measurements {
     bool compared_unmatched; /* Two builds were compared that could not be made to match. */
     size_t flaky_launches;   /* They failed on commits that otherwise run. */
     struct doc *audit;       /* The latest that a block had; see audit.h. */
+    struct observation **profiles;
+    size_t profile_count, profile_capacity;
 };
 
 /* Borrows the name, the recipe and the request. */
@@ -123,7 +125,7 @@ void measurements_init(struct measurements *pool, const char *name, const struct
                        const struct request *request, const char *baseline, const char *compare);
 void measurements_clear(struct measurements *pool);
 
-/* Takes in a build, a block or a diagnosis. */
+/* Takes in a build, a block, a diagnosis or profiles. */
 void measurements_observe(struct measurements *pool, const struct observation *observation);
 
 /* Never NULL: an unknown commit has a blank state. It lasts as long as the measurements. */

@@ -90,27 +90,19 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
 {
     struct plan *plan = memory_new(sizeof *plan);
     struct planned_job *job = &plan->job;
-    job->spec = doc_copy(spec);
-    const struct doc *pins = doc_get(job->spec, "pins");
-    const struct doc *names = doc_get(job->spec, "pools");
-    job->id = doc_integer(spec, "job", 0);
-    job->seed = (uint64_t)doc_integer(spec, "seed", 0);
-    job->request = request_decode(doc_get(job->spec, "request"));
-    job->has_project = doc_get(spec, "project");
-    job->warning = doc_text(pins, "warning");
-    job->pool_count = doc_count(names);
+    job->spec = job_spec_decode(spec);
+    const struct job_pins *pins = &job->spec.pins;
+    job->pool_count = job->spec.pool_count;
     assert(job->pool_count > 0);
     job->pools = memory_array(job->pool_count, sizeof *job->pools);
-    DOC_EACH (name, names) {
-        const char *pool = doc_as_text(name);
-        measurements_init(&job->pools[name_index], pool,
-                          doc_get(doc_get(job->spec, "recipes"), pool), &job->request,
-                          doc_text_or(pins, "baseline", ""), doc_text_or(pins, "compare", ""));
+    for (size_t i = 0; i < job->pool_count; i++) {
+        measurements_init(&job->pools[i], job->spec.pools[i].pool, job->spec.pools[i].recipe,
+                          &job->spec.request, pins->baseline, pins->compare);
     }
     const struct doc *recipe = job->pools->recipe;
-    job->history = history_new(history_origin_of(mirrors, doc_text(pins, "repository"), recipe),
+    job->history = history_new(history_origin_of(mirrors, pins->repository, recipe),
                                doc_get(recipe, "ignore_paths"));
-    plan->planner = PLANNERS[job->request.kind];
+    plan->planner = job->spec.explained ? &EXPLAIN_PLANNER : PLANNERS[job->spec.request.kind];
     plan->state = plan->planner->state_bytes ? memory_new(plan->planner->state_bytes) : NULL;
     return plan;
 }
@@ -129,7 +121,7 @@ void plan_free(struct plan *plan)
     }
     free(plan->job.pools);
     history_free(plan->job.history);
-    doc_free(plan->job.spec);
+    job_spec_clear(&plan->job.spec);
     observation_free(plan->fatal);
     free(plan);
 }
@@ -160,12 +152,12 @@ void plan_next(struct plan *plan, const struct plan_input *input, struct plan_ou
         .output = output,
         .width = input->width > 1 ? input->width : 1,
         .budget_seconds =
-            input->budget_seconds > 0 ? input->budget_seconds : job->request.options.budget_seconds,
+            input->budget_seconds > 0 ? input->budget_seconds : job->spec.request.options.budget_seconds,
     };
     struct conclusion *conclusion = &turn.conclusion;
     *conclusion = (struct conclusion){
-        .job = job->id,
-        .request = &job->request,
+        .job = job->spec.id,
+        .request = &job->spec.request,
         .baseline = job->pools->baseline->commit.hex,
         .compare = job->pools->compare->commit.hex,
         .history = job->history,
@@ -173,6 +165,12 @@ void plan_next(struct plan *plan, const struct plan_input *input, struct plan_ou
         .spent_seconds = input->spent_seconds,
         .budget_seconds = turn.budget_seconds,
     };
+    if (job->spec.explained && !plan->fatal) {
+        plan->planner->decide(plan->state, &turn);
+        history_rest(job->history);
+        output->report = conclusion_finish(conclusion);
+        return;
+    }
     if (plan->fatal) {
         const char *reason = plan->fatal->reason ? plan->fatal->reason : "the job cannot go on";
         codec_set_text(conclusion_fail(conclusion, ERROR_FAILED, "%s", reason), "log",
@@ -182,8 +180,8 @@ void plan_next(struct plan *plan, const struct plan_input *input, struct plan_ou
     }
     audit_review(&turn);
     history_rest(job->history);
-    if (job->warning) {
-        conclusion_advise(conclusion, "%s", job->warning);
+    if (job->spec.warning) {
+        conclusion_advise(conclusion, "%s", job->spec.warning);
     }
     output->error = conclusion->error;
     output->report = conclusion_finish(conclusion);

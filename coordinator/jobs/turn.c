@@ -20,7 +20,7 @@ bool turn_range(struct turn *turn, struct search_line *line)
 {
     const struct planned_job *job = turn->job;
     struct history_ends ends = {job->pools->baseline->commit.hex, job->pools->compare->commit.hex,
-                                job->request.baseline, job->request.compare};
+                                job->spec.request.baseline, job->spec.request.compare};
     struct error error = {0};
     if (!history_range(job->history, ends, line, &error)) {
         conclusion_fail(&turn->conclusion, error.kind, "%s", error.message);
@@ -224,6 +224,41 @@ void turn_diagnose(struct turn *turn, struct measurements *pool, const char *com
     add_task_once(turn, fields, (struct build_ref){commit, build->clean, build->copy, NULL});
 }
 
+void turn_profile(struct turn *turn, struct measurements *pool, const char *const commits[2],
+                  size_t benchmark, int64_t tag, const struct profile_terms *terms)
+{
+    const struct task_spec *task = NULL;
+    for (size_t i = 0; (task = task_under_way(turn, i)); i++) {
+        if (task->kind == TASK_PROFILE && task->tag == tag && text_equal(task->pool, pool->name) &&
+            text_equal(task->builds[1].commit, commits[1])) {
+            return;
+        }
+    }
+    struct build_ref builds[2];
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        const struct build *build = commit_best(measurements_commit(pool, commits[i]));
+        builds[i] = (struct build_ref){commits[i], build->clean, build->copy, NULL};
+    }
+    /* A change may show on some hosts only. The latest block ran on one of those. */
+    const char *host = NULL;
+    for (size_t i = pool->event_count; !host && i-- > 0;) {
+        host = pool->events[i].block.host;
+    }
+    struct doc *benchmarks = catalog_wanted(&pool->catalog, &benchmark, 1, true);
+    add_task(turn, &(struct task_spec){.kind = TASK_PROFILE,
+                                       .pool = pool->name,
+                                       .seconds = terms->seconds,
+                                       .builds = builds,
+                                       .build_count = COUNT_OF(builds),
+                                       .benchmarks = benchmarks,
+                                       .tag = tag,
+                                       .placement = host ? PLACEMENT_PREFERRED : PLACEMENT_ANYWHERE,
+                                       .hosts = &host,
+                                       .host_count = host != NULL,
+                                       .profile = *terms});
+    doc_free(benchmarks);
+}
+
 /* The ends */
 
 /* The ends at which each series has had a value. With `until_shared`, it stops at the first that
@@ -281,7 +316,7 @@ void pool_facts_clear(struct pool_facts *facts)
 
 static bool ends_share_nothing(const struct turn *turn, const struct measurements *pool)
 {
-    size_t launches = turn->job->request.kind == JOB_CHECK ? 1 : LAUNCHES_TO_MISS;
+    size_t launches = turn->job->spec.request.kind == JOB_CHECK ? 1 : LAUNCHES_TO_MISS;
     if (pool->baseline->successes < launches || pool->compare->successes < launches) {
         return false;
     }

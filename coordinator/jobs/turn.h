@@ -4,17 +4,12 @@
 #define COORDINATOR_JOBS_TURN_H
 
 #include "coordinator/jobs/measurements.h"
-#include "coordinator/model/plan.h"
+#include "coordinator/model/job.h"
 #include "coordinator/report/conclusion.h"
 
 /* What lasts from turn to turn, whatever the job's kind. */
 struct planned_job {
-    struct doc *spec; /* It holds the texts of the other members. */
-    int64_t id;
-    uint64_t seed;
-    struct request request;
-    bool has_project;    /* Its recipe is a lab's. */
-    const char *warning; /* For the report; or NULL. */
+    struct job_spec spec;
     struct history *history;
     struct measurements *pools; /* Only a comparison has more than one. */
     size_t pool_count;
@@ -38,6 +33,7 @@ struct job_planner {
 };
 
 extern const struct job_planner BISECT_PLANNER, COMPARE_PLANNER, CHECK_PLANNER;
+extern const struct job_planner EXPLAIN_PLANNER; /* For a job of any kind that has ended. */
 
 /* Whether a budget was given, and is spent. */
 bool turn_is_over_budget(const struct turn *turn);
@@ -87,6 +83,10 @@ bool turn_is_measuring(const struct turn *turn, const struct measurements *pool,
 /* Asks for the diagnosis of a commit that is built, unless it is under way. */
 void turn_diagnose(struct turn *turn, struct measurements *pool, const char *commit,
                    const struct doc *benchmarks);
+
+/* Asks for profiles of two commits that are built, unless those with this tag are under way. */
+void turn_profile(struct turn *turn, struct measurements *pool, const char *const commits[2],
+                  size_t benchmark, int64_t tag, const struct profile_terms *terms);
 
 /* Whether both ends can be measured, as far as is known. If not, the job has failed. `tolerated` is
  * a failure that the compare may have; with FAILURE_NO_VALUES, either end may. */

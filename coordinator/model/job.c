@@ -112,6 +112,9 @@ struct job_spec job_spec_decode(const struct doc *stored)
         .pinned_files = doc_get(stored, "pinned_files"),
         .budget_seconds = doc_number(stored, "budget_seconds", 0),
         .written_off_seconds = doc_number(stored, "written_off_seconds", 0),
+        .warning = doc_text(doc_get(stored, "pins"), "warning"),
+        .explained = doc_get(stored, "explained"),
+        .explanations = doc_integer(stored, "explanations", 0),
         .stored = doc_share(stored),
     };
     DOC_EACH (pool, pools) {
@@ -184,6 +187,14 @@ void job_spec_set_budget(struct job_spec *spec, double seconds)
 {
     struct doc *stored = doc_copy_shallow(spec->stored);
     doc_set_number(stored, "budget_seconds", seconds);
+    replace_take(spec, stored);
+}
+
+void job_spec_set_explained(struct job_spec *spec, const struct doc *report)
+{
+    struct doc *stored = doc_copy_shallow(spec->stored);
+    doc_set(stored, "explained", report);
+    doc_set_integer(stored, "explanations", spec->explanations + (report != NULL));
     replace_take(spec, stored);
 }
 

@@ -48,6 +48,10 @@ struct job_spec {
     const struct doc *pinned_files; /* By pool and OS: {blob} or {error}. */
     double budget_seconds;          /* Replaces the request's, if above 0. */
     double written_off_seconds;     /* Machine time from before the job was bound anew. */
+    const char *warning;            /* For the report; or NULL. */
+    /* The job had ended with this report, and runs again only to explain it; or NULL. */
+    const struct doc *explained;
+    int64_t explanations; /* How often that has been asked for. */
     struct doc *stored;
 };
 
@@ -60,6 +64,7 @@ void job_spec_pin(struct job_spec *spec, const struct doc *pins, const struct do
 void job_spec_bind(struct job_spec *spec, const struct pool_binding *bindings); /* For each pool. */
 void job_spec_unbind(struct job_spec *spec, double written_off_seconds);
 void job_spec_set_budget(struct job_spec *spec, double seconds);
+void job_spec_set_explained(struct job_spec *spec, const struct doc *report); /* Or NULL. */
 
 enum job_status {
     JOB_QUEUED,

@@ -7,7 +7,7 @@
 static const char *const KINDS[] = {
     [OBSERVATION_BUILD] = "build",         [OBSERVATION_BLOCK] = "block",
     [OBSERVATION_DIAGNOSIS] = "diagnosis", [OBSERVATION_SUSPECT] = "suspect",
-    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown",
+    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown", [OBSERVATION_PROFILE] = "profile",
 };
 
 static const char *const STATUSES[] = {
@@ -84,6 +84,7 @@ struct launch_audit launch_audit_decode(const struct doc *audit)
         .path = doc_text_or(files, "path", ""),
         .differing = doc_text(files, "differing"),
         .work_tree_files = doc_get(files, "work_tree_files"),
+        .runtime = doc_text(files, "runtime"),
     };
 }
 
@@ -203,6 +204,35 @@ static struct block_observation decode_block(const struct doc *stored)
     return block;
 }
 
+static const char *const SIDES[] = {"before", "after"};
+
+static void encode_profiles(const struct profile_observation *profile, struct doc *stored)
+{
+    doc_set_integer(stored, "tag", profile->tag);
+    codec_set_text(stored, "runtime", profile->runtime);
+    codec_set_text(stored, "profiler", profile->profiler);
+    for (size_t i = 0; i < COUNT_OF(SIDES); i++) {
+        struct doc *side = doc_set_map(stored, SIDES[i]);
+        doc_set_text(side, "commit", profile->commits[i]);
+        doc_set(side, "profile", profile->profiles[i]);
+        doc_set_number(side, "instructions", profile->instructions[i]);
+    }
+}
+
+static struct profile_observation decode_profiles(const struct doc *stored)
+{
+    struct profile_observation profile = {.tag = doc_integer(stored, "tag", 0),
+                                          .runtime = doc_text(stored, "runtime"),
+                                          .profiler = doc_text(stored, "profiler")};
+    for (size_t i = 0; i < COUNT_OF(SIDES); i++) {
+        const struct doc *side = doc_get(stored, SIDES[i]);
+        profile.commits[i] = doc_text_or(side, "commit", "");
+        profile.profiles[i] = doc_get(side, "profile");
+        profile.instructions[i] = doc_number(side, "instructions", NAN);
+    }
+    return profile;
+}
+
 struct doc *observation_encode(const struct observation *fields)
 {
     struct doc *stored = doc_new_map();
@@ -217,6 +247,9 @@ struct doc *observation_encode(const struct observation *fields)
     } else if (fields->kind == OBSERVATION_BLOCK) {
         doc_set_number(stored, "seconds", fields->seconds);
         encode_block(&fields->block, stored);
+    } else if (fields->kind == OBSERVATION_PROFILE) {
+        doc_set_number(stored, "seconds", fields->seconds);
+        encode_profiles(&fields->profile, stored);
     } else if (fields->kind == OBSERVATION_DIAGNOSIS) {
         doc_set_text(stored, "commit", fields->commit);
         doc_set_flag(stored, "ok", fields->ok);
@@ -246,6 +279,8 @@ struct observation *observation_decode(const struct doc *stored)
         observation->build = decode_build(stored);
     } else if (observation->kind == OBSERVATION_BLOCK) {
         observation->block = decode_block(stored);
+    } else if (observation->kind == OBSERVATION_PROFILE) {
+        observation->profile = decode_profiles(stored);
     }
     return observation;
 }

@@ -136,6 +136,7 @@ struct launch_audit {
     const char *path;
     const char *differing; /* A file of their own that differs between the ends; or NULL. */
     const struct doc *work_tree_files;
+    const char *runtime; /* What kind of code the compare runs; NULL if that is not known. */
 };
 
 /* The result borrows from `audit`, which may be NULL. */
@@ -153,10 +154,20 @@ struct block_observation {
     const struct doc *audit; /* What the agent saw of the ends' launches, or NULL. */
 };
 
+/* Profiles of two builds, made side by side. */
+struct profile_observation {
+    int64_t tag;
+    const char *commits[2];
+    const char *runtime, *profiler; /* Either may be NULL. */
+    const struct doc *profiles[2];  /* Of one launch, encoded; NULL unless there are both. */
+    double instructions[2];         /* Likewise, or NaN. */
+};
+
 enum observation_kind {
     OBSERVATION_BUILD,
     OBSERVATION_BLOCK,
     OBSERVATION_DIAGNOSIS,
+    OBSERVATION_PROFILE,
     OBSERVATION_SUSPECT, /* Another job of this repository has blamed the commit. */
     OBSERVATION_FATAL,   /* The harness cannot be set up. */
     OBSERVATION_UNKNOWN,
@@ -167,9 +178,10 @@ struct observation {
     const char *pool;         /* NULL for a suspect and a fatal one. */
     const char *agent;        /* Of a build or a block. */
     double seconds;           /* Likewise. */
-    const char *reason, *log; /* Of a failed build, or a fatal one. */
+    const char *reason, *log; /* Of a failed build or profile, or a fatal one. */
     struct build_observation build;
     struct block_observation block;
+    struct profile_observation profile;
     const char *commit; /* Of a diagnosis or a suspect. */
     const char *output; /* Of a diagnosis, */
     bool ok;            /* and whether its command succeeded. */

@@ -13,6 +13,7 @@ static const char *const KINDS[] = {
     [TASK_BUILD] = "build",
     [TASK_MEASURE] = "measure",
     [TASK_DIAGNOSE] = "diagnose",
+    [TASK_PROFILE] = "profile",
 };
 
 static const char *const PURPOSES[] = {
@@ -116,6 +117,18 @@ static void encode_launches(const struct task_spec *spec, struct doc *stored)
     doc_set_integer(stored, "tag", spec->tag);
 }
 
+static void encode_profile(const struct profile_terms *terms, struct doc *stored)
+{
+    codec_set_text(stored, "runtime", terms->runtime);
+    doc_set_number(stored, "samples", terms->samples);
+    doc_set_number(stored, "launch_seconds", terms->launch_seconds);
+    doc_set_number(stored, "seconds", terms->seconds);
+    codec_set_flag(stored, "exact", terms->exact);
+    codec_set_flag(stored, "may_emulate", terms->may_emulate);
+    codec_set_flag(stored, "counts", terms->counts);
+    codec_set_flag(stored, "may_emulate_to_count", terms->may_emulate_to_count);
+}
+
 struct task_spec *task_spec_new(const struct task_spec *fields)
 {
     struct doc *stored = doc_new_map();
@@ -137,8 +150,11 @@ struct task_spec *task_spec_new(const struct task_spec *fields)
         for (size_t i = 0; i < fields->build_count; i++) {
             build_ref_encode(&fields->builds[i], doc_add_map(builds));
         }
-        if (fields->kind == TASK_MEASURE) {
+        if (fields->kind != TASK_DIAGNOSE) {
             encode_launches(fields, stored);
+        }
+        if (fields->kind == TASK_PROFILE) {
+            encode_profile(&fields->profile, doc_set_map(stored, "profile"));
         }
         doc_set(stored, "benchmarks", fields->benchmarks);
     }
@@ -213,5 +229,6 @@ struct task_result task_result_decode(const struct doc *message)
         .launches = doc_get(message, "launches"),
         .bundle = doc_text(message, "bundle"),
         .audit = doc_get(message, "audit"),
+        .runtime = doc_text(message, "runtime"),
     };
 }

@@ -1,4 +1,4 @@
-/* A task spec is what a job asks of one agent: a build, a block of launches, or a diagnosis. A task
+/* A task spec is what a job asks of one agent: a build, a block of launches, a diagnosis, or profiles. A task
  * result is the agent's answer, as docs/protocol.md describes it. */
 #ifndef COORDINATOR_MODEL_TASK_H
 #define COORDINATOR_MODEL_TASK_H
@@ -28,6 +28,7 @@ enum task_kind {
     TASK_BUILD,
     TASK_MEASURE,
     TASK_DIAGNOSE,
+    TASK_PROFILE,
 };
 
 const char *task_kind_name(enum task_kind kind);
@@ -49,6 +50,13 @@ enum task_placement {
     PLACEMENT_PREFERRED,   /* On one of its hosts, unless that means a long wait. */
     PLACEMENT_WHILE_READY, /* On one of its hosts, unless none of them is ready. */
     PLACEMENT_ONLY,        /* On one of its hosts, however long that takes. */
+};
+
+/* How to profile; docs/protocol.md explains each member. */
+struct profile_terms {
+    const char *runtime; /* NULL if the agent is to find out. */
+    double samples, launch_seconds, seconds;
+    bool exact, may_emulate, counts, may_emulate_to_count;
 };
 
 struct task_spec {
@@ -77,6 +85,9 @@ struct task_spec {
     enum task_placement placement;
     const char *const *hosts; /* The best first. */
     size_t host_count;
+
+    /* For profiles, which have a `tag` and a placement too. Only the agent reads it back. */
+    struct profile_terms profile;
 
     struct doc *stored; /* Its JSON, which holds the texts. NULL in one that is being filled in. */
 };
@@ -111,6 +122,7 @@ struct task_result {
     const struct doc *launches;     /* For results_read_launches. */
     const char *bundle;             /* The blob that holds their outputs, if they were large. */
     const struct doc *audit;
+    const char *runtime; /* Of profiles. */
 };
 
 /* The result borrows from the message. */

@@ -40,6 +40,7 @@ void traits_set(struct traits *traits, const struct doc *stored)
         .platform = text_format("%s-%s", doc_text(stored, "os"), doc_text(stored, "arch")),
         .hardware = hash_doc(hardware),
         .joins_filters = doc_has_text(doc_get(stored, "abilities"), "filters"),
+        .profiles = doc_has_text(doc_get(stored, "abilities"), "profiles"),
         .stored = doc_share(stored),
     };
     doc_free(hardware);

@@ -16,6 +16,7 @@ struct traits {
     char *platform;             /* "linux-x64" */
     struct hash hardware;       /* Of its CPU's name, features and cores. */
     bool joins_filters;         /* It can run several of a harness's filters in one launch. */
+    bool profiles;
     struct doc *stored;
 };
 

@@ -24,6 +24,18 @@ void conclusion_begin(struct conclusion *conclusion, const char *status, const c
     }
 }
 
+void conclusion_reopen(struct conclusion *conclusion, struct doc *report)
+{
+    conclusion->report = doc_share(report);
+    conclusion->reopened = true;
+    conclusion->advice = doc_new_list();
+    DOC_EACH (advice, doc_get(report, "advice")) {
+        if (!text_starts(doc_as_text(advice), CONCLUSION_NO_PROFILE)) {
+            doc_add(conclusion->advice, advice);
+        }
+    }
+}
+
 struct doc *conclusion_fail(struct conclusion *conclusion, enum error_kind kind, const char *format,
                             ...)
 {

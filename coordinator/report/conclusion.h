@@ -7,6 +7,10 @@
 #include "coordinator/history/history.h"
 #include "coordinator/model/observation.h"
 #include "coordinator/model/request.h"
+#include "coordinator/analysis/profile/relevance.h"
+
+/* The start of any advice on a profile that is lacking. */
+#define CONCLUSION_NO_PROFILE "There is no profile"
 
 /* A report while it is being written. Set the first group of members, and leave the rest 0. */
 struct conclusion {
@@ -21,11 +25,15 @@ struct conclusion {
     struct doc *report; /* NULL until the job has an answer or has failed. */
     struct error error; /* Its kind is ERROR_NONE unless the job has failed. */
     bool clears;        /* It finds no change in something, or says that a recipe is sound. */
+    bool reopened;
     struct doc *advice, *checked;
 };
 
 /* Starts the report, in place of any earlier one. `verdict` may be NULL, to be set later. */
 void conclusion_begin(struct conclusion *conclusion, const char *status, const char *verdict);
+
+/* Goes on with a finished report, which it shares. */
+void conclusion_reopen(struct conclusion *conclusion, struct doc *report);
 
 /* Starts the report of a failure, and gives its `error`. Earlier advice is dropped. */
 PRINTF_LIKE(3)
@@ -148,6 +156,57 @@ struct bisect_facts {
 bool conclusion_blames(const struct search_culprit *culprit);
 
 void conclusion_of_bisect(struct conclusion *conclusion, const struct bisect_facts *facts);
+
+/* Why it is slower */
+
+enum {
+    WHY_MAX_HUNKS = 5,
+    WHY_MAX_HUNK_LINES = 20, /* Of each side. */
+    WHY_MAX_LINE_BYTES = 200,
+    WEIGHED_COMMITS_LISTED = 5,
+};
+
+struct why_file {
+    char *path;
+    size_t added, removed;
+};
+
+struct why_hunk {
+    char *file;
+    size_t line;
+    char *diff;
+    double score;
+};
+
+struct why_facts {
+    const struct series *series;
+    double ratio;                       /* How many times worse it became. */
+    bool wanted;                        /* A profile was, and would say something. */
+    const char *runtime;                /* NULL if it is not known. */
+    const struct observation *profiles; /* NULL if none were tried. */
+    const struct contrast *contrast;    /* These two are NULL unless there are some. */
+    const struct relevance *relevance;
+    struct why_file *changed;
+    size_t changed_count, more_changed;
+    struct why_hunk hunks[WHY_MAX_HUNKS];
+    size_t hunk_count;
+};
+
+/* Whether agents choose a profiler for such code by themselves. */
+bool conclusion_can_profile(const char *runtime);
+
+/* Sets the `why` of a culprit or a comparison, or says how to get one. */
+void conclusion_of_profiles(struct conclusion *conclusion, const struct why_facts *facts,
+                            struct doc *holder);
+
+struct weighed_commit {
+    const char *commit;
+    double share; /* Of all weight. */
+};
+
+/* Sets the `likeliest` of a range or a check, unless there are none. */
+void conclusion_of_weights(struct conclusion *conclusion, const struct weighed_commit *commits,
+                           size_t count, struct doc *holder);
 
 /* A comparison, and a check */
 

@@ -13,6 +13,7 @@
 #include "coordinator/report/rows.h"
 #include "coordinator/report/template.h"
 #include "coordinator/report/wording.h"
+#include "coordinator/report/why.h"
 
 enum {
     SHORT_TABLE_ROWS = 20,
@@ -80,14 +81,12 @@ static const char *diff_kind(const char *line)
     return *line == '+' ? "added" : *line == '-' ? "removed" : "kept";
 }
 
-static void set_diagnosis(struct doc *view, const struct doc *given)
+/* Gives how many lines were left out. */
+static size_t set_diff_lines(struct doc *view, const char *whole)
 {
-    struct doc *diagnosis = doc_set_map(view, "diagnosis");
-    doc_update_only(diagnosis, given, (const char *[]){"before", "after", NULL});
     size_t more = 0;
-    char *diff = excerpt_start(doc_text(given, "diff"), DIFF_LINES_SHOWN, &more);
-    doc_set_integer(diagnosis, "more", (int64_t)more);
-    struct doc *lines = doc_set_list(diagnosis, "lines");
+    char *diff = excerpt_start(whole, DIFF_LINES_SHOWN, &more);
+    struct doc *lines = doc_set_list(view, "lines");
     for (char *rest = *diff ? diff : NULL; rest;) {
         const char *text = strsep(&rest, "\n");
         struct doc *line = doc_add_map(lines);
@@ -95,12 +94,31 @@ static void set_diagnosis(struct doc *view, const struct doc *given)
         doc_set_text(line, "kind", diff_kind(text));
     }
     free(diff);
+    return more;
+}
+
+static void set_diagnosis(struct doc *view, const struct doc *given)
+{
+    struct doc *diagnosis = doc_set_map(view, "diagnosis");
+    doc_update_only(diagnosis, given, (const char *[]){"before", "after", NULL});
+    doc_set_integer(diagnosis, "more", (int64_t)set_diff_lines(diagnosis, doc_text(given, "diff")));
+}
+
+static void prepare_why(struct doc *view, const struct doc *given)
+{
+    DOC_EACH (hunk, doc_get(view, "hunks")) {
+        set_diff_lines(hunk, doc_text(hunk, "diff"));
+    }
+    if (view) {
+        doc_set_take(view, "flame", why_flame(given));
+    }
 }
 
 static void prepare_culprit(struct doc *culprit)
 {
     const struct doc *source = doc_get(culprit, "source");
     prepare_table(doc_get(culprit, "table"));
+    prepare_why(doc_get(culprit, "why"), doc_get(source, "why"));
     doc_set_take(culprit, "explanation", wording_prose(doc_text(culprit, "explanation")));
     doc_set_take(culprit, "revert", wording_prose(doc_text(culprit, "revert")));
     struct doc *plots = doc_set_list(culprit, "samples");
@@ -191,6 +209,7 @@ struct doc *html_view(const struct doc *job)
     set_sentences(view, job, "checked");
     set_sentences(view, job, "advice");
     set_levels(view, job);
+    prepare_why(doc_get(view, "why"), doc_get(job, "why"));
     shorten_log(doc_get(view, "error"), LOG_LINES_SHOWN);
     DOC_EACH (task, doc_get(view, "activity")) {
         const struct doc *given = doc_at(doc_get(job, "activity"), task_index);
@@ -212,7 +231,7 @@ struct doc *html_view(const struct doc *job)
 
 struct doc *html_verdict(const struct doc *job)
 {
-    static const char *const EVIDENCE[] = {"culprits", "benchmarks", "effects", "levels"};
+    static const char *const EVIDENCE[] = {"culprits", "benchmarks", "effects", "levels", "why"};
     struct doc *bare = doc_copy_shallow(job);
     for (size_t at = 0; at < COUNT_OF(EVIDENCE); at++) {
         doc_remove(bare, EVIDENCE[at]);

@@ -185,6 +185,48 @@ static void write_diagnosis(const struct sheet *sheet, const struct doc *diagnos
     free(diff);
 }
 
+static void write_why(const struct sheet *sheet, const struct doc *why)
+{
+    struct buffer *out = sheet->out;
+    add_member(out, "**Why:** ", why, "summary", "\n\n");
+    const struct doc *rows = doc_get(why, "functions");
+    size_t count = at_most(sheet, doc_count(rows));
+    for (size_t at = 0; at < count; at++) {
+        const struct doc *row = doc_at(rows, at);
+        buffer_add_text(out, at ? "| " : "| Function | Before | After | Share | Where |\n|:--|--:|--:|--:|:--|\n| ");
+        markup_name(doc_text(row, "function"), out);
+        buffer_format(out, " | %s | %s | %s | ", doc_text(row, "before"), doc_text(row, "after"), doc_text(row, "share"));
+        if (doc_text(row, "place")) {
+            markup_name(doc_text(row, "place"), out);
+        }
+        buffer_add_text(out, at + 1 < count ? " |\n" : " |\n\n");
+    }
+    add_member(out, "Changed: ", sheet->detail ? why : NULL, "changed", ".\n\n");
+    struct buffer diff = {0};
+    DOC_EACH (hunk, doc_get(why, "hunks")) {
+        buffer_format(&diff, "@@ %s @@\n%s", doc_text(hunk, "place"), doc_text_or(hunk, "diff", ""));
+    }
+    char *start = excerpt_start(buffer_text(&diff), at_most(sheet, DIFF_LINES_SHOWN), &(size_t){0});
+    if (*start) {
+        buffer_add_text(out, "<details><summary>The changed lines on that path</summary>\n\n");
+        markup_block("diff", start, out);
+        buffer_add_text(out, "</details>\n\n");
+    }
+    free(start);
+    buffer_clear(&diff);
+}
+
+static void write_likeliest(const struct sheet *sheet, const struct doc *commits)
+{
+    size_t count = at_most(sheet, doc_count(commits));
+    for (size_t at = 0; at < count; at++) {
+        buffer_format(sheet->out, "%s%zu. ", at ? "" : "The likeliest, by the profiles and the diffs:\n\n", at + 1);
+        add_commit(sheet->out, doc_at(commits, at));
+        add_member(sheet->out, " ", doc_at(commits, at), "title", "");
+        buffer_format(sheet->out, " (%s)\n%s", doc_text(doc_at(commits, at), "share"), at + 1 < count ? "" : "\n");
+    }
+}
+
 static void write_culprit(const struct sheet *sheet, const struct doc *culprit)
 {
     struct buffer *out = sheet->out;
@@ -199,6 +241,8 @@ static void write_culprit(const struct sheet *sheet, const struct doc *culprit)
     write_origin(out, culprit);
     add_prose(out, "", doc_get(culprit, "commit") ? doc_text(culprit, "explanation") : NULL);
     markdown_table(doc_get(culprit, "table"), sheet->detail, out);
+    write_why(sheet, doc_get(culprit, "why"));
+    write_likeliest(sheet, doc_get(culprit, "likeliest"));
     add_prose(out, "", doc_text(culprit, "revert"));
     write_elsewhere(sheet, doc_get(culprit, "elsewhere"));
     write_diagnosis(sheet, doc_get(doc_get(culprit, "source"), "diagnosis"));
@@ -274,6 +318,8 @@ static void write_details(const struct sheet *sheet, const struct doc *view)
     }
     const struct doc *comparison = doc_get(view, "comparison");
     markdown_comparison(comparison, sheet->detail, sheet->out);
+    write_why(sheet, doc_get(view, "why"));
+    write_likeliest(sheet, doc_get(view, "likeliest"));
     write_commands(sheet, doc_get(comparison, "commands"));
     write_closing(sheet, view);
 }

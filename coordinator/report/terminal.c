@@ -99,6 +99,15 @@ static void quote(struct screen *screen, const char *text, bool diff)
     }
 }
 
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++) {
+        count += *text == '\n';
+    }
+    return count;
+}
+
 static char *short_ids(const struct doc *commits, const char *separator)
 {
     struct buffer ids = {0};
@@ -192,7 +201,7 @@ static void write_explanation(struct screen *screen, const struct doc *culprit)
 {
     const char *explanation = doc_text_or(culprit, "explanation", "");
     if (!strstr(doc_text_or(screen->view, "verdict", ""), explanation)) {
-        say_member(screen, "  why     ", culprit, "explanation");
+        say_member(screen, "  note    ", culprit, "explanation");
     }
 }
 
@@ -241,6 +250,62 @@ static void write_diagnosis(struct screen *screen, const struct doc *diagnosis)
     free(diff);
 }
 
+static void write_why(struct screen *screen, const struct doc *why)
+{
+    static const char *const COLUMNS[][2] = {{"Function", "function"}, {"Before", "before"}, {"After", "after"}, {"Share", "share"}, {"", "place"}};
+    if (!why) {
+        return;
+    }
+    skip_line(screen);
+    say_member(screen, "  why     ", why, "summary");
+    say_member(screen, "  changed ", why, "changed");
+    if (doc_count(doc_get(why, "functions")) > 0) {
+        struct grid *grid = grid_new();
+        for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
+            grid_column(grid, COLUMNS[at][0], at == 0 ? GRID_NAME : *COLUMNS[at][0] ? GRID_RIGHT : GRID_PROSE);
+        }
+        DOC_EACH (row, doc_get(why, "functions")) {
+            for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
+                grid_cell(grid, doc_text(row, COLUMNS[at][1]));
+            }
+        }
+        skip_line(screen);
+        grid_write(grid, screen->style, 2, screen->out);
+        grid_free(grid);
+    }
+    size_t room = DIFF_LINES_SHOWN;
+    DOC_EACH (hunk, doc_get(why, "hunks")) {
+        char *diff = excerpt_start(doc_text(hunk, "diff"), room, &(size_t){0});
+        if (room > 0) {
+            skip_line(screen);
+            say(screen, TINT_FAINT, "  ", "%s", doc_text(hunk, "place"));
+            quote(screen, diff, true);
+            room -= room < count_lines(diff) + 3 ? room : count_lines(diff) + 3;
+        }
+        free(diff);
+    }
+}
+
+static void write_likeliest(struct screen *screen, const struct doc *commits)
+{
+    if (doc_count(commits) == 0) {
+        return;
+    }
+    skip_line(screen);
+    say(screen, TINT_NONE, "  ", "The likeliest, by the profiles and the diffs:");
+    struct grid *grid = grid_new();
+    grid_column(grid, "", GRID_RIGHT);
+    grid_column(grid, "", GRID_LEFT);
+    grid_column(grid, "", GRID_PROSE);
+    DOC_EACH (commit, commits) {
+        grid_cell(grid, doc_text(commit, "share"));
+        grid_cell(grid, doc_text(commit, "short"));
+        grid_cell(grid, doc_text(commit, "title"));
+    }
+    grid_write(grid, screen->style, 4, screen->out);
+    grid_free(grid);
+}
+
 static void write_culprit(struct screen *screen, const struct doc *culprit)
 {
     skip_line(screen);
@@ -258,6 +323,8 @@ static void write_culprit(struct screen *screen, const struct doc *culprit)
     }
     skip_line(screen);
     write_table(screen, doc_get(culprit, "table"));
+    write_why(screen, doc_get(culprit, "why"));
+    write_likeliest(screen, doc_get(culprit, "likeliest"));
     const struct doc *diagnosis = doc_get(doc_get(culprit, "source"), "diagnosis");
     if (diagnosis) {
         write_diagnosis(screen, diagnosis);
@@ -314,15 +381,6 @@ static void write_closing(struct screen *screen)
     }
 }
 
-static size_t count_lines(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++) {
-        count += *text == '\n';
-    }
-    return count;
-}
-
 void report_terminal(const struct doc *job, struct style style, struct buffer *out)
 {
     struct doc *view = wording_job(job);
@@ -347,6 +405,8 @@ void report_terminal(const struct doc *job, struct style style, struct buffer *o
         say(&screen, TINT_NONE, "  ", "%s:", doc_text(section, "heading"));
         write_table(&screen, doc_get(section, "table"));
     }
+    write_why(&screen, doc_get(view, "why"));
+    write_likeliest(&screen, doc_get(view, "likeliest"));
     sketch_levels(job, style, out);
     /* The first one has left the screen. */
     if (!doc_get(view, "comparison") && count_lines(out->bytes + start) > SCREEN_LINES) {

@@ -12,6 +12,7 @@
 #include "coordinator/report/repeat.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/sections.h"
+#include "coordinator/report/why.h"
 
 enum {
     COMMIT_DIGITS = 40,
@@ -177,6 +178,8 @@ static struct doc *wording_culprit(const struct doc *culprit, const char *commit
     doc_set_take(view, "table", rows_table(doc_get(culprit, "effects")));
     set_revert(view, doc_get(culprit, "revert"));
     set_elsewhere(view, doc_get(culprit, "elsewhere"));
+    doc_set_take(view, "why", why_view(doc_get(culprit, "why")));
+    doc_set_take(view, "likeliest", why_likeliest(doc_get(culprit, "likeliest"), own_url));
     return view;
 }
 
@@ -363,6 +366,8 @@ struct doc *wording_job(const struct doc *job)
     DOC_EACH (culprit, doc_get(job, "culprits")) {
         doc_add_take(culprits, wording_culprit(culprit, commit_url));
     }
+    doc_set_take(view, "why", why_view(doc_get(job, "why")));
+    doc_set_take(view, "likeliest", why_likeliest(doc_get(job, "likeliest"), commit_url));
     doc_set_take(view, "sections", sections_of(job));
     set_activity(view, job);
     doc_set_take(view, "comparison", rows_comparison(job));

@@ -1,11 +1,17 @@
-/* Turns an agent's result of a measuring or diagnosing task into observations. */
+/* Turns an agent's result of a task that launches builds into observations. */
+#include <math.h>
+#include <string.h>
+
 #include "common/files.h"
 #include "common/memory.h"
 #include "coordinator/model/observation.h"
 #include "coordinator/results/results.h"
+#include "common/text.h"
+#include "coordinator/results/profiles/profiles.h"
 
 enum {
-    MAX_DIAGNOSIS_BYTES = 1 << 20
+    MAX_DIAGNOSIS_BYTES = 1 << 20,
+    MAX_PROFILES_BYTES = 4 * PROFILES_MAX_BYTES, /* Of all launches of one build. */
 };
 
 /* A launch filed under the wrong commit could blame an innocent one. */
@@ -13,7 +19,7 @@ static bool check_order(const struct results_report *report, struct error *error
 {
     const struct task_spec *task = report->task;
     bool sound =
-        doc_count(report->result.launches) > 0 && doc_kind(report->result.launches) == DOC_LIST;
+        (doc_count(report->result.launches) > 0 || task->kind == TASK_PROFILE) && doc_kind(report->result.launches) == DOC_LIST;
     size_t counted = 0;
     DOC_EACH (launch, report->result.launches) {
         int64_t build = doc_integer(launch, "build", -1);
@@ -57,11 +63,11 @@ static struct doc *observe_block(const struct results_report *report, struct err
 }
 
 static void add_output(const struct results_report *report, const struct doc *output,
-                       struct buffer *text)
+                       size_t limit_bytes, struct buffer *text)
 {
     int64_t offset = doc_integer(output, "offset", -1);
     int64_t wanted = doc_integer(output, "size", -1);
-    size_t room = MAX_DIAGNOSIS_BYTES - text->size;
+    size_t room = limit_bytes - text->size;
     if (offset < 0 || wanted < 0) {
         return;
     }
@@ -90,7 +96,7 @@ static struct doc *observe_diagnoses(const struct results_report *report)
         const struct doc *launch = doc_at(report->result.launches, at);
         struct buffer bytes = {0};
         DOC_EACH (output, doc_get(launch, "outputs")) {
-            add_output(report, output, &bytes);
+            add_output(report, output, MAX_DIAGNOSIS_BYTES, &bytes);
         }
         if (bytes.size == 0) {
             buffer_add_text(&bytes, doc_text_or(launch, "log", ""));
@@ -108,11 +114,105 @@ static struct doc *observe_diagnoses(const struct results_report *report)
     return observations;
 }
 
+/* Each build runs in a folder of its own, which says nothing about its files. */
+static void cut_folder(struct profile *profile, const char *folder)
+{
+    for (size_t i = 0; folder && i < profile->function_count; i++) {
+        char *file = profile->functions[i].file;
+        if (text_starts(file, folder) && file[strlen(folder)]) {
+            memmove(file, file + strlen(folder) + 1, strlen(file) - strlen(folder));
+        }
+    }
+}
+
+/* A launch's profile is that of all its processes, of which some may have had no samples. */
+static bool read_profiled_launch(const struct results_report *report, const struct doc *launch,
+                                 struct profile *profile, size_t *room_bytes, struct error *error)
+{
+    bool any = false;
+    DOC_EACH (output, doc_get(launch, "outputs")) {
+        struct buffer bytes = {0};
+        add_output(report, output, *room_bytes < PROFILES_MAX_BYTES + 1 ? *room_bytes : PROFILES_MAX_BYTES + 1, &bytes);
+        *room_bytes -= bytes.size;
+        any |= profiles_read(profile, buffer_text(&bytes), bytes.size, error);
+        buffer_clear(&bytes);
+    }
+    cut_folder(profile, doc_text(launch, "folder"));
+    return any;
+}
+
+/* The mean of a build's launches under the profiler, encoded; or NULL. */
+static struct doc *read_side(const struct results_report *report, int64_t side, const char *profiler,
+                             double *instructions, struct error *error)
+{
+    struct profile profile;
+    profile_init(&profile);
+    size_t launches = 0;
+    size_t room_bytes = MAX_PROFILES_BYTES;
+    DOC_EACH (launch, report->result.launches) {
+        if (doc_integer(launch, "build", -1) != side || !doc_text_is(launch, "status", "ok")) {
+            continue;
+        }
+        if (doc_flag(launch, "counts")) {
+            *instructions = doc_number(launch, "value", NAN);
+        } else if (profiler && doc_text_is(launch, "profiler", profiler)) {
+            launches += read_profiled_launch(report, launch, &profile, &room_bytes, error);
+        }
+    }
+    profile_scale(&profile, 1.0 / fmax(1, (double)launches));
+    if (launches > 0 && text_equal(profile.unit, "instructions")) {
+        *instructions = profile_total(&profile);
+    }
+    struct doc *encoded = launches > 0 ? profile_encode(&profile) : NULL;
+    profile_clear(&profile);
+    return encoded;
+}
+
+static struct doc *observe_profiles(const struct results_report *report)
+{
+    struct observation seen = {
+        .kind = OBSERVATION_PROFILE,
+        .pool = report->task->pool,
+        .agent = report->agent,
+        .seconds = report->result.seconds,
+        .profile = {.tag = report->task->tag, .runtime = report->result.runtime, .instructions = {NAN, NAN}},
+    };
+    /* The agent stops at the first profiler that works, so the last one is the one to read. */
+    DOC_EACH (launch, report->result.launches) {
+        seen.profile.profiler = doc_text_or(launch, "profiler", seen.profile.profiler);
+        if (!doc_text_is(launch, "status", "ok") && !doc_flag(launch, "counts")) {
+            seen.reason = doc_text(launch, "reason");
+            seen.log = doc_text(launch, "log");
+        }
+    }
+    struct error error = {0};
+    struct doc *sides[2];
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        seen.profile.commits[i] = report->task->builds[i].commit;
+        sides[i] = read_side(report, (int64_t)i, seen.profile.profiler,
+                             &seen.profile.instructions[i], &error);
+    }
+    if (sides[0] && sides[1]) {
+        seen.profile.profiles[0] = sides[0];
+        seen.profile.profiles[1] = sides[1];
+        seen.reason = seen.log = NULL;
+    } else if (error.kind != ERROR_NONE) {
+        error_prefix(&error, "the profile cannot be read");
+        seen.reason = error.message;
+    }
+    struct doc *observations = doc_new_list();
+    doc_add_take(observations, observation_encode(&seen));
+    doc_free(sides[0]);
+    doc_free(sides[1]);
+    return observations;
+}
+
 struct doc *results_observe(const struct results_report *report, struct error *error)
 {
     if (!check_order(report, error)) {
         return NULL;
     }
-    return report->task->kind == TASK_DIAGNOSE ? observe_diagnoses(report)
-                                               : observe_block(report, error);
+    return report->task->kind == TASK_DIAGNOSE  ? observe_diagnoses(report)
+           : report->task->kind == TASK_PROFILE ? observe_profiles(report)
+                                                : observe_block(report, error);
 }

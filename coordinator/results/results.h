@@ -46,7 +46,7 @@ struct doc *results_read_launches(const struct doc *recipe, const struct doc *wa
  * ops/ms to ops/s. NaN if they do not measure the same thing. */
 double results_unit_factor(const char *from, const char *to);
 
-/* What an agent has reported of a measuring or diagnosing task. */
+/* What an agent has reported of a task that launches builds. */
 struct results_report {
     struct task_spec *task;
     struct doc *recipe;
@@ -56,7 +56,7 @@ struct results_report {
     char *bundle_path;
 };
 
-/* A list of encoded observations: one block, or a diagnosis for each build. NULL if the report is
+/* A list of encoded observations: one block, a diagnosis for each build, or one of profiles. NULL if the report is
  * malformed. The caller frees it. */
 struct doc *results_observe(const struct results_report *report, struct error *error);
 

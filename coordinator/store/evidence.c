@@ -46,6 +46,15 @@ struct stored_observations store_load_observations(struct store *store, int64_t 
                                              SQL_VALUES(SQL_INTEGER(job))));
 }
 
+struct stored_observations store_load_profiles(struct store *store, int64_t job)
+{
+    return decode_observations_take(
+        sql_rows(store,
+                 "SELECT fact FROM facts WHERE job = ? AND NOT withdrawn"
+                 " AND json_extract(fact, '$.kind') = 'profile' ORDER BY id DESC",
+                 SQL_VALUES(SQL_INTEGER(job))));
+}
+
 struct stored_observations store_load_build(struct store *store, const char *key)
 {
     return decode_observations_take(

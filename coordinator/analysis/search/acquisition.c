@@ -356,10 +356,10 @@ struct gap_split {
 static double rate_of_split(const struct chooser *chooser, size_t gap, struct split_point point)
 {
     const struct search_parameters *parameters = chooser->survey->parameters;
-    const struct line *line = chooser->survey->map.line;
+    const struct line_map *map = &chooser->survey->map;
     size_t low = survey_gap_low(chooser->survey, gap);
-    double share = line_mass(line, low, point.position) /
-                   line_mass(line, low, survey_gap_high(chooser->survey, gap));
+    double share = line_guide(map, low, point.position) /
+                   line_guide(map, low, survey_gap_high(chooser->survey, gap));
     share = fmin(fmax(share, 1e-9), 1 - 1e-9);
     double build_seconds = point.built ? 0 : chooser->costs->build_seconds / point.chance_usable;
     double rate = 0;
@@ -371,7 +371,7 @@ static double rate_of_split(const struct chooser *chooser, size_t gap, struct sp
                                              chooser->costs->launch_seconds;
         rate = fmax(rate, prediction_build(&chooser->prediction, gap, share, variance) / seconds);
     }
-    return rate * (point.built ? parameters->built_preference : 1);
+    return rate;
 }
 
 static void try_split(const struct chooser *chooser, size_t gap, struct split_point point,

@@ -32,6 +32,7 @@ struct dataset_commit {
     bool suspect;                /* Known from elsewhere, or found guilty in another series. */
     bool found;                  /* Found guilty in a series of this search. */
     enum search_support support; /* Of that finding. */
+    double weight;               /* See search_set_weight. */
     bool launched;
     bool unusable, timed_out; /* It was given up, and whether for timeouts. */
     size_t timeouts;
@@ -87,6 +88,9 @@ struct dataset {
     size_t build_count;  /* Made by this search. */
     size_t timed_builds; /* With the cached ones whose time is known. */
     double timed_build_seconds, launch_seconds, unusable_seconds, spent_seconds;
+
+    bool has_weights;
+    size_t weighed_benchmark;
 
     bool bytes_repeat; /* Two builds have given the same artifacts. */
     bool clean_only;   /* Incremental builds are not to be used. */

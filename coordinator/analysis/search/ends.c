@@ -89,13 +89,13 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
 
     bool differ =
         change > effect_margin(&ends.effect, parameters->false_start_risk / question->questions);
-    ends.looks_small =
+    bool looks_small =
         change + effect_margin(&ends.effect, parameters->smallness_risk) < size_to_search(question);
     bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : parameters->pairs_to_dismiss) && !hidden;
-    if (enough && (ends.looks_small || (!differ && is_ruled_out(&ends, question)))) {
+    if (enough && (looks_small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;
-    } else if (differ && !ends.looks_small && ends.effect.pairs >= 2) {
+    } else if (differ && !looks_small && ends.effect.pairs >= 2) {
         ends.finding = ENDS_DIFFER;
     }
     return ends;

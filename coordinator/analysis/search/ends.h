@@ -26,7 +26,6 @@ enum ends_finding {
 
 struct ends {
     enum ends_finding finding;
-    bool looks_small; /* Too small to search for, though perhaps on too few launches to say so. */
     bool looks_intermittent;
     struct tails tails;
     struct effect effect;

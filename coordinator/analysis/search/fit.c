@@ -253,7 +253,7 @@ static void fit_noise(struct fit *fit, struct fitter *fitter, struct arena *aren
         drift = learn_drift(fitter);
         levels_fit(levels, drift);
         fit->dof--;
-        fit->variance = parameters->trimmed_variance_inflation * squares_of(fitter) / fit->dof;
+        fit->variance = squares_of(fitter) / fit->dof;
         fit->variance = shape.variance = fmax(fit->variance, fitter->floor);
         shape.slow_variance = fmax(shape.slow_variance, shape.variance);
         fit->launch_variance = fit->variance / (1 - shape.share * 0.8);

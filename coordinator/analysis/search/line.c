@@ -11,6 +11,7 @@ static void line_init(struct line *line, struct arena *arena, struct dataset *da
         .count = source->count,
         .baseless = source->baseless,
         .mass = ARENA_ARRAY(arena, double, source->count),
+        .guide = ARENA_ARRAY(arena, double, source->count),
         .tried = ARENA_ARRAY(arena, size_t, source->count),
         .revision = SIZE_MAX,
     };
@@ -98,6 +99,23 @@ static double prior_weight(const struct line *line, size_t position)
     return commit->unlikely ? parameters->unlikely_weight : 1;
 }
 
+/* All commits share a floor, so that misleading weights cost a build or two. It is most of the whole
+ * where no commit has much to do with the profile. */
+static void fill_guide(struct line *line)
+{
+    const struct search_parameters *parameters = line->parameters;
+    double total = 0;
+    for (size_t i = 1; i < line->count; i++) {
+        total += line->commits[i]->weight;
+    }
+    double floor = fmax(parameters->weight_floor_share * total, parameters->least_weight_floor);
+    for (size_t i = 1; i < line->count; i++) {
+        const struct dataset_commit *commit = line->commits[i];
+        double own = commit->suspect ? total : commit->weight * fmin(1, prior_weight(line, i));
+        line->guide[i] = line->guide[i - 1] + own + floor * line_mass(line, i - 1, i);
+    }
+}
+
 void line_refresh(struct line *line, const struct dataset *dataset)
 {
     if (line->revision == dataset->revision) {
@@ -115,11 +133,20 @@ void line_refresh(struct line *line, const struct dataset *dataset)
     for (size_t i = 0; i < line->count; i++) {
         line->mass[i] /= total;
     }
+    if (dataset->has_weights) {
+        fill_guide(line);
+    }
 }
 
 double line_mass(const struct line *line, size_t low, size_t high)
 {
     return line->mass[high] - line->mass[low];
+}
+
+double line_guide(const struct line_map *map, size_t low, size_t high)
+{
+    const double *sums = map->guided ? map->line->guide : map->line->mass;
+    return sums[high] - sums[low];
 }
 
 /* A gap is given up as unusable after this many of its commits have failed. */
@@ -210,7 +237,7 @@ struct split_point line_split(const struct line_map *map, size_t low, size_t hig
     }
     double stretch = fmax(parameters->shortest_failing_stretch,
                           parameters->failing_stretch_share * (high - low));
-    double total = line_mass(map->line, low, high);
+    double total = line_guide(map, low, high);
     double best_worth = -1;
     struct line_mark left = {low, true};
     struct line_mark end = {high, true};
@@ -223,8 +250,10 @@ struct split_point line_split(const struct line_map *map, size_t low, size_t hig
         } else {
             point.chance_usable = chance_usable(parameters, &left, right, position, stretch);
         }
-        double before = line_mass(map->line, low, position) / total;
+        double before = line_guide(map, low, position) / total;
         double balance = fmin(before / share, (1 - before) / (1 - share));
+        /* A likely commit and its parent may have to be built anyway. */
+        balance += map->guided ? line_guide(map, position - 1, position + 1) / total : 0;
         double worth = balance * point.chance_usable * (point.built ? built_bonus : 1);
         if (point.chance_usable > 0 && worth > best_worth) {
             best = point;

@@ -21,6 +21,7 @@ struct line {
 
     /* Kept up to date by line_refresh. */
     double *mass;  /* mass[n]: the prior chance that a step lies at position n or before. */
+    double *guide; /* The same with the commits' weights. It is never used as a prior. */
     size_t *tried; /* The positions whose build has been tried, in order. */
     size_t tried_count;
     size_t revision;
@@ -71,7 +72,11 @@ struct line_map {
     const struct line *line;
     struct line_mark *marks; /* In order of position. */
     size_t mark_count;
+    bool guided; /* The weights are about this series. */
 };
+
+/* As line_mass, but by the weights where they apply. */
+double line_guide(const struct line_map *map, size_t low, size_t high);
 
 struct split_point {
     bool exists;
@@ -90,7 +95,7 @@ bool line_usable_ends(const struct line_map *map, size_t *low, size_t *high);
 /* Whether any commit strictly between the two is still worth trying. */
 bool line_is_open(const struct line_map *map, size_t low, size_t high);
 
-/* A commit strictly between `low` and `high` that has about `share` of the gap's prior mass at or
+/* A commit strictly between `low` and `high` that has about `share` of the gap's line_guide at or
  * before it, and lies away from those that failed. One that is built counts `built_bonus` times. */
 struct split_point line_split(const struct line_map *map, size_t low, size_t high, double share,
                               double built_bonus);

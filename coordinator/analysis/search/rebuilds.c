@@ -180,8 +180,7 @@ static struct side find_side(const struct segment *segment, size_t gap, double s
     for (; mark < survey->map.mark_count; mark = after ? mark + 1 : mark - 1) {
         size_t position = marks[mark].position;
         const struct dataset_builds *builds = builds_at(segment, position);
-        double distance = fabs(segment->line->mass[position] - segment->line->mass[side.position]) /
-                          line_mass(segment->line, low, high);
+        double distance = fabs(line_guide(&survey->map, side.position, position)) / line_guide(&survey->map, low, high);
         if (!marks[mark].usable) {
             continue;
         }

@@ -71,6 +71,15 @@ void search_add_block(struct search *search, const struct search_block *block)
     }
 }
 
+void search_set_weight(struct search *search, size_t benchmark, const char *commit, double weight)
+{
+    struct dataset *dataset = &search->multi.dataset;
+    dataset_commit(dataset, commit)->weight = weight;
+    dataset->has_weights = true;
+    dataset->weighed_benchmark = benchmark;
+    dataset->revision++;
+}
+
 struct search_estimate search_estimate(size_t candidates, double build_seconds,
                                        double launch_seconds)
 {
@@ -253,7 +262,11 @@ static struct search_progress progress_of(const struct multi_series_search *mult
         candidates = lead->candidates_left;
         halvings = lead->halvings_left;
     }
-    struct search_progress progress = {stage, candidates ? candidates : 1, 0, 0};
+    struct search_progress progress = {stage, candidates ? candidates : 1, .ratio = NAN};
+    if (lead && !multi->seeks_timeouts) {
+        progress.series = (size_t)(lead - multi->findings);
+        progress.ratio = lead->overall.ratio;
+    }
     if (dataset->launch_count) {
         double per_halving = fmax(USUAL_LAUNCHES_PER_HALVING,
                                   (double)dataset->launch_count / (dataset->build_count + 4));
@@ -290,7 +303,7 @@ const struct search_decision *search_decide(struct search *search, const struct 
         action = lead->action;
     }
     if (!action.count || is_out_of_budget(multi)) {
-        *decision = (struct search_decision){.progress = {SEARCH_STAGE_FINISHED, 0, 0, 1}};
+        *decision = (struct search_decision){.progress = {SEARCH_STAGE_FINISHED, .fraction_done = 1}};
         return decision;
     }
 

@@ -125,6 +125,10 @@ struct search_block {
 
 void search_add_block(struct search *search, const struct search_block *block);
 
+/* Says how much a commit has to do with what a profile of `benchmark` shows: about 1 if it changed
+ * the code that took all the added time. Weights only choose where to build for that benchmark. */
+void search_set_weight(struct search *search, size_t benchmark, const char *commit, double weight);
+
 /* Decisions */
 
 enum search_task_kind {
@@ -187,6 +191,9 @@ struct search_progress {
     size_t candidates_left;
     double seconds_left; /* Machine time; 0 until a build and a launch have been timed. */
     double fraction_done;
+    /* While narrowing: the series that is being followed, and its effect from end to end. */
+    size_t series;
+    double ratio;
 };
 
 struct search_decision {

@@ -153,10 +153,6 @@ void segment_judge_ends(struct segment *segment)
     if (ends->finding == ENDS_DIFFER_IN_SHARE) {
         turn_to_shares(segment);
     }
-    /* Once the search is on, the builds between the ends speak for the change too. */
-    bool under_way =
-        survey->pursued && ends->snr > 0 && !ends->looks_small && !ends->looks_intermittent &&
-        fabs(ends->effect.size) > segment->parameters->score_to_carry_on * ends->effect.error;
     if (rebuilds_call_for_restart(segment)) {
         segment->state = SEGMENT_UNDECIDED;
         segment->action = (struct action){{search->lines->range.commits[0]},
@@ -171,7 +167,7 @@ void segment_judge_ends(struct segment *segment)
         ask_for_ends(segment, acquisition_rounds(ends->effect.pairs, &search->costs));
         segment->action.commits[segment->action.count++] =
             segment->action.commits[segment->direction > 0];
-    } else if (ends->finding == ENDS_UNCLEAR && !under_way) {
+    } else if (ends->finding == ENDS_UNCLEAR) {
         ask_for_ends(segment, acquisition_rounds(ends->effect.pairs, &search->costs));
     } else {
         segment->state = SEGMENT_NARROWING;
@@ -347,15 +343,9 @@ void segment_plot(const struct segment *segment, struct findings *findings)
     }
 }
 
-/* Enough that one side is unlikely to have had slow launches only. */
 static size_t fewest_pairs(const struct fit *fit)
 {
-    const struct search_parameters *parameters = fit->parameters;
-    double pairs =
-        fit->slow_share > 0 ? ceil(log(parameters->all_slow_risk) / log(fit->slow_share)) : 0;
-    return (size_t)fmin(
-        fmax(pairs, fit->exact ? parameters->min_exact_pairs : parameters->min_pairs),
-        parameters->max_pairs_for_interval);
+    return (size_t)(fit->exact ? fit->parameters->min_exact_pairs : fit->parameters->min_pairs);
 }
 
 static size_t planned_pairs(const struct segment *segment, double size)
@@ -398,6 +388,25 @@ static bool find_clean_builds(const struct segment *segment, size_t gap, struct 
     return confirm->state == CONFIRM_WANTED;
 }
 
+/* The pairs to add to a step that is confirmed, so that its interval is narrow enough to quote; or 0,
+ * if it is already or they would be expensive beside the rest of the job. */
+static size_t pairs_to_quote(const struct segment *segment, size_t gap, const struct effect *effect)
+{
+    const struct search_parameters *parameters = segment->parameters;
+    const struct series_search *search = segment->search;
+    double excess =
+        effect_margin(effect, EFFECT_INTERVAL_RISK) / (parameters->quotable_share * fabs(effect->size));
+    double pair_seconds = 2 * search->costs.launch_seconds;
+    double others = search->dataset->spent_seconds - effect->pairs * pair_seconds;
+    double affordable = parameters->share_to_quote * others / pair_seconds - effect->pairs;
+    bool is_first = search->dataset->series_count == 1 ||
+                    !segment->line->commits[survey_gap_high(&segment->survey, gap)]->found;
+    double needed = ceil(effect->pairs * (excess * excess - 1));
+    return is_first && excess > 1 && affordable >= 2 && !segment->rule
+               ? (size_t)fmin(fmin(fmax(needed, 2), affordable), MAX_PAIRS_IN_BLOCK)
+               : 0;
+}
+
 struct confirm confirm_gap(const struct segment *segment, size_t gap, double size)
 {
     const struct search_parameters *parameters = segment->parameters;
@@ -424,6 +433,8 @@ struct confirm confirm_gap(const struct segment *segment, size_t gap, double siz
     double won = size > 0 ? effect->won : 1 - effect->won;
     bool plain = (won - 0.5) * sqrt(effect->pairs) > parameters->plain_lead;
     if (effect->pairs >= fewest_pairs(&segment->fit) && shown > margin && plain && !sliver) {
+        confirm.action.rounds = pairs_to_quote(segment, gap, effect);
+        confirm.action.count = confirm.action.rounds ? 2 : 0;
         confirm.state = CONFIRM_PASSED;
     } else if (effect->pairs >= parameters->confirmation_patience * planned ||
                (effect->pairs >= planned && sliver)) {

@@ -60,7 +60,7 @@ void segment_clear(struct segment *segment);
  * launches that picked it flatter it, so the reported effect comes from the fresh ones alone. */
 enum confirm_state {
     CONFIRM_WANTED, /* See the action. */
-    CONFIRM_PASSED,
+    CONFIRM_PASSED, /* An action, if there is one, only narrows the interval. */
     CONFIRM_FAILED,
 };
 

@@ -130,6 +130,7 @@ static void blame(const struct segment *segment, size_t gap, double size, struct
         } else {
             check_builds(segment, gap, size, &step, findings);
         }
+        findings_ask(findings, &confirm.action);
     } else if (confirm.action.clean) {
         findings->distrusts_incremental = true;
     } else {

@@ -270,7 +270,9 @@ void survey_init(struct survey *survey, struct arena *arena, const struct survey
     };
     *survey = (struct survey){
         .parameters = dataset->parameters,
-        .map = {.line = line},
+        .map = {.line = line,
+                .guided = dataset->has_weights && source->series != &dataset->timeouts &&
+                          source->series->benchmark == dataset->weighed_benchmark},
         .readings = ARENA_ARRAY(arena, struct survey_reading, layout.series->sample_count),
         .machine_count = dataset->machines.count,
         .counts_timeouts = source->series == &dataset->timeouts,

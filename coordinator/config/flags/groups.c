@@ -46,6 +46,7 @@ const struct flag_group RECIPE_FLAGS = {
          "COMMAND",
          "run on the culprit and on its parent; the outputs are diffed",
          {0}},
+        {"profile", "HOW", "auto (default), off, or a command that writes a profile to $CULPRIT_PROFILE", {0}},
         {"harness-repo",
          "PATH",
          "a second repository, which holds the benchmarks",

@@ -86,6 +86,7 @@ static const struct field PART[] = {
     {.key = "with", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "harness", .type = FIELD_RECORD, .fields = HARNESS},
     {.key = "diagnose", .type = FIELD_COMMAND},
+    {.key = "profile", .type = FIELD_COMMAND},
     {.key = "better", .type = FIELD_CHOICE, .choices = DIRECTIONS},
     {.key = "ignore_paths", .type = FIELD_TEXTS, .check = check_filled},
     {.key = "env", .type = FIELD_TEXT_MAP, .check = check_variable},
@@ -256,4 +257,20 @@ struct doc *recipe_resolve(const struct doc *recipe, const struct doc *overrides
         return NULL;
     }
     return flat;
+}
+
+static bool profile_is(const struct doc *flat, const char *word)
+{
+    return strcasecmp(doc_text_or(flat, "profile", ""), word) == 0;
+}
+
+bool recipe_profiles(const struct doc *flat)
+{
+    return !profile_is(flat, "off") && !profile_is(flat, "false") && !profile_is(flat, "no");
+}
+
+const struct doc *recipe_profile_command(const struct doc *flat)
+{
+    bool is_word = !recipe_profiles(flat) || profile_is(flat, "auto") || profile_is(flat, "on");
+    return is_word ? NULL : doc_get(flat, "profile");
 }

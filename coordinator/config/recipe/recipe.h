@@ -33,4 +33,8 @@ struct doc *recipe_flatten(const struct doc *recipe, const struct doc *overrides
 bool recipe_pin_files(const struct doc *resolved, const char *base_folder, const char *archive_path,
                       struct error *error);
 
+/* Whether a resolved recipe lets launches be profiled; and its own command for that, or NULL. */
+bool recipe_profiles(const struct doc *flat);
+const struct doc *recipe_profile_command(const struct doc *flat);
+
 #endif

@@ -28,6 +28,8 @@ void serve_launches(struct call *call);
 void serve_cancel(struct call *call);
 void serve_pause(struct call *call);
 void serve_resume(struct call *call);
+void serve_explain(struct call *call);
+void serve_profiles(struct call *call);
 
 /* lab_requests.c and usage.c; docs/scheduling.md describes their answers. */
 void serve_agents(struct call *call);

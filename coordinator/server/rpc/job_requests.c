@@ -209,3 +209,17 @@ void serve_resume(struct call *call)
     bool ok = control_resume(call->engine, &call->caller, call->body, &error);
     answer_with_job(call, ok ? job_of(call) : 0, &error);
 }
+
+void serve_explain(struct call *call)
+{
+    struct error error;
+    bool ok = control_explain(call->engine, &call->caller, call->body, &error);
+    answer_with_job(call, ok ? job_of(call) : 0, &error);
+}
+
+void serve_profiles(struct call *call)
+{
+    struct error error;
+    struct doc *profiles = view_profiles(call->engine, job_of(call), &error);
+    call_conclude(call, profiles, &error);
+}

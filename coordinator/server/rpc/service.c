@@ -45,6 +45,8 @@ static const struct route {
     {"cancel", FOR_USERS, serve_cancel},
     {"pause", FOR_USERS, serve_pause},
     {"resume", FOR_USERS, serve_resume},
+    {"explain", FOR_USERS, serve_explain},
+    {"profiles", FOR_USERS, serve_profiles},
     {"release", FOR_USERS, serve_release},
     {"agents", FOR_USERS, serve_agents},
     {"queue", FOR_USERS, serve_queue},

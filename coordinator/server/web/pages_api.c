@@ -116,6 +116,8 @@ const struct page API_PAGES[] = {
     {"GET", "/api/v1/queue", PAGE_READERS, "queue", .finish = send_answer},
     {"GET", "/api/v1/usage", PAGE_READERS, "usage", .finish = send_answer},
     {"POST", "/api/v1/jobs", PAGE_MEMBERS, .finish = submit},
+    {"GET", "/api/v1/jobs/#/profiles", PAGE_READERS, "profiles", .finish = send_answer},
+    {"POST", "/api/v1/jobs/#/explain", PAGE_MEMBERS, "explain", .finish = send_job},
     {"POST", "/api/v1/jobs/#/cancel", PAGE_MEMBERS, "cancel", .finish = send_job},
     {"POST", "/api/v1/jobs/#/resume", PAGE_MEMBERS, .finish = resume},
     {0},

@@ -62,6 +62,7 @@ static void set_job(struct request_context *context,
     doc_set_flag(data, "may_resume",
                  steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") ||
                             doc_text_is(job, "status", "failed") || inconclusive));
+    doc_set_flag(data, "may_explain", steers && doc_text_is(job, "status", "compared") && !doc_get(doc_get(job, "why"), "profiler"));
     doc_set_flag(data, "needs_budget", inconclusive);
     doc_set_flag(data, "may_edit", *context->key.hex && !live);
 
@@ -180,6 +181,20 @@ static void collect_launches(struct request_context *context)
     }
 }
 
+/* Each stack begins with its commit, so that one file holds them all. */
+static void send_profiles(struct request_context *context)
+{
+    DOC_EACH (profile, doc_get(context->answer, "profiles")) {
+        for (const char *line = doc_text_or(profile, "folded", ""); *line;) {
+            int size = (int)strcspn(line, "\n");
+            buffer_format(&context->text, "%s;%.*s\n", doc_text_or(profile, "commit", ""), size, line);
+            line += size + (line[size] == '\n');
+        }
+    }
+    name_download(context, "-profiles.folded");
+    context_send(context, 200, "text/plain; charset=utf-8", buffer_text(&context->text));
+}
+
 static void go_to_job(struct request_context *context)
 {
     context_redirect(context, "jobs/%" PRId64, job_of(context));
@@ -209,6 +224,8 @@ const struct page JOB_PAGES[] = {
     {"GET", "/jobs/#/report.csv", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/report.json", PAGE_READERS, "job", .finish = send_report},
     {"GET", "/jobs/#/launches.csv", PAGE_READERS, "launches", .finish = collect_launches},
+    {"GET", "/jobs/#/profiles.folded", PAGE_READERS, "profiles", .finish = send_profiles},
+    {"POST", "/jobs/#/explain", PAGE_MEMBERS, "explain", .finish = go_to_job},
     {"POST", "/jobs/#/cancel", PAGE_MEMBERS, "cancel", .finish = go_to_job},
     {"POST", "/jobs/#/resume", PAGE_MEMBERS, .finish = resume},
     {0},

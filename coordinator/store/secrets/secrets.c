@@ -396,12 +396,14 @@ static const struct masked_member OF_OUTPUT[] = {
     {"log", &OUTPUT},
     {"output", &OUTPUT},
     {"reason", &OUTPUT},
+    {"functions", &OUTPUT},
     {0},
 };
 
 static const struct masked_member OF_REPORT[] = {
     {"log", &OUTPUT},
     {"diagnosis", &OUTPUT},
+    {"diff", &OUTPUT},
     {"message", &MESSAGE},
     {"verdict", &MESSAGE},
     {"advice", &MESSAGE},
