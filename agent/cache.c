@@ -279,6 +279,11 @@ void cache_trim(struct cache *cache)
     free(idle);
 }
 
+int64_t cache_bytes(const struct cache *cache)
+{
+    return cache->total_bytes;
+}
+
 bool cache_disk_is_full(const struct cache *cache)
 {
     int64_t free_bytes = files_free_bytes(cache->root);

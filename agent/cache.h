@@ -44,6 +44,8 @@ void cache_adopt_strays(struct cache *cache);
 /* After each task. On a nearly full disk it gives up more than the limit asks. */
 void cache_trim(struct cache *cache);
 
+int64_t cache_bytes(const struct cache *cache); /* At the last cache_trim. */
+
 /* Whether the disk has so little room that a failure is likely to be its fault. */
 bool cache_disk_is_full(const struct cache *cache);
 

@@ -8,7 +8,8 @@
 #include "agent/task.h"
 
 enum {
-    COMMAND_LOG_BYTES = 64 << 10
+    COMMAND_LOG_BYTES = 64 << 10,
+    COMMAND_SKIP_CODE = 125, /* As for `git bisect run`. */
 };
 
 struct command {

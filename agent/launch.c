@@ -7,7 +7,6 @@
 #include "common/text.h"
 
 enum {
-    SKIP_CODE = 125,
     SAMPLE_BYTES = 16 << 10, /* Enough to recognise a harness by. */
     DIAGNOSIS_BYTES = 1 << 20,
 };
@@ -26,7 +25,7 @@ static void note_ending(const struct launch *launch, const struct command *comma
         char *reason = command_explain(command, "the launch");
         fail(launch, command,
              command->ending.kind == ENDING_TIMED_OUT ? "timeout"
-             : command->ending.code == SKIP_CODE      ? "skipped"
+             : command->ending.code == COMMAND_SKIP_CODE      ? "skipped"
                                                       : "failed",
              reason);
         free(reason);
@@ -71,7 +70,7 @@ static bool failed_alone(const struct launch *launch, const struct command *comm
     const struct ending *ending = &command->ending;
     return command->measured && launch->meter->kind == METER_NONE &&
            (ending->kind == ENDING_CRASHED ||
-            (ending->kind == ENDING_EXITED && ending->code != 0 && ending->code != SKIP_CODE));
+            (ending->kind == ENDING_EXITED && ending->code != 0 && ending->code != COMMAND_SKIP_CODE));
 }
 
 /* Some harnesses fail as a whole for one benchmark, and still report the others. Tells whether

@@ -128,6 +128,21 @@ void lease_add_log(const char *bytes, size_t size)
     uv_mutex_unlock(&lease.mutex);
 }
 
+void lease_set_step(const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_format_list(&text, format, arguments);
+    va_end(arguments);
+    uv_mutex_lock(&lease.mutex);
+    if (lease.request) {
+        doc_set_text(lease.request, "step", buffer_text(&text));
+    }
+    uv_mutex_unlock(&lease.mutex);
+    buffer_clear(&text);
+}
+
 bool lease_interrupted(void)
 {
     return lease.lost || platform_stop_requested() ||

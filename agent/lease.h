@@ -16,6 +16,9 @@ void lease_end(void);
 /* Output whose latest lines go along with each renewal. */
 void lease_add_log(const char *bytes, size_t size);
 
+/* Which launch the task is at; that goes along too. */
+PRINTF_LIKE(1) void lease_set_step(const char *format, ...);
+
 /* Whether work should stop: the lease is lost, or the agent is leaving. */
 bool lease_interrupted(void);
 

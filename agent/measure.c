@@ -29,6 +29,7 @@ struct block {
     struct hash batches;
     struct doc *launches;
     struct doc *named_checkouts; /* By any of the runs. */
+    size_t measured_count;
     size_t output_count;
     size_t output_name_bytes;
     bool stopped;
@@ -82,6 +83,11 @@ static bool launch(struct block *block, struct run *run, bool warmup, struct acc
         .accesses = accesses,
     };
     doc_set_flag(one.record, "warmup", warmup);
+    if (warmup) {
+        lease_set_step("the warm-up of %.10s", one.commit);
+    } else {
+        lease_set_step("launch %zu of %zu, of %.10s", ++block->measured_count, doc_count(doc_get(block->task->message, "order")), one.commit);
+    }
     bool ok = launch_perform(block->task, &one, error);
     run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
     block->void_so_far |= one.disturbed;
@@ -317,7 +323,7 @@ static void start_afresh(struct block *block)
     drop_bundle(block);
     buffer_clear(&block->task->data);
     block->launches = doc_set_list(block->task->result, "launches");
-    block->output_count = block->output_name_bytes = block->spilled_bytes = 0;
+    block->measured_count = block->output_count = block->output_name_bytes = block->spilled_bytes = 0;
     block->stopped = block->void_so_far = false;
 }
 

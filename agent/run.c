@@ -6,12 +6,15 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "agent/profile.h"
+#include "common/blobs.h"
 
 #define NOTES_FILE "notes"
 #define CHECKOUTS_FILE "checkouts.json"
 #define ACCESSES_FILE "accesses.json"
 #define WRITTEN_FILE "written.json"
 #define ORIGINS_FILE "origins.json"
+
+#define SMALL_ARCHIVE_BYTES (4 << 20)
 
 #define DOMINANCE_RATIO 4
 #define WATCHED_DOMINANCE_RATIO 2
@@ -112,6 +115,11 @@ void run_close(struct run *run)
     if (run->slot && (run->spoiled || !snapshot_save(run->snapshot, &ignored) ||
                       !move_notes(run, FILE_UPDATE))) {
         platform_remove(run->slot, &ignored);
+    }
+    /* The coordinator has the archive too, so it is kept only while launches need files put back. */
+    const char *artifact = doc_text_or(run->build, "artifact", "");
+    if (run->slot && !run->notes.leaves_state && blobs_size(cache_shelf(run->task->cache, SHELF_BLOBS), artifact) > SMALL_ARCHIVE_BYTES) {
+        files_remove(cache_slot(run->task->cache, SHELF_BLOBS, artifact), &ignored);
     }
     snapshot_free(run->snapshot);
     free(run->folder);

@@ -127,17 +127,20 @@ static void refresh_traits(struct agent *agent)
 
 static bool perform(struct task *task, struct error *error)
 {
+    static const struct {
+        const char *kind;
+        bool (*perform)(struct task *task, struct error *error);
+    } KINDS[] = {
+        {"build", build_perform},      {"fetch", fetch_perform},     {"list", list_perform},
+        {"measure", measure_perform}, {"diagnose", measure_perform}, {"profile", measure_perform},
+    };
     const char *kind = doc_text_or(task->message, "kind", "");
-    bool builds = text_equal(kind, "build");
-    if (!builds && !text_equal(kind, "measure") && !text_equal(kind, "diagnose") && !text_equal(kind, "profile")) {
-        return error_set(error, ERROR_MACHINE,
-                         "agent " CULPRIT_VERSION " is too old for '%s' tasks", kind);
+    for (size_t at = 0; at < COUNT_OF(KINDS); at++) {
+        if (text_equal(kind, KINDS[at].kind)) {
+            return harness_prepare(task, error) && (doc_get(task->result, "outcome") || KINDS[at].perform(task, error));
+        }
     }
-    if (!harness_prepare(task, error)) {
-        return false;
-    }
-    return doc_get(task->result, "outcome") ||
-           (builds ? build_perform(task, error) : measure_perform(task, error));
+    return error_set(error, ERROR_MACHINE, "agent " CULPRIT_VERSION " is too old for '%s' tasks", kind);
 }
 
 static void declare_fault(struct task *task, const struct error *error)
@@ -249,6 +252,7 @@ static bool take_tasks(struct agent *agent, struct error *error)
     agent->deadline_ms = deadline_in(agent->options->idle_seconds);
     while (ok && !dismissed && !stop_waiting(agent)) {
         refresh_traits(agent);
+        doc_set_integer(agent->greeting, "cache_bytes", cache_bytes(agent->cache));
         struct doc *answer = link_call(agent->link, "next", agent->greeting, NULL, error);
         const struct doc *message = doc_get(answer, "task");
         if (message) {

@@ -59,6 +59,10 @@ bool harness_prepare(struct task *task, struct error *error);
 /* Checks out, builds, packs the artifacts, and puts the checkout out of reach. */
 bool build_perform(struct task *task, struct error *error);
 
+/* Fetches a commit's prebuilt artifacts; and lists the commits that have any. */
+bool fetch_perform(struct task *task, struct error *error);
+bool list_perform(struct task *task, struct error *error);
+
 /* Performs the launches of a task that measures, diagnoses or profiles. */
 bool measure_perform(struct task *task, struct error *error);
 

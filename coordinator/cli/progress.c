@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "coordinator/cli/outcome.h"
 #include "coordinator/report/format.h"
+#include "common/memory.h"
 
 enum {
     BAR_CELLS = 12,
@@ -44,9 +45,12 @@ static void add_time_left(const struct doc *job, double age_seconds, struct buff
 static void add_activity(const struct doc *activity, struct buffer *out)
 {
     const struct doc *commits = doc_get(activity, "commits");
-    buffer_add_text(out, doc_text_is(activity, "kind", "build")      ? "building"
-                         : doc_text_is(activity, "kind", "diagnose") ? "diagnosing" : doc_text_is(activity, "kind", "profile") ? "profiling"
-                                                                     : "measuring");
+    static const char *const DOING[][2] = {{"build", "building"}, {"diagnose", "diagnosing"}, {"profile", "profiling"}, {"fetch", "fetching"}, {"list", "listing"}};
+    const char *doing = "measuring";
+    for (size_t at = 0; at < COUNT_OF(DOING); at++) {
+        doing = doc_text_is(activity, "kind", DOING[at][0]) ? DOING[at][1] : doing;
+    }
+    buffer_add_text(out, doing);
     if (doc_count(commits) > MAX_COMMITS_NAMED) {
         buffer_format(out, " %zu builds", doc_count(commits));
     } else {
@@ -112,6 +116,9 @@ static void draw_job(const struct doc *job, double age_seconds, size_t most_acti
         buffer_add_text(&line, "  ");
         add_activity(activity, &line);
         buffer_format(&line, " (%s)", quantity_duration(seconds).text);
+        if (doc_text(activity, "step")) {
+            buffer_format(&line, ", at %s", doc_text(activity, "step"));
+        }
         add_last_line(doc_text_or(activity, "log", ""), &line);
         put_line(style, TINT_FAINT, &line, out);
     }

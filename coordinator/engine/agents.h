@@ -19,6 +19,7 @@ struct agent {
     int64_t seen_ms;      /* 0 while it is offline. */
     int64_t last_seen_ms; /* Outlasts that, and restarts. 0 if it has never connected. */
     int64_t stored_seen_ms;
+    int64_t cache_bytes; /* As it last said. */
     struct task *task;
 
     char session[AGENT_SESSION_BYTES];

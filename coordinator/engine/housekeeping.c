@@ -82,6 +82,7 @@ static void after_pruning(void *context, bool live)
 {
     struct blob_work *work = context;
     work->engine->cache.pruning = false;
+    work->engine->cache.kept_bytes = work->left_bytes;
     if (live && work->left_bytes > work->limit_bytes) {
         log_warning("cache-full", "jobs still need %s, more than the cache_size of %s",
                     quantity_size(work->left_bytes).text, quantity_size(work->limit_bytes).text);

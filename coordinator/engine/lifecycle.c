@@ -157,6 +157,7 @@ static void close_job(struct job *job)
 static void end_take(struct job *job, struct doc *unmasked)
 {
     struct engine *engine = job->engine;
+    task_remove_all(job);
     /* An explanation that fails or is cancelled takes nothing from the answer. */
     const struct doc *earlier = job->spec.explained;
     bool keeps = earlier && job_status_of(unmasked) != job_status_of(earlier);

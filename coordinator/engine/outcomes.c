@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <stdio.h>
 
 #include "common/blobs.h"
 #include "common/memory.h"
@@ -20,6 +21,7 @@ enum {
     /* An agent keeps 64 KiB, less the rest of a line that it has cut. */
     CUT_LOG_BYTES = 63 << 10,
     MAX_KILLS = 3,
+    MAX_STEP_BYTES = 100,
 };
 
 /* Logs. The caller frees what these give. */
@@ -41,8 +43,13 @@ static char *tail_of(const char *log, size_t limit_bytes)
     return text_format("%s%s", cut ? "[The start of this log was not kept.]\n" : "", log + skipped);
 }
 
-void outcomes_note_log(struct task *task, const char *latest)
+void outcomes_note_log(struct task *task, const char *latest, const char *step)
 {
+    if (step && !text_equal(step, task->step) && strlen(step) <= MAX_STEP_BYTES) {
+        free(task->step);
+        task->step = text_copy(step);
+        job_touch(task->job, false);
+    }
     char *log = mask_end(task->job, latest, strlen(latest), LIVE_LOG_BYTES);
     if (*log && !text_equal(log, task->log)) {
         free(task->log);
@@ -86,7 +93,7 @@ static void take_build(struct task *task, const struct task_result *result, cons
     };
     /* The plan is told where it was made, to tell a change of builder from a change of commit. */
     struct hash environment = binding_environment(task->job);
-    if (doc_get(task_binding(task)->recipe, "build")) {
+    if (doc_get(task_binding(task)->recipe, "build") && !task->spec->build.prebuilt) {
         outcome.build.builder =
             task->job->engine->policy.user_environment ? environment.hex : task->agent->traits.host;
     }
@@ -113,16 +120,18 @@ static void report_build(struct task *task, const struct task_result *result, co
         return;
     }
     log_build(task, result, log);
-    job->record.builds++;
+    bool prebuilt = task->spec->build.prebuilt;
+    job->record.builds += !prebuilt;
     job->record.machine_seconds += result->seconds;
     job_touch(job, true);
     /* A machine that lacks a library breaks every commit, so a failure needs a second opinion
      * unless that machine has built for this job before. */
-    if (result->outcome == OUTCOME_BROKEN &&
+    if (result->outcome == OUTCOME_BROKEN && !prebuilt &&
         !doc_has_text(job->builders, task->agent->member.name) && begin_recheck(task)) {
         leases_pass_on(task->agent);
     } else {
-        take_build(task, result, log, result->outcome != OUTCOME_TIMEOUT);
+        /* What has no prebuilt build now may have one in a minute. */
+        take_build(task, result, log, prebuilt ? result->outcome == OUTCOME_BUILT : result->outcome != OUTCOME_TIMEOUT);
     }
 }
 
@@ -215,7 +224,12 @@ static bool log_failed_launches(struct task *task, const struct block_observatio
         }
         failed = true;
         free(table_remove(&job->failed_on, launch->build.commit));
-        table_put(&job->failed_on, launch->build.commit, text_copy(agent));
+        /* A launch that hangs only sometimes says little about its machine. */
+        struct failed_launch *note = memory_new(sizeof *note);
+        note->judged = launch->status == LAUNCH_TIMEOUT || launch->status == LAUNCH_SKIPPED;
+        snprintf(note->agent, sizeof note->agent, "%s", agent);
+        snprintf(note->reason, sizeof note->reason, "%s", launch->reason ? launch->reason : "no reason given");
+        table_put(&job->failed_on, launch->build.commit, note);
         char *text = text_format("%s\n%s", launch->log ? launch->log : "",
                                  launch->reason ? launch->reason : "");
         job_log(job, (struct job_log_entry){"launch", launch->build.commit, agent,
@@ -223,6 +237,29 @@ static bool log_failed_launches(struct task *task, const struct block_observatio
         free(text);
     }
     return failed;
+}
+
+/* A launch that passes here is held against the agent on which that commit's last one failed. */
+static void judge_failures(struct task *task, const struct block_observation *block)
+{
+    struct job *job = task->job;
+    struct engine *engine = job->engine;
+    for (size_t at = 0; engine->policy.judges_agents && at < block->launch_count; at++) {
+        const struct observed_launch *launch = &block->launches[at];
+        if (launch->status != LAUNCH_OK) {
+            continue;
+        }
+        health_note_launch(engine->health, task->agent->member.name);
+        struct failed_launch *failed = table_get(&job->failed_on, launch->build.commit);
+        struct agent *other = failed && !failed->judged ? agents_find(engine, failed->agent) : NULL;
+        if (other && other != task->agent &&
+            health_note_lone_failure(engine->health, failed->agent, failed->reason, engine_now_ms(engine))) {
+            agents_review(engine, other);
+        }
+        if (failed) {
+            failed->judged = true;
+        }
+    }
 }
 
 /* Weighs the noise of the block's first series against that of the pool's other agents. */
@@ -271,6 +308,7 @@ static void take_launches(struct task *task, const struct doc *unmasked, double 
     struct doc *observations = secrets_mask_output(&job->secrets, unmasked);
     /* Any other kind has an empty block. */
     struct observation *first = observation_decode(doc_at(observations, 0));
+    judge_failures(task, &first->block);
     bool failed = log_failed_launches(task, &first->block);
     bool set_aside = sets_agent_aside(task, &first->block);
     if (first->kind == OBSERVATION_PROFILE && first->reason) {

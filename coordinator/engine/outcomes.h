@@ -9,7 +9,7 @@ void outcomes_report(struct engine *engine, const char *agent, const struct doc 
                      struct buffer *data, struct callback callback);
 
 /* The `log` of the request `renew`. */
-void outcomes_note_log(struct task *task, const char *latest);
+void outcomes_note_log(struct task *task, const char *latest, const char *step);
 
 /* Ends a leased task because its commit's sources, or its harness's, cannot be had. */
 void outcomes_lack_source(struct task *task, bool harness, const char *reason);

@@ -46,6 +46,13 @@ struct doc *pinning_recipe(const struct job_spec *spec, const char *os, const ch
     struct doc *allowed = recipe_flatten(spec->project, NULL, os, pool, error);
     bool elsewhere = names_other(recipe, allowed) ||
                      names_other(doc_get(recipe, "harness"), doc_get(allowed, "harness"));
+    DOC_EACH (dependency, doc_get(recipe, "dependencies")) {
+        bool named = false;
+        DOC_EACH (own, doc_get(allowed, "dependencies")) {
+            named |= !names_other(dependency, own);
+        }
+        elsewhere |= !named;
+    }
     if (allowed && elsewhere) {
         error_fill(error, ERROR_DENIED,
                    "a lab fetches only the repositories that its projects name; leave out "

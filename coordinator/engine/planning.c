@@ -83,7 +83,7 @@ static struct plan_input describe_job(const struct job *job)
         .stop = job->stopping,
     };
     if (input.width == 0) {
-        input.width = one_machine ? 1 : (size_t)advice_width(scheduler, job->id, first->build_pool);
+        input.width = one_machine ? 1 : (size_t)advice_width(scheduler, job->id, job->record.kind == JOB_COMPARE ? first->bench_pool : first->build_pool);
     }
     for (size_t at = 0; at < job->task_count; at++) {
         if (!job->tasks[at]->spec->again) {
@@ -119,6 +119,14 @@ static void finish_planning(struct stage *stage, struct job *job, struct stage_o
             doc_remove(outcome->report, "error");
         }
         return;
+    }
+    for (size_t at = job->task_count; at-- > 0;) {
+        for (size_t k = 0; k < output->cancelled_count; k++) {
+            if (job->tasks[at]->spec->stored == output->cancelled[k]->stored) {
+                task_remove(job->tasks[at]);
+                break;
+            }
+        }
     }
     for (size_t at = 0; at < output->task_count && !job->stopping; at++) {
         const struct task_spec *spec = output->tasks[at];

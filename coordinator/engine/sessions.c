@@ -258,6 +258,7 @@ void agents_ask(struct engine *engine, struct agent *agent, const struct doc *re
     if (new_traits || agent->state != SCHEDULER_READY) {
         agents_review(engine, agent);
     }
+    agent->cache_bytes = doc_integer(request, "cache_bytes", 0);
     agent->asking = callback;
     agent->asked_ms = engine_now_ms(engine);
     scheduler_ask(engine->scheduler, agent->member.name, agent->asked_ms);

@@ -88,7 +88,7 @@ struct engine {
     size_t unsaved_count, unsaved_capacity;
 
     struct {
-        int64_t new_bytes; /* Since the last pruning. */
+        int64_t kept_bytes, new_bytes; /* At the last pruning, and since. */
         int64_t pruned_ms;
         bool pruning;
     } cache;
@@ -148,6 +148,12 @@ enum job_signal {
     JOB_SIGNAL_FAIL,
 };
 
+struct failed_launch {
+    char agent[sizeof((struct member){0}).name];
+    char reason[200];
+    bool judged; /* It has been held against its agent, or is not going to be. */
+};
+
 /* A job in memory: one that has neither ended nor been paused. */
 struct job {
     struct engine *engine;
@@ -173,7 +179,7 @@ struct job {
     bool plan_due;          /* It has news that call for a decision. */
     struct table builds;    /* See builds.h. */
     int64_t offered_ms;     /* When its plan heard of other jobs' builds. */
-    struct table failed_on; /* By commit: the agent on which a launch of it last failed. */
+    struct table failed_on; /* By commit: its latest struct failed_launch. */
     struct doc *builders;   /* The agents that have built for it, in order. */
 
     struct task **tasks;

@@ -33,7 +33,7 @@ struct scheduler_task task_own_needs(const struct task *task)
     const struct task_spec *spec = task->spec;
     struct scheduler_task needs =
         task_needs(task->job, task_binding(task),
-                   spec->kind == TASK_BUILD ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+                   spec->kind == TASK_BUILD || spec->kind == TASK_LIST ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
     /* The one machine's name may change between a job and its resumption. */
     if (task->job->engine->policy.one_machine) {
         return needs;
@@ -75,8 +75,8 @@ void task_enqueue(struct task *task)
     for (size_t at = 0; at < spec->build_count; at++) {
         keys[at] = pool_binding_build_key(task_binding(task), &spec->builds[at]);
         names[description.build_count++] = keys[at].hex;
-        const char *failed_on = table_get(&job->failed_on, spec->builds[at].commit);
-        description.avoid = failed_on ? failed_on : description.avoid;
+        const struct failed_launch *failed = table_get(&job->failed_on, spec->builds[at].commit);
+        description.avoid = failed ? failed->agent : description.avoid;
     }
     task->parked = false;
     scheduler_add_task(job->engine->scheduler, &description, engine_now_ms(job->engine));
@@ -151,6 +151,8 @@ static void forget_agent(struct task *task)
     }
     doc_free(task->blobs);
     free(task->log);
+    free(task->step);
+    task->step = NULL;
     task->blobs = NULL;
     task->log = NULL;
 }
@@ -179,6 +181,11 @@ void task_free(struct task *task)
 
 void task_remove(struct task *task)
 {
+    /* Work that is cut short has no result to say what it cost. */
+    if (task->agent && engine_now_ms(task->job->engine) > task->granted_ms) {
+        task->job->record.machine_seconds += (double)(engine_now_ms(task->job->engine) - task->granted_ms) / 1000;
+        job_touch(task->job, true);
+    }
     task_end_lease(task);
     store_remove_task(task->job->engine->store, task->id);
     task_free(task);

@@ -18,6 +18,7 @@ struct task {
     int64_t granted_ms;
     struct doc *blobs; /* What its agent may read. */
     char *log;         /* The latest lines. */
+    char *step;        /* Which launch it is at, or NULL. */
 
     int faults;
     int kills;               /* Those of its faults in which a command was killed. */

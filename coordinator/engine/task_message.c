@@ -24,10 +24,20 @@ static void copy_as(struct doc *to, const char *name, const struct doc *from, co
 static void add_build(struct doc *message, const struct task *task,
                       const struct pool_binding *binding)
 {
-    copy_as(message, "command", binding->recipe, "build");
+    const struct doc *prebuilt = doc_get(binding->recipe, "prebuilt");
     copy_as(message, "timeout_seconds", binding->recipe, "build_timeout");
-    copy_as(message, "artifacts", binding->recipe, "artifacts");
+    if (task->spec->kind == TASK_LIST) {
+        copy_as(message, "command", prebuilt, "list");
+        return;
+    }
     codec_set_text(message, "commit", task->spec->build.commit);
+    if (task->spec->build.prebuilt) {
+        doc_set_text(message, "kind", "fetch");
+        copy_as(message, "command", prebuilt, "fetch");
+        return;
+    }
+    copy_as(message, "command", binding->recipe, "build");
+    copy_as(message, "artifacts", binding->recipe, "artifacts");
     codec_set_text(message, "repository", task->job->spec.pins.repository);
     codec_set_text(message, "incremental", task->spec->build.clean ? NULL : binding->family);
 }
@@ -149,7 +159,7 @@ struct doc *task_message_write(struct task *task)
         doc_set_take(message, "hide", hidden);
     }
 
-    if (task->spec->kind == TASK_BUILD) {
+    if (task->spec->kind == TASK_BUILD || task->spec->kind == TASK_LIST) {
         add_build(message, task, binding);
     } else if (add_artifacts(message, task, recipe)) {
         doc_update(env, doc_get(recipe, "bench_env"));

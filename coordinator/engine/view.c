@@ -52,7 +52,7 @@ static bool is_stalled(const struct job *job)
     return !job->stage;
 }
 
-/* The plan estimates machine time, which says nothing about how long the wait for a machine is. */
+/* The plan's estimate says nothing about how long the wait for a machine is. */
 static void set_progress(struct doc *view, const struct job *job)
 {
     struct doc *progress = doc_copy_shallow(doc_get(job->record.stored, "progress"));
@@ -68,7 +68,7 @@ static void add_activity(struct doc *activity, const struct task *task)
 {
     struct doc *entry = doc_add_map(activity);
     const struct task_spec *spec = task->spec;
-    doc_set_text(entry, "kind", task_kind_name(spec->kind));
+    doc_set_text(entry, "kind", spec->build.prebuilt ? "fetch" : task_kind_name(spec->kind));
     struct doc *commits = doc_set_list(entry, "commits");
     const struct build_ref *builds = spec->kind == TASK_BUILD ? &spec->build : spec->builds;
     for (size_t at = 0; at < (spec->kind == TASK_BUILD ? 1 : spec->build_count); at++) {
@@ -81,6 +81,7 @@ static void add_activity(struct doc *activity, const struct task *task)
         doc_set_number(entry, "silent_seconds", (double)silence_ms(task) / 1000);
     }
     codec_set_text(entry, "log", task->log);
+    codec_set_text(entry, "step", task->step);
 }
 
 static void add_waiting(struct doc *view, const struct job *job)

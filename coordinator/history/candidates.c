@@ -8,6 +8,8 @@
 #include "coordinator/history/home.h"
 #include "coordinator/history/repo.h"
 #include "coordinator/history/state.h"
+#include "common/glob.h"
+#include "coordinator/history/url.h"
 
 enum {
     /* On a longer line, reading every tree would delay the first build. Each commit is offered as a
@@ -76,6 +78,11 @@ static void mark_by_trees(struct history *history, const struct frame *frame,
             commits[i].has_inside |=
                 !before || !after || points_elsewhere(before, after, submodules->items[k].path);
         }
+        DOC_EACH (dependency, frame ? NULL : history->dependencies) {
+            char *path = glob_normalize(doc_text_or(dependency, "file", ""));
+            commits[i].has_inside |= path && (!before || !after || points_elsewhere(before, after, path));
+            free(path);
+        }
         commits[i].unlikely = before && after && doc_count(history->ignore_paths) > 0 &&
                               repo_each_difference(repository, place_of(history, frame).path, before, after, pass_ignored, history->ignore_paths);
         git_tree_free(before);
@@ -89,7 +96,7 @@ static void mark(struct history *history, const struct frame *frame, const struc
 {
     struct submodules submodules = {0};
     const git_oid *ends[] = {&trail->steps[0].commit, &trail->steps[trail->count - 1].commit};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+    for (size_t i = 0; i < COUNT_OF(ends) && !(frame && frame->pins); i++) {
         /* If .gitmodules is unreadable, the builds will say so. */
         submodule_list(&history->mirror, place_of(history, frame), ends[i], &submodules,
                        &(struct error){0});
@@ -105,7 +112,7 @@ static void mark(struct history *history, const struct frame *frame, const struc
         commits[i].has_inside = any_may_bump || trail->steps[i].parent_count > 1;
         commits[i].suspect = oid_set_has(&bringers, &trail->steps[i].commit);
     }
-    if (submodules.count > 0 || doc_count(history->ignore_paths) > 0) {
+    if (submodules.count > 0 || doc_count(history->ignore_paths) > 0 || doc_count(history->dependencies) > 0) {
         mark_by_trees(history, frame, trail, &submodules, commits);
     }
     oid_set_clear(&bringers);
@@ -126,7 +133,7 @@ static bool name_commit(struct history *history, struct node node, bool is_base,
     memcpy(commit->id, repo_id(&id).hex, sizeof commit->id);
     /* A line's base gets no node here: it belongs to another line, or is the outer commit itself.
      */
-    bool spoken_for = is_base && (!frame || table_get(&history->nodes, commit->id) ||
+    bool spoken_for = is_base && (!frame || table_get(&history->nodes, commit->id) || git_oid_equal(&id, &frame->host) ||
                                   (repo_find(history->mirror.repository, &frame->host, frame->path,
                                              GIT_OBJECT_COMMIT, &current) &&
                                    git_oid_equal(&current, &node.real)));
@@ -266,6 +273,30 @@ static bool add_bumps(struct history *history, const struct node *node, const gi
     return ok;
 }
 
+/* Likewise each dependency, though several files may pin it. */
+static bool add_rolls(struct history *history, const struct node *node, const git_oid *predecessor, struct error *error)
+{
+    struct table seen = {0};
+    bool ok = true;
+    DOC_EACH (dependency, node->frame ? NULL : history->dependencies) {
+        const char *url = doc_text_or(dependency, "repo", "");
+        struct frame frame = {.host = *predecessor};
+        git_oid moved_to;
+        ok = ok && (table_get(&seen, url) || pins_find_roll(history, url, predecessor, &node->real, &frame, &moved_to, error));
+        table_put(&seen, url, history);
+        if (frame.pins) {
+            frame.path = text_copy("");
+            frame.full_path = text_copy("");
+            frame.url = url_public(url);
+            frame.older = history->frames;
+            history->frames = memory_copy(&frame, sizeof frame);
+            ok = add_side_line(history, history->frames, &frame.pinned, &moved_to, error) || error_wrap(error, "in %s", frame.url);
+        }
+    }
+    table_clear(&seen, NULL);
+    return ok;
+}
+
 bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
                     size_t *count, struct error *error)
 {
@@ -275,7 +306,7 @@ bool history_inside(struct history *history, const char *commit, const struct se
     bool ok = history_wake(history, error);
     if (ok && history_predecessor(history, &node, &predecessor)) {
         ok = add_branches(history, &node, &predecessor, error) &&
-             (history->line_count > 0 || add_bumps(history, &node, &predecessor, error));
+             (history->line_count > 0 || (node.frame && node.frame->pins) || (add_bumps(history, &node, &predecessor, error) && add_rolls(history, &node, &predecessor, error)));
     }
     *lines = history->lines;
     *count = ok ? history->line_count : 0;
@@ -298,4 +329,34 @@ bool history_range(struct history *history, struct history_ends ends, struct sea
     }
     trail_clear(&trail);
     return ok;
+}
+
+struct search_line history_thin_range(struct history *history, const struct table *kept)
+{
+    struct search_line *line = history->lines;
+    struct search_commit *commits = (struct search_commit *)line->commits;
+    size_t count = 0;
+    bool suspect = false;
+    bool unlikely = true;
+    for (size_t i = 0; i < line->count; i++) {
+        suspect |= commits[i].suspect;
+        unlikely &= commits[i].unlikely;
+        if (table_get(kept, commits[i].id)) {
+            commits[count] = commits[i];
+            commits[count].suspect = suspect;
+            commits[count++].unlikely = unlikely;
+            suspect = false;
+            unlikely = true;
+        }
+    }
+    line->count = count;
+    return *line;
+}
+
+void history_favour(struct history *history, const struct table *likely)
+{
+    struct search_commit *commits = (struct search_commit *)history->lines->commits;
+    for (size_t i = 0; i < history->lines->count; i++) {
+        commits[i].unlikely |= !table_get(likely, commits[i].id);
+    }
 }

@@ -17,6 +17,12 @@ struct history *history_new(struct history_origin origin, const struct doc *igno
     return history;
 }
 
+void history_set_dependencies(struct history *history, const struct doc *dependencies)
+{
+    doc_free(history->dependencies);
+    history->dependencies = doc_share(dependencies);
+}
+
 void history_free(struct history *history)
 {
     if (!history) {
@@ -29,12 +35,14 @@ void history_free(struct history *history)
         free(frame->path);
         free(frame->full_path);
         free(frame->url);
+        doc_free(frame->pins);
         free(frame);
     }
     table_clear(&history->nodes, free);
     free(history->lines);
     free(history->suspects);
     doc_free(history->ignore_paths);
+    doc_free(history->dependencies);
     doc_free(history->submodule_urls);
     free(history->url);
     free(history->repository);
@@ -101,6 +109,12 @@ struct commit_id history_shown(const struct history *history, const char *commit
 {
     struct node node = history_node(history, commit);
     return repo_id(&node.real);
+}
+
+const char *history_dependency(const struct history *history, const char *commit)
+{
+    const struct frame *frame = history_node(history, commit).frame;
+    return frame && frame->pins ? frame->url : NULL;
 }
 
 /* What the commit has at `path`, or the commit of the submodule in which that lies. */
@@ -202,7 +216,7 @@ struct doc *history_describe(struct history *history, const char *commit)
     }
     git_commit_free(found);
     if (node.frame) {
-        doc_set_text(about, "submodule", node.frame->full_path);
+        doc_set_text(about, node.frame->pins ? "dependency" : "submodule", node.frame->pins ? node.frame->url : node.frame->full_path);
     }
     return about;
 }

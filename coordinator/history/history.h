@@ -9,6 +9,7 @@
 #include "common/doc.h"
 #include "coordinator/analysis/search/search.h"
 #include "coordinator/history/origin.h"
+#include "common/table.h"
 
 enum {
     HISTORY_MAX_TITLE_BYTES = 500, /* Longer titles and authors' names are cut. */
@@ -21,6 +22,9 @@ struct history;
 
 /* Opens nothing yet. `ignore_paths` is a list of globs. */
 struct history *history_new(struct history_origin origin, const struct doc *ignore_paths);
+
+/* The recipe's `dependencies`, whose rolls can be searched inside. */
+void history_set_dependencies(struct history *history, const struct doc *dependencies);
 void history_free(struct history *history);
 
 /* Closes all files and frees the lines given out. Any later call opens the files again. */
@@ -40,14 +44,31 @@ struct history_ends {
 bool history_range(struct history *history, struct history_ends ends, struct search_line *line,
                    struct error *error);
 
-/* The lines that a merge or a submodule bump brought in. On failure there are none. */
+/* These two change the line that history_range has just given, by a table of commits. The first
+ * leaves only those in it, and gives the new line; the second marks all others as unlikely. */
+struct search_line history_thin_range(struct history *history, const struct table *kept);
+void history_favour(struct history *history, const struct table *likely);
+
+/* The lines that a merge, a dependency's roll or a submodule bump brought in. On failure there are none. */
 bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
                     size_t *count, struct error *error);
 
 /* The submodule's commit for a synthetic one; otherwise the commit itself. */
 struct commit_id history_shown(const struct history *history, const char *commit);
 
-/* {commit (as shown), title, author, date, parent, submodule, pull_request, merge (a flag)}.
+/* The repository, without any password, of a commit that is made up inside a roll; or NULL. */
+const char *history_dependency(const struct history *history, const char *commit);
+
+struct unlisted_roll {
+    char file[256];
+    char url[256]; /* Empty if the file gives none. */
+};
+
+/* Whether the commit changes little, and replaces one commit id by another in a file that is not
+ * among the dependencies. */
+bool history_find_roll(struct history *history, const char *commit, struct unlisted_roll *roll);
+
+/* {commit (as shown), title, author, date, parent, submodule, dependency, pull_request, merge (a flag)}.
  * The caller frees it. */
 struct doc *history_describe(struct history *history, const char *commit);
 

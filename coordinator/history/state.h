@@ -6,13 +6,17 @@
 #include "coordinator/history/history.h"
 #include "coordinator/history/submodule.h"
 
-/* A submodule within one commit of the repository around it. NULL is the outermost repository. */
+/* A submodule or a dependency within one commit of the repository around it. NULL is the outermost repository. */
 struct frame {
     const struct frame *outer;
     git_oid host;
     char *path; /* In the host. */
     char *full_path;
     char *url;
+    /* Of a dependency: by the path of each file that pins it, the words there that do so. Otherwise
+     * NULL. `pinned` is the commit that they name. */
+    struct doc *pins;
+    git_oid pinned;
     struct frame *older; /* For freeing. */
 };
 
@@ -29,6 +33,7 @@ struct history {
     char *url;
     struct doc *submodule_urls;
     struct doc *ignore_paths;
+    struct doc *dependencies;
     struct mirror mirror; /* Closed while resting. */
     struct table nodes;   /* By id; only those that are synthetic, or follow a later parent. */
     struct frame *frames;
@@ -46,6 +51,17 @@ void history_put_node(struct history *history, const char *commit, struct node n
 
 /* The real commit before this one in its line. False for a root. */
 bool history_predecessor(struct history *history, const struct node *node, git_oid *predecessor);
+
+/* Dependencies */
+
+/* Finds how a commit moves the pins of one repository, and fetches that if it does. `frame` then has
+ * its `pins` and `pinned`, and `moved_to` is the new commit; if not, `pins` is NULL. */
+bool pins_find_roll(struct history *history, const char *url, const git_oid *before, const git_oid *after,
+                    struct frame *frame, git_oid *moved_to, struct error *error);
+
+/* The tree of the frame's host, with its pins moved to `commit`. */
+bool pins_write_tree(git_repository *repository, const struct frame *frame, const git_oid *commit,
+                     git_oid *tree, struct error *error);
 
 /* Synthetic commits. Nothing in them depends on when or where they are made. */
 

@@ -164,7 +164,7 @@ static bool borrow_checked_out(struct mirror *mirror, const struct submodule *su
     return ok;
 }
 
-static bool fetch_and_borrow(struct mirror *mirror, const char *url, const git_oid *commit,
+bool submodule_borrow(struct mirror *mirror, const char *url, const git_oid *commit,
                              struct error *error)
 {
     struct mirror own = {0};
@@ -194,7 +194,7 @@ static bool fetch_and_borrow(struct mirror *mirror, const char *url, const git_o
 bool submodule_fetch(struct mirror *mirror, const struct submodule *submodule, struct error *error)
 {
     return check_allowed(mirror, submodule, error) &&
-           fetch_and_borrow(mirror, submodule->url, &submodule->commit, error);
+           submodule_borrow(mirror, submodule->url, &submodule->commit, error);
 }
 
 bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
@@ -208,7 +208,7 @@ bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
         return false;
     }
     return repo_has_commit(mirror->repository, commit) ||
-           fetch_and_borrow(mirror, submodule->url, commit, error) ||
+           submodule_borrow(mirror, submodule->url, commit, error) ||
            error_wrap(error,
                       "the submodule %s is needed at %.12s (if the build can do without it, list "
                       "its URL with ! in front in `submodule_urls`)",

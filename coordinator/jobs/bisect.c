@@ -7,6 +7,8 @@
 #include "coordinator/jobs/followup.h"
 #include "coordinator/jobs/profiling.h"
 
+#define MOST_OVERHEAD 10
+
 enum {
     MAX_EXPLAINED = 8 /* Culprits of one job. */
 };
@@ -28,6 +30,7 @@ struct bisect {
     const struct planned_job *job;
     struct commit_id revert; /* The latest answer of find_revert. */
     struct table openings, reverts;
+    struct table closed_rolls; /* By commit: struct inner_range. It outlasts a search. */
     struct weigher *weigher;
     size_t profiles_seen;
 };
@@ -42,14 +45,27 @@ static void free_opening(void *item)
     }
 }
 
-static void clear(void *state)
+static void drop_search(struct bisect *bisect)
 {
-    struct bisect *bisect = state;
     search_free(bisect->search);
     table_clear(&bisect->openings, free_opening);
     followup_clear(&bisect->reverts);
     weigher_free(bisect->weigher);
-    *bisect = (struct bisect){0};
+    *bisect = (struct bisect){.closed_rolls = bisect->closed_rolls};
+}
+
+static void free_inner_range(void *item)
+{
+    struct inner_range *range = item;
+    free(range->dependency);
+    free(range);
+}
+
+static void clear(void *state)
+{
+    struct bisect *bisect = state;
+    drop_search(bisect);
+    table_clear(&bisect->closed_rolls, free_inner_range);
 }
 
 static void weigh_line(const struct bisect *bisect, const struct search_line *line)
@@ -67,6 +83,9 @@ static void weigh_line(const struct bisect *bisect, const struct search_line *li
 static size_t look_inside(void *context, const char *commit, const struct search_line **lines)
 {
     struct bisect *bisect = context;
+    if (table_get(&bisect->closed_rolls, commit)) {
+        return 0;
+    }
     struct opening *opening = memory_new(sizeof *opening);
     struct error error = {0};
     if (!history_inside(bisect->job->history, commit, lines, &opening->line_count, &error)) {
@@ -94,7 +113,7 @@ static const char *find_revert(void *context, const char *commit, const char *ou
 
 static bool start(struct bisect *bisect, struct turn *turn)
 {
-    clear(bisect);
+    drop_search(bisect);
     struct search_history history = {
         .inside = look_inside, .revert_of = find_revert, .context = bisect};
     if (!turn_range(turn, &history.range)) {
@@ -107,7 +126,8 @@ static bool start(struct bisect *bisect, struct turn *turn)
         .min_effect = job->spec.request.options.min_effect,
         .budget_seconds = turn->budget_seconds,
         .improvements = job->spec.request.options.improvements,
-        .first_parent = job->spec.request.options.first_parent,
+        .first_parent = job->spec.request.options.first_parent || job->pools->prebuilt,
+        .downloads = job->pools->prebuilt,
         .incremental = job->pools->incremental,
         .checkout_only = !job->pools->builds,
         .restarts = job->pools->restarts,
@@ -231,13 +251,16 @@ static struct search_task_spec as_pending(const struct task_spec *task)
         .commit_count = task->launch_count,
         .purpose = search_purpose_of(task->purpose),
         .tag = (int)(task->tag / 2),
+        .hosts = task->hosts,
+        .host_count = task->host_count,
     };
 }
 
-static const struct search_decision *ask_search(struct bisect *bisect, const struct turn *turn)
+static const struct search_decision *ask_search(struct bisect *bisect, struct turn *turn)
 {
     const struct plan_input *input = turn->input;
     struct search_task_spec *pending = memory_array(input->pending_count + 1, sizeof *pending);
+    const struct task_spec **tasks = memory_array(input->pending_count + 1, sizeof(void *));
     const char *hosts[SEARCH_MAX_HOSTS];
     struct search_lab lab = {
         .pending = pending, .width = turn->width, .hosts = hosts, .mixed = input->mixed_hosts};
@@ -249,10 +272,15 @@ static const struct search_decision *ask_search(struct bisect *bisect, const str
     for (size_t i = 0; i < input->pending_count; i++) {
         const struct task_spec *task = input->pending[i];
         if ((task->kind == TASK_BUILD || task->kind == TASK_MEASURE) && is_for_search(task->purpose)) {
+            tasks[lab.pending_count] = task;
             pending[lab.pending_count++] = as_pending(task);
         }
     }
     const struct search_decision *decision = search_decide(bisect->search, &lab);
+    for (size_t i = 0; i < decision->cancelled_count; i++) {
+        turn_cancel(turn, tasks[decision->cancelled[i]]);
+    }
+    free((void *)tasks);
     for (size_t i = 0; i < lab.pending_count; i++) {
         free((void *)pending[i].commits);
     }
@@ -294,19 +322,29 @@ static void ask_for_block(struct turn *turn, const struct search_task_spec *task
     free(benchmarks);
 }
 
+static bool is_building_clean(const struct turn *turn)
+{
+    for (size_t i = 0; i < turn->input->pending_count; i++) {
+        if (turn->input->pending[i]->kind == TASK_BUILD && turn->input->pending[i]->build.clean) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void ask_for_tasks(struct turn *turn, const struct search_decision *decision)
 {
     struct measurements *pool = turn->job->pools;
-    bool confirming = decision->progress.stage == SEARCH_STAGE_CONFIRMING;
+    size_t matched = 0;
     for (size_t i = 0; i < decision->task_spec_count; i++) {
         const struct search_task_spec *task = &decision->task_specs[i];
         const char *commit = task->commits[0];
         if (task->kind == SEARCH_TASK_BLOCK) {
             ask_for_block(turn, task);
-        } else if (task->restart || !confirming || !task->clean ||
+        } else if (task->restart || task->purpose != SEARCH_PURPOSE_CONFIRMATION || !task->clean ||
                    measurements_commit(pool, commit)->clean.count > 0) {
             turn_build(turn, pool, commit, task->clean, task->restart);
-        } else if (i == 0 || turn->input->builders <= 1) {
+        } else if ((matched++ == 0 && !is_building_clean(turn)) || turn->input->builders <= 1) {
             /* The clean builds that confirm a step must match, so they are made one by one. */
             turn_build_like(turn, pool, commit, pool->latest_clean);
         }
@@ -327,15 +365,23 @@ static void take_weights(struct bisect *bisect, struct turn *turn)
     }
 }
 
-/* Before the first build between the ends, tells whether the search waits for their profiles. */
+/* Before the first build between the ends, tells whether builds wait for the ends' profiles. */
 static bool waits_for_weights(const struct bisect *bisect, struct turn *turn,
                               const struct search_decision *decision)
 {
     struct measurements *pool = turn->job->pools;
     const struct search_progress *progress = &decision->progress;
-    if (pool->profile_count > 0 || progress->stage != SEARCH_STAGE_NARROWING || isnan(progress->ratio) ||
-        decision->task_spec_count == 0 || decision->task_specs[0].kind != SEARCH_TASK_BUILD) {
+    bool builds = false;
+    for (size_t i = 0; i < decision->task_spec_count; i++) {
+        builds |= decision->task_specs[i].kind == SEARCH_TASK_BUILD;
+    }
+    if (pool->profile_count > 0 || progress->stage != SEARCH_STAGE_NARROWING || isnan(progress->ratio) || !builds) {
         return false;
+    }
+    for (size_t i = 0; i < turn->input->pending_count; i++) {
+        if (turn->input->pending[i]->kind == TASK_PROFILE) {
+            return true;
+        }
     }
     struct profiled_step step = {{pool->baseline->commit.hex, pool->compare->commit.hex},
                                  progress->series, progress->ratio};
@@ -361,7 +407,10 @@ static void show_progress(const struct bisect *bisect, struct search_progress se
         progress->candidates = bisect->candidates + bisect->inner_candidates;
         progress->candidates_left = searched.candidates_left;
     }
-    progress->seconds_left = searched.seconds_left;
+    /* The search knows what launches take, but not warm-ups, unpacking or the like. */
+    const struct measurements *pool = bisect->job->pools;
+    double overhead = pool->spent_seconds / fmax(pool->timed_seconds, 1e-9);
+    progress->seconds_left = searched.seconds_left * fmin(fmax(overhead, 1), MOST_OVERHEAD);
     progress->fraction = searched.fraction_done;
 }
 
@@ -385,6 +434,9 @@ static bool retries_failures(const struct bisect *bisect, struct turn *turn,
                              const struct search_verdict *verdict)
 {
     struct measurements *pool = turn->job->pools;
+    if (pool->prebuilt) {
+        return false;
+    }
     for (size_t i = 0; i < verdict->unusable_count; i++) {
         if (turn_is_building(turn, pool, verdict->unusable[i])) {
             return true;
@@ -413,6 +465,29 @@ static bool retries_failures(const struct bisect *bisect, struct turn *turn,
     }
     free(list.commits);
     return list.count > 0;
+}
+
+/* Where a dependency's commits do not build with only the pin moved, the roll is the answer. So it is
+ * closed, for a new search to confirm as a whole. Tells whether any was. */
+static bool closes_rolls(struct bisect *bisect, const struct search_verdict *verdict)
+{
+    struct history *history = bisect->job->history;
+    bool any = false;
+    for (size_t i = 0; i < verdict->culprit_count; i++) {
+        const struct search_culprit *culprit = &verdict->culprits[i];
+        const char *last = culprit->candidates[culprit->candidate_count - 1];
+        const char *dependency = history_dependency(history, culprit->candidates[0]);
+        if (culprit->reason != SEARCH_REASON_UNUSABLE || !dependency || history_dependency(history, last) ||
+            table_get(&bisect->closed_rolls, last)) {
+            continue;
+        }
+        struct inner_range range = {text_copy(dependency), history_shown(history, culprit->candidates[0]),
+                                    history_shown(history, culprit->candidates[culprit->candidate_count - 2]),
+                                    culprit->candidate_count - 1};
+        table_put(&bisect->closed_rolls, last, memory_copy(&range, sizeof range));
+        any = true;
+    }
+    return any;
 }
 
 static bool launches_newest(const struct sample_block *block, const struct commit_state *end)
@@ -445,7 +520,7 @@ static bool launches_both_ends(struct turn *turn)
     const char *ends[] = {pool->baseline->commit.hex, pool->compare->commit.hex};
     struct block_request block = {
         .commits = ends, .launch_count = COUNT_OF(ends), .clean = true, .purpose = PURPOSE_CHECK};
-    if (!turn_is_measuring(turn, pool, PURPOSE_CHECK)) {
+    if (!turn_count_blocks(turn, pool, PURPOSE_CHECK, NULL, NULL)) {
         turn_measure(turn, pool, &block);
     }
     return true;
@@ -469,12 +544,14 @@ static void describe_culprit(const struct bisect *bisect, const struct search_cu
     *facts = (struct culprit_facts){
         .failure = first->failure,
         .launched = first->launched,
+        .prebuilt = pool->prebuilt,
         .opened = opening != NULL,
         .lines = opening ? opening->line_count : 0,
         .open_failure = opening ? opening->failure : NULL,
         .not_rebuilt = failures_after > failures_before ? culprit->after
                        : failures_before > 0            ? culprit->before
                                                         : NULL,
+        .inner = table_get(&bisect->closed_rolls, culprit->candidates[0]),
         .timeouts_before = timeout_share(before),
         .timeouts_after = timeout_share(after),
     };
@@ -519,6 +596,8 @@ static void explain_culprits(const struct bisect *bisect, struct turn *turn,
     }
 }
 
+static void decide(void *state, struct turn *turn);
+
 static void conclude(struct bisect *bisect, struct turn *turn)
 {
     const struct search_verdict *verdict = search_verdict(bisect->search);
@@ -526,6 +605,11 @@ static void conclude(struct bisect *bisect, struct turn *turn)
     if (may_go_on &&
         (retries_failures(bisect, turn, verdict) ||
          (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && launches_both_ends(turn)))) {
+        return;
+    }
+    if (may_go_on && closes_rolls(bisect, verdict)) {
+        drop_search(bisect);
+        decide(bisect, turn);
         return;
     }
     bool profiled = profiles_are_done(turn, verdict);
@@ -589,7 +673,7 @@ static void decide(void *state, struct turn *turn)
     ask_for_tasks(turn, decision);
     /* Thousands of jobs may be waiting for their first machine, so until then no search is kept. */
     if (turn->input->spent_seconds == 0 && turn->output->task_count > 0) {
-        clear(bisect);
+        drop_search(bisect);
     }
 }
 

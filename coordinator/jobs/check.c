@@ -92,7 +92,7 @@ static void launch_missing_ends(struct turn *turn, struct measurements *pool)
             commits[block.launch_count++] = ends[i]->commit.hex;
         }
     }
-    if (built && !turn_is_measuring(turn, pool, PURPOSE_CHECK)) {
+    if (built && !turn_count_blocks(turn, pool, PURPOSE_CHECK, NULL, NULL)) {
         turn_measure(turn, pool, &block);
     }
     turn->output->progress.stage = built ? "launching the ends" : "building the ends";

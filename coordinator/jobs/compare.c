@@ -1,4 +1,6 @@
 /* A `compare` job: a paired comparison of the ends on each pool. */
+#include <math.h>
+
 #include "common/memory.h"
 #include "coordinator/jobs/paired.h"
 
@@ -71,14 +73,15 @@ static void decide(void *state, struct turn *turn)
         /* The user's budget is for all pools together; the default is for each. */
         struct compare_budget budget = {turn->budget_seconds > 0 ? turn->input->spent_seconds
                                                                  : pool->spent_seconds,
-                                        turn->budget_seconds};
+                                        turn->budget_seconds, 0};
         const struct compare_decision *decision = paired_advance(compare->pools[i], turn, budget);
         finished &= decision->finished;
         out_of_budget |= decision->out_of_budget;
         if (pool->baseline->clean.count > 0 && pool->compare->clean.count > 0) {
             progress.stage = "measuring";
         }
-        progress.seconds_left += decision->seconds_left;
+        double machines = fmax(1, fmin((double)turn->width, (double)doc_count(doc_get(turn->input->hosts, pool->name))));
+        progress.seconds_left = fmax(progress.seconds_left, decision->seconds_left / machines);
         progress.fraction += decision->fraction_done / (double)compare->pool_count;
     }
     turn->output->progress = progress;

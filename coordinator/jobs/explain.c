@@ -12,7 +12,7 @@ static struct measurements *pool_of(const struct planned_job *job, const struct 
             return &job->pools[i];
         }
     }
-    return job->pools;
+    return job->prebuilt && job->pools->catalog.count == 0 ? job->prebuilt : job->pools;
 }
 
 static bool find_series(const struct measurements *pool, const struct doc *effect, size_t *series)

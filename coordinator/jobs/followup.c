@@ -106,7 +106,7 @@ bool followup_is_done(struct table *reverts, struct turn *turn,
 {
     const struct planned_job *job = turn->job;
     bool done = !job->pools->diagnoses || turn->input->stop || diagnoses_are_done(turn, verdict);
-    for (size_t i = 0; job->spec.request.options.revert && i < verdict->culprit_count; i++) {
+    for (size_t i = 0; job->spec.request.options.revert && !job->pools->prebuilt && i < verdict->culprit_count; i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         if (!conclusion_blames(culprit) || culprit->effect_count == 0) {
             continue;
@@ -119,7 +119,7 @@ bool followup_is_done(struct table *reverts, struct turn *turn,
         if (revert->paired && !is_unusable(revert, job->pools)) {
             /* Without a budget of the user's, the search's time must not count against it. */
             struct compare_budget budget = {
-                turn->budget_seconds > 0 ? turn->input->spent_seconds : 0, turn->budget_seconds};
+                turn->budget_seconds > 0 ? turn->input->spent_seconds : 0, turn->budget_seconds, 0};
             done &= paired_advance(revert->paired, turn, budget)->finished;
         }
     }

@@ -100,13 +100,14 @@ static void free_commit(void *state)
 /* The pool */
 
 void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
-                       const struct request *request, const char *baseline, const char *compare)
+                       const struct request *request, const char *baseline, const char *compare, bool prebuilt)
 {
     *pool = (struct measurements){
         .name = name,
         .recipe = recipe,
-        .builds = doc_get(recipe, "build"),
-        .incremental = doc_flag(recipe, "incremental"),
+        .builds = !prebuilt && doc_get(recipe, "build"),
+        .incremental = !prebuilt && doc_flag(recipe, "incremental"),
+        .prebuilt = prebuilt,
         .diagnoses = doc_get(recipe, "diagnose"),
     };
     catalog_init(&pool->catalog, request, recipe);
@@ -134,6 +135,7 @@ void measurements_clear(struct measurements *pool)
         observation_free(pool->profiles[i]);
     }
     free(pool->profiles);
+    observation_free(pool->listing);
     drop_events(pool);
     free(pool->events);
     table_clear(&pool->commits, free_commit);
@@ -275,6 +277,7 @@ static void observe_build(struct measurements *pool, const struct observation *o
     state->remakes += seen->remake;
     if (!seen->cached) {
         pool->spent_seconds += observation->seconds;
+        pool->timed_seconds += observation->seconds;
         if (seen->restart) {
             restart(pool, seen->made_ms);
         }
@@ -451,6 +454,9 @@ static void observe_block(struct measurements *pool, const struct observation *o
     }
     free(sources);
     check_builds_match(pool, &block);
+    for (size_t i = 0; i < block.sample_count; i++) {
+        pool->timed_seconds += block.samples[i].seconds;
+    }
     pool->spent_seconds += observation->seconds;
     add_event(pool, (struct event){.kind = EVENT_BLOCK, .block = block});
     /* One machine that cannot watch files does not undo what another saw. */
@@ -467,6 +473,9 @@ void measurements_observe(struct measurements *pool, const struct observation *o
         observe_build(pool, observation);
     } else if (observation->kind == OBSERVATION_BLOCK) {
         observe_block(pool, observation);
+    } else if (observation->kind == OBSERVATION_LISTING) {
+        observation_free(pool->listing);
+        pool->listing = observation_decode(observation->stored);
     } else if (observation->kind == OBSERVATION_PROFILE) {
         pool->spent_seconds += observation->seconds;
         *MEMORY_APPEND(pool->profiles, pool->profile_count, pool->profile_capacity) =

@@ -101,12 +101,15 @@ struct measurements {
     const char *name; /* Of the pool. */
     const struct doc *recipe;
     bool builds, incremental, diagnoses; /* What the recipe has. */
+    bool prebuilt;                       /* These are of builds that were made elsewhere. */
+    struct observation *listing;         /* Of the commits that have such; or NULL. */
     struct catalog catalog;
     struct commit_state *baseline, *compare;
     struct table commits;
     struct event *events;
     size_t event_count, event_capacity;
     double spent_seconds;
+    double timed_seconds; /* Its part in builds, and in launches that are samples. */
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
     size_t builds_timed, launches_timed;
     size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */
@@ -122,7 +125,7 @@ struct measurements {
 
 /* Borrows the name, the recipe and the request. */
 void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
-                       const struct request *request, const char *baseline, const char *compare);
+                       const struct request *request, const char *baseline, const char *compare, bool prebuilt);
 void measurements_clear(struct measurements *pool);
 
 /* Takes in a build, a block, a diagnosis or profiles. */

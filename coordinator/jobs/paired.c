@@ -186,10 +186,16 @@ static void take_block(struct paired_comparison *paired, const struct sample_blo
     free(spread);
 }
 
-/* Lists those that have had no more than their part of the pairs, the least used first. */
-static size_t list_hosts_in_turn(const struct paired_comparison *paired, const struct doc *hosts,
+/* Of the hosts without a block under way, lists those that have had no more than their part of the pairs, the least used first. */
+static size_t list_hosts_in_turn(const struct paired_comparison *paired, const struct turn *turn, const struct doc *all,
                                  const char **listed)
 {
+    struct doc *hosts = doc_new_list();
+    DOC_EACH (host, all) {
+        if (turn_count_blocks(turn, paired->pool, paired->purpose, doc_as_text(host), NULL) == 0) {
+            doc_add(hosts, host);
+        }
+    }
     size_t total = 0;
     DOC_EACH (host, hosts) {
         total += pairs_on(paired, doc_as_text(host));
@@ -205,6 +211,7 @@ static size_t list_hosts_in_turn(const struct paired_comparison *paired, const s
             listed[at] = doc_as_text(host);
         }
     }
+    doc_free(hosts);
     return count;
 }
 
@@ -230,9 +237,9 @@ static void ask_for_block(struct paired_comparison *paired, struct turn *turn,
     };
     const char **listed = memory_array(doc_count(hosts) + 1, sizeof *listed);
     if (doc_count(hosts) > 1) {
-        block.placement = PLACEMENT_PREFERRED;
         block.hosts = listed;
-        block.host_count = list_hosts_in_turn(paired, hosts, listed);
+        block.host_count = list_hosts_in_turn(paired, turn, hosts, listed);
+        block.placement = block.host_count > 0 ? PLACEMENT_PREFERRED : PLACEMENT_ANYWHERE;
     }
     turn_measure(turn, paired->pool, &block);
     free((void *)listed);
@@ -284,21 +291,28 @@ const struct compare_decision *paired_advance(struct paired_comparison *paired, 
     const struct doc *hosts =
         paired->purpose == PURPOSE_REVERT ? NULL : doc_get(turn->input->hosts, pool->name);
     compare_describe_builds(paired->comparison, describe_builds(paired));
-    const struct compare_decision *decision =
-        compare_decide(paired->comparison, budget, doc_count(hosts));
     const char *before = paired->sides[COMPARE_BEFORE].state->commit.hex;
     const char *after = paired->sides[COMPARE_AFTER].state->commit.hex;
-    if (decision->finished || turn->input->stop || turn_is_measuring(turn, pool, paired->purpose) ||
-        turn_is_building(turn, pool, before) || turn_is_building(turn, pool, after) ||
-        !turn_ensure_matching(turn, pool, before, after) || refresh_stale_sides(paired, turn)) {
-        return decision;
-    }
-    if (decision->rebuild) {
-        ask_for_rebuilds(paired, turn);
-    } else {
+    size_t width = doc_count(hosts) > 1 ? turn->width : 1;
+    for (size_t asked = 0;; asked++) {
+        size_t launches = 0;
+        size_t blocks = turn_count_blocks(turn, pool, paired->purpose, NULL, &launches);
+        budget.pending_pairs = launches / 2;
+        const struct compare_decision *decision = compare_decide(paired->comparison, budget, doc_count(hosts));
+        if (decision->finished) {
+            turn_cancel_blocks(turn, pool, paired->purpose);
+        }
+        if (decision->finished || decision->waits || turn->input->stop || blocks >= width || asked >= width ||
+            turn_is_building(turn, pool, before) || turn_is_building(turn, pool, after) ||
+            !turn_ensure_matching(turn, pool, before, after) || refresh_stale_sides(paired, turn)) {
+            return decision;
+        }
+        if (decision->rebuild) {
+            ask_for_rebuilds(paired, turn);
+            return decision;
+        }
         ask_for_block(paired, turn, hosts, decision);
     }
-    return decision;
 }
 
 struct paired_evidence paired_evidence(const struct paired_comparison *paired)

@@ -96,13 +96,21 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
     assert(job->pool_count > 0);
     job->pools = memory_array(job->pool_count, sizeof *job->pools);
     for (size_t i = 0; i < job->pool_count; i++) {
-        measurements_init(&job->pools[i], job->spec.pools[i].pool, job->spec.pools[i].recipe,
-                          &job->spec.request, pins->baseline, pins->compare);
+        const struct doc *own = job->spec.pools[i].recipe;
+        measurements_init(&job->pools[i], job->spec.pools[i].pool, own, &job->spec.request,
+                          pins->baseline, pins->compare, doc_get(own, "prebuilt") && !doc_get(own, "build"));
     }
     const struct doc *recipe = job->pools->recipe;
+    plan->planner = PLANNERS[job->spec.request.kind];
+    if (job->spec.request.kind == JOB_BISECT && doc_get(recipe, "prebuilt")) {
+        plan->planner = &PREBUILT_PLANNER;
+        job->prebuilt = memory_new(sizeof *job->prebuilt);
+        measurements_init(job->prebuilt, job->pools->name, recipe, &job->spec.request, pins->baseline, pins->compare, true);
+    }
     job->history = history_new(history_origin_of(mirrors, pins->repository, recipe),
                                doc_get(recipe, "ignore_paths"));
-    plan->planner = job->spec.explained ? &EXPLAIN_PLANNER : PLANNERS[job->spec.request.kind];
+    history_set_dependencies(job->history, doc_get(recipe, "dependencies"));
+    plan->planner = job->spec.explained ? &EXPLAIN_PLANNER : plan->planner;
     plan->state = plan->planner->state_bytes ? memory_new(plan->planner->state_bytes) : NULL;
     return plan;
 }
@@ -119,6 +127,10 @@ void plan_free(struct plan *plan)
     for (size_t i = 0; i < plan->job.pool_count; i++) {
         measurements_clear(&plan->job.pools[i]);
     }
+    if (plan->job.prebuilt) {
+        measurements_clear(plan->job.prebuilt);
+    }
+    free(plan->job.prebuilt);
     free(plan->job.pools);
     history_free(plan->job.history);
     job_spec_clear(&plan->job.spec);
@@ -134,6 +146,10 @@ void plan_observe(struct plan *plan, const struct observation *observation)
         job->suspects++;
     } else if (observation->kind == OBSERVATION_FATAL && !plan->fatal) {
         plan->fatal = observation_decode(observation->stored);
+    }
+    if (job->prebuilt && observation_is_of_prebuilt(observation)) {
+        measurements_observe(job->prebuilt, observation);
+        return;
     }
     for (size_t i = 0; i < job->pool_count; i++) {
         if (text_equal(observation->pool, job->pools[i].name)) {

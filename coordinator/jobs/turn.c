@@ -26,6 +26,11 @@ bool turn_range(struct turn *turn, struct search_line *line)
         conclusion_fail(&turn->conclusion, error.kind, "%s", error.message);
         return false;
     }
+    if (job->only) {
+        *line = history_thin_range(job->history, job->only);
+    } else if (job->likely) {
+        history_favour(job->history, job->likely);
+    }
     return true;
 }
 
@@ -54,7 +59,7 @@ static void add_task_once(struct turn *turn, struct task_spec fields, struct bui
     for (size_t i = 0; (other = task_under_way(turn, i)); i++) {
         const struct build_ref *theirs = other->build_count ? other->builds : &other->build;
         if (other->kind == fields.kind && text_equal(other->pool, fields.pool) &&
-            text_equal(theirs->commit, build.commit) &&
+            text_equal(theirs->commit, build.commit) && theirs->prebuilt == build.prebuilt &&
             (fields.kind != TASK_BUILD || theirs->clean == build.clean)) {
             return;
         }
@@ -75,6 +80,7 @@ static void add_build(struct turn *turn, struct measurements *pool, struct build
     /* Stale outputs may be why its incremental build failed. */
     build.clean |=
         !pool->incremental || (state->incremental.failures > 0 && state->incremental.count == 0);
+    build.prebuilt = pool->prebuilt;
     build.copy = (build.clean ? state->clean : state->incremental).next_copy;
     model = model ? model : commit_newest(state, build.clean);
     fields.kind = TASK_BUILD;
@@ -170,7 +176,7 @@ void turn_measure(struct turn *turn, struct measurements *pool, const struct blo
             shown[count] = history_shown(turn->job->history, commit);
             builds[count] =
                 (struct build_ref){commit, build->clean, build->copy,
-                                   text_equal(shown[count].hex, commit) ? NULL : shown[count].hex};
+                                   text_equal(shown[count].hex, commit) ? NULL : shown[count].hex, pool->prebuilt};
             count++;
         }
     }
@@ -200,17 +206,45 @@ void turn_measure(struct turn *turn, struct measurements *pool, const struct blo
     free(builds);
 }
 
-bool turn_is_measuring(const struct turn *turn, const struct measurements *pool,
-                       enum task_purpose purpose)
+static bool is_block_of(const struct task_spec *task, const struct measurements *pool, enum task_purpose purpose)
 {
+    return task->kind == TASK_MEASURE && task->purpose == purpose && text_equal(task->pool, pool->name);
+}
+
+size_t turn_count_blocks(const struct turn *turn, const struct measurements *pool,
+                         enum task_purpose purpose, const char *host, size_t *launches)
+{
+    size_t count = 0;
     const struct task_spec *task = NULL;
     for (size_t i = 0; (task = task_under_way(turn, i)); i++) {
-        if (task->kind == TASK_MEASURE && task->purpose == purpose &&
-            text_equal(task->pool, pool->name)) {
-            return true;
+        if (is_block_of(task, pool, purpose) && (!host || (task->host_count > 0 && text_equal(task->hosts[0], host)))) {
+            count++;
+            *(launches ? launches : &(size_t){0}) += task->launch_count;
         }
     }
-    return false;
+    return count;
+}
+
+void turn_cancel(struct turn *turn, const struct task_spec *task)
+{
+    struct plan_output *output = turn->output;
+    *MEMORY_APPEND(output->cancelled, output->cancelled_count, output->cancelled_capacity) = task;
+}
+
+void turn_cancel_blocks(struct turn *turn, const struct measurements *pool, enum task_purpose purpose)
+{
+    for (size_t i = 0; i < turn->input->pending_count; i++) {
+        if (is_block_of(turn->input->pending[i], pool, purpose)) {
+            turn_cancel(turn, turn->input->pending[i]);
+        }
+    }
+}
+
+void turn_list(struct turn *turn, const struct measurements *pool)
+{
+    if (!task_under_way(turn, 0)) {
+        add_task(turn, &(struct task_spec){.kind = TASK_LIST, .pool = pool->name});
+    }
 }
 
 void turn_diagnose(struct turn *turn, struct measurements *pool, const char *commit,
@@ -221,7 +255,7 @@ void turn_diagnose(struct turn *turn, struct measurements *pool, const char *com
                                .pool = pool->name,
                                .seconds = pool->launch_seconds,
                                .benchmarks = benchmarks};
-    add_task_once(turn, fields, (struct build_ref){commit, build->clean, build->copy, NULL});
+    add_task_once(turn, fields, (struct build_ref){commit, build->clean, build->copy, NULL, pool->prebuilt});
 }
 
 void turn_profile(struct turn *turn, struct measurements *pool, const char *const commits[2],
@@ -237,7 +271,7 @@ void turn_profile(struct turn *turn, struct measurements *pool, const char *cons
     struct build_ref builds[2];
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
         const struct build *build = commit_best(measurements_commit(pool, commits[i]));
-        builds[i] = (struct build_ref){commits[i], build->clean, build->copy, NULL};
+        builds[i] = (struct build_ref){commits[i], build->clean, build->copy, NULL, pool->prebuilt};
     }
     /* A change may show on some hosts only. The latest block ran on one of those. */
     const char *host = NULL;

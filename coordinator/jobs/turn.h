@@ -13,6 +13,10 @@ struct planned_job {
     struct history *history;
     struct measurements *pools; /* Only a comparison has more than one. */
     size_t pool_count;
+    /* For a bisect with prebuilt builds: what is known of those. Otherwise NULL. */
+    struct measurements *prebuilt;
+    const struct table *only; /* If not NULL, the range holds only these commits. */
+    const struct table *likely; /* If not NULL, all its other commits are tried last. */
     size_t suspects; /* How many it has been told of. */
 };
 
@@ -33,6 +37,7 @@ struct job_planner {
 };
 
 extern const struct job_planner BISECT_PLANNER, COMPARE_PLANNER, CHECK_PLANNER;
+extern const struct job_planner PREBUILT_PLANNER; /* A bisect among prebuilt builds first. */
 extern const struct job_planner EXPLAIN_PLANNER; /* For a job of any kind that has ended. */
 
 /* Whether a budget was given, and is spent. */
@@ -76,9 +81,17 @@ struct block_request {
 
 void turn_measure(struct turn *turn, struct measurements *pool, const struct block_request *block);
 
-/* Whether a block with this purpose is under way on the pool. */
-bool turn_is_measuring(const struct turn *turn, const struct measurements *pool,
-                       enum task_purpose purpose);
+/* How many blocks with this purpose are under way on the pool; with `host`, only those that would
+ * rather run there. Unless it is NULL, `launches` gets theirs added. */
+size_t turn_count_blocks(const struct turn *turn, const struct measurements *pool,
+                         enum task_purpose purpose, const char *host, size_t *launches);
+
+/* Withdraws a pending task, or all such blocks. */
+void turn_cancel(struct turn *turn, const struct task_spec *task);
+void turn_cancel_blocks(struct turn *turn, const struct measurements *pool, enum task_purpose purpose);
+
+/* Asks which commits have prebuilt builds, unless that is under way. */
+void turn_list(struct turn *turn, const struct measurements *pool);
 
 /* Asks for the diagnosis of a commit that is built, unless it is under way. */
 void turn_diagnose(struct turn *turn, struct measurements *pool, const char *commit,

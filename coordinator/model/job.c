@@ -61,10 +61,11 @@ struct hash pool_binding_family(const struct pool_binding *binding, const struct
     }
     doc_update_only(inputs, binding->recipe,
                     (const char *const[]){"build", "artifacts", "env", "submodule_urls", NULL});
+    doc_update_only(inputs, doc_get(binding->recipe, "prebuilt"), (const char *const[]){"fetch", NULL});
     doc_update_only(inputs, doc_get(binding->recipe, "harness"),
                     (const char *const[]){"setup", NULL});
     encode_binding(binding, true, inputs);
-    if (mentions_pool(doc_get(binding->recipe, "build"))) {
+    if (mentions_pool(doc_get(binding->recipe, "build")) || doc_get(binding->recipe, "prebuilt")) {
         doc_set_text(inputs, "pool", binding->pool);
     }
     struct hash family = hash_doc(inputs);
@@ -77,7 +78,7 @@ struct hash pool_binding_build_key(const struct pool_binding *binding,
 {
     struct buffer name = {0};
     buffer_format(&name, "%s %s %s", binding->family ? binding->family : "", build->commit,
-                  build->clean ? "clean" : "incremental");
+                  build->prebuilt ? "prebuilt" : build->clean ? "clean" : "incremental");
     if (build->copy > 0) {
         buffer_format(&name, " %" PRId64, build->copy);
     }

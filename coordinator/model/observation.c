@@ -7,7 +7,7 @@
 static const char *const KINDS[] = {
     [OBSERVATION_BUILD] = "build",         [OBSERVATION_BLOCK] = "block",
     [OBSERVATION_DIAGNOSIS] = "diagnosis", [OBSERVATION_SUSPECT] = "suspect",
-    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown", [OBSERVATION_PROFILE] = "profile",
+    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown", [OBSERVATION_PROFILE] = "profile", [OBSERVATION_LISTING] = "listing",
 };
 
 static const char *const STATUSES[] = {
@@ -241,6 +241,7 @@ struct doc *observation_encode(const struct observation *fields)
     codec_set_text(stored, "agent", fields->agent);
     codec_set_text(stored, "reason", fields->reason);
     codec_set_text(stored, "log", fields->log);
+    codec_set_flag(stored, "prebuilt", fields->prebuilt);
     if (fields->kind == OBSERVATION_BUILD) {
         doc_set_number(stored, "seconds", fields->seconds);
         encode_build(&fields->build, stored);
@@ -256,8 +257,15 @@ struct doc *observation_encode(const struct observation *fields)
         doc_set_text(stored, "output", fields->output);
     } else {
         codec_set_text(stored, "commit", fields->commit);
+        codec_set_text(stored, "output", fields->output);
     }
     return stored;
+}
+
+bool observation_is_of_prebuilt(const struct observation *observation)
+{
+    return observation->prebuilt || observation->kind == OBSERVATION_LISTING ||
+           (observation->block.launch_count > 0 && observation->block.launches->build.prebuilt);
 }
 
 struct observation *observation_decode(const struct doc *stored)
@@ -273,6 +281,7 @@ struct observation *observation_decode(const struct doc *stored)
         .commit = doc_text(stored, "commit"),
         .output = doc_text(stored, "output"),
         .ok = doc_flag(stored, "ok"),
+        .prebuilt = doc_flag(stored, "prebuilt"),
         .stored = doc_share(stored),
     };
     if (observation->kind == OBSERVATION_BUILD) {

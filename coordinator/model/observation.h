@@ -168,6 +168,7 @@ enum observation_kind {
     OBSERVATION_BLOCK,
     OBSERVATION_DIAGNOSIS,
     OBSERVATION_PROFILE,
+    OBSERVATION_LISTING,
     OBSERVATION_SUSPECT, /* Another job of this repository has blamed the commit. */
     OBSERVATION_FATAL,   /* The harness cannot be set up. */
     OBSERVATION_UNKNOWN,
@@ -183,7 +184,8 @@ struct observation {
     struct block_observation block;
     struct profile_observation profile;
     const char *commit; /* Of a diagnosis or a suspect. */
-    const char *output; /* Of a diagnosis, */
+    bool prebuilt;      /* A diagnosis or profiles are of prebuilt builds. */
+    const char *output; /* Of a listing, an id on each line; or of a diagnosis, */
     bool ok;            /* and whether its command succeeded. */
 
     struct doc *stored; /* Its JSON, which holds the texts. NULL in one that is being filled in. */
@@ -192,6 +194,8 @@ struct observation {
 /* The JSON that the store keeps. To change an observation, copy the struct, set members and encode
  * that. The caller frees it. */
 struct doc *observation_encode(const struct observation *fields);
+
+bool observation_is_of_prebuilt(const struct observation *observation);
 
 /* Shares `stored`. */
 struct observation *observation_decode(const struct doc *stored);

@@ -35,6 +35,7 @@ struct doc *job_progress_encode(const struct job_progress *progress)
 
 void plan_output_clear(struct plan_output *output)
 {
+    free((void *)output->cancelled);
     free_specs(output->tasks, output->task_count);
     doc_free(output->report);
     *output = (struct plan_output){0};

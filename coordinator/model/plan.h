@@ -8,7 +8,7 @@
 struct plan_input {
     struct task_spec **pending; /* Asked for earlier, and not yet answered. */
     size_t pending_count;
-    size_t width;          /* How many commits to build at once; 0 counts as 1. */
+    size_t width;          /* How many machines to use at once; 0 counts as 1. */
     size_t builders;       /* Machines that could build now. */
     struct doc *hosts;     /* For each pool, by name: a list of up to 12 that could measure now. */
     bool mixed_hosts;      /* Those of the first pool are known to differ. */
@@ -32,6 +32,8 @@ struct doc *job_progress_encode(const struct job_progress *progress);
 struct plan_output {
     struct task_spec **tasks; /* New ones. To keep one, set its place to NULL. */
     size_t task_count, task_capacity;
+    const struct task_spec **cancelled; /* Among the input's pending. */
+    size_t cancelled_count, cancelled_capacity;
     struct job_progress progress;
     /* The part of docs/json.md that does not come from the store. A failure is a report too. */
     struct doc *report;

@@ -14,6 +14,7 @@ static const char *const KINDS[] = {
     [TASK_MEASURE] = "measure",
     [TASK_DIAGNOSE] = "diagnose",
     [TASK_PROFILE] = "profile",
+    [TASK_LIST] = "list",
 };
 
 static const char *const PURPOSES[] = {
@@ -87,7 +88,7 @@ enum task_outcome task_outcome_parse(const char *name)
 struct build_ref build_ref_decode(const struct doc *map)
 {
     return (struct build_ref){doc_text_or(map, "commit", ""), doc_flag(map, "clean"),
-                              doc_integer(map, "copy", 0), doc_text(map, "shown")};
+                              doc_integer(map, "copy", 0), doc_text(map, "shown"), doc_flag(map, "prebuilt")};
 }
 
 void build_ref_encode(const struct build_ref *build, struct doc *map)
@@ -98,6 +99,7 @@ void build_ref_encode(const struct build_ref *build, struct doc *map)
         doc_set_integer(map, "copy", build->copy);
     }
     codec_set_text(map, "shown", build->shown);
+    codec_set_flag(map, "prebuilt", build->prebuilt);
 }
 
 static void encode_launches(const struct task_spec *spec, struct doc *stored)

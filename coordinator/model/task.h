@@ -18,9 +18,10 @@ struct build_ref {
     /* Numbers the commit's builds of this kind, failed ones too. It is part of the build's key. */
     int64_t copy;
     const char *shown; /* The commit that a person knows, if this one is made up; or NULL. */
+    bool prebuilt;     /* It is fetched, and not built. */
 };
 
-/* Reads and writes `commit`, `clean`, `copy` and `shown`. The result borrows from the map. */
+/* Reads and writes `commit`, `clean`, `copy`, `shown` and `prebuilt`. The result borrows from the map. */
 struct build_ref build_ref_decode(const struct doc *map);
 void build_ref_encode(const struct build_ref *build, struct doc *map);
 
@@ -29,6 +30,7 @@ enum task_kind {
     TASK_MEASURE,
     TASK_DIAGNOSE,
     TASK_PROFILE,
+    TASK_LIST, /* Of the commits that have prebuilt builds. */
 };
 
 const char *task_kind_name(enum task_kind kind);

@@ -122,14 +122,23 @@ enum {
     REVERT_MAX_EFFECTS = 20
 };
 
+/* The commits of a dependency that a roll brought in, and that could not be told apart. */
+struct inner_range {
+    char *dependency;
+    struct commit_id first, last;
+    size_t count;
+};
+
 /* What is known of a culprit, beside what the search says. */
 struct culprit_facts {
     /* Of its first candidate. */
     struct commit_failure failure;
-    bool launched;
+    bool launched, prebuilt;
     bool opened;              /* The search has looked inside it, as into a merge, */
     size_t lines;             /* and found so many lines of commits, */
     const char *open_failure; /* or could not read them. */
+
+    const struct inner_range *inner; /* If it is such a roll; or NULL. */
 
     const char *not_rebuilt;                /* The side of the step whose builds failed, or NULL. */
     double timeouts_before, timeouts_after; /* As shares of each side's launches. */
@@ -156,6 +165,19 @@ struct bisect_facts {
 bool conclusion_blames(const struct search_culprit *culprit);
 
 void conclusion_of_bisect(struct conclusion *conclusion, const struct bisect_facts *facts);
+
+/* Prebuilt builds */
+
+/* Makes a culprit of the report the commits that lie between two prebuilt builds. */
+void conclusion_widen_to_gap(struct conclusion *conclusion, struct doc *culprit,
+                             const struct search_commit *commits, size_t count);
+
+/* For the report of a search among them. `covers` says that it had both ends of the range. */
+void conclusion_note_prebuilt(struct conclusion *conclusion, bool covers);
+
+/* For the report of the search with our own builds that followed. If that has found nothing, the
+ * first one's gaps are the answer. */
+void conclusion_join_prebuilt(struct conclusion *conclusion, const struct doc *scouted);
 
 /* Why it is slower */
 

@@ -146,6 +146,7 @@ static void write_origin(struct buffer *out, const struct doc *culprit)
     add_member(&line, SEPARATOR, culprit, "date", "");
     add_pull_request(&line, doc_get(culprit, "pull_request"));
     add_member(&line, " · in submodule ", culprit, "submodule", "");
+    add_member(&line, " · in dependency ", culprit, "dependency", "");
     DOC_EACH (merge, doc_get(culprit, "via")) {
         buffer_add_text(&line, merge_index ? " → " : " · via ");
         add_commit(&line, merge);

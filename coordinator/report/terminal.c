@@ -223,6 +223,7 @@ static void write_origin(struct screen *screen, const struct doc *culprit)
     if (doc_text(culprit, "submodule")) {
         say(screen, TINT_NONE, "  in      ", "submodule %s", doc_text(culprit, "submodule"));
     }
+    say_member(screen, "  in      ", culprit, "dependency");
     char *via = short_ids(doc_get(culprit, "via"), " → ");
     style_paragraph(screen->style, TINT_NONE, "  via     ", via, screen->out);
     free(via);

@@ -160,10 +160,10 @@ static struct doc *wording_culprit(const struct doc *culprit, const char *commit
     struct doc *view = doc_new_map();
     doc_set(view, "source", culprit);
     doc_update_only(view, culprit,
-                    (const char *[]){"title", "author", "submodule", "explanation", NULL});
+                    (const char *[]){"title", "author", "submodule", "dependency", "explanation", NULL});
 
     /* A submodule's commits have no page in the repository that holds it. */
-    const char *own_url = doc_text(culprit, "submodule") ? NULL : commit_url;
+    const char *own_url = doc_text(culprit, "submodule") || doc_text(culprit, "dependency") ? NULL : commit_url;
     doc_set_take(view, "commit", wording_commit(doc_text(culprit, "commit"), own_url));
     if (!doc_text(culprit, "commit")) {
         set_candidates(view, culprit, own_url);
@@ -222,7 +222,7 @@ static void set_activity(struct doc *view, const struct doc *job)
     struct doc *activity = doc_set_list(view, "activity");
     DOC_EACH (task, doc_get(job, "activity")) {
         struct doc *entry = doc_add_map(activity);
-        doc_update_only(entry, task, (const char *[]){"kind", "agent", "log", NULL});
+        doc_update_only(entry, task, (const char *[]){"kind", "agent", "log", "step", NULL});
         doc_set_take(
             entry, "commits",
             wording_commits(doc_get(task, "commits"), doc_text(job, "commit_url"), SIZE_MAX));

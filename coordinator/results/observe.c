@@ -10,6 +10,8 @@
 #include "coordinator/results/profiles/profiles.h"
 
 enum {
+    SHORTEST_ID = 7,
+    LONGEST_ID = 40,
     MAX_DIAGNOSIS_BYTES = 1 << 20,
     MAX_PROFILES_BYTES = 4 * PROFILES_MAX_BYTES, /* Of all launches of one build. */
 };
@@ -105,6 +107,7 @@ static struct doc *observe_diagnoses(const struct results_report *report)
         struct observation diagnosis = {.kind = OBSERVATION_DIAGNOSIS,
                                         .pool = report->task->pool,
                                         .commit = report->task->builds[at].commit,
+ .prebuilt = report->task->builds[at].prebuilt,
                                         .ok = doc_text_is(launch, "status", "ok"),
                                         .output = doc_as_text(text)};
         doc_add_take(observations, observation_encode(&diagnosis));
@@ -172,6 +175,7 @@ static struct doc *observe_profiles(const struct results_report *report)
 {
     struct observation seen = {
         .kind = OBSERVATION_PROFILE,
+        .prebuilt = report->task->builds->prebuilt,
         .pool = report->task->pool,
         .agent = report->agent,
         .seconds = report->result.seconds,
@@ -207,8 +211,40 @@ static struct doc *observe_profiles(const struct results_report *report)
     return observations;
 }
 
+/* Keeps the words that are a commit's id, or at least seven digits of one. */
+static struct doc *observe_listing(const struct results_report *report, struct error *error)
+{
+    const char *bytes = buffer_text(&report->data);
+    size_t size = report->data.size;
+    struct buffer converted = {0};
+    if (!text_decode(&bytes, &size, &converted, error)) {
+        return NULL;
+    }
+    char *text = text_copy_part(bytes, size);
+    struct buffer ids = {0};
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        for (char *word; (word = strsep(&line, " \t\r,;\"'/"));) {
+            size_t digits = strspn(word, "0123456789abcdefABCDEF");
+            if (!word[digits] && digits >= SHORTEST_ID && digits <= LONGEST_ID) {
+                char *lower = text_lower_case(word);
+                buffer_format(&ids, "%s\n", lower);
+                free(lower);
+            }
+        }
+    }
+    struct doc *observations = doc_new_list();
+    doc_add_take(observations, observation_encode(&(struct observation){.kind = OBSERVATION_LISTING, .pool = report->task->pool, .output = buffer_text(&ids)}));
+    buffer_clear(&ids);
+    buffer_clear(&converted);
+    free(text);
+    return observations;
+}
+
 struct doc *results_observe(const struct results_report *report, struct error *error)
 {
+    if (report->task->kind == TASK_LIST) {
+        return observe_listing(report, error);
+    }
     if (!check_order(report, error)) {
         return NULL;
     }

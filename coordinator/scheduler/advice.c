@@ -32,7 +32,7 @@ int advice_width(const struct scheduler *scheduler, int64_t job, const char *poo
         bool is_free = !agent->task || agent->task->job == known;
         bool is_quieted = agent->host->alone && agent->host->alone->task &&
                           agent->host->alone->task->job != known;
-        width += agent->state == SCHEDULER_READY && agent->builds && is_free && !is_quieted;
+        width += agent->state == SCHEDULER_READY && is_free && !is_quieted;
     }
     int limit = known->team->machines;
     width = limit > 0 && limit < width ? limit : width;

@@ -5,11 +5,11 @@
 #include "coordinator/scheduler/scheduler.h"
 
 enum {
-    ADVICE_MOST_WIDTH = 8
+    ADVICE_MOST_WIDTH = 16
 };
 
-/* How many commits the job should have building at once in the pool, counting those under way:
- * 1 while others wait, more while builders idle. */
+/* How many machines of the pool the job should use at once, counting those that it has: 1 while
+ * others wait, more while machines idle. */
 int advice_width(const struct scheduler *scheduler, int64_t job, const char *pool);
 
 /* These two read only a task's kind, pool, platform, toolchain, hosts and placement. */

@@ -10,6 +10,7 @@
 enum {
     FAULTS_IN_A_ROW = 3,
     FAULT_REST_MS = 30 * 1000, /* Doubles each time, until a task succeeds. */
+    LAUNCH_REST_MS = 5 * 60 * 1000,
     NOISE_REST_MS = 30 * 60 * 1000,
     LONGEST_REST_MS = 4 * 3600 * 1000,
     /* An agent is judged on its latest so many blocks that others' can be compared with, */
@@ -31,6 +32,10 @@ struct record {
     int faults;
     int fault_rests;
     int noise_rests;
+    bool has_launched;
+    int lone_failures; /* Since a launch last passed. */
+    int launch_rests;
+    const char *cause;
     int64_t rest_until_ms;
     char *reason;
     double ratios[JUDGED_BLOCKS]; /* A ring: its noise over its peers'. */
@@ -84,11 +89,12 @@ static struct record *record_of(struct health *health, const char *agent)
     return record;
 }
 
-static void set_aside_take(struct record *record, char *reason, int first_rest_ms,
+static void set_aside_take(struct record *record, const char *cause, char *reason, int first_rest_ms,
                            int earlier_rests, int64_t now_ms)
 {
     free(record->reason);
     record->reason = reason;
+    record->cause = cause;
     record->rest_until_ms =
         now_ms + (int64_t)fmin(ldexp(first_rest_ms, earlier_rests), LONGEST_REST_MS);
 }
@@ -110,7 +116,26 @@ bool health_note_fault(struct health *health, const char *agent, const char *rea
     }
     char *text = text_format("%d tasks in a row failed on it; the last: %s", record->faults,
                              reason ? reason : "no reason given");
-    set_aside_take(record, text, FAULT_REST_MS, record->fault_rests++, now_ms);
+    set_aside_take(record, "faults", text, FAULT_REST_MS, record->fault_rests++, now_ms);
+    return true;
+}
+
+void health_note_launch(struct health *health, const char *agent)
+{
+    struct record *record = record_of(health, agent);
+    record->has_launched = true;
+    record->lone_failures = record->launch_rests = 0;
+}
+
+bool health_note_lone_failure(struct health *health, const char *agent, const char *reason, int64_t now_ms)
+{
+    struct record *record = record_of(health, agent);
+    /* One that has never passed a launch is likelier to lack something than to be unlucky. */
+    if (++record->lone_failures < (record->has_launched ? FAULTS_IN_A_ROW : 1) || now_ms < record->rest_until_ms) {
+        return false;
+    }
+    char *text = text_format("it fails the launches that other machines pass; the last: %s", reason);
+    set_aside_take(record, "launches", text, LAUNCH_REST_MS, record->launch_rests++, now_ms);
     return true;
 }
 
@@ -212,7 +237,7 @@ bool health_note_block(struct health *health, const struct health_block *block, 
     char *text = text_format("its launches vary %.0f times as much as those of the rest of pool "
                              "%s; try `culprit-agent doctor` on it",
                              sample_median(record->ratios, JUDGED_BLOCKS), block->pool);
-    set_aside_take(record, text, NOISE_REST_MS, record->noise_rests++, now_ms);
+    set_aside_take(record, "noise", text, NOISE_REST_MS, record->noise_rests++, now_ms);
     record->ratio_count = 0;
     return true;
 }
@@ -221,6 +246,12 @@ const char *health_reason(const struct health *health, const char *agent, int64_
 {
     const struct record *record = table_get(&health->records, agent);
     return record && now_ms < record->rest_until_ms ? record->reason : NULL;
+}
+
+const char *health_cause(const struct health *health, const char *agent)
+{
+    const struct record *record = table_get(&health->records, agent);
+    return record ? record->cause : NULL;
 }
 
 static void forget_blocks(const struct table *subjects, const struct record *agent)

@@ -1,7 +1,8 @@
 /* Scores the search on simulated regressions:
  *
- *     sim_search TRIALS FIRST_SEED [PARAMETER=VALUE ...] [SCENARIO ...]
+ *     sim_search TRIALS FIRST_SEED [machines=N] [PARAMETER=VALUE ...] [SCENARIO ...]
  *
+ * With `machines` the search has a lab of so many to itself. Times are in launches of one series.
  * A single trial is printed in full. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +12,14 @@
 
 static struct search_parameters parameters;
 
+static size_t machines;
+
 static bool set_parameter(const char *setting)
 {
+    if (strncmp(setting, "machines=", strlen("machines=")) == 0) {
+        machines = strtoul(setting + strlen("machines="), NULL, 10);
+        return machines > 0 && machines <= WORLD_MAX_MACHINES;
+    }
 #define PARAMETER(name, value)                                   \
     if (strncmp(setting, #name "=", sizeof(#name)) == 0) {       \
         parameters.name = strtod(setting + sizeof(#name), NULL); \
@@ -40,8 +47,13 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
     struct trial_score sum = {0};
     for (uint64_t seed = first_seed; seed < first_seed + trials; seed++) {
         struct trial trial;
-        trial_init(&trial, scenario, seed);
-        trial.one_machine = seed % 2;
+        struct scenario sized = *scenario;
+        sized.machines = machines ? machines : sized.machines;
+        sized.showing = machines && sized.showing ? (machines + 1) / 2 : sized.showing;
+        trial_init(&trial, &sized, seed);
+        trial.one_machine = !machines && seed % 2;
+        trial.width = machines ? machines : 1;
+        trial.overlaps = machines > 1;
         trial.options.parameters = &parameters;
         trial.prints = trials == 1;
         struct trial_score score = trial_judge(&trial);
@@ -58,13 +70,15 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         sum.builds += score.builds;
         sum.runs += score.runs;
         sum.cost += score.cost;
+        sum.time += score.time;
+        sum.forecasts += score.forecasts;
         sum.intervals += score.intervals;
         sum.covered += score.covered;
         trial_clear(&trial);
     }
-    printf("%-18s %6.1f %6.1f %6.1f %7.1f %7.1f %8.1f", scenario->name, 100 * sum.right / trials,
+    printf("%-18s %6.1f %6.1f %6.1f %7.1f %7.1f %8.1f %8.1f %9.1f", scenario->name, 100 * sum.right / trials,
            100 * sum.wrong / trials, 100 * sum.missed / trials, sum.builds / trials,
-           sum.runs / trials, sum.cost / trials);
+           sum.runs / trials, sum.cost / trials, sum.time / trials, 100 * sum.forecasts / trials);
     if (sum.intervals > 0) {
         printf(" %9.1f", 100 * sum.covered / sum.intervals);
     }
@@ -85,8 +99,8 @@ int main(int count, char **arguments)
         first++;
     }
     uint64_t seed = strtoull(arguments[2], NULL, 10);
-    printf("%-18s %6s %6s %6s %7s %7s %8s %9s\n", "scenario", "right", "wrong", "missed", "builds",
-           "runs", "cost", "coverage");
+    printf("%-18s %6s %6s %6s %7s %7s %8s %8s %9s %9s\n", "scenario", "right", "wrong", "missed", "builds",
+           "runs", "cost", "time", "forecasts", "coverage");
     for (size_t i = 0; count == first && i < SCENARIOS_COUNT; i++) {
         score_scenario(&SCENARIOS[i], trials, seed);
     }

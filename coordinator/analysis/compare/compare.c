@@ -26,6 +26,8 @@ enum {
     MAX_IDLE_BLOCKS = 5,
     MOST_CHEAP_PAIRS = 32,
     LEAST_SPREAD_PAIRS = 8,
+    /* So many pairs may be under way, or as many as have been launched: all may prove needless. */
+    LEAST_PENDING_PAIRS = 16,
     /* A row that one side lacks rides along with others until it was seen so often. */
     MISSING_SIGHTINGS = 4,
 };
@@ -285,10 +287,10 @@ static struct wants gather_wants(struct comparison *comparison, bool for_open_ro
 
 /* Every two pairs run in opposite orders, so that neither side gains from going first or from a
  * steady drift. Which of the two leads is left to chance. */
-static void choose_order(struct comparison *comparison, size_t pairs)
+static void choose_order(struct comparison *comparison, size_t pairs, size_t pending_pairs)
 {
     struct random random = {comparison->options.seed};
-    random.state = random_next(&random) + comparison->block_count;
+    random.state = random_next(&random) + comparison->block_count + (pending_pairs << 32);
     bool after_first = false;
     for (size_t pair = 0; pair < pairs; pair++) {
         after_first = pair % 2 ? !after_first : random_below(&random, 2);
@@ -321,6 +323,7 @@ const struct compare_decision *compare_decide(struct comparison *comparison,
     bool limited = budget.limit_seconds > 0;
     double allowed =
         limited ? budget.limit_seconds - budget.spent_seconds : default_seconds_left(comparison);
+    allowed -= 2 * (double)budget.pending_pairs * comparison->launch_seconds;
     double allowed_to_confirm = limited ? allowed : INFINITY;
     struct compare_decision *decision = &comparison->decision;
     *decision = (struct compare_decision){0};
@@ -331,12 +334,19 @@ const struct compare_decision *compare_decide(struct comparison *comparison,
     }
     bool confirming = wants.confirming_pairs > 0;
     size_t pairs = confirming ? wants.confirming_pairs : wants.pairs;
+    pairs += pairs == 1 && budget.pending_pairs > 0;
     size_t limit = block_limit(comparison, host_count);
     pairs = pairs_within(comparison, confirming ? allowed_to_confirm : allowed,
                          pairs < limit ? pairs : limit);
     decision->rebuild = wants.rebuild && allowed_to_confirm > 0;
     decision->rows_left = wants.open_rows + wants.unconfirmed_rows;
-    if ((pairs == 0 && !decision->rebuild) || comparison->idle_blocks >= MAX_IDLE_BLOCKS) {
+    /* The first block says what a launch costs. A confirmation knows how many pairs it lacks. */
+    bool has_enough = comparison->pair_count < FIRST_PAIRS || pairs == 0 || decision->rebuild ||
+                      (confirming ? budget.pending_pairs >= wants.confirming_pairs
+                                  : budget.pending_pairs >= LEAST_PENDING_PAIRS && budget.pending_pairs >= comparison->pair_count);
+    decision->waits = budget.pending_pairs > 0 && has_enough && decision->rows_left + wants.pairs > 0;
+    decision->rebuild &= !decision->waits;
+    if ((pairs == 0 && !decision->rebuild && !decision->waits) || comparison->idle_blocks >= MAX_IDLE_BLOCKS) {
         *decision = (struct compare_decision){.finished = true,
                                               .out_of_budget =
                                                   wants.pairs > 0 || wants.unconfirmed_rows > 0,
@@ -344,7 +354,7 @@ const struct compare_decision *compare_decide(struct comparison *comparison,
                                               .fraction_done = 1};
         return decision;
     }
-    choose_order(comparison, decision->rebuild ? 0 : pairs);
+    choose_order(comparison, decision->rebuild || decision->waits ? 0 : pairs, budget.pending_pairs);
     decision->seconds = decision->rebuild
                             ? 2 * comparison->builds.seconds
                             : (double)decision->launch_count * comparison->launch_seconds;

@@ -2,8 +2,7 @@
  * does no I/O, and its state is a function of the rows and blocks it was given, in their order.
  * docs/compare.md explains the method.
  *
- * A driver alternates compare_decide with feeding the outcome of its task spec, one block at a
- * time. */
+ * A driver asks compare_decide for blocks, and feeds their outcomes in any order. */
 #ifndef COORDINATOR_ANALYSIS_COMPARE_COMPARE_H
 #define COORDINATOR_ANALYSIS_COMPARE_COMPARE_H
 
@@ -80,12 +79,14 @@ void compare_add_block(struct comparison *comparison, const struct compare_launc
 struct compare_budget {
     double spent_seconds; /* Machine time so far, builds included. */
     double limit_seconds; /* 0: the default, which grows with the cost of a launch. */
+    size_t pending_pairs; /* In blocks that are under way. */
 };
 
 struct compare_decision {
     bool finished;      /* Then there is no task spec. */
     bool out_of_budget; /* Finished with rows undecided. */
     bool rebuild;       /* Both sides, in place of a block. */
+    bool waits;         /* For the blocks that are under way, in place of either. */
 
     const enum compare_side *order; /* The next block. */
     size_t launch_count;

@@ -9,6 +9,7 @@
 #include "common/text.h"
 
 #define RECENT_LAUNCHES 15
+#define WHOLE_SHARE 0.9
 
 static void free_commit(void *item)
 {
@@ -140,11 +141,17 @@ static void add_sample(const struct dataset *dataset, struct dataset_series *ser
 static void add_samples(struct dataset *dataset, const struct search_launch *launch, int tag)
 {
     add_sample(dataset, &dataset->timeouts, launch->timed_out);
+    size_t given = 0;
     for (size_t i = 0; !launch->timed_out && i < dataset->series_count; i++) {
         bool came = i < launch->value_count && isfinite(launch->values[i]);
+        given += came;
         if (came || tag == DATASET_TAG_ALL || tag == dataset_tag_of(i)) {
             add_sample(dataset, &dataset->series[i], came ? launch->values[i] : NAN);
         }
+    }
+    if (tag != DATASET_TAG_ALL && given > 0) {
+        bool whole = (double)given > WHOLE_SHARE * (double)dataset->series_count;
+        *(whole ? &dataset->whole_launches : &dataset->filtered_launches) += 1;
     }
 }
 

@@ -33,6 +33,7 @@ struct dataset_commit {
     bool found;                  /* Found guilty in a series of this search. */
     enum search_support support; /* Of that finding. */
     double weight;               /* See search_set_weight. */
+    bool building;               /* A build of it is pending. */
     bool launched;
     bool unusable, timed_out; /* It was given up, and whether for timeouts. */
     size_t timeouts;
@@ -89,12 +90,15 @@ struct dataset {
     size_t timed_builds; /* With the cached ones whose time is known. */
     double timed_build_seconds, launch_seconds, unusable_seconds, spent_seconds;
 
+    /* Of those asked for one series: how many gave values for all benchmarks, and how many not. */
+    size_t whole_launches, filtered_launches;
+
     bool has_weights;
     size_t weighed_benchmark;
 
     bool bytes_repeat; /* Two builds have given the same artifacts. */
     bool clean_only;   /* Incremental builds are not to be used. */
-    size_t revision;   /* Grows whenever anything changes about a commit but `launched`. */
+    size_t revision;   /* Grows whenever anything changes about a commit but `launched` and `building`. */
 };
 
 void dataset_clear(struct dataset *dataset);

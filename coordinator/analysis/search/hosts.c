@@ -5,6 +5,7 @@
 #include "coordinator/analysis/search/segment.h"
 
 struct host {
+    size_t samples;
     size_t latest; /* The number of its last sample, plus 1; 0 if it has none. */
     enum segment_state state;
     struct action action;
@@ -99,6 +100,7 @@ struct hosts hosts_choose(const struct series_search *search, struct findings *f
     for (size_t i = 0; i < series->sample_count; i++) {
         current = dataset->launches[series->samples[i].launch].host;
         all[current].latest = i + 1;
+        all[current].samples++;
     }
     struct hosts hosts = {0};
     size_t anchor = SIZE_MAX;
@@ -145,7 +147,10 @@ struct hosts hosts_choose(const struct series_search *search, struct findings *f
     if (wants_all && untried != SIZE_MAX && findings->host_count < SEARCH_MAX_HOSTS) {
         hosts.last = action_on(all, untried, SEARCH_PLACE_WHILE_READY);
     }
-    if (!shows && hosts.last.count) {
+    if (series->sample_count <= 2 && all[current].samples == 1) {
+        /* Each end has only been launched to learn its benchmarks, so any host will do. */
+        hosts.urgent = all[current].action;
+    } else if (!shows && hosts.last.count) {
         hosts.urgent = hosts.last;
     } else if (all[current].state == SEGMENT_UNDECIDED) {
         /* The last block ran where nothing is known yet, so that is where the lab has room. Its

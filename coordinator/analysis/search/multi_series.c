@@ -80,6 +80,7 @@ static bool restamp(const struct multi_series_search *multi, const struct series
          dataset_builds_of(dataset, end_of(multi, true))->artifact},
         dataset->host_numbers.count,
         stamp->bookmark,
+        stamp->pending_tag,
     };
     bool closed = findings->outcome == FINDINGS_NOT_REPRODUCED && now.ends[0] == stamp->ends[0] &&
                   now.ends[1] == stamp->ends[1] && now.hosts == stamp->hosts;
@@ -179,7 +180,7 @@ static size_t carry_on(struct multi_series_search *multi)
 
 /* Whether a large suite gave values for all its series at the last launch, as it does if it cannot
  * be filtered. Then they are not all worth a fresh look before every block. */
-static bool is_flooded(const struct multi_series_search *multi)
+static bool is_swamped(const struct multi_series_search *multi)
 {
     const struct dataset *dataset = &multi->dataset;
     size_t fed = 0;
@@ -192,9 +193,15 @@ static bool is_flooded(const struct multi_series_search *multi)
 }
 
 /* What is confirmed becomes a suspect for the rest, so confirming goes first. */
-static bool goes_before(const struct findings *a, const struct findings *b)
+bool multi_series_goes_before(const struct findings *a, const struct findings *b)
 {
     return a->action.stage != b->action.stage ? a->action.stage > b->action.stage : a->snr > b->snr;
+}
+
+bool multi_series_is_flooded(const struct multi_series_search *multi)
+{
+    const struct dataset *dataset = &multi->dataset;
+    return dataset->whole_launches > 0 && dataset->filtered_launches == 0;
 }
 
 /* Whether no series has a step, or looks as if it might. */
@@ -250,7 +257,7 @@ const struct findings *multi_series_lead(struct multi_series_search *multi)
     if (multi->seeks_timeouts) {
         return multi->timeouts.action.count ? &multi->timeouts : NULL;
     }
-    if (!is_flooded(multi) || carry_on(multi) == SIZE_MAX) {
+    if (!is_swamped(multi) || carry_on(multi) == SIZE_MAX) {
         refresh_all_series(multi, false);
     }
     /* An incremental build may have missed the very change that is sought. */
@@ -265,7 +272,7 @@ const struct findings *multi_series_lead(struct multi_series_search *multi)
     const struct findings *lead = NULL;
     for (size_t i = 0; i < multi->count; i++) {
         const struct findings *findings = &multi->findings[i];
-        if (findings->action.count && (!lead || goes_before(findings, lead))) {
+        if (findings->action.count && (!lead || multi_series_goes_before(findings, lead))) {
             lead = findings;
         }
     }

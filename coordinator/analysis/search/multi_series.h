@@ -11,6 +11,7 @@ struct multi_series_stamp {
     size_t ends[2]; /* Their artifacts. */
     size_t hosts;
     struct series_entry bookmark;
+    int pending_tag; /* Of the block that it is waiting for, or 0. */
 };
 
 struct multi_series_search {
@@ -35,6 +36,12 @@ void multi_series_clear(struct multi_series_search *multi);
 
 /* Brings all findings up to date, and makes them whole. */
 void multi_series_complete(struct multi_series_search *multi);
+
+/* Whether the first's action should come before the second's. */
+bool multi_series_goes_before(const struct findings *a, const struct findings *b);
+
+/* Whether launches give values for all series, whichever are asked for. */
+bool multi_series_is_flooded(const struct multi_series_search *multi);
 
 /* The findings whose action comes next, or NULL if none has any. */
 const struct findings *multi_series_lead(struct multi_series_search *multi);

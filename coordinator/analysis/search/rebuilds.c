@@ -286,9 +286,30 @@ static enum search_support support_of(const struct side *sides)
     return support;
 }
 
+/* Downloading again would give the same bytes, so the next build outwards must agree instead. */
+static struct rebuilds_check check_neighbours(const struct segment *segment, size_t gap)
+{
+    const struct survey *survey = &segment->survey;
+    size_t sides[] = {survey_gap_low(survey, gap), survey_gap_high(survey, gap)};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        size_t next = i ? sides[i] + 1 : sides[i] - 1;
+        const struct line_mark *mark = next < segment->line->count ? line_mark_at(&survey->map, next) : NULL;
+        if (next < segment->line->count &&
+            (!mark || (mark->usable && survey_point_of(survey, builds_at(segment, next)->artifact) == SIZE_MAX))) {
+            struct action action = {{segment->line->commits[next], segment->line->commits[sides[i]]},
+                                    mark ? 2 : 1, mark ? ACTION_FIRST_ROUNDS : 0, .stage = SEARCH_STAGE_NARROWING};
+            return (struct rebuilds_check){REBUILDS_WANTED, action, SEARCH_SUPPORT_NONE};
+        }
+    }
+    return (struct rebuilds_check){.state = REBUILDS_PASSED};
+}
+
 struct rebuilds_check rebuilds_check_step(const struct segment *segment, size_t gap, double size)
 {
     struct rebuilds_check check = {.state = REBUILDS_PASSED};
+    if (segment->search->options->downloads) {
+        return check_neighbours(segment, gap);
+    }
     if (segment->search->options->checkout_only) {
         return check;
     }

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/random.h"
-#include "coordinator/analysis/search/multi_series.h"
+#include "coordinator/analysis/search/dispatch.h"
 
 /* What one clear step takes: launches for the ends and the confirmation, and for each halving. */
 #define USUAL_FIXED_LAUNCHES 14
@@ -140,143 +139,58 @@ static struct action opening_action(const struct multi_series_search *multi)
     return action;
 }
 
-static void ask_for_builds(struct search *search, const struct action *action)
+/* The launches that one series is expected to take from here on, if it has `halvings` to go. */
+static double launches_left(const struct multi_series_search *multi, size_t series, double halvings)
 {
-    const struct multi_series_search *multi = &search->multi;
-    size_t count = action->count < multi->width ? action->count : multi->width;
-    struct search_task_spec *task_specs =
-        ARENA_ARRAY(&search->decision_arena, struct search_task_spec, count);
-    const char **commits = ARENA_ARRAY(&search->decision_arena, const char *, count);
-    for (size_t i = 0; i < count; i++) {
-        commits[i] = action->commits[i]->id;
-        task_specs[i] = (struct search_task_spec){
-            .kind = SEARCH_TASK_BUILD,
-            .clean = action->clean || multi->dataset.clean_only,
-            .restart = action->restart,
-            .commits = &commits[i],
-            .commit_count = 1,
-        };
+    const struct search_parameters *parameters = multi->dataset.parameters;
+    const struct findings *findings = &multi->findings[series];
+    double had = (double)multi->dataset.series[series].sample_count;
+    if (findings->outcome == FINDINGS_UNDECIDED) {
+        /* What has not shown after so many launches tends to take as many again. */
+        return fmax(had, findings->looks_alike ? 1.5 * parameters->launches_to_exclude - had : 0);
     }
-    search->decision.task_specs = task_specs;
-    search->decision.task_spec_count = count;
-}
-
-static bool same_launches(const struct action *a, const struct action *b)
-{
-    if (a->count != b->count || a->stage != b->stage || a->clean != b->clean ||
-        2 * b->rounds < a->rounds || a->hosts[0] != b->hosts[0]) {
-        return false;
-    }
-    return (a->commits[0] == b->commits[0] && a->commits[1] == b->commits[1]) ||
-           (a->commits[0] == b->commits[1] && a->commits[1] == b->commits[0]);
-}
-
-/* Series that want the same launches as the lead share its block. */
-static void choose_series(struct search *search, size_t lead, struct search_task_spec *spec)
-{
-    const struct multi_series_search *multi = &search->multi;
-    const struct dataset_series *all = multi->dataset.series;
-    size_t *series = ARENA_ARRAY(&search->decision_arena, size_t, multi->count);
-    for (size_t i = 0; i < multi->count; i++) {
-        bool current = multi->stamps[i].samples == all[i].sample_count;
-        if (all[i].benchmark == all[lead].benchmark ||
-            (current && same_launches(&multi->findings[lead].action, &multi->findings[i].action))) {
-            series[spec->series_count++] = i;
-        }
-    }
-    spec->series = series;
-    spec->tag = dataset_tag_of(lead);
-}
-
-static size_t affordable_rounds(const struct multi_series_search *multi,
-                                const struct action *action)
-{
-    double round_seconds = action->count * dataset_launch_seconds(&multi->dataset);
-    double left = budget_of(multi) - multi->dataset.spent_seconds;
-    return round_seconds > 0 ? (size_t)fmax(1, fmin(action->rounds, ceil(left / round_seconds)))
-                             : action->rounds;
-}
-
-/* A block ends at its first timeout, so the commits that have had none go first. */
-static void order_by_timeouts(const struct action *action, size_t rounds, const char **commits)
-{
-    for (int late = 0; late < 2; late++) {
-        for (size_t i = 0; i < action->count; i++) {
-            for (size_t round = 0; round < rounds && (action->commits[i]->timeouts > 0) == late;
-                 round++) {
-                *commits++ = action->commits[i]->id;
-            }
-        }
-    }
-}
-
-/* Rounds come in mirrored twos (ABBA or BAAB, at random), which cancels a steady drift. */
-static struct search_task_spec *ask_for_block(struct search *search, const struct action *action)
-{
-    const struct multi_series_search *multi = &search->multi;
-    struct random random = {multi->options.seed ^ (multi->dataset.block_count << 32)};
-    size_t rounds = affordable_rounds(multi, action);
-    const char **commits =
-        ARENA_ARRAY(&search->decision_arena, const char *, rounds * action->count);
-    bool backwards = false;
-    for (size_t round = 0; round < rounds; round++) {
-        backwards = round % 2 ? !backwards : random_below(&random, 2);
-        for (size_t i = 0; i < action->count; i++) {
-            commits[round * action->count + i] =
-                action->commits[backwards ? action->count - 1 - i : i]->id;
-        }
-    }
-    if (multi->seeks_timeouts) {
-        order_by_timeouts(action, rounds, commits);
-    }
-    const char **hosts = ARENA_ARRAY(&search->decision_arena, const char *, action->host_count);
-    for (size_t i = 0; i < action->host_count; i++) {
-        hosts[i] = multi->dataset.hosts[action->hosts[i]].name;
-    }
-    struct search_task_spec *spec =
-        ARENA_ARRAY(&search->decision_arena, struct search_task_spec, 1);
-    *spec = (struct search_task_spec){
-        .kind = SEARCH_TASK_BLOCK,
-        .clean = action->clean || multi->dataset.clean_only,
-        .commits = commits,
-        .commit_count = rounds * action->count,
-        .purpose = action->stage == SEARCH_STAGE_CONFIRMING ? SEARCH_PURPOSE_CONFIRMATION
-                                                            : SEARCH_PURPOSE_SEARCH,
-        .tag = DATASET_TAG_ALL,
-        .placement = action->placement,
-        .hosts = hosts,
-        .host_count = action->host_count,
-    };
-    search->decision.task_specs = spec;
-    search->decision.task_spec_count = 1;
-    return spec;
+    double each = fmax(USUAL_LAUNCHES_PER_HALVING,
+                       parameters->launches_at_unit_snr / fmax(findings->snr * findings->snr, 0.25));
+    return fmax(each * (halvings + 2), parameters->least_share_left * had);
 }
 
 static struct search_progress progress_of(const struct multi_series_search *multi,
                                           enum search_stage stage, const struct findings *lead)
 {
     const struct dataset *dataset = &multi->dataset;
-    size_t candidates = multi->lines.range.count - 1;
-    double halvings = log2(candidates);
-    if (lead) {
-        candidates = lead->candidates_left;
-        halvings = lead->halvings_left;
-    }
+    size_t candidates = lead ? lead->candidates_left : multi->lines.range.count - 1;
     struct search_progress progress = {stage, candidates ? candidates : 1, .ratio = NAN};
+    if (!dataset->launch_count) {
+        return progress;
+    }
+    bool may_end = !lead || (lead->outcome == FINDINGS_UNDECIDED && lead->snr < 1);
+    double halvings = may_end ? 0 : lead->halvings_left;
+    double launch_seconds = 0;
+    size_t open = 0;
+    for (size_t i = 0; !multi->seeks_timeouts && i < multi->count; i++) {
+        const struct findings *findings = &multi->findings[i];
+        if (findings->action.count) {
+            /* The others mostly share the lead's culprit, and need only check it. */
+            double seconds = launches_left(multi, i, findings == lead ? halvings : 0) *
+                             dataset_series_seconds(dataset, &dataset->series[i]);
+            launch_seconds = dataset->filtered_launches ? launch_seconds + seconds : fmax(launch_seconds, seconds);
+            open++;
+        }
+    }
     if (lead && !multi->seeks_timeouts) {
         progress.series = (size_t)(lead - multi->findings);
         progress.ratio = lead->overall.ratio;
+    } else {
+        launch_seconds = USUAL_LAUNCHES_PER_HALVING * (halvings + 2) * dataset_launch_seconds(dataset);
     }
-    if (dataset->launch_count) {
-        double per_halving = fmax(USUAL_LAUNCHES_PER_HALVING,
-                                  (double)dataset->launch_count / (dataset->build_count + 4));
-        double launches = per_halving * (halvings + 2);
-        double left =
-            halvings * dataset_build_seconds(dataset) + launches * dataset_launch_seconds(dataset);
-        progress.seconds_left = fmin(left, budget_of(multi) - dataset->spent_seconds);
-        progress.fraction_done =
-            dataset->spent_seconds / fmax(1e-9, dataset->spent_seconds + progress.seconds_left);
-    }
+    double builds = fmax(halvings, may_end ? 0.5 : dataset->parameters->least_share_left * (double)dataset->build_count);
+    double machine_seconds = fmin(builds * dataset_build_seconds(dataset) + launch_seconds,
+                                  budget_of(multi) - dataset->spent_seconds);
+    progress.fraction_done = dataset->spent_seconds / fmax(1e-9, dataset->spent_seconds + machine_seconds);
+    double rounds = multi->width > 1 ? ceil(builds / log2((double)multi->width + 1)) : builds;
+    double launchers = dataset->filtered_launches ? fmax(1, fmin((double)open, (double)multi->width)) : 1;
+    progress.seconds_left =
+        fmin(machine_seconds, rounds * dataset_build_seconds(dataset) + launch_seconds / launchers);
     return progress;
 }
 
@@ -284,38 +198,35 @@ const struct search_decision *search_decide(struct search *search, const struct 
 {
     struct multi_series_search *multi = &search->multi;
     struct search_decision *decision = &search->decision;
-    decision->task_spec_count = 0;
-    /* Every outcome changes what is best to do next, so the search moves in whole rounds. */
-    if (lab->pending_count) {
+    decision->task_spec_count = decision->cancelled_count = 0;
+    bool overlaps = lab->width > 1 && lab->host_count > 0;
+    if (lab->pending_count && !overlaps) {
         return decision;
     }
     arena_clear(&search->decision_arena);
-    multi->width = lab->width ? lab->width : 1;
+    /* One machine is left for the launches that go on meanwhile. */
+    multi->width = overlaps && lab->width > 2 ? lab->width - 1 : lab->width ? lab->width : 1;
     dataset_set_hosts(&multi->dataset, lab);
-    struct action action = opening_action(multi);
+    struct dispatch dispatch = {multi, lab, &search->decision_arena, decision, overlaps,
+                                .first = opening_action(multi)};
     const struct findings *lead = NULL;
-    if (!action.count) {
+    if (!dispatch.first.count) {
         lead = multi_series_lead(multi);
         /* The ends are rebuilt before the many launches that rule out a rare slowdown. */
-        action = multi_series_closing_action(multi);
+        dispatch.first = multi_series_closing_action(multi);
     }
-    if (!action.count && lead) {
-        action = lead->action;
+    if (!dispatch.first.count && lead) {
+        dispatch.first = lead->action;
+        dispatch.lead = multi->seeks_timeouts ? NULL : lead;
     }
-    if (!action.count || is_out_of_budget(multi)) {
-        *decision = (struct search_decision){.progress = {SEARCH_STAGE_FINISHED, .fraction_done = 1}};
-        return decision;
+    if (!dispatch.first.count || is_out_of_budget(multi)) {
+        dispatch.first = (struct action){0};
+        decision->progress = (struct search_progress){SEARCH_STAGE_FINISHED, .fraction_done = 1};
+    } else {
+        decision->progress = progress_of(multi, dispatch.first.stage, lead);
     }
-
-    decision->progress = progress_of(multi, action.stage, lead);
-    if (!action.rounds) {
-        ask_for_builds(search, &action);
-        return decision;
-    }
-    struct search_task_spec *spec = ask_for_block(search, &action);
-    if (lead && !multi->seeks_timeouts) {
-        choose_series(search, (size_t)(lead - multi->findings), spec);
-    }
+    dispatch.seconds_allowed = budget_of(multi) - multi->dataset.spent_seconds;
+    dispatch_tasks(&dispatch);
     return decision;
 }
 

@@ -65,6 +65,7 @@ struct search_options {
     bool first_parent;     /* Never ask for the inside of a commit. */
     bool incremental;      /* Search on incremental builds, confirm on clean ones. */
     bool checkout_only;    /* Nothing is built, so a commit's artifacts cannot vary. */
+    bool downloads;        /* Builds were made elsewhere, and cannot be made again. */
     size_t restarts;       /* How often the job has started over; see search_task_spec. */
 };
 
@@ -158,7 +159,7 @@ struct search_task_spec {
     size_t commit_count;
     const size_t *series; /* The series wanted from a block's launches; none means all. */
     size_t series_count;
-    enum search_purpose purpose;
+    enum search_purpose purpose; /* Of a build too. */
     int tag; /* From 0 to 1,000,000. */
     enum search_placement placement;
     const char *const *hosts; /* The best first. */
@@ -173,8 +174,10 @@ struct search_lab {
     const struct search_task_spec
         *pending; /* Given earlier, outcome not fed yet. Series are unread. */
     size_t pending_count;
-    size_t width; /* Commits that may be building at once, the pending included; 0 counts as 1. */
-    const char *const *hosts; /* Up to SEARCH_MAX_HOSTS that could measure now. */
+    size_t width; /* Machines that it may use at once, the pending included; 0 counts as 1. */
+    /* Up to SEARCH_MAX_HOSTS that could measure now. With none, all agents are on one machine: they
+     * may build side by side, but nothing else runs during a launch. */
+    const char *const *hosts;
     size_t host_count;
     bool mixed; /* They are known to differ, as in their CPUs. */
 };
@@ -189,7 +192,7 @@ enum search_stage {
 struct search_progress {
     enum search_stage stage;
     size_t candidates_left;
-    double seconds_left; /* Machine time; 0 until a build and a launch have been timed. */
+    double seconds_left; /* By the clock, at this width; 0 until a launch has been timed. */
     double fraction_done;
     /* While narrowing: the series that is being followed, and its effect from end to end. */
     size_t series;
@@ -200,6 +203,8 @@ struct search_decision {
     const struct search_task_spec
         *task_specs; /* New ones. None, if the search waits for the pending. */
     size_t task_spec_count;
+    const size_t *cancelled; /* The positions of those pending that have become pointless. */
+    size_t cancelled_count;
     struct search_progress progress; /* At SEARCH_STAGE_FINISHED, ask for the verdict. */
 };
 

@@ -47,6 +47,8 @@ const struct flag_group RECIPE_FLAGS = {
          "run on the culprit and on its parent; the outputs are diffed",
          {0}},
         {"profile", "HOW", "auto (default), off, or a command that writes a profile to $CULPRIT_PROFILE", {0}},
+        {"prebuilt-fetch", "COMMAND", "puts the existing build of $CULPRIT_COMMIT in its folder, or exits 125", {.key = "prebuilt.fetch"}},
+        {"prebuilt-list", "COMMAND", "prints the ids of the commits that have such builds", {.key = "prebuilt.list"}},
         {"harness-repo",
          "PATH",
          "a second repository, which holds the benchmarks",

@@ -61,6 +61,18 @@ static const struct field HARNESS[] = {
     {0},
 };
 
+static const struct field PREBUILT[] = {
+    {.key = "fetch", .type = FIELD_COMMAND},
+    {.key = "list", .type = FIELD_COMMAND},
+    {0},
+};
+
+static const struct field DEPENDENCY[] = {
+    {.key = "file", .required = true, .check = check_artifact},
+    {.key = "repo", .required = true, .check = check_filled},
+    {0},
+};
+
 static const struct field PATTERN[] = {
     {.key = "match", .required = true, .alone = true, .check = results_check_pattern},
     {.key = "name", .check = check_filled},
@@ -76,6 +88,8 @@ static const struct field PATTERN[] = {
 static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
     {.key = "build", .type = FIELD_COMMAND},
+    {.key = "prebuilt", .type = FIELD_RECORD, .fields = PREBUILT},
+    {.key = "dependencies", .type = FIELD_RECORDS, .fields = DEPENDENCY},
     {.key = "incremental", .type = FIELD_FLAG, .fallback = "false"},
     {.key = "artifacts", .type = FIELD_TEXTS, .check = check_artifact},
     {.key = "bench", .type = FIELD_COMMAND},
@@ -136,6 +150,9 @@ void recipe_anchor(struct doc *recipe, const char *folder)
     }
     anchor_repo(recipe, folder);
     anchor_repo(doc_get(recipe, "harness"), folder);
+    DOC_EACH (dependency, doc_get(recipe, "dependencies")) {
+        anchor_repo(dependency, folder);
+    }
     recipe_anchor(doc_get(recipe, "linux"), folder);
     recipe_anchor(doc_get(recipe, "windows"), folder);
     DOC_EACH_MEMBER (pool, doc_get(recipe, "pools")) {
@@ -222,6 +239,9 @@ static bool check_whole(const struct doc *flat, struct error *error)
                          "the format `pattern` needs a regular expression; give --pattern, or "
                          "`pattern:` in the recipe");
     }
+    if (doc_get(flat, "prebuilt") && !doc_get(doc_get(flat, "prebuilt"), "fetch")) {
+        return error_set(error, ERROR_INPUT, "nothing says how to get a prebuilt build; give --prebuilt-fetch, or `fetch:` under `prebuilt:`");
+    }
     if (doc_count(doc_get(flat, "harness")) && !doc_get(doc_get(flat, "harness"), "repo")) {
         return error_set(error, ERROR_INPUT,
                          "the harness has no repository; give --harness-repo, or `repo:` under "
@@ -240,6 +260,9 @@ struct doc *recipe_flatten(const struct doc *recipe, const struct doc *overrides
     }
     if (doc_count(doc_get(flat, "harness")) == 0) {
         doc_remove(flat, "harness");
+    }
+    if (doc_count(doc_get(flat, "prebuilt")) == 0) {
+        doc_remove(flat, "prebuilt");
     }
     if (doc_count(doc_get(flat, "pattern")) > 0 && !doc_get(flat, "format")) {
         doc_set_text(flat, "format", "pattern");

@@ -40,7 +40,7 @@ void serve_renew(struct call *call)
     if (!task) {
         return;
     }
-    outcomes_note_log(task, doc_text_or(call->body, "log", ""));
+    outcomes_note_log(task, doc_text_or(call->body, "log", ""), doc_text(call->body, "step"));
     call_answer(call, NULL);
 }
 

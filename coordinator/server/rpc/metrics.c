@@ -18,6 +18,8 @@ enum source {
     FROM_POOLS,
     FROM_SHARES,
     FROM_AGENTS,
+    FROM_SET_ASIDE,
+    FROM_DISKS,
     FROM_JOBS,
     FROM_WAITS,
     SOURCES
@@ -31,7 +33,7 @@ struct metric {
     const char *help;
 };
 
-static const char *const LABELS[] = {"pool", "team", "state", "status"};
+static const char *const LABELS[] = {"pool", "team", "state", "status", "agent", "cause"};
 
 static const struct metric METRICS[] = {
     {"queued_tasks", FROM_POOLS, "queued", "Tasks that wait for a machine."},
@@ -47,6 +49,8 @@ static const struct metric METRICS[] = {
     {"team_queued_tasks", FROM_SHARES, "queued", "The team's tasks that wait for a machine."},
     {"team_running_tasks", FROM_SHARES, "running", "The team's tasks that have a machine."},
     {"agents", FROM_AGENTS, "agents", "Enrolled agents."},
+    {"agent_set_aside", FROM_SET_ASIDE, "set_aside", "1 for each agent that is set aside, with the cause."},
+    {"cache_bytes", FROM_DISKS, "bytes", "Disk in an agent's caches; without `agent`, the coordinator's artifacts."},
     {"jobs", FROM_JOBS, "jobs", "Stored jobs; the status of one that has ended is its verdict."},
 };
 
@@ -74,6 +78,25 @@ static struct doc *count_agents(const struct engine *engine)
     return rows;
 }
 
+static void describe_agents(const struct engine *engine, struct doc *set_aside, struct doc *disks)
+{
+    doc_set_integer(doc_add_map(disks), "bytes", engine->cache.kept_bytes + engine->cache.new_bytes);
+    TABLE_EACH (entry, &engine->agents) {
+        const struct agent *agent = entry->value;
+        struct doc *row = doc_new_map();
+        doc_set_text(row, "pool", agent->member.pool);
+        doc_set_text(row, "agent", agent->member.name);
+        doc_set_integer(row, "bytes", agent->cache_bytes);
+        doc_add(disks, row);
+        if (agent->state == SCHEDULER_SET_ASIDE) {
+            doc_add_take(set_aside, doc_copy(row));
+            doc_set_integer(doc_at(set_aside, doc_count(set_aside) - 1), "set_aside", 1);
+            doc_set_text(doc_at(set_aside, doc_count(set_aside) - 1), "cause", health_cause(engine->health, agent->member.name));
+        }
+        doc_free(row);
+    }
+}
+
 /* Labels need no escaping: they are our own words, or names of letters, digits and `.-_@+`. */
 static void write_sample(const struct metric *metric, const struct doc *row, struct buffer *out)
 {
@@ -98,7 +121,10 @@ static void scrape(struct http_request *request, void *context)
         [FROM_AGENTS] = count_agents(engine),
         [FROM_JOBS] = store_count_jobs(engine->store),
         [FROM_WAITS] = doc_new_list(),
+        [FROM_SET_ASIDE] = doc_new_list(),
+        [FROM_DISKS] = doc_new_list(),
     };
+    describe_agents(engine, sources[FROM_SET_ASIDE], sources[FROM_DISKS]);
     doc_add_take(sources[FROM_WAITS], advice_waits(engine->scheduler));
     struct buffer out = {0};
     for (const struct metric *metric = METRICS; metric < METRICS + COUNT_OF(METRICS); metric++) {

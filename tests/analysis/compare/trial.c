@@ -126,7 +126,7 @@ struct trial trial_run(const struct trial_world *world, uint64_t seed)
     build(&machine, comparison, &trial);
     for (;;) {
         const struct compare_decision *decision = compare_decide(
-            comparison, (struct compare_budget){trial.seconds, world->budget_seconds},
+            comparison, (struct compare_budget){trial.seconds, world->budget_seconds, 0},
             world->hosts);
         if (decision->finished) {
             trial.out_of_budget = decision->out_of_budget;

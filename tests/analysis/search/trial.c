@@ -10,13 +10,19 @@
 #define TIMEOUT_SECONDS 100
 #define MAX_LAUNCHES_ALONE 6
 
-static const char *const HOSTS[WORLD_MAX_MACHINES] = {"0", "1", "2", "3", "4", "5", "6", "7"};
+static const char *const HOSTS[WORLD_MAX_MACHINES] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15"};
 
 /* One of the three is set. */
 struct trial_observation {
     struct search_build build;
     struct search_block block;
     const char *timed_out;
+};
+
+struct trial_task {
+    struct search_task_spec spec;
+    size_t machine;
+    double start, end;
 };
 
 void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed)
@@ -31,6 +37,8 @@ void trial_clear(struct trial *trial)
     search_free(trial->search);
     arena_clear(&trial->arena);
     free(trial->observations);
+    free(trial->tasks);
+    free(trial->estimates);
     world_clear(&trial->world);
 }
 
@@ -166,12 +174,9 @@ static size_t machine_count(const struct trial *trial)
     return trial->one_machine && !scenario->showing ? 1 : scenario->machines;
 }
 
-static void run_block(struct trial *trial, const struct search_task_spec *task_spec)
+static void run_block(struct trial *trial, const struct search_task_spec *task_spec, size_t machine)
 {
     struct world *world = &trial->world;
-    size_t machine = task_spec->placement != SEARCH_PLACE_ANYWHERE
-                         ? strtoul(task_spec->hosts[0], NULL, 10)
-                         : random_below(&world->random, machine_count(trial));
     const char *host = HOSTS[machine];
     if (trial->shares_hosts) {
         machine = random_below(&world->random, world->scenario.machines);
@@ -202,6 +207,96 @@ static void run_block(struct trial *trial, const struct search_task_spec *task_s
     }
 }
 
+static double free_at(const struct trial *trial, size_t machine)
+{
+    double time = trial->now;
+    for (size_t i = 0; i < trial->task_count; i++) {
+        time = trial->tasks[i].machine == machine ? fmax(time, trial->tasks[i].end) : time;
+    }
+    return time;
+}
+
+static size_t choose_machine(struct trial *trial, const struct search_task_spec *spec)
+{
+    if (spec->placement != SEARCH_PLACE_ANYWHERE) {
+        return strtoul(spec->hosts[0], NULL, 10);
+    }
+    if (!trial->overlaps) {
+        return spec->kind == SEARCH_TASK_BLOCK ? random_below(&trial->world.random, machine_count(trial)) : 0;
+    }
+    size_t count = machine_count(trial);
+    size_t first = random_below(&trial->world.random, count);
+    size_t best = first;
+    for (size_t i = 1; i < count; i++) {
+        best = free_at(trial, (first + i) % count) < free_at(trial, best) ? (first + i) % count : best;
+    }
+    return best;
+}
+
+static double duration_of(const struct trial *trial, const struct search_task_spec *spec)
+{
+    const struct scenario *scenario = &trial->world.scenario;
+    return spec->kind == SEARCH_TASK_BUILD ? scenario->build_cost
+                                           : (double)(spec->commit_count * (spec->series_count ? spec->series_count : scenario->series));
+}
+
+/* Tells whether the search was started over, which ends its decision. */
+static bool perform(struct trial *trial, const struct search_task_spec *spec, size_t machine)
+{
+    trial->machine_time += duration_of(trial, spec);
+    if (spec->kind == SEARCH_TASK_BLOCK) {
+        run_block(trial, spec, machine);
+        return false;
+    }
+    size_t commit = world_commit_of(spec->commits[0]);
+    bool clean = spec->clean || !trial->options.incremental;
+    bool restart = spec->restart;
+    if (restart) {
+        start_over(trial);
+    }
+    record_build(trial, commit, clean, false);
+    return restart;
+}
+
+static const char *const *keep_all(struct trial *trial, const char *const *texts, size_t count)
+{
+    const char **kept = ARENA_ARRAY(&trial->arena, const char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = keep(trial, texts[i]);
+    }
+    return kept;
+}
+
+/* Durations vary a little, so that tasks end in another order than they began. */
+static void advance_lab(struct trial *trial, const struct search_decision *decision)
+{
+    for (size_t i = decision->cancelled_count; i-- > 0;) {
+        struct trial_task *task = &trial->tasks[decision->cancelled[i]];
+        trial->machine_time += fmax(0, trial->now - task->start);
+        *task = trial->tasks[--trial->task_count];
+    }
+    for (size_t i = 0; i < decision->task_spec_count; i++) {
+        struct trial_task task = {decision->task_specs[i], choose_machine(trial, &decision->task_specs[i]), 0, 0};
+        task.spec.commits = keep_all(trial, task.spec.commits, task.spec.commit_count);
+        task.spec.hosts = keep_all(trial, task.spec.hosts, task.spec.host_count);
+        task.spec.series = task.spec.series_count ? arena_copy(&trial->arena, task.spec.series, task.spec.series_count, sizeof(size_t)) : NULL;
+        task.start = free_at(trial, task.machine);
+        task.end = task.start + duration_of(trial, &task.spec) * (0.95 + 0.1 * random_unit(&trial->world.random));
+        *MEMORY_APPEND(trial->tasks, trial->task_count, trial->task_capacity) = task;
+    }
+    size_t next = 0;
+    for (size_t i = 1; i < trial->task_count; i++) {
+        next = trial->tasks[i].end < trial->tasks[next].end ? i : next;
+    }
+    if (decision->progress.stage != SEARCH_STAGE_FINISHED) {
+        assert(trial->task_count > 0 && trial->task_count <= trial->width);
+        struct trial_task task = trial->tasks[next];
+        trial->tasks[next] = trial->tasks[--trial->task_count];
+        trial->now = task.end;
+        perform(trial, &task.spec, task.machine);
+    }
+}
+
 bool trial_round(struct trial *trial)
 {
     if (!trial->search) {
@@ -209,33 +304,33 @@ bool trial_round(struct trial *trial)
     }
     /* The machines are listed from a seeded start, so that those that show a step may come last. */
     const char *hosts[WORLD_MAX_MACHINES];
-    struct search_lab lab = {
-        .width = trial->width, .hosts = hosts, .host_count = machine_count(trial)};
+    struct search_task_spec pending[WORLD_MAX_MACHINES];
+    size_t machines = machine_count(trial);
+    struct search_lab lab = {pending, trial->task_count, trial->width, hosts, .host_count = machines < SEARCH_MAX_HOSTS ? machines : SEARCH_MAX_HOSTS};
+    lab.host_count = trial->width > 1 && !trial->overlaps ? 0 : lab.host_count;
     for (size_t i = 0; i < lab.host_count; i++) {
-        hosts[i] = HOSTS[(i + trial->options.seed) % lab.host_count];
+        hosts[i] = HOSTS[(i + trial->options.seed) % machines];
+    }
+    for (size_t i = 0; i < trial->task_count; i++) {
+        pending[i] = trial->tasks[i].spec;
     }
     const struct search_decision *decision = search_decide(trial->search, &lab);
     bool finished = decision->progress.stage == SEARCH_STAGE_FINISHED;
-    assert(finished == (decision->task_spec_count == 0) &&
-           decision->task_spec_count <= trial->width);
     assert(decision->progress.fraction_done >= 0 && decision->progress.fraction_done <= 1);
+    double *estimate = *MEMORY_APPEND(trial->estimates, trial->estimate_count, trial->estimate_capacity);
+    estimate[0] = trial->now;
+    estimate[1] = decision->progress.seconds_left;
+    if (trial->overlaps) {
+        advance_lab(trial, decision);
+        return !finished;
+    }
+    assert(finished == (decision->task_spec_count == 0) && decision->task_spec_count <= trial->width);
     trial->build_rounds += !finished && decision->task_specs[0].kind == SEARCH_TASK_BUILD &&
                            decision->progress.stage != SEARCH_STAGE_CONFIRMING;
+    trial->now += finished ? 0 : duration_of(trial, decision->task_specs);
     for (size_t i = 0; i < decision->task_spec_count; i++) {
-        const struct search_task_spec *task_spec = &decision->task_specs[i];
-        if (task_spec->kind == SEARCH_TASK_BUILD) {
-            size_t commit = world_commit_of(task_spec->commits[0]);
-            bool clean = task_spec->clean || !trial->options.incremental;
-            bool restart = task_spec->restart;
-            if (restart) {
-                start_over(trial);
-            }
-            record_build(trial, commit, clean, false);
-            if (restart) {
-                break;
-            }
-        } else {
-            run_block(trial, task_spec);
+        if (perform(trial, &decision->task_specs[i], choose_machine(trial, &decision->task_specs[i]))) {
+            break;
         }
     }
     return !finished;
@@ -282,7 +377,13 @@ struct trial_score trial_judge(struct trial *trial)
     const struct world *world = &trial->world;
     const struct scenario *scenario = &world->scenario;
     struct trial_score score = {.builds = (double)world->builds, .runs = (double)world->runs};
-    score.cost = score.builds * scenario->build_cost + score.runs;
+    score.cost = trial->overlaps ? trial->machine_time : score.builds * scenario->build_cost + score.runs;
+    score.time = trial->now;
+    size_t middle = 0;
+    while (middle + 1 < trial->estimate_count && trial->estimates[middle + 1][0] <= trial->now / 2) {
+        middle++;
+    }
+    score.forecasts = fabs(log2(trial->estimates[middle][1] / (trial->now - trial->estimates[middle][0]))) <= 1;
     score.missed = world->culprit_count && verdict->status == SEARCH_STATUS_NOT_REPRODUCED;
     struct tally *tallies = ARENA_ARRAY(&trial->arena, struct tally, scenario->series);
     for (size_t i = 0; i < verdict->culprit_count; i++) {

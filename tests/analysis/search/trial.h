@@ -6,6 +6,7 @@
 #include "tests/analysis/search/world.h"
 
 struct trial_observation;
+struct trial_task;
 
 struct trial {
     struct world world;
@@ -13,6 +14,7 @@ struct trial {
     /* These may be changed, like the world, until the first round. */
     struct search_options options;
     size_t width;
+    bool overlaps;     /* It runs in a lab of `width` machines, where tasks end in any order. */
     bool one_machine;  /* Every block goes to the same machine, rather than to any. */
     bool shares_hosts; /* Whatever its host, a block may go to any machine. */
     double cut_chance; /* That a block ends early. */
@@ -27,6 +29,11 @@ struct trial {
     bool has_timed_out;
     size_t build_rounds; /* Without those that only confirm a step. */
     size_t builds_recorded;
+    struct trial_task *tasks; /* Those under way. */
+    size_t task_count, task_capacity;
+    double now, machine_time; /* In launches of one series. */
+    double (*estimates)[2];   /* At each decision: the time, and the time that it said was left. */
+    size_t estimate_count, estimate_capacity;
 };
 
 void trial_init(struct trial *trial, const struct scenario *scenario, uint64_t seed);
@@ -35,7 +42,7 @@ void trial_clear(struct trial *trial);
 /* Tells the search of a build that another job left. */
 void trial_cache(struct trial *trial, size_t commit);
 
-/* Grants the search's next task specs. False once it has finished. */
+/* Grants the search's next task specs; where they overlap, until the first of them ends. False once it has finished. */
 bool trial_round(struct trial *trial);
 const struct search_verdict *trial_finish(struct trial *trial);
 
@@ -48,6 +55,8 @@ struct trial_score {
     double missed; /* 1 if a real regression was ruled out. */
     double builds, runs, cost;
     double intervals, covered;
+    double time;      /* To the answer. */
+    double forecasts; /* 1 if the time left at the midpoint was within a factor of two. */
 };
 
 struct trial_score trial_judge(struct trial *trial);

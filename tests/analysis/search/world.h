@@ -6,7 +6,7 @@
 #include "coordinator/analysis/search/search.h"
 
 #define WORLD_MAX_STEPS 8
-#define WORLD_MAX_MACHINES 8
+#define WORLD_MAX_MACHINES 16
 #define WORLD_MAX_SIDES 200
 #define WORLD_SIDE_COMMITS 1200
 
