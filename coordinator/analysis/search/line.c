@@ -81,11 +81,7 @@ struct dataset_commit *line_store_revert(struct line_store *store, struct datase
     }
     const char *id = store->history.revert_of(store->history.context, commit->id, outer->id);
     commit->revert_sought = true;
-    if (id) {
-        commit->revert = dataset_commit(dataset, id);
-        commit->revert->suspect = true;
-        dataset->revision++;
-    }
+    commit->revert = id ? dataset_commit(dataset, id) : NULL;
     return commit->revert;
 }
 

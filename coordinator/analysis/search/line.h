@@ -51,7 +51,7 @@ void line_store_clear(struct line_store *store);
 const struct line_inside *line_store_inside(struct line_store *store, struct dataset *dataset,
                                             const struct line *outer, size_t position);
 
-/* The commit that seems to revert one of `line`, or NULL. It becomes a suspect. */
+/* The commit that seems to revert one of `line`, or NULL. */
 struct dataset_commit *line_store_revert(struct line_store *store, struct dataset *dataset,
                                          const struct line *line, struct dataset_commit *commit);
 

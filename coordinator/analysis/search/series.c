@@ -293,17 +293,19 @@ static enum findings_outcome outcome_of(const struct segment *segment,
 }
 
 /* Halving may never land between a commit's revert and a later regression. So the commit that seems
- * to revert a culprit is measured, and if it is faster, the model finds the other steps. */
+ * to revert a culprit is measured, and if it is faster, the model finds the other steps. Only then
+ * is it a suspect: most such commits merely edit the culprit's lines, and are as innocent as any. */
 static void measure_reverts(const struct segment *range, struct findings *findings)
 {
     const struct series_search *search = range->search;
     const struct survey *survey = &range->survey;
-    for (size_t i = 0; i < findings->step_count && !findings->action.count; i++) {
+    for (size_t i = 0; i < findings->step_count; i++) {
         const struct findings_step *step = &findings->steps[i];
-        const struct dataset_commit *revert =
-            step->sought && step->reason == SEARCH_REASON_NONE
-                ? line_store_revert(search->lines, search->dataset, step->via, step->commits[0])
-                : NULL;
+        bool due = step->sought && step->reason == SEARCH_REASON_NONE && !findings->action.count;
+        struct dataset_commit *revert =
+            due ? line_store_revert(search->lines, search->dataset, step->via, step->commits[0])
+            : step->count == 1 ? step->commits[0]->revert
+                               : NULL;
         size_t position = 0;
         while (revert && position < range->line->count &&
                range->line->commits[position] != revert) {
@@ -312,6 +314,13 @@ static void measure_reverts(const struct segment *range, struct findings *findin
         if (!revert || position == range->line->count) {
             continue;
         }
+        size_t node = survey_node_at(survey, position);
+        if (node != SIZE_MAX && !revert->suspect &&
+            range->direction * (range->fit.level[survey->node_count - 1] - range->fit.level[node]) >
+                step->model_size / 2) {
+            revert->suspect = true;
+            search->dataset->revision++;
+        }
         const struct line_mark *mark = line_mark_at(&survey->map, position);
         struct action action = {{revert}, 1, .stage = SEARCH_STAGE_NARROWING};
         if (mark) {
@@ -319,7 +328,7 @@ static void measure_reverts(const struct segment *range, struct findings *findin
             action.rounds = ACTION_FIRST_ROUNDS;
         }
         size_t artifact = dataset_builds_of(search->dataset, revert)->artifact;
-        if (!mark || (mark->usable && survey_point_of(survey, artifact) == SIZE_MAX)) {
+        if (due && (!mark || (mark->usable && survey_point_of(survey, artifact) == SIZE_MAX))) {
             findings_ask(findings, &action);
         }
     }

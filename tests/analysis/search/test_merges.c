@@ -111,6 +111,21 @@ TEST(a_regression_that_was_reverted_is_not_the_headline)
     trial_clear(&trial);
 }
 
+TEST_ROUNDS(a_commit_that_only_edits_the_culprits_lines_changes_nothing, 8)
+{
+    struct trial_score scores[2];
+    for (size_t edits = 0; edits < COUNT_OF(scores); edits++) {
+        struct trial trial;
+        trial_init(&trial, scenarios_find("layout"), _i);
+        size_t culprit = trial.world.culprits[0];
+        trial.world.commits[culprit].reverted_by = edits && culprit < 200 ? culprit + 1 : 0;
+        scores[edits] = trial_judge(&trial);
+        trial_clear(&trial);
+    }
+    ck_assert_double_eq(scores[1].right, scores[0].right);
+    ck_assert_double_le(scores[1].builds, scores[0].builds + 1);
+}
+
 TEST(timeouts_are_followed_into_a_merge_and_around_broken_commits)
 {
     struct trial trial;
