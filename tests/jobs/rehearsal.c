@@ -126,13 +126,24 @@ static void measure(struct rehearsal *rehearsal, const struct doc *task_spec,
     doc_set_number(observation, "seconds", (double)doc_count(launches));
 }
 
+/* The made-up lab runs nothing that could be profiled. */
+static void profile(struct rehearsal *rehearsal, const struct doc *task_spec,
+                    struct doc *observation)
+{
+    (void)rehearsal;
+    doc_set(observation, "before", doc_at(doc_get(task_spec, "builds"), 0));
+    doc_set(observation, "after", doc_at(doc_get(task_spec, "builds"), 1));
+    doc_set_text(observation, "runtime", "none");
+    doc_set_number(observation, "seconds", 0);
+}
+
 static const struct doc *grant(struct rehearsal *rehearsal, const struct doc *task_spec)
 {
     ck_assert_uint_lt(doc_count(rehearsal->observations), MAX_OBSERVATIONS);
     doc_add(rehearsal->task_specs, task_spec);
     struct doc *observation = doc_add_map(rehearsal->observations);
     doc_update(observation, task_spec);
-    (doc_text_is(task_spec, "kind", "build") ? build : measure)(rehearsal, task_spec, observation);
+    (doc_text_is(task_spec, "kind", "build") ? build : doc_text_is(task_spec, "kind", "profile") ? profile : measure)(rehearsal, task_spec, observation);
     rehearsal->spent_seconds += doc_number(observation, "seconds", 0);
     return observation;
 }
@@ -239,7 +250,7 @@ const struct doc *rehearse(struct rehearsal *rehearsal)
             plan_free(plan);
             return report;
         }
-        rehearsal->progress = output.progress;
+        rehearsal->progress = output.progress.candidates ? output.progress : rehearsal->progress;
         for (size_t i = 0; i < output.task_count; i++) {
             doc_set_integer(output.tasks[i]->stored, "round", rehearsal->rounds + 1);
             doc_add(pending, output.tasks[i]->stored);

@@ -58,7 +58,7 @@ struct rehearsal {
     /* Kept from one run to the next, as by a store. */
     struct doc *observations;
     struct doc *task_specs;
-    struct job_progress progress; /* The latest. */
+    struct job_progress progress; /* The latest of a search. */
     int launches[REHEARSAL_MAX_COMMITS + 1];
     /* A build's round is one more than the latest that had ended when it was asked for. */
     int64_t rounds;

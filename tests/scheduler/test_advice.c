@@ -70,7 +70,7 @@ TEST(a_search_is_wide_while_machines_idle_and_narrow_while_others_wait)
     FLOOR_AGENT("third");
     FLOOR_AGENT("bench", .benches = true);
     FLOOR_JOB(1, "team");
-    ck_assert_int_eq(advice_width(here.scheduler, 1, "pool"), 3);
+    ck_assert_int_eq(advice_width(here.scheduler, 1, "pool"), 4);
     FLOOR_JOB(2, "other");
     ck_assert_int_eq(advice_width(here.scheduler, 1, "pool"), 1);
 }

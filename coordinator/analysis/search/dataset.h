@@ -34,6 +34,7 @@ struct dataset_commit {
     enum search_support support; /* Of that finding. */
     double weight;               /* See search_set_weight. */
     bool building;               /* A build of it is pending. */
+    size_t quoted_by; /* 1 plus the series whose effect is measured closely for its headline. */
     bool launched;
     bool unusable, timed_out; /* It was given up, and whether for timeouts. */
     size_t timeouts;

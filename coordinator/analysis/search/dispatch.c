@@ -249,11 +249,26 @@ static bool should_wait(const struct dispatch *dispatch, const struct findings *
     }
     bool follows = !action->rounds || (tally.found == 0 && 4 * own.count <= own.line->count);
     for (size_t i = 0; follows && i < active_count; i++) {
-        if (overlap(own, active[i])) {
+        if (overlap(own, active[i]) && (action->rounds || active[i].count < own.count)) {
             return true;
         }
     }
     return false;
+}
+
+/* Builds that only hedge against a step elsewhere would take machines from the other series. */
+static struct action without_hedges(const struct action *action, struct stretch own)
+{
+    struct action within = *action;
+    within.count = 0;
+    for (size_t i = 0; i < action->count; i++) {
+        for (size_t at = 0; at < own.count; at++) {
+            if (own.commits[at] == action->commits[i]) {
+                within.commits[within.count++] = action->commits[i];
+            }
+        }
+    }
+    return within.count > 0 ? within : *action;
 }
 
 static int by_priority(const void *left, const void *right)
@@ -297,10 +312,33 @@ static void serve_series(struct dispatch *dispatch)
         }
         if (action->rounds && !host_is_taken) {
             add_series_block(dispatch, series, action);
-        } else if (!action->rounds && (2 * dispatch->free >= action->count || !under_way(dispatch, 0))) {
-            add_builds(dispatch, action);
+        } else if (!action->rounds) {
+            struct action builds = waiting_count > 1 ? without_hedges(action, own) : *action;
+            if (2 * dispatch->free >= builds.count || !under_way(dispatch, 0)) {
+                add_builds(dispatch, &builds);
+            } else {
+                /* The machines that come free are kept for these builds. */
+                dispatch->free = 0;
+            }
         }
     }
+}
+
+/* Cuts a stretch into as many equal parts as the free machines allow. */
+static void build_across(struct dispatch *dispatch, struct stretch stretch)
+{
+    struct action action = {.stage = SEARCH_STAGE_NARROWING};
+    size_t parts = 1;
+    while (2 * parts <= dispatch->free + 1 && 2 * parts <= stretch.count && 2 * parts <= ACTION_MAX_COMMITS) {
+        parts *= 2;
+    }
+    for (size_t i = 1; i < parts; i++) {
+        const struct dataset_commit *commit = stretch.commits[i * stretch.count / parts - 1];
+        if (!dataset_builds_of(&dispatch->multi->dataset, commit)->tried) {
+            action.commits[action.count++] = commit;
+        }
+    }
+    add_builds(dispatch, &action);
 }
 
 /* While the lead measures the last build that it has, those that it may want next are made. */
@@ -317,18 +355,7 @@ static void build_ahead(struct dispatch *dispatch)
         dataset_build_seconds(dataset) > dataset->parameters->launches_to_build_ahead * launch_seconds) {
         return;
     }
-    struct action action = {.stage = SEARCH_STAGE_NARROWING};
-    size_t parts = 1;
-    while (2 * parts <= dispatch->free + 1 && 2 * parts <= stretch.count && 2 * parts <= ACTION_MAX_COMMITS) {
-        parts *= 2;
-    }
-    for (size_t i = 1; i < parts; i++) {
-        const struct dataset_commit *commit = stretch.commits[i * stretch.count / parts - 1];
-        if (!dataset_builds_of(dataset, commit)->tried) {
-            action.commits[action.count++] = commit;
-        }
-    }
-    add_builds(dispatch, &action);
+    build_across(dispatch, stretch);
 }
 
 /* A series that takes many launches has its block run on further hosts too. */
@@ -369,6 +396,11 @@ static void open_side_by_side(struct dispatch *dispatch)
         if (!ends[i]->launched && !count_blocks(dispatch, -1, NULL, ends[i]->id)) {
             add_block(dispatch, &(struct action){{ends[i]}, 1, 1, .stage = SEARCH_STAGE_ENDPOINTS});
         }
+    }
+    const struct dataset *dataset = &dispatch->multi->dataset;
+    if (dataset->launch_count == 0 && dataset->timed_builds && !dispatch->multi->options.checkout_only &&
+        dataset_build_seconds(dataset) < dataset->parameters->seconds_to_build_blind) {
+        build_across(dispatch, (struct stretch){range, range->commits + 1, range->count - 1});
     }
 }
 

@@ -398,9 +398,11 @@ static size_t pairs_to_quote(const struct segment *segment, size_t gap, const st
         effect_margin(effect, EFFECT_INTERVAL_RISK) / (parameters->quotable_share * fabs(effect->size));
     double pair_seconds = 2 * search->costs.launch_seconds;
     double others = search->dataset->spent_seconds - effect->pairs * pair_seconds;
-    double affordable = parameters->share_to_quote * others / pair_seconds - effect->pairs;
-    bool is_first = search->dataset->series_count == 1 ||
-                    !segment->line->commits[survey_gap_high(&segment->survey, gap)]->found;
+    /* The pairs run on one machine while the others wait. */
+    double affordable = parameters->share_to_quote * others / (double)search->costs.width / pair_seconds - effect->pairs;
+    struct dataset_commit *commit = segment->line->commits[survey_gap_high(&segment->survey, gap)];
+    commit->quoted_by = commit->quoted_by ? commit->quoted_by : search->series + 1;
+    bool is_first = commit->quoted_by == search->series + 1;
     double needed = ceil(effect->pairs * (excess * excess - 1));
     return is_first && excess > 1 && affordable >= 2 && !segment->rule
                ? (size_t)fmin(fmin(fmax(needed, 2), affordable), MAX_PAIRS_IN_BLOCK)

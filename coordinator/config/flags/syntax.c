@@ -88,10 +88,14 @@ const struct field *flag_field(const struct flag_group *group, const struct flag
         return flag->value ? &flag->as : &SWITCH;
     }
     char *key = flag_key(flag);
-    const struct field *field =
-        text_starts(key, "harness.")
-            ? schema_find(schema_find(RECIPE_FIELDS, "harness")->fields, strchr(key, '.') + 1)
-            : schema_find(RECIPE_FIELDS, key);
+    char *inner = strchr(key, '.');
+    if (inner) {
+        *inner++ = '\0';
+    }
+    const struct field *field = schema_find(RECIPE_FIELDS, key);
+    if (inner) {
+        field = schema_find(field->fields, inner);
+    }
     free(key);
     return field;
 }

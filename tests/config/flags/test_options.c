@@ -56,7 +56,7 @@ TEST(what_is_off_or_belongs_to_the_other_command_is_not_echoed)
 {
     struct doc *words = json_of("['culprit', 'compare']");
     job_options_add_flags(
-        words, json_of("{'width': 2, 'budget_seconds': 0, 'fail_on_regression': false}"));
+        words, json_of("{'first_parent': true, 'budget_seconds': 0, 'fail_on_regression': false}"));
     ck_assert_int_eq(doc_count(words), 2);
 }
 

@@ -405,6 +405,19 @@ def report_files(page):
     assert page.execute_script(background) != light
 
 
+def flame_graph(page):
+    page.get(Path("report.html").resolve().as_uri())
+    check_page(page)
+    page.find(".flame input").send_keys("ONERROR")
+    assert page.text(".flame output") == "1 found"
+    page.find(".frame.match").send_keys(Keys.ENTER)
+    assert page.find(".frame.match").get_dom_attribute("width").startswith(("100", "99.9"))
+    assert len(page.find_all(".frame.away")) == 1
+    page.click(".unzoom")
+    assert not page.find_all(".frame.away")
+    assert f"main;{MARKUP} 4000 9000" in page.download(".save-flame", "profiles.folded")
+
+
 if __name__ == "__main__":
     with browser() as chromium:
         globals()[sys.argv[1]](chromium)
