@@ -230,7 +230,7 @@ static bool overlap(struct stretch one, struct stretch other)
 /* Several machines */
 
 /* A series that others are close to will probably share their culprit, which it then need only
- * check. Until the builds that exist have told the series apart, each goes its own way. */
+ * check. Until the builds that exist have told the series apart, each goes its own way, as it does while machines idle. */
 static bool should_wait(const struct dispatch *dispatch, const struct findings *findings,
                         struct stretch own, const struct stretch *active, size_t active_count)
 {
@@ -247,7 +247,8 @@ static bool should_wait(const struct dispatch *dispatch, const struct findings *
     if (tally.building > 0 && (!action->rounds || (!central && !action->commits[0]->launched))) {
         return true;
     }
-    bool follows = !action->rounds || (tally.found == 0 && 4 * own.count <= own.line->count);
+    bool crowded = 4 * dispatch->free <= dispatch->lab->width;
+    bool follows = !action->rounds || (crowded && tally.found == 0 && 4 * own.count <= own.line->count);
     for (size_t i = 0; follows && i < active_count; i++) {
         if (overlap(own, active[i]) && (action->rounds || active[i].count < own.count)) {
             return true;
