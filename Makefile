@@ -21,7 +21,7 @@ PACKAGES = $(AGENT_PACKAGES) sqlite3 yaml-0.1 libcmark-gfm libmicrohttpd libcurl
 once = $(if $($1),,$(eval $1 := $$(shell pkg-config $2)))$($1)
 PACKAGE_FLAGS = $(call once,FOUND_FLAGS,--cflags $(PACKAGES) check)
 AGENT_LIBS = $(call once,FOUND_AGENT_LIBS,--libs $(AGENT_PACKAGES)) -lm -pthread
-LIBS = -lcmark-gfm-extensions $(call once,FOUND_LIBS,--libs $(PACKAGES)) -lm -pthread
+LIBS = -lcsv -lcmark-gfm-extensions $(call once,FOUND_LIBS,--libs $(PACKAGES)) -lm -pthread
 CHECK_LIBS = $(call once,FOUND_CHECK_LIBS,--libs check)
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \

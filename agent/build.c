@@ -8,8 +8,8 @@
 #include "common/blobs.h"
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/quantity.h"
+#include "common/text.h"
 
 enum {
     FAULT_LOG_BYTES = 300
@@ -143,8 +143,10 @@ bool build_perform(struct task *task, struct error *error)
     return ok;
 }
 
-/* Runs the command in an empty folder. A failure says nothing about any commit, so it is a fault. */
-static bool run_prebuilt(struct task *task, struct command *command, const char *subject, struct error *error)
+/* Runs the command in an empty folder. A failure says nothing about any commit, so it is a fault.
+ */
+static bool run_prebuilt(struct task *task, struct command *command, const char *subject,
+                         struct error *error)
 {
     command->settings = task->message;
     command->words = doc_get(task->message, "command");
@@ -153,14 +155,16 @@ static bool run_prebuilt(struct task *task, struct command *command, const char 
         !platform_lend(command->folder, error) || !command_run(task, command, error)) {
         return false;
     }
-    bool has_none = command->commit && command->ending.kind == ENDING_EXITED && command->ending.code == COMMAND_SKIP_CODE;
+    bool has_none = command->commit && command->ending.kind == ENDING_EXITED &&
+                    command->ending.code == COMMAND_SKIP_CODE;
     if (command_succeeded(command) || has_none) {
         return true;
     }
     char *reason = command_explain(command, subject);
     struct doc *log = tail_text(&command->log);
     size_t size = strlen(doc_as_text(log));
-    error_fill(error, ERROR_MACHINE, "%s: %s", reason, doc_as_text(log) + (size > FAULT_LOG_BYTES ? size - FAULT_LOG_BYTES : 0));
+    error_fill(error, ERROR_MACHINE, "%s: %s", reason,
+               doc_as_text(log) + (size > FAULT_LOG_BYTES ? size - FAULT_LOG_BYTES : 0));
     doc_free(log);
     free(reason);
     return false;
@@ -176,7 +180,9 @@ bool fetch_perform(struct task *task, struct error *error)
     if (ok && !command_succeeded(&command)) {
         task_end(task, "broken", "it has no prebuilt build");
     } else if (ok && doc_count(names) == 0) {
-        ok = error_set(error, ERROR_MACHINE, "`prebuilt.fetch` left its folder empty; it should exit with 125 where there is no build");
+        ok = error_set(error, ERROR_MACHINE,
+                       "`prebuilt.fetch` left its folder empty; it should exit with 125 where "
+                       "there is no build");
     } else if (ok) {
         command_end_task(task, &command, "built", "");
         ok = pack(task, folder, draft, error) && task_deliver(task, draft, "artifact", error);
@@ -192,9 +198,12 @@ bool fetch_perform(struct task *task, struct error *error)
 bool list_perform(struct task *task, struct error *error)
 {
     char *folder = text_format("%s/prebuilt", cache_shelf(task->cache, SHELF_SCRATCH));
-    struct command command = {.folder = folder, .measured = true, .out_limit_bytes = WIRE_MAX_INLINE_BYTES};
+    struct command command = {
+        .folder = folder, .measured = true, .out_limit_bytes = WIRE_MAX_INLINE_BYTES};
     bool ok = run_prebuilt(task, &command, "`prebuilt.list`", error) &&
-              (!command.out_was_cut || error_set(error, ERROR_MACHINE, "`prebuilt.list` printed more than the limit of %s", quantity_size(WIRE_MAX_INLINE_BYTES).text));
+              (!command.out_was_cut ||
+               error_set(error, ERROR_MACHINE, "`prebuilt.list` printed more than the limit of %s",
+                         quantity_size(WIRE_MAX_INLINE_BYTES).text));
     buffer_add(&task->data, buffer_text(&command.out), command.out.size);
     task_end(task, "measured", NULL);
     platform_remove(folder, &(struct error){0});

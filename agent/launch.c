@@ -24,9 +24,9 @@ static void note_ending(const struct launch *launch, const struct command *comma
     if (!command_succeeded(command)) {
         char *reason = command_explain(command, "the launch");
         fail(launch, command,
-             command->ending.kind == ENDING_TIMED_OUT ? "timeout"
-             : command->ending.code == COMMAND_SKIP_CODE      ? "skipped"
-                                                      : "failed",
+             command->ending.kind == ENDING_TIMED_OUT    ? "timeout"
+             : command->ending.code == COMMAND_SKIP_CODE ? "skipped"
+                                                         : "failed",
              reason);
         free(reason);
     }
@@ -69,8 +69,8 @@ static bool failed_alone(const struct launch *launch, const struct command *comm
 {
     const struct ending *ending = &command->ending;
     return command->measured && launch->meter->kind == METER_NONE &&
-           (ending->kind == ENDING_CRASHED ||
-            (ending->kind == ENDING_EXITED && ending->code != 0 && ending->code != COMMAND_SKIP_CODE));
+           (ending->kind == ENDING_CRASHED || (ending->kind == ENDING_EXITED && ending->code != 0 &&
+                                               ending->code != COMMAND_SKIP_CODE));
 }
 
 /* Some harnesses fail as a whole for one benchmark, and still report the others. Tells whether

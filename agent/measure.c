@@ -5,13 +5,13 @@
 #include "agent/editable.h"
 #include "agent/launch.h"
 #include "agent/outputs.h"
+#include "agent/profile.h"
 #include "agent/run.h"
 #include "agent/task.h"
 #include "common/blobs.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "agent/profile.h"
 
 /* A stall of the machine does not explain a longer warm-up. */
 #define LONGEST_STALL_SECONDS 2
@@ -86,7 +86,8 @@ static bool launch(struct block *block, struct run *run, bool warmup, struct acc
     if (warmup) {
         lease_set_step("the warm-up of %.10s", one.commit);
     } else {
-        lease_set_step("launch %zu of %zu, of %.10s", ++block->measured_count, doc_count(doc_get(block->task->message, "order")), one.commit);
+        lease_set_step("launch %zu of %zu, of %.10s", ++block->measured_count,
+                       doc_count(doc_get(block->task->message, "order")), one.commit);
     }
     bool ok = launch_perform(block->task, &one, error);
     run->spoiled = !ok || !doc_text_is(one.record, "status", "ok");
@@ -274,12 +275,14 @@ static bool profile_all(struct block *block, struct error *error)
     doc_set_text(task->result, "runtime", runtime);
     bool worked = false;
     const struct profiler *profiler = NULL;
-    for (size_t rank = 0; ok && !worked && (profiler = profile_choose(task, runtime, rank)); rank++) {
+    for (size_t rank = 0; ok && !worked && (profiler = profile_choose(task, runtime, rank));
+         rank++) {
         ok = try_profiler(block, profiler, &worked, error);
     }
     /* Callgrind has counted them already. */
     const struct doc *latest = doc_at(block->launches, doc_count(block->launches) - 1);
-    return ok && (!doc_flag(wanted, "counts") || (worked && doc_text_is(latest, "profiler", "callgrind")) ||
+    return ok && (!doc_flag(wanted, "counts") ||
+                  (worked && doc_text_is(latest, "profiler", "callgrind")) ||
                   count_instructions(block, error));
 }
 
@@ -323,7 +326,8 @@ static void start_afresh(struct block *block)
     drop_bundle(block);
     buffer_clear(&block->task->data);
     block->launches = doc_set_list(block->task->result, "launches");
-    block->measured_count = block->output_count = block->output_name_bytes = block->spilled_bytes = 0;
+    block->measured_count = block->output_count = block->output_name_bytes = block->spilled_bytes =
+        0;
     block->stopped = block->void_so_far = false;
 }
 
@@ -388,8 +392,8 @@ bool measure_perform(struct task *task, struct error *error)
         .batches = batches ? hash_doc(batches) : (struct hash){""},
         .named_checkouts = doc_new_map(),
     };
-    bool ok = meter_init(&block.meter, task, doc_text(task->message, "meter"), error) && unpack_and_launch(&block, error) &&
-              add_audit(&block, error) &&
+    bool ok = meter_init(&block.meter, task, doc_text(task->message, "meter"), error) &&
+              unpack_and_launch(&block, error) && add_audit(&block, error) &&
               (block.spilled_bytes + task->data.size <= WIRE_MAX_INLINE_BYTES ||
                send_bundle(&block, error));
     drop_bundle(&block);

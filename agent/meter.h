@@ -20,7 +20,8 @@ struct meter {
 };
 
 /* `name` is a format, or NULL for METER_NONE. */
-bool meter_init(struct meter *meter, const struct task *task, const char *name, struct error *error);
+bool meter_init(struct meter *meter, const struct task *task, const char *name,
+                struct error *error);
 void meter_clear(struct meter *meter);
 
 /* Around each run of the command. Reading adds to the record's `value`. */

@@ -29,7 +29,8 @@ static const char PYTHON_HOOK[] =
     "def _start():\n"
     "    stacks, state = {}, [time.process_time(), 0]\n"
     "    def sample(_, frame):\n"
-    "        others = [f for f in sys._current_frames().values() if f.f_code is not sample.__code__]\n"
+    "        others = [f for f in sys._current_frames().values() if f.f_code is not "
+    "sample.__code__]\n"
     "        busy = [f for f in [frame, *others] if f and f.f_code.co_name not in\n"
     "                ('wait', 'select', '_wait_for_tstate_lock', 'join', '_worker')] or [frame]\n"
     "        spent = (time.process_time() - state[0]) / len(busy)\n"
@@ -129,9 +130,9 @@ static bool set_up_perf(struct setup *setup, struct error *error)
     double hertz = 2 * wanted_samples(setup->task) / launch_seconds(setup->task);
     char *frequency = text_format("%.0f", fmin(fmax(hertz, LEAST_PERF_HERTZ), MOST_PERF_HERTZ));
     add_words(setup->prefix,
-              (const char *[]){setup->program, "record", "--quiet", "--no-buildid", "--no-bpf-event",
-                               "-e", "cpu-clock:u", "-F", frequency, "--call-graph", "dwarf,8192",
-                               "-o", setup->target, "--", NULL});
+              (const char *[]){setup->program, "record", "--quiet", "--no-buildid",
+                               "--no-bpf-event", "-e", "cpu-clock:u", "-F", frequency,
+                               "--call-graph", "dwarf,8192", "-o", setup->target, "--", NULL});
     free(frequency);
     return true;
 }
@@ -148,7 +149,8 @@ static bool set_up_callgrind(struct setup *setup, struct error *error)
 
 static bool set_up_python(struct setup *setup, struct error *error)
 {
-    prepend_variable(setup, "PYTHONPATH", setup->hooks, text_equal(SYSTEM_NAME, "windows") ? ";" : ":");
+    prepend_variable(setup, "PYTHONPATH", setup->hooks,
+                     text_equal(SYSTEM_NAME, "windows") ? ";" : ":");
     return task_write_file(setup->hooks, "sitecustomize.py", PYTHON_HOOK, error);
 }
 
@@ -374,8 +376,9 @@ bool profile_launch(struct task *task, const struct profiler *profiler,
     char *target = text_format("%s%cprofile", folder, SYSTEM_SLASH);
     char *program = profiler->program ? find_program(task, profiler->program) : NULL;
     struct doc *inherited = command_environment(task, task->message);
-    struct setup setup = {task,      program,       target,         hooks,
-                          inherited, doc_new_map(), doc_new_list(), doc_share(doc_get(task->message, "command"))};
+    struct setup setup = {
+        task,      program,       target,         hooks,
+        inherited, doc_new_map(), doc_new_list(), doc_share(doc_get(task->message, "command"))};
     doc_update(setup.env, doc_get(task->message, "env"));
     doc_set_text(setup.env, "CULPRIT_PROFILE", target);
     struct outputs outputs = {

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "agent/checkouts.h"
-#include "common/memory.h"
-#include "common/text.h"
 #include "agent/profile.h"
 #include "common/blobs.h"
+#include "common/memory.h"
+#include "common/text.h"
 
 #define NOTES_FILE "notes"
 #define CHECKOUTS_FILE "checkouts.json"
@@ -116,9 +116,11 @@ void run_close(struct run *run)
                       !move_notes(run, FILE_UPDATE))) {
         platform_remove(run->slot, &ignored);
     }
-    /* The coordinator has the archive too, so it is kept only while launches need files put back. */
+    /* The coordinator has the archive too, so it is kept only while launches need files put back.
+     */
     const char *artifact = doc_text_or(run->build, "artifact", "");
-    if (run->slot && !run->notes.leaves_state && blobs_size(cache_shelf(run->task->cache, SHELF_BLOBS), artifact) > SMALL_ARCHIVE_BYTES) {
+    if (run->slot && !run->notes.leaves_state &&
+        blobs_size(cache_shelf(run->task->cache, SHELF_BLOBS), artifact) > SMALL_ARCHIVE_BYTES) {
         files_remove(cache_slot(run->task->cache, SHELF_BLOBS, artifact), &ignored);
     }
     snapshot_free(run->snapshot);

@@ -131,16 +131,18 @@ static bool perform(struct task *task, struct error *error)
         const char *kind;
         bool (*perform)(struct task *task, struct error *error);
     } KINDS[] = {
-        {"build", build_perform},      {"fetch", fetch_perform},     {"list", list_perform},
+        {"build", build_perform},     {"fetch", fetch_perform},      {"list", list_perform},
         {"measure", measure_perform}, {"diagnose", measure_perform}, {"profile", measure_perform},
     };
     const char *kind = doc_text_or(task->message, "kind", "");
     for (size_t at = 0; at < COUNT_OF(KINDS); at++) {
         if (text_equal(kind, KINDS[at].kind)) {
-            return harness_prepare(task, error) && (doc_get(task->result, "outcome") || KINDS[at].perform(task, error));
+            return harness_prepare(task, error) &&
+                   (doc_get(task->result, "outcome") || KINDS[at].perform(task, error));
         }
     }
-    return error_set(error, ERROR_MACHINE, "agent " CULPRIT_VERSION " is too old for '%s' tasks", kind);
+    return error_set(error, ERROR_MACHINE, "agent " CULPRIT_VERSION " is too old for '%s' tasks",
+                     kind);
 }
 
 static void declare_fault(struct task *task, const struct error *error)

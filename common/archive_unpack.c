@@ -10,9 +10,9 @@
 #include "common/glob.h"
 #include "common/memory.h"
 #include "common/metadata.h"
+#include "common/quantity.h"
 #include "common/system.h"
 #include "common/text.h"
-#include "common/quantity.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,

@@ -18,6 +18,7 @@ enum exit_code {
 
 extern const struct flag_group RUN_FLAGS;     /* --agents, --detach */
 extern const struct flag_group VERDICT_FLAGS; /* --as, --quiet */
+extern const struct flag_group READ_FLAGS;    /* --format, --pattern, --better */
 
 extern const struct command *const COMMANDS[]; /* Ends with NULL. */
 
@@ -33,6 +34,11 @@ extern const struct command LOGS_COMMAND;
 extern const struct command CANCEL_COMMAND;
 extern const struct command RESUME_COMMAND;
 extern const struct command EXPLAIN_COMMAND;
+extern const struct command DETECT_COMMAND;
+extern const struct command RECORD_COMMAND;
+extern const struct command HISTORY_COMMAND;
+extern const struct command REGRESSIONS_COMMAND;
+extern const struct command TRIAGE_COMMAND;
 extern const struct command WEB_COMMAND;
 extern const struct command LOGIN_COMMAND;
 extern const struct command LAB_INIT_COMMAND;

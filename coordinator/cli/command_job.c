@@ -291,8 +291,9 @@ const struct command EXPLAIN_COMMAND = {
     .name = "explain",
     ONE_JOB,
     .summary = "profile a job's culprits, or the two sides of a comparison",
-    .details = "A bisect does this by itself. Use it for a comparison, an older job, or one that ran "
-               "with --profile off or without a profiler. The verdict stays as it is.",
+    .details =
+        "A bisect does this by itself. Use it for a comparison, an older job, or one that ran "
+        "with --profile off or without a profiler. The verdict stays as it is.",
     .examples = {"culprit explain 7", "culprit explain last --as html > why.html"},
     .groups = {&RUN_FLAGS, &PLACE_FLAGS, &VERDICT_FLAGS, &JSON_FLAGS},
     .run = run_resume,

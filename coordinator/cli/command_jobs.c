@@ -102,9 +102,9 @@ static int run_jobs(const struct invocation *invocation, struct error *error)
     return code;
 }
 
-static const char *const STATUSES[] = {"queued",         "running",      "paused",   "found",
-                                       "not-reproduced", "inconclusive", "compared", "checked",
-                                       "failed",         "cancelled",    NULL};
+static const char *const STATUSES[] = {"queued",         "running",      "paused",    "found",
+                                       "not-reproduced", "inconclusive", "compared",  "checked",
+                                       "measured",       "failed",       "cancelled", NULL};
 
 static const struct flag_group FILTER_FLAGS = {
     .title = "Which jobs",

@@ -53,7 +53,7 @@ static int run_read(const struct invocation *invocation, struct error *error)
     return EXIT_DONE;
 }
 
-static const struct flag_group READ_FLAGS = {
+const struct flag_group READ_FLAGS = {
     .title = "Options",
     .target = FLAGS_OVERRIDES,
     .flags = (const struct flag[]){

@@ -39,7 +39,7 @@ static int exit_code_of(const struct doc *job)
         return EXIT_NEGATIVE;
     }
     bool done = text_equal(status, "found") || text_equal(status, "compared") ||
-                text_equal(status, "checked");
+                text_equal(status, "checked") || text_equal(status, "measured");
     return done ? EXIT_DONE : EXIT_INCONCLUSIVE;
 }
 

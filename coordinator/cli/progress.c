@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/cli/outcome.h"
 #include "coordinator/report/format.h"
-#include "common/memory.h"
 
 enum {
     BAR_CELLS = 12,
@@ -45,7 +45,11 @@ static void add_time_left(const struct doc *job, double age_seconds, struct buff
 static void add_activity(const struct doc *activity, struct buffer *out)
 {
     const struct doc *commits = doc_get(activity, "commits");
-    static const char *const DOING[][2] = {{"build", "building"}, {"diagnose", "diagnosing"}, {"profile", "profiling"}, {"fetch", "fetching"}, {"list", "listing"}};
+    static const char *const DOING[][2] = {{"build", "building"},
+                                           {"diagnose", "diagnosing"},
+                                           {"profile", "profiling"},
+                                           {"fetch", "fetching"},
+                                           {"list", "listing"}};
     const char *doing = "measuring";
     for (size_t at = 0; at < COUNT_OF(DOING); at++) {
         doing = doc_text_is(activity, "kind", DOING[at][0]) ? DOING[at][1] : doing;

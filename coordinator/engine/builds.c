@@ -232,7 +232,8 @@ static void skip_launch(struct task *task, const struct build_ref *build, const 
         block.kind = OBSERVATION_PROFILE;
         block.reason = launch.reason;
         block.prebuilt = build->prebuilt;
-        block.profile = (struct profile_observation){task->spec->tag, {sides[0].commit, sides[1].commit}, .instructions = {NAN, NAN}};
+        block.profile = (struct profile_observation){
+            task->spec->tag, {sides[0].commit, sides[1].commit}, .instructions = {NAN, NAN}};
     }
     record(task->job, &block, (struct observation_origin){.task = task->id}, true);
     task_remove(task);

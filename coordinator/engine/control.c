@@ -108,7 +108,7 @@ static struct job *reopen(struct engine *engine, int64_t id, struct job_record *
 static bool is_answer(enum job_status status)
 {
     return status == JOB_FOUND || status == JOB_NOT_REPRODUCED || status == JOB_COMPARED ||
-           status == JOB_CHECKED;
+           status == JOB_CHECKED || status == JOB_MEASURED;
 }
 
 bool control_resume(struct engine *engine, const struct member *caller, const struct doc *request,
@@ -139,7 +139,8 @@ bool control_resume(struct engine *engine, const struct member *caller, const st
 
 static bool lacks_explanation(const struct doc *report)
 {
-    bool lacks = job_status_of(report) == JOB_COMPARED && !doc_get(doc_get(report, "why"), "profiler");
+    bool lacks =
+        job_status_of(report) == JOB_COMPARED && !doc_get(doc_get(report, "why"), "profiler");
     DOC_EACH (culprit, doc_get(report, "culprits")) {
         lacks |= doc_text(culprit, "commit") && !doc_get(doc_get(culprit, "why"), "profiler");
     }
@@ -159,9 +160,11 @@ bool control_explain(struct engine *engine, const struct member *caller, const s
         names_commit |= doc_text(culprit, "commit") != NULL;
     }
     if (report && !names_commit && record.status != JOB_COMPARED) {
-        ok = error_set(error, ERROR_INPUT,
-                       "job %" PRId64 " (%s) has named no commit and compared nothing, so there is nothing to explain",
-                       id, job_status_name(record.status));
+        ok = error_set(
+            error, ERROR_INPUT,
+            "job %" PRId64
+            " (%s) has named no commit and compared nothing, so there is nothing to explain",
+            id, job_status_name(record.status));
     } else if (lacks_explanation(report)) {
         ok = may_reopen(engine, id, record.team, local, error);
         struct job *job = ok ? reopen(engine, id, &record, local) : NULL;

@@ -1,8 +1,8 @@
 #include "coordinator/engine/outcomes.h"
 
 #include <math.h>
-#include <string.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/blobs.h"
 #include "common/memory.h"
@@ -131,7 +131,9 @@ static void report_build(struct task *task, const struct task_result *result, co
         leases_pass_on(task->agent);
     } else {
         /* What has no prebuilt build now may have one in a minute. */
-        take_build(task, result, log, prebuilt ? result->outcome == OUTCOME_BUILT : result->outcome != OUTCOME_TIMEOUT);
+        take_build(task, result, log,
+                   prebuilt ? result->outcome == OUTCOME_BUILT
+                            : result->outcome != OUTCOME_TIMEOUT);
     }
 }
 
@@ -228,7 +230,8 @@ static bool log_failed_launches(struct task *task, const struct block_observatio
         struct failed_launch *note = memory_new(sizeof *note);
         note->judged = launch->status == LAUNCH_TIMEOUT || launch->status == LAUNCH_SKIPPED;
         snprintf(note->agent, sizeof note->agent, "%s", agent);
-        snprintf(note->reason, sizeof note->reason, "%s", launch->reason ? launch->reason : "no reason given");
+        snprintf(note->reason, sizeof note->reason, "%s",
+                 launch->reason ? launch->reason : "no reason given");
         table_put(&job->failed_on, launch->build.commit, note);
         char *text = text_format("%s\n%s", launch->log ? launch->log : "",
                                  launch->reason ? launch->reason : "");
@@ -253,7 +256,8 @@ static void judge_failures(struct task *task, const struct block_observation *bl
         struct failed_launch *failed = table_get(&job->failed_on, launch->build.commit);
         struct agent *other = failed && !failed->judged ? agents_find(engine, failed->agent) : NULL;
         if (other && other != task->agent &&
-            health_note_lone_failure(engine->health, failed->agent, failed->reason, engine_now_ms(engine))) {
+            health_note_lone_failure(engine->health, failed->agent, failed->reason,
+                                     engine_now_ms(engine))) {
             agents_review(engine, other);
         }
         if (failed) {
@@ -313,7 +317,8 @@ static void take_launches(struct task *task, const struct doc *unmasked, double 
     bool set_aside = sets_agent_aside(task, &first->block);
     if (first->kind == OBSERVATION_PROFILE && first->reason) {
         char *text = text_format("%s\n%s", first->log ? first->log : "", first->reason);
-        job_log(job, (struct job_log_entry){"profile", first->profile.commits[1], agent->member.name, "failed", text});
+        job_log(job, (struct job_log_entry){"profile", first->profile.commits[1],
+                                            agent->member.name, "failed", text});
         free(text);
     }
     job->record.runs += (int64_t)first->block.launch_count;

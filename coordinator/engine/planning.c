@@ -83,7 +83,11 @@ static struct plan_input describe_job(const struct job *job)
         .stop = job->stopping,
     };
     if (input.width == 0) {
-        input.width = one_machine ? 1 : (size_t)advice_width(scheduler, job->id, job->record.kind == JOB_COMPARE ? first->bench_pool : first->build_pool);
+        input.width =
+            one_machine ? 1
+                        : (size_t)advice_width(scheduler, job->id,
+                                               job->record.kind == JOB_COMPARE ? first->bench_pool
+                                                                               : first->build_pool);
     }
     for (size_t at = 0; at < job->task_count; at++) {
         if (!job->tasks[at]->spec->again) {

@@ -84,6 +84,12 @@ struct doc *submit_pools(const struct engine *engine)
     return list_pools(engine, false);
 }
 
+struct doc *submit_default_pools(const struct engine *engine, const char *team)
+{
+    const struct doc *allowed = engine_team_setting(engine, team, "pools");
+    return doc_count(allowed) > 0 ? doc_share(allowed) : list_pools(engine, true);
+}
+
 /* The name that was given if it is among the choices, or else the only choice. */
 static const char *choose(const char *what, const char *name, const struct doc *choices,
                           struct error *error)
@@ -116,13 +122,19 @@ static const char *choose(const char *what, const char *name, const struct doc *
     return NULL;
 }
 
+char *submit_choose_project(const struct engine *engine, const char *name, struct error *error)
+{
+    struct doc *projects = submit_projects(engine);
+    char *chosen = text_copy(choose("project", name, projects, error));
+    doc_free(projects);
+    return chosen;
+}
+
 static bool choose_pools(const struct engine *engine, const char *team, const struct doc *asked,
                          struct doc *pools, struct error *error)
 {
-    const struct doc *allowed = engine_team_setting(engine, team, "pools");
     size_t count = doc_count(asked);
-    struct doc *choices =
-        count == 0 && doc_count(allowed) > 0 ? doc_share(allowed) : list_pools(engine, count == 0);
+    struct doc *choices = count == 0 ? submit_default_pools(engine, team) : submit_pools(engine);
     bool ok = true;
     /* If none was asked for, one turn finds the default. */
     for (size_t at = 0; ok && (at < count || at == 0); at++) {
@@ -193,12 +205,11 @@ struct doc *submit_make_spec(struct engine *engine, const char *team, const stru
 
     bool ok = true;
     if (engine->policy.has_projects) {
-        struct doc *projects = submit_projects(engine);
-        const char *name = choose("project", asked.project, projects, error);
+        char *name = submit_choose_project(engine, asked.project, error);
         ok = name != NULL;
         codec_set_text(kept, "project", name);
         doc_set(stored, "project", doc_get(doc_get(engine->settings, "projects"), name));
-        doc_free(projects);
+        free(name);
     }
     ok = ok && choose_pools(engine, team, asked.pools, doc_set_list(stored, "pools"), error);
     struct job_spec spec = job_spec_decode(stored);

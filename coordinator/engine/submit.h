@@ -30,5 +30,10 @@ bool submit_check_quota(const struct engine *engine, const char *team, const cha
 /* The names of the lab's projects and pools, sorted. The caller frees them. */
 struct doc *submit_projects(const struct engine *engine);
 struct doc *submit_pools(const struct engine *engine);
+struct doc *submit_default_pools(const struct engine *engine,
+                                 const char *team); /* To measure on. */
+
+/* The project of that name, or without one the only project; else NULL. The caller frees it. */
+char *submit_choose_project(const struct engine *engine, const char *name, struct error *error);
 
 #endif

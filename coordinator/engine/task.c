@@ -31,9 +31,9 @@ struct scheduler_task task_needs(const struct job *job, const struct pool_bindin
 struct scheduler_task task_own_needs(const struct task *task)
 {
     const struct task_spec *spec = task->spec;
-    struct scheduler_task needs =
-        task_needs(task->job, task_binding(task),
-                   spec->kind == TASK_BUILD || spec->kind == TASK_LIST ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
+    struct scheduler_task needs = task_needs(
+        task->job, task_binding(task),
+        spec->kind == TASK_BUILD || spec->kind == TASK_LIST ? SCHEDULER_BUILD : SCHEDULER_MEASURE);
     /* The one machine's name may change between a job and its resumption. */
     if (task->job->engine->policy.one_machine) {
         return needs;
@@ -183,7 +183,8 @@ void task_remove(struct task *task)
 {
     /* Work that is cut short has no result to say what it cost. */
     if (task->agent && engine_now_ms(task->job->engine) > task->granted_ms) {
-        task->job->record.machine_seconds += (double)(engine_now_ms(task->job->engine) - task->granted_ms) / 1000;
+        task->job->record.machine_seconds +=
+            (double)(engine_now_ms(task->job->engine) - task->granted_ms) / 1000;
         job_touch(task->job, true);
     }
     task_end_lease(task);

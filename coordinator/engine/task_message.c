@@ -1,12 +1,12 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/config/recipe/recipe.h"
 #include "coordinator/engine/builds.h"
 #include "coordinator/engine/leases.h"
 #include "coordinator/engine/masking.h"
 #include "coordinator/results/filter.h"
 #include "coordinator/results/results.h"
-#include "coordinator/config/recipe/recipe.h"
 
 enum {
     RENEWALS_PER_LEASE = 4,

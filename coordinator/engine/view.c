@@ -3,14 +3,14 @@
 #include <inttypes.h>
 
 #include "coordinator/engine/task.h"
+#include "coordinator/model/observation.h"
+#include "coordinator/model/profile.h"
 #include "coordinator/scheduler/advice.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/culprits.h"
 #include "coordinator/store/evidence.h"
 #include "coordinator/store/job_list.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/model/profile.h"
-#include "coordinator/model/observation.h"
 
 enum {
     PROFILE_BYTES_PER_PAGE = 4 << 20,

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "common/doc.h"
+#include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/history/ancestry.h"
 #include "coordinator/history/home.h"
 #include "coordinator/history/repo.h"
 #include "coordinator/history/state.h"
-#include "common/glob.h"
 #include "coordinator/history/url.h"
 
 enum {
@@ -40,8 +40,9 @@ static enum repo_verdict pass_ignored(void *globs, const char *path, const git_t
 {
     bool is_folder = text_ends(path, "/");
     char *other = is_folder ? text_copy_part(path, strlen(path) - 1) : text_format("%s/", path);
-    bool ignored = matches(globs, path) ||
-                   (git_tree_entry_type(new ? new : old) != GIT_OBJECT_BLOB && matches(globs, other));
+    bool ignored =
+        matches(globs, path) ||
+        (git_tree_entry_type(new ? new : old) != GIT_OBJECT_BLOB && matches(globs, other));
     free(other);
     return ignored ? REPO_PASS : is_folder ? REPO_ENTER : REPO_STOP;
 }
@@ -80,11 +81,14 @@ static void mark_by_trees(struct history *history, const struct frame *frame,
         }
         DOC_EACH (dependency, frame ? NULL : history->dependencies) {
             char *path = glob_normalize(doc_text_or(dependency, "file", ""));
-            commits[i].has_inside |= path && (!before || !after || points_elsewhere(before, after, path));
+            commits[i].has_inside |=
+                path && (!before || !after || points_elsewhere(before, after, path));
             free(path);
         }
-        commits[i].unlikely = before && after && doc_count(history->ignore_paths) > 0 &&
-                              repo_each_difference(repository, place_of(history, frame).path, before, after, pass_ignored, history->ignore_paths);
+        commits[i].unlikely =
+            before && after && doc_count(history->ignore_paths) > 0 &&
+            repo_each_difference(repository, place_of(history, frame).path, before, after,
+                                 pass_ignored, history->ignore_paths);
         git_tree_free(before);
         before = after;
     }
@@ -112,7 +116,8 @@ static void mark(struct history *history, const struct frame *frame, const struc
         commits[i].has_inside = any_may_bump || trail->steps[i].parent_count > 1;
         commits[i].suspect = oid_set_has(&bringers, &trail->steps[i].commit);
     }
-    if (submodules.count > 0 || doc_count(history->ignore_paths) > 0 || doc_count(history->dependencies) > 0) {
+    if (submodules.count > 0 || doc_count(history->ignore_paths) > 0 ||
+        doc_count(history->dependencies) > 0) {
         mark_by_trees(history, frame, trail, &submodules, commits);
     }
     oid_set_clear(&bringers);
@@ -133,7 +138,8 @@ static bool name_commit(struct history *history, struct node node, bool is_base,
     memcpy(commit->id, repo_id(&id).hex, sizeof commit->id);
     /* A line's base gets no node here: it belongs to another line, or is the outer commit itself.
      */
-    bool spoken_for = is_base && (!frame || table_get(&history->nodes, commit->id) || git_oid_equal(&id, &frame->host) ||
+    bool spoken_for = is_base && (!frame || table_get(&history->nodes, commit->id) ||
+                                  git_oid_equal(&id, &frame->host) ||
                                   (repo_find(history->mirror.repository, &frame->host, frame->path,
                                              GIT_OBJECT_COMMIT, &current) &&
                                    git_oid_equal(&current, &node.real)));
@@ -274,7 +280,8 @@ static bool add_bumps(struct history *history, const struct node *node, const gi
 }
 
 /* Likewise each dependency, though several files may pin it. */
-static bool add_rolls(struct history *history, const struct node *node, const git_oid *predecessor, struct error *error)
+static bool add_rolls(struct history *history, const struct node *node, const git_oid *predecessor,
+                      struct error *error)
 {
     struct table seen = {0};
     bool ok = true;
@@ -282,7 +289,8 @@ static bool add_rolls(struct history *history, const struct node *node, const gi
         const char *url = doc_text_or(dependency, "repo", "");
         struct frame frame = {.host = *predecessor};
         git_oid moved_to;
-        ok = ok && (table_get(&seen, url) || pins_find_roll(history, url, predecessor, &node->real, &frame, &moved_to, error));
+        ok = ok && (table_get(&seen, url) || pins_find_roll(history, url, predecessor, &node->real,
+                                                            &frame, &moved_to, error));
         table_put(&seen, url, history);
         if (frame.pins) {
             frame.path = text_copy("");
@@ -290,7 +298,8 @@ static bool add_rolls(struct history *history, const struct node *node, const gi
             frame.url = url_public(url);
             frame.older = history->frames;
             history->frames = memory_copy(&frame, sizeof frame);
-            ok = add_side_line(history, history->frames, &frame.pinned, &moved_to, error) || error_wrap(error, "in %s", frame.url);
+            ok = add_side_line(history, history->frames, &frame.pinned, &moved_to, error) ||
+                 error_wrap(error, "in %s", frame.url);
         }
     }
     table_clear(&seen, NULL);
@@ -306,7 +315,9 @@ bool history_inside(struct history *history, const char *commit, const struct se
     bool ok = history_wake(history, error);
     if (ok && history_predecessor(history, &node, &predecessor)) {
         ok = add_branches(history, &node, &predecessor, error) &&
-             (history->line_count > 0 || (node.frame && node.frame->pins) || (add_bumps(history, &node, &predecessor, error) && add_rolls(history, &node, &predecessor, error)));
+             (history->line_count > 0 || (node.frame && node.frame->pins) ||
+              (add_bumps(history, &node, &predecessor, error) &&
+               add_rolls(history, &node, &predecessor, error)));
     }
     *lines = history->lines;
     *count = ok ? history->line_count : 0;

@@ -21,7 +21,8 @@ static int take_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, voi
     /* Git counts from 1, and names the line before a range that is empty. */
     *MEMORY_APPEND(reader->change.hunks, reader->change.hunk_count, reader->hunk_capacity) =
         (struct hunk){(size_t)(hunk->old_start - (hunk->old_lines > 0)), (size_t)hunk->old_lines,
-                      (size_t)(hunk->new_start - (hunk->new_lines > 0)), (size_t)hunk->new_lines, 0};
+                      (size_t)(hunk->new_start - (hunk->new_lines > 0)), (size_t)hunk->new_lines,
+                      0};
     return 0;
 }
 
@@ -62,7 +63,8 @@ static enum repo_verdict visit_entry(void *context, const char *path, const git_
                        read_text(reader, old, &blobs[0], &change->before) &&
                        read_text(reader, new, &blobs[1], &change->after);
     if (change->was_read && visitor->with_hunks) {
-        git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION, .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC};
+        git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
+                                    .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC};
         git_diff_buffers(change->before.at, change->before.size, NULL, change->after.at,
                          change->after.size, NULL, &options, NULL, NULL, take_hunk, NULL, reader);
     }

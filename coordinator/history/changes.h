@@ -1,5 +1,5 @@
-/* The files of a commit, and what it changes in them. What cannot be read, as in a partial clone, is
- * passed over. */
+/* The files of a commit, and what it changes in them. What cannot be read, as in a partial clone,
+ * is passed over. */
 #ifndef COORDINATOR_HISTORY_CHANGES_H
 #define COORDINATOR_HISTORY_CHANGES_H
 

@@ -216,7 +216,8 @@ struct doc *history_describe(struct history *history, const char *commit)
     }
     git_commit_free(found);
     if (node.frame) {
-        doc_set_text(about, node.frame->pins ? "dependency" : "submodule", node.frame->pins ? node.frame->url : node.frame->full_path);
+        doc_set_text(about, node.frame->pins ? "dependency" : "submodule",
+                     node.frame->pins ? node.frame->url : node.frame->full_path);
     }
     return about;
 }

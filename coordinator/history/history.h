@@ -7,9 +7,9 @@
 #define COORDINATOR_HISTORY_HISTORY_H
 
 #include "common/doc.h"
+#include "common/table.h"
 #include "coordinator/analysis/search/search.h"
 #include "coordinator/history/origin.h"
-#include "common/table.h"
 
 enum {
     HISTORY_MAX_TITLE_BYTES = 500, /* Longer titles and authors' names are cut. */
@@ -49,7 +49,8 @@ bool history_range(struct history *history, struct history_ends ends, struct sea
 struct search_line history_thin_range(struct history *history, const struct table *kept);
 void history_favour(struct history *history, const struct table *likely);
 
-/* The lines that a merge, a dependency's roll or a submodule bump brought in. On failure there are none. */
+/* The lines that a merge, a dependency's roll or a submodule bump brought in. On failure there are
+ * none. */
 bool history_inside(struct history *history, const char *commit, const struct search_line **lines,
                     size_t *count, struct error *error);
 
@@ -68,8 +69,8 @@ struct unlisted_roll {
  * among the dependencies. */
 bool history_find_roll(struct history *history, const char *commit, struct unlisted_roll *roll);
 
-/* {commit (as shown), title, author, date, parent, submodule, dependency, pull_request, merge (a flag)}.
- * The caller frees it. */
+/* {commit (as shown), title, author, date, parent, submodule, dependency, pull_request, merge (a
+ * flag)}. The caller frees it. */
 struct doc *history_describe(struct history *history, const char *commit);
 
 /* Whether both commits have `path`, or a submodule above it, and with different contents. False if

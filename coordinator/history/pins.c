@@ -28,7 +28,8 @@ static bool next_word(struct span *text, struct span *word)
         start++;
     }
     size_t end = start;
-    while (end < text->size && (isalnum((unsigned char)text->at[end]) || (text->at[end] && strchr("._-/", text->at[end])))) {
+    while (end < text->size && (isalnum((unsigned char)text->at[end]) ||
+                                (text->at[end] && strchr("._-/", text->at[end])))) {
         end++;
     }
     *word = (struct span){text->at + start, end - start};
@@ -80,12 +81,15 @@ static struct doc *words_lost(struct span one, struct span other)
 }
 
 /* The text is borrowed from the blob, which the caller frees. Empty if there is no such file. */
-static struct span read_file(git_repository *repository, const git_oid *commit, const char *path, git_blob **blob)
+static struct span read_file(git_repository *repository, const git_oid *commit, const char *path,
+                             git_blob **blob)
 {
     git_oid id;
     bool found = repo_find(repository, commit, path, GIT_OBJECT_BLOB, &id) &&
-                 git_blob_lookup(blob, repository, &id) == 0 && git_blob_rawsize(*blob) <= MAX_PIN_FILE_BYTES;
-    return found ? (struct span){git_blob_rawcontent(*blob), (size_t)git_blob_rawsize(*blob)} : (struct span){"", 0};
+                 git_blob_lookup(blob, repository, &id) == 0 &&
+                 git_blob_rawsize(*blob) <= MAX_PIN_FILE_BYTES;
+    return found ? (struct span){git_blob_rawcontent(*blob), (size_t)git_blob_rawsize(*blob)}
+                 : (struct span){"", 0};
 }
 
 /* Keeps the words that name one commit of the dependency. An id counts before a tag, which might be
@@ -98,7 +102,8 @@ static bool keep_pins(git_repository *dependency, struct doc *words, git_oid *co
             const char *word = doc_as_text(item);
             char *revision = ids ? text_copy(word) : text_format("refs/tags/%s", word);
             git_oid named;
-            if (is_id(word) == ids && !strstr(word, "..") && repo_resolve(dependency, revision, &named) == 0 &&
+            if (is_id(word) == ids && !strstr(word, "..") &&
+                repo_resolve(dependency, revision, &named) == 0 &&
                 (doc_count(pins) == 0 || git_oid_equal(&named, commit))) {
                 *commit = named;
                 doc_add(pins, item);
@@ -119,34 +124,42 @@ static bool keep_pins(git_repository *dependency, struct doc *words, git_oid *co
     return false;
 }
 
-static bool open_dependency(struct history *history, const char *url, struct mirror *own, struct error *error)
+static bool open_dependency(struct history *history, const char *url, struct mirror *own,
+                            struct error *error)
 {
     struct doc *globs = refs_expand(NULL);
-    bool ok = own->repository || (mirror_open_for(own, history->mirrors, url, NULL, error) && mirror_fetch(own, url, globs, false, error));
+    bool ok = own->repository || (mirror_open_for(own, history->mirrors, url, NULL, error) &&
+                                  mirror_fetch(own, url, globs, false, error));
     doc_free(globs);
     return ok;
 }
 
-bool pins_find_roll(struct history *history, const char *url, const git_oid *before, const git_oid *after,
-                    struct frame *frame, git_oid *moved_to, struct error *error)
+bool pins_find_roll(struct history *history, const char *url, const git_oid *before,
+                    const git_oid *after, struct frame *frame, git_oid *moved_to,
+                    struct error *error)
 {
     git_repository *repository = history->mirror.repository;
     struct mirror own = {0};
     struct doc *pins = doc_new_map();
     bool ok = true;
     DOC_EACH (dependency, history->dependencies) {
-        char *path = doc_text_is(dependency, "repo", url) ? glob_normalize(doc_text_or(dependency, "file", "")) : NULL;
+        char *path = doc_text_is(dependency, "repo", url)
+                         ? glob_normalize(doc_text_or(dependency, "file", ""))
+                         : NULL;
         if (!path) {
             continue;
         }
         git_blob *blobs[2] = {0};
-        struct span texts[] = {read_file(repository, before, path, &blobs[0]), read_file(repository, after, path, &blobs[1])};
+        struct span texts[] = {read_file(repository, before, path, &blobs[0]),
+                               read_file(repository, after, path, &blobs[1])};
         struct doc *old = words_lost(texts[0], texts[1]);
         struct doc *new = words_lost(texts[1], texts[0]);
         git_oid from;
         git_oid to;
-        if (ok && doc_count(old) > 0 && doc_count(new) > 0 && (ok = open_dependency(history, url, &own, error)) &&
-            keep_pins(own.repository, old, &from) && keep_pins(own.repository, new, &to) && !git_oid_equal(&from, &to)) {
+        if (ok && doc_count(old) > 0 && doc_count(new) > 0 &&
+            (ok = open_dependency(history, url, &own, error)) &&
+            keep_pins(own.repository, old, &from) && keep_pins(own.repository, new, &to) &&
+            !git_oid_equal(&from, &to)) {
             frame->pinned = from;
             *moved_to = to;
             doc_set(pins, path, old);
@@ -158,7 +171,9 @@ bool pins_find_roll(struct history *history, const char *url, const git_oid *bef
         free(path);
     }
     mirror_close(&own);
-    ok = ok && (doc_count(pins) == 0 || (submodule_borrow(&history->mirror, url, &frame->pinned, error) && submodule_borrow(&history->mirror, url, moved_to, error)));
+    ok = ok &&
+         (doc_count(pins) == 0 || (submodule_borrow(&history->mirror, url, &frame->pinned, error) &&
+                                   submodule_borrow(&history->mirror, url, moved_to, error)));
     frame->pins = ok && doc_count(pins) > 0 ? doc_share(pins) : NULL;
     doc_free(pins);
     return ok;
@@ -180,7 +195,9 @@ static bool write_pinned(git_repository *repository, struct span text, const str
         free(key);
     }
     buffer_add(&moved, copied, (size_t)(end - copied));
-    bool ok = repo_ok(git_blob_create_from_buffer(blob, repository, buffer_text(&moved), moved.size), "move a pin", error);
+    bool ok =
+        repo_ok(git_blob_create_from_buffer(blob, repository, buffer_text(&moved), moved.size),
+                "move a pin", error);
     buffer_clear(&moved);
     return ok;
 }
@@ -197,14 +214,16 @@ bool pins_write_tree(git_repository *repository, const struct frame *frame, cons
         git_tree_entry *entry = NULL;
         git_tree_update *update = &updates[count++];
         ok = ok && repo_ok(git_tree_entry_bypath(&entry, old, file.key), "move a pin", error) &&
-             write_pinned(repository, read_file(repository, &frame->host, file.key, &blob), file.value, commit, &update->id, error);
+             write_pinned(repository, read_file(repository, &frame->host, file.key, &blob),
+                          file.value, commit, &update->id, error);
         update->action = GIT_TREE_UPDATE_UPSERT;
         update->filemode = entry ? git_tree_entry_filemode(entry) : GIT_FILEMODE_BLOB;
         update->path = file.key;
         git_tree_entry_free(entry);
         git_blob_free(blob);
     }
-    ok = ok && repo_ok(git_tree_create_updated(tree, repository, old, count, updates), "move a pin", error);
+    ok = ok && repo_ok(git_tree_create_updated(tree, repository, old, count, updates), "move a pin",
+                       error);
     free(updates);
     git_tree_free(old);
     return ok;
@@ -230,7 +249,9 @@ static char *first_full_id(struct span one, struct span other)
     struct doc *words = words_lost(one, other);
     char *found = NULL;
     DOC_EACH (word, words) {
-        found = found || !text_is_hex(doc_as_text(word), COMMIT_ID_DIGITS) ? found : text_copy(doc_as_text(word));
+        found = found || !text_is_hex(doc_as_text(word), COMMIT_ID_DIGITS)
+                    ? found
+                    : text_copy(doc_as_text(word));
     }
     doc_free(words);
     return found;
@@ -240,7 +261,8 @@ static char *first_full_id(struct span one, struct span other)
 static void find_url(struct span text, const char *id, struct unlisted_roll *roll)
 {
     const char *at = memmem(text.at, text.size, id, strlen(id));
-    size_t reach = (size_t)(at - text.at) < URL_REACH_BYTES ? (size_t)(at - text.at) : URL_REACH_BYTES;
+    size_t reach =
+        (size_t)(at - text.at) < URL_REACH_BYTES ? (size_t)(at - text.at) : URL_REACH_BYTES;
     char *before = text_copy_part(at - reach, reach);
     char *last = NULL;
     for (char *url = before; (url = strstr(url, "https://")); url++) {
@@ -259,7 +281,8 @@ static void find_url(struct span text, const char *id, struct unlisted_roll *rol
 static bool look_for_roll(void *context, struct file_change *change)
 {
     struct roll_finder *finder = context;
-    bool skips = !change->was_read || *finder->roll->file || strlen(change->path) >= sizeof finder->roll->file;
+    bool skips = !change->was_read || *finder->roll->file ||
+                 strlen(change->path) >= sizeof finder->roll->file;
     DOC_EACH (dependency, finder->dependencies) {
         skips |= text_ends(doc_text(dependency, "file"), change->path);
     }
@@ -280,8 +303,10 @@ bool history_find_roll(struct history *history, const char *commit, struct unlis
     struct roll_finder finder = {history->dependencies, roll, 0};
     git_oid parent;
     *roll = (struct unlisted_roll){0};
-    if (!node.frame && history_wake(history, &(struct error){0}) && history_predecessor(history, &node, &parent)) {
-        changes_each(history, repo_id(&parent).hex, commit, &(struct change_visitor){wants_all, look_for_roll, &finder, false});
+    if (!node.frame && history_wake(history, &(struct error){0}) &&
+        history_predecessor(history, &node, &parent)) {
+        changes_each(history, repo_id(&parent).hex, commit,
+                     &(struct change_visitor){wants_all, look_for_roll, &finder, false});
     }
     return *roll->file && finder.files <= MAX_ROLL_FILES;
 }

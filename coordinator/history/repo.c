@@ -333,10 +333,10 @@ static bool open_folder(const struct walk *walk, const git_tree_entry *entry, gi
 
 static bool walk_entries(struct walk *walk, const git_tree_entry *old, const git_tree_entry *new)
 {
-    if (old && new && is_folder(old) != is_folder(new)) {
+    if (old && new &&is_folder(old) != is_folder(new)) {
         return walk_entries(walk, old, NULL) && walk_entries(walk, NULL, new);
     }
-    if (old && new && git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new)) &&
+    if (old && new &&git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new)) &&
         git_tree_entry_filemode(old) == git_tree_entry_filemode(new)) {
         return true;
     }
@@ -346,10 +346,10 @@ static bool walk_entries(struct walk *walk, const git_tree_entry *old, const git
     enum repo_verdict verdict = walk->visit(walk->context, walk->path.bytes, old, new);
     git_tree *before = NULL;
     git_tree *after = NULL;
-    bool goes_on = verdict == REPO_PASS ||
-                   (verdict == REPO_ENTER && walk->path.size < MAX_PATH_BYTES &&
-                    open_folder(walk, old, &before) && open_folder(walk, new, &after) &&
-                    walk_trees(walk, before, after));
+    bool goes_on =
+        verdict == REPO_PASS || (verdict == REPO_ENTER && walk->path.size < MAX_PATH_BYTES &&
+                                 open_folder(walk, old, &before) &&
+                                 open_folder(walk, new, &after) && walk_trees(walk, before, after));
     git_tree_free(before);
     git_tree_free(after);
     buffer_truncate(&walk->path, outer_size);

@@ -6,7 +6,8 @@
 #include "coordinator/history/history.h"
 #include "coordinator/history/submodule.h"
 
-/* A submodule or a dependency within one commit of the repository around it. NULL is the outermost repository. */
+/* A submodule or a dependency within one commit of the repository around it. NULL is the outermost
+ * repository. */
 struct frame {
     const struct frame *outer;
     git_oid host;
@@ -54,10 +55,11 @@ bool history_predecessor(struct history *history, const struct node *node, git_o
 
 /* Dependencies */
 
-/* Finds how a commit moves the pins of one repository, and fetches that if it does. `frame` then has
- * its `pins` and `pinned`, and `moved_to` is the new commit; if not, `pins` is NULL. */
-bool pins_find_roll(struct history *history, const char *url, const git_oid *before, const git_oid *after,
-                    struct frame *frame, git_oid *moved_to, struct error *error);
+/* Finds how a commit moves the pins of one repository, and fetches that if it does. `frame` then
+ * has its `pins` and `pinned`, and `moved_to` is the new commit; if not, `pins` is NULL. */
+bool pins_find_roll(struct history *history, const char *url, const git_oid *before,
+                    const git_oid *after, struct frame *frame, git_oid *moved_to,
+                    struct error *error);
 
 /* The tree of the frame's host, with its pins moved to `commit`. */
 bool pins_write_tree(git_repository *repository, const struct frame *frame, const git_oid *commit,

@@ -165,7 +165,7 @@ static bool borrow_checked_out(struct mirror *mirror, const struct submodule *su
 }
 
 bool submodule_borrow(struct mirror *mirror, const char *url, const git_oid *commit,
-                             struct error *error)
+                      struct error *error)
 {
     struct mirror own = {0};
     if (!mirror_open_for(&own, mirror->mirrors, url, NULL, error)) {

@@ -44,7 +44,8 @@ bool submodule_obtain(struct mirror *mirror, const struct submodule *submodule,
 bool submodule_fetch(struct mirror *mirror, const struct submodule *submodule, struct error *error);
 
 /* Lets the mirror read the repository at `url`, which is fetched unless it has `commit`. */
-bool submodule_borrow(struct mirror *mirror, const char *url, const git_oid *commit, struct error *error);
+bool submodule_borrow(struct mirror *mirror, const char *url, const git_oid *commit,
+                      struct error *error);
 
 /* Obtains every submodule of a commit, and theirs. Each is visited, if `visit` is given, before its
  * own; `depth` is 1 for those of the commit itself. */

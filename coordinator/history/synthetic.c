@@ -54,14 +54,16 @@ static bool graft(git_repository *repository, const git_oid *host, const char *p
 }
 
 /* The same for the pins of a dependency. */
-static bool move_pins(git_repository *repository, const struct frame *frame, git_oid *commit, struct error *error)
+static bool move_pins(git_repository *repository, const struct frame *frame, git_oid *commit,
+                      struct error *error)
 {
     if (git_oid_equal(&frame->pinned, commit)) {
         *commit = frame->host;
         return true;
     }
     git_oid tree;
-    char *message = text_format("%s with a dependency at %s", repo_id(&frame->host).hex, repo_id(commit).hex);
+    char *message =
+        text_format("%s with a dependency at %s", repo_id(&frame->host).hex, repo_id(commit).hex);
     bool ok = pins_write_tree(repository, frame, commit, &tree, error) &&
               write_child(repository, &tree, &frame->host, message, commit, error);
     free(message);
@@ -73,7 +75,8 @@ bool synthetic_wrap(struct mirror *mirror, const struct frame *frame, const git_
 {
     git_oid commit = *real;
     for (; frame; frame = frame->outer) {
-        if (frame->pins ? !move_pins(mirror->repository, frame, &commit, error) : !graft(mirror->repository, &frame->host, frame->path, &commit, error)) {
+        if (frame->pins ? !move_pins(mirror->repository, frame, &commit, error)
+                        : !graft(mirror->repository, &frame->host, frame->path, &commit, error)) {
             return false;
         }
         if (frame->outer) {
@@ -167,7 +170,9 @@ bool history_revert(struct history *history, const char *culprit, const char *on
     struct mirror *mirror = &history->mirror;
     struct node node = history_node(history, culprit);
     if (node.frame && node.frame->pins) {
-        return error_set(error, ERROR_INPUT, "the build fetches the dependency itself, and would not find a commit that is made up");
+        return error_set(
+            error, ERROR_INPUT,
+            "the build fetches the dependency itself, and would not find a commit that is made up");
     }
     struct reversal reversal = {.repository = mirror->repository, .culprit = node.real};
     struct frame frames[SUBMODULE_MAX_DEPTH];

@@ -1,6 +1,6 @@
 /* A `bisect` job: feeds a pool's measurements to the search, and turns its decisions into tasks. */
-#include <string.h>
 #include <math.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -271,7 +271,8 @@ static const struct search_decision *ask_search(struct bisect *bisect, struct tu
     }
     for (size_t i = 0; i < input->pending_count; i++) {
         const struct task_spec *task = input->pending[i];
-        if ((task->kind == TASK_BUILD || task->kind == TASK_MEASURE) && is_for_search(task->purpose)) {
+        if ((task->kind == TASK_BUILD || task->kind == TASK_MEASURE) &&
+            is_for_search(task->purpose)) {
             tasks[lab.pending_count] = task;
             pending[lab.pending_count++] = as_pending(task);
         }
@@ -375,7 +376,8 @@ static bool waits_for_weights(const struct bisect *bisect, struct turn *turn,
     for (size_t i = 0; i < decision->task_spec_count; i++) {
         builds |= decision->task_specs[i].kind == SEARCH_TASK_BUILD;
     }
-    if (pool->profile_count > 0 || progress->stage != SEARCH_STAGE_NARROWING || isnan(progress->ratio) || !builds) {
+    if (pool->profile_count > 0 || progress->stage != SEARCH_STAGE_NARROWING ||
+        isnan(progress->ratio) || !builds) {
         return false;
     }
     for (size_t i = 0; i < turn->input->pending_count; i++) {
@@ -383,9 +385,10 @@ static bool waits_for_weights(const struct bisect *bisect, struct turn *turn,
             return true;
         }
     }
-    struct profiled_step step = {{pool->baseline->commit.hex, pool->compare->commit.hex},
-                                 progress->series, progress->ratio};
-    size_t candidates = progress->candidates_left < bisect->candidates ? progress->candidates_left : bisect->candidates;
+    struct profiled_step step = {
+        {pool->baseline->commit.hex, pool->compare->commit.hex}, progress->series, progress->ratio};
+    size_t candidates = progress->candidates_left < bisect->candidates ? progress->candidates_left
+                                                                       : bisect->candidates;
     return !profiling_is_done(turn, pool, &step, PROFILE_TO_WEIGH, candidates);
 }
 
@@ -467,8 +470,8 @@ static bool retries_failures(const struct bisect *bisect, struct turn *turn,
     return list.count > 0;
 }
 
-/* Where a dependency's commits do not build with only the pin moved, the roll is the answer. So it is
- * closed, for a new search to confirm as a whole. Tells whether any was. */
+/* Where a dependency's commits do not build with only the pin moved, the roll is the answer. So it
+ * is closed, for a new search to confirm as a whole. Tells whether any was. */
 static bool closes_rolls(struct bisect *bisect, const struct search_verdict *verdict)
 {
     struct history *history = bisect->job->history;
@@ -477,13 +480,14 @@ static bool closes_rolls(struct bisect *bisect, const struct search_verdict *ver
         const struct search_culprit *culprit = &verdict->culprits[i];
         const char *last = culprit->candidates[culprit->candidate_count - 1];
         const char *dependency = history_dependency(history, culprit->candidates[0]);
-        if (culprit->reason != SEARCH_REASON_UNUSABLE || !dependency || history_dependency(history, last) ||
-            table_get(&bisect->closed_rolls, last)) {
+        if (culprit->reason != SEARCH_REASON_UNUSABLE || !dependency ||
+            history_dependency(history, last) || table_get(&bisect->closed_rolls, last)) {
             continue;
         }
-        struct inner_range range = {text_copy(dependency), history_shown(history, culprit->candidates[0]),
-                                    history_shown(history, culprit->candidates[culprit->candidate_count - 2]),
-                                    culprit->candidate_count - 1};
+        struct inner_range range = {
+            text_copy(dependency), history_shown(history, culprit->candidates[0]),
+            history_shown(history, culprit->candidates[culprit->candidate_count - 2]),
+            culprit->candidate_count - 1};
         table_put(&bisect->closed_rolls, last, memory_copy(&range, sizeof range));
         any = true;
     }
@@ -562,9 +566,11 @@ static void describe_culprit(const struct bisect *bisect, const struct search_cu
 static bool step_of(const struct search_verdict *verdict, size_t index, struct profiled_step *step)
 {
     const struct search_culprit *culprit = &verdict->culprits[index];
-    bool explained = conclusion_blames(culprit) && culprit->effect_count > 0 && index < MAX_EXPLAINED;
+    bool explained =
+        conclusion_blames(culprit) && culprit->effect_count > 0 && index < MAX_EXPLAINED;
     if (explained) {
-        *step = (struct profiled_step){{culprit->before, culprit->after}, culprit->effects->series, culprit->effects->ratio};
+        *step = (struct profiled_step){
+            {culprit->before, culprit->after}, culprit->effects->series, culprit->effects->ratio};
     }
     return explained;
 }

@@ -47,13 +47,14 @@ void catalog_init(struct catalog *catalog, const struct request *request, const 
 {
     const struct job_options *options = &request->options;
     const char *format = doc_text(recipe, "format");
+    bool whole = request->kind == JOB_COMPARE || request->kind == JOB_MEASURE;
     *catalog = (struct catalog){
         .benchmarks = doc_new_list(),
         .options = options,
         .recipe = recipe,
         .format = format,
-        .limit = request->kind == JOB_COMPARE ? CATALOG_MAX_COMPARED : CATALOG_MAX_SEARCHED,
-        .every_metric = request->kind == JOB_COMPARE,
+        .limit = whole ? CATALOG_MAX_COMPARED : CATALOG_MAX_SEARCHED,
+        .every_metric = whole,
         .metered = results_format_is_meter(format),
         .globs = doc_new_list(),
         .claims = memory_array(doc_count(options->claims) + 1, sizeof *catalog->claims),

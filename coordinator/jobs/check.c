@@ -30,11 +30,13 @@ static bool find_worst(const struct turn *turn, const double *before, const doub
     const struct measurements *pool = turn->job->pools;
     double worst = 0;
     for (size_t i = 0; i < pool->catalog.count; i++) {
-        bool rises = pool->catalog.series[i].higher_is_better == turn->job->spec.request.options.improvements;
+        bool rises = pool->catalog.series[i].higher_is_better ==
+                     turn->job->spec.request.options.improvements;
         double size = (rises ? 1 : -1) * log(after[i] / before[i]);
         if (size > worst && isfinite(size)) {
             worst = size;
-            *step = (struct profiled_step){{pool->baseline->commit.hex, pool->compare->commit.hex}, i, after[i] / before[i]};
+            *step = (struct profiled_step){
+                {pool->baseline->commit.hex, pool->compare->commit.hex}, i, after[i] / before[i]};
         }
     }
     return worst > 0;

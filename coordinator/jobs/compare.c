@@ -80,7 +80,8 @@ static void decide(void *state, struct turn *turn)
         if (pool->baseline->clean.count > 0 && pool->compare->clean.count > 0) {
             progress.stage = "measuring";
         }
-        double machines = fmax(1, fmin((double)turn->width, (double)doc_count(doc_get(turn->input->hosts, pool->name))));
+        double machines = fmax(1, fmin((double)turn->width,
+                                       (double)doc_count(doc_get(turn->input->hosts, pool->name))));
         progress.seconds_left = fmax(progress.seconds_left, decision->seconds_left / machines);
         progress.fraction += decision->fraction_done / (double)compare->pool_count;
     }

@@ -106,7 +106,9 @@ bool followup_is_done(struct table *reverts, struct turn *turn,
 {
     const struct planned_job *job = turn->job;
     bool done = !job->pools->diagnoses || turn->input->stop || diagnoses_are_done(turn, verdict);
-    for (size_t i = 0; job->spec.request.options.revert && !job->pools->prebuilt && i < verdict->culprit_count; i++) {
+    for (size_t i = 0;
+         job->spec.request.options.revert && !job->pools->prebuilt && i < verdict->culprit_count;
+         i++) {
         const struct search_culprit *culprit = &verdict->culprits[i];
         if (!conclusion_blames(culprit) || culprit->effect_count == 0) {
             continue;

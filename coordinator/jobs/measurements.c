@@ -100,7 +100,8 @@ static void free_commit(void *state)
 /* The pool */
 
 void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
-                       const struct request *request, const char *baseline, const char *compare, bool prebuilt)
+                       const struct request *request, const char *baseline, const char *compare,
+                       bool prebuilt)
 {
     *pool = (struct measurements){
         .name = name,

@@ -125,7 +125,8 @@ struct measurements {
 
 /* Borrows the name, the recipe and the request. */
 void measurements_init(struct measurements *pool, const char *name, const struct doc *recipe,
-                       const struct request *request, const char *baseline, const char *compare, bool prebuilt);
+                       const struct request *request, const char *baseline, const char *compare,
+                       bool prebuilt);
 void measurements_clear(struct measurements *pool);
 
 /* Takes in a build, a block, a diagnosis or profiles. */

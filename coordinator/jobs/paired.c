@@ -186,9 +186,10 @@ static void take_block(struct paired_comparison *paired, const struct sample_blo
     free(spread);
 }
 
-/* Of the hosts without a block under way, lists those that have had no more than their part of the pairs, the least used first. */
-static size_t list_hosts_in_turn(const struct paired_comparison *paired, const struct turn *turn, const struct doc *all,
-                                 const char **listed)
+/* Of the hosts without a block under way, lists those that have had no more than their part of the
+ * pairs, the least used first. */
+static size_t list_hosts_in_turn(const struct paired_comparison *paired, const struct turn *turn,
+                                 const struct doc *all, const char **listed)
 {
     struct doc *hosts = doc_new_list();
     DOC_EACH (host, all) {
@@ -298,12 +299,14 @@ const struct compare_decision *paired_advance(struct paired_comparison *paired, 
         size_t launches = 0;
         size_t blocks = turn_count_blocks(turn, pool, paired->purpose, NULL, &launches);
         budget.pending_pairs = launches / 2;
-        const struct compare_decision *decision = compare_decide(paired->comparison, budget, doc_count(hosts));
+        const struct compare_decision *decision =
+            compare_decide(paired->comparison, budget, doc_count(hosts));
         if (decision->finished) {
             turn_cancel_blocks(turn, pool, paired->purpose);
         }
-        if (decision->finished || decision->waits || turn->input->stop || blocks >= width || asked >= width ||
-            turn_is_building(turn, pool, before) || turn_is_building(turn, pool, after) ||
+        if (decision->finished || decision->waits || turn->input->stop || blocks >= width ||
+            asked >= width || turn_is_building(turn, pool, before) ||
+            turn_is_building(turn, pool, after) ||
             !turn_ensure_matching(turn, pool, before, after) || refresh_stale_sides(paired, turn)) {
             return decision;
         }

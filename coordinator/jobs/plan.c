@@ -12,6 +12,7 @@ static const struct job_planner *const PLANNERS[JOB_KIND_COUNT] = {
     [JOB_BISECT] = &BISECT_PLANNER,
     [JOB_COMPARE] = &COMPARE_PLANNER,
     [JOB_CHECK] = &CHECK_PLANNER,
+    [JOB_MEASURE] = &MEASURE_PLANNER,
 };
 
 struct plan {
@@ -98,14 +99,16 @@ struct plan *plan_new(const char *mirrors, const struct doc *spec)
     for (size_t i = 0; i < job->pool_count; i++) {
         const struct doc *own = job->spec.pools[i].recipe;
         measurements_init(&job->pools[i], job->spec.pools[i].pool, own, &job->spec.request,
-                          pins->baseline, pins->compare, doc_get(own, "prebuilt") && !doc_get(own, "build"));
+                          pins->baseline, pins->compare,
+                          doc_get(own, "prebuilt") && !doc_get(own, "build"));
     }
     const struct doc *recipe = job->pools->recipe;
     plan->planner = PLANNERS[job->spec.request.kind];
     if (job->spec.request.kind == JOB_BISECT && doc_get(recipe, "prebuilt")) {
         plan->planner = &PREBUILT_PLANNER;
         job->prebuilt = memory_new(sizeof *job->prebuilt);
-        measurements_init(job->prebuilt, job->pools->name, recipe, &job->spec.request, pins->baseline, pins->compare, true);
+        measurements_init(job->prebuilt, job->pools->name, recipe, &job->spec.request,
+                          pins->baseline, pins->compare, true);
     }
     job->history = history_new(history_origin_of(mirrors, pins->repository, recipe),
                                doc_get(recipe, "ignore_paths"));
@@ -167,8 +170,8 @@ void plan_next(struct plan *plan, const struct plan_input *input, struct plan_ou
         .input = input,
         .output = output,
         .width = input->width > 1 ? input->width : 1,
-        .budget_seconds =
-            input->budget_seconds > 0 ? input->budget_seconds : job->spec.request.options.budget_seconds,
+        .budget_seconds = input->budget_seconds > 0 ? input->budget_seconds
+                                                    : job->spec.request.options.budget_seconds,
     };
     struct conclusion *conclusion = &turn.conclusion;
     *conclusion = (struct conclusion){

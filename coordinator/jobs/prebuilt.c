@@ -1,6 +1,6 @@
-/* A bisect with prebuilt builds is two searches: one among those, and then one with builds of our own
- * in the gaps that it leaves. The two kinds may differ in speed, so neither search sees the other's
- * launches. */
+/* A bisect with prebuilt builds is two searches: one among those, and then one with builds of our
+ * own in the gaps that it leaves. The two kinds may differ in speed, so neither search sees the
+ * other's launches. */
 #include <string.h>
 
 #include "common/memory.h"
@@ -9,7 +9,7 @@
 #include "coordinator/jobs/turn.h"
 
 struct prebuilt {
-    void *searches[2];       /* The bisect planner's states: among the prebuilt, and among our own. */
+    void *searches[2]; /* The bisect planner's states: among the prebuilt, and among our own. */
     struct planned_job scout; /* The job as the first search sees it. */
     struct table listed;
     bool began, scouted;
@@ -35,7 +35,8 @@ static void clear(void *state)
 static bool whole_range(struct turn *turn, struct search_line *line)
 {
     const struct job_spec *spec = &turn->job->spec;
-    struct history_ends ends = {spec->pins.baseline, spec->pins.compare, spec->request.baseline, spec->request.compare};
+    struct history_ends ends = {spec->pins.baseline, spec->pins.compare, spec->request.baseline,
+                                spec->request.compare};
     struct error error;
     if (!history_range(turn->job->history, ends, line, &error)) {
         conclusion_fail(&turn->conclusion, error.kind, "%s", error.message);
@@ -94,7 +95,8 @@ static bool begin(struct prebuilt *prebuilt, struct turn *turn)
     prebuilt->scout = *turn->job;
     prebuilt->scout.pools = pool;
     const char *ends[2] = {0};
-    if (lists && take_listing(prebuilt, pool->listing->output ? pool->listing->output : "", range, ends) < 2) {
+    if (lists && take_listing(prebuilt, pool->listing->output ? pool->listing->output : "", range,
+                              ends) < 2) {
         prebuilt->scouted = true;
     } else if (lists) {
         prebuilt->scout.only = &prebuilt->listed;
@@ -116,8 +118,8 @@ static size_t position_of(struct search_line range, const char *commit)
     return at;
 }
 
-/* Makes each culprit of the first search the whole gap that ends with it. Tells whether any of those
- * holds more than a commit that builds could look into. */
+/* Makes each culprit of the first search the whole gap that ends with it. Tells whether any of
+ * those holds more than a commit that builds could look into. */
 static bool widen_to_gaps(struct prebuilt *prebuilt, struct turn *turn, struct search_line range)
 {
     bool any = false;
@@ -125,13 +127,17 @@ static bool widen_to_gaps(struct prebuilt *prebuilt, struct turn *turn, struct s
     DOC_EACH (culprit, doc_get(turn->conclusion.report, "culprits")) {
         const struct doc *candidates = doc_get(culprit, "candidates");
         size_t first = position_of(range, doc_as_text(doc_at(candidates, 0)));
-        size_t last = position_of(range, doc_as_text(doc_at(candidates, doc_count(candidates) - 1)));
-        while (first > 1 && prebuilt->scout.only && !table_get(&prebuilt->listed, range.commits[first - 1].id)) {
+        size_t last =
+            position_of(range, doc_as_text(doc_at(candidates, doc_count(candidates) - 1)));
+        while (first > 1 && prebuilt->scout.only &&
+               !table_get(&prebuilt->listed, range.commits[first - 1].id)) {
             first--;
         }
-        bool is_gap = last - first + 1 > doc_count(candidates) || doc_text_is(culprit, "reason", "unbuildable");
+        bool is_gap = last - first + 1 > doc_count(candidates) ||
+                      doc_text_is(culprit, "reason", "unbuildable");
         if (is_gap) {
-            conclusion_widen_to_gap(&turn->conclusion, culprit, range.commits + first, last - first + 1);
+            conclusion_widen_to_gap(&turn->conclusion, culprit, range.commits + first,
+                                    last - first + 1);
         }
         if (!doc_get(culprit, "undone_by") && !doc_get(culprit, "undoes")) {
             any |= is_gap || (enters_merges && range.commits[last].has_inside);
@@ -162,14 +168,17 @@ static bool scout(struct prebuilt *prebuilt, struct turn *turn)
     if (!conclusion->report || turn->input->stop || !whole_range(turn, &range)) {
         return false;
     }
-    bool lacks_an_end = pool->baseline->failure.kind == FAILURE_BROKEN || pool->compare->failure.kind == FAILURE_BROKEN;
-    bool covers = text_equal(conclusion->baseline, job->spec.pins.baseline) && text_equal(conclusion->compare, job->spec.pins.compare);
+    bool lacks_an_end = pool->baseline->failure.kind == FAILURE_BROKEN ||
+                        pool->compare->failure.kind == FAILURE_BROKEN;
+    bool covers = text_equal(conclusion->baseline, job->spec.pins.baseline) &&
+                  text_equal(conclusion->compare, job->spec.pins.compare);
     bool has_gaps = widen_to_gaps(prebuilt, turn, range);
     bool found_none = conclusion->error.kind == ERROR_NONE && prebuilt->in_gaps.count == 0;
     conclusion_note_prebuilt(conclusion, covers);
     conclusion->baseline = job->spec.pins.baseline;
     conclusion->compare = job->spec.pins.compare;
-    if (!job->pools->builds || turn_is_over_budget(turn) || !(has_gaps || lacks_an_end || (found_none && !covers))) {
+    if (!job->pools->builds || turn_is_over_budget(turn) ||
+        !(has_gaps || lacks_an_end || (found_none && !covers))) {
         return false;
     }
     struct doc *report = conclusion_finish(conclusion);
@@ -179,7 +188,8 @@ static bool scout(struct prebuilt *prebuilt, struct turn *turn)
     conclusion->clears = false;
     for (size_t at = 0, seen = 0; has_gaps && at < range.count; at++) {
         if (table_get(&prebuilt->in_gaps, range.commits[at].id)) {
-            *(seen++ ? &job->pools->compare : &job->pools->baseline) = measurements_commit(job->pools, range.commits[at].id);
+            *(seen++ ? &job->pools->compare : &job->pools->baseline) =
+                measurements_commit(job->pools, range.commits[at].id);
         }
     }
     return true;
@@ -194,7 +204,8 @@ static void decide(void *state, struct turn *turn)
     }
     if (prebuilt->scouted && !turn->job->pools->builds) {
         conclusion_fail(conclusion, ERROR_INPUT,
-                        "`prebuilt.list` names fewer than two commits of the range, and there is no `build` to make any");
+                        "`prebuilt.list` names fewer than two commits of the range, and there is "
+                        "no `build` to make any");
         return;
     }
     prebuilt->scouted = prebuilt->scouted || scout(prebuilt, turn);

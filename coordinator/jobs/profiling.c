@@ -68,7 +68,10 @@ static const struct observation *find_profiles(const struct measurements *pool,
 static const char *runtime_of(const struct measurements *pool)
 {
     static const char *const BY_FORMAT[][2] = {
-        {"go", "go"},   {"jmh", "java"}, {"benchmarkdotnet", "dotnet"}, {"perflab", "dotnet"},
+        {"go", "go"},
+        {"jmh", "java"},
+        {"benchmarkdotnet", "dotnet"},
+        {"perflab", "dotnet"},
     };
     for (size_t i = 0; i < COUNT_OF(BY_FORMAT); i++) {
         if (doc_text_is(pool->recipe, "format", BY_FORMAT[i][0])) {
@@ -87,7 +90,9 @@ static double launch_seconds_of(const struct measurements *pool, size_t series)
             if (block->columns[at] == series) {
                 double whole = block->samples[block->sample_count - 1].seconds;
                 /* A count of instructions may have been emulated itself. */
-                return doc_text_is(pool->recipe, "format", "instructions") ? whole / CACHEGRIND_SLOWDOWN : whole;
+                return doc_text_is(pool->recipe, "format", "instructions")
+                           ? whole / CACHEGRIND_SLOWDOWN
+                           : whole;
             }
         }
     }
@@ -122,8 +127,10 @@ bool profiling_is_done(struct turn *turn, struct measurements *pool,
     if (find_profiles(pool, step->commits, tag) || turn->input->stop ||
         !commit_best(measurements_commit(pool, step->commits[0])) ||
         !commit_best(measurements_commit(pool, step->commits[1])) ||
-        (!requested && (!recipe_profiles(pool->recipe) || turn_is_over_budget(turn) || has_failed_before(pool))) ||
-        (!own_command && (!is_about_time(series) || (runtime && !conclusion_can_profile(runtime))))) {
+        (!requested && (!recipe_profiles(pool->recipe) || turn_is_over_budget(turn) ||
+                        has_failed_before(pool))) ||
+        (!own_command &&
+         (!is_about_time(series) || (runtime && !conclusion_can_profile(runtime))))) {
         return true;
     }
     double launch = launch_seconds_of(pool, step->series);
@@ -142,7 +149,8 @@ bool profiling_is_done(struct turn *turn, struct measurements *pool,
         .launch_seconds = launch,
         .seconds = seconds / 2,
         .exact = size < SMALLEST_SAMPLED_STEP || strstr(series->metric, "instructions"),
-        .may_emulate = 2 * CALLGRIND_SLOWDOWN * launch < seconds * (purpose == PROFILE_TO_WEIGH ? 1 : 4),
+        .may_emulate =
+            2 * CALLGRIND_SLOWDOWN * launch < seconds * (purpose == PROFILE_TO_WEIGH ? 1 : 4),
         /* A harness chooses for itself how much work to do. */
         .counts = purpose >= PROFILE_TO_EXPLAIN && pool->catalog.metered,
         .may_emulate_to_count = 2 * CACHEGRIND_SLOWDOWN * launch < seconds,
@@ -185,7 +193,8 @@ static bool study_source(void *context, struct file_change *change)
 
 /* Returns false, with nothing to clear, if there are no profiles. */
 static bool analysis_init(struct analysis *analysis, const struct planned_job *job,
-                          const struct measurements *pool, const struct observation *seen, double ratio)
+                          const struct measurements *pool, const struct observation *seen,
+                          double ratio)
 {
     if (!seen || !seen->profile.profiles[0]) {
         return false;
@@ -194,8 +203,9 @@ static bool analysis_init(struct analysis *analysis, const struct planned_job *j
     *analysis = (struct analysis){.history = job->history, .room_bytes = STUDIED_BYTES};
     /* What a commit gained is what its parent would lose by it. */
     bool backwards = ratio < 1;
-    contrast_init(&analysis->contrast, profiles->profiles[backwards], profiles->profiles[!backwards],
-                  backwards ? 1 / ratio : ratio, pool->catalog.metered);
+    contrast_init(&analysis->contrast, profiles->profiles[backwards],
+                  profiles->profiles[!backwards], backwards ? 1 / ratio : ratio,
+                  pool->catalog.metered);
     analysis->relevance = relevance_new(&analysis->contrast);
     /* The files that differ matter most; then come those that use what these define. */
     struct change_visitor visitor = {wants_source, study_source, analysis, false};
@@ -234,7 +244,8 @@ static void add_lines(struct buffer *out, char sign, struct span text, size_t fi
         if (line >= first && line < first + WHY_MAX_HUNK_LINES) {
             size_t shown = size - (size > 0 && text.at[size - 1] == '\r');
             buffer_add_char(out, sign);
-            text_add_repaired(out, text.at, shown < WHY_MAX_LINE_BYTES ? shown : WHY_MAX_LINE_BYTES);
+            text_add_repaired(out, text.at,
+                              shown < WHY_MAX_LINE_BYTES ? shown : WHY_MAX_LINE_BYTES);
             buffer_add_char(out, '\n');
         }
         text = (struct span){text.at + size + !!end, text.size - size - !!end};
@@ -257,7 +268,8 @@ static void keep_hunk(struct why_facts *facts, const struct file_change *change,
         free(facts->hunks[facts->hunk_count].file);
         free(facts->hunks[facts->hunk_count].diff);
     }
-    memmove(&facts->hunks[at + 1], &facts->hunks[at], (facts->hunk_count++ - at) * sizeof *facts->hunks);
+    memmove(&facts->hunks[at + 1], &facts->hunks[at],
+            (facts->hunk_count++ - at) * sizeof *facts->hunks);
     struct buffer diff = {0};
     add_lines(&diff, '-', change->before, hunk->old_first, hunk->old_count);
     add_lines(&diff, '+', change->after, hunk->new_first, hunk->new_count);
@@ -282,7 +294,8 @@ static bool explain_change(void *context, struct file_change *change)
     for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
         file.added += hunk->new_count;
         file.removed += hunk->old_count;
-        hunk->score = explainer->relevance && role == FILE_ROLE_BUILD ? RELEVANCE_ON_PATH : hunk->score;
+        hunk->score =
+            explainer->relevance && role == FILE_ROLE_BUILD ? RELEVANCE_ON_PATH : hunk->score;
         keep_hunk(facts, change, hunk);
     }
     *MEMORY_APPEND(facts->changed, facts->changed_count, explainer->changed_capacity) = file;
@@ -307,7 +320,9 @@ void profiling_explain(struct turn *turn, struct measurements *pool,
         .facts = {.series = series,
                   .ratio = ratio,
                   .profiles = seen,
-                  .runtime = !wanted ? NULL : seen && seen->profile.runtime ? seen->profile.runtime : runtime_of(pool),
+                  .runtime = !wanted                         ? NULL
+                             : seen && seen->profile.runtime ? seen->profile.runtime
+                                                             : runtime_of(pool),
                   .wanted = wanted,
                   .contrast = profiled ? &analysis.contrast : NULL,
                   .relevance = analysis.relevance},
@@ -339,7 +354,8 @@ struct weigher {
 };
 
 /* The series' mean at one end. */
-static double mean_at(const struct measurements *pool, size_t series, const struct commit_state *end)
+static double mean_at(const struct measurements *pool, size_t series,
+                      const struct commit_state *end)
 {
     double sum = 0;
     size_t count = 0;
@@ -347,7 +363,8 @@ static double mean_at(const struct measurements *pool, size_t series, const stru
         const struct sample_block *block = &pool->events[i].block;
         for (size_t at = 0; at < block->column_count; at++) {
             for (size_t k = 0; block->columns[at] == series && k < block->sample_count; k++) {
-                bool counts = block->samples[k].state == end && !isnan(block->samples[k].values[at]);
+                bool counts =
+                    block->samples[k].state == end && !isnan(block->samples[k].values[at]);
                 sum += counts ? block->samples[k].values[at] : 0;
                 count += counts;
             }
@@ -368,7 +385,8 @@ struct weigher *weigher_new(const struct planned_job *job)
     double ratio = mean_at(pool, series, pool->compare) / mean_at(pool, series, pool->baseline);
     struct weigher *weigher = memory_new(sizeof *weigher);
     weigher->benchmark = pool->catalog.series[series].benchmark;
-    if (!analysis_init(&weigher->analysis, job, pool, seen, worsening(&pool->catalog.series[series], ratio)) ||
+    if (!analysis_init(&weigher->analysis, job, pool, seen,
+                       worsening(&pool->catalog.series[series], ratio)) ||
         weigher->analysis.contrast.gainer_count == 0) {
         weigher_free(weigher);
         return NULL;
@@ -433,7 +451,8 @@ void weigher_add_line(struct weigher *weigher, const struct search_line *line)
             weigher->weight = 0;
             changes_each(weigher->analysis.history, line->commits[i - 1].id, commit,
                          &(struct change_visitor){wants_relevant, weigh_change, weigher, true});
-            table_put(&weigher->weights, commit, memory_copy(&weigher->weight, sizeof weigher->weight));
+            table_put(&weigher->weights, commit,
+                      memory_copy(&weigher->weight, sizeof weigher->weight));
         }
     }
 }

@@ -25,8 +25,8 @@ bool profiling_is_done(struct turn *turn, struct measurements *pool,
                        const struct profiled_step *step, enum profile_purpose purpose,
                        size_t candidates);
 
-/* Sets the `why` of a culprit or of a comparison, from whatever profiles there are. `with_diff` says
- * that the first commit is the parent of the second. */
+/* Sets the `why` of a culprit or of a comparison, from whatever profiles there are. `with_diff`
+ * says that the first commit is the parent of the second. */
 void profiling_explain(struct turn *turn, struct measurements *pool,
                        const struct profiled_step *step, bool with_diff, struct doc *holder);
 

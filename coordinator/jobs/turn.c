@@ -174,9 +174,9 @@ void turn_measure(struct turn *turn, struct measurements *pool, const struct blo
                 commit_newest(state, block->clean || state->incremental.count == 0);
             assert(build);
             shown[count] = history_shown(turn->job->history, commit);
-            builds[count] =
-                (struct build_ref){commit, build->clean, build->copy,
-                                   text_equal(shown[count].hex, commit) ? NULL : shown[count].hex, pool->prebuilt};
+            builds[count] = (struct build_ref){
+                commit, build->clean, build->copy,
+                text_equal(shown[count].hex, commit) ? NULL : shown[count].hex, pool->prebuilt};
             count++;
         }
     }
@@ -206,9 +206,11 @@ void turn_measure(struct turn *turn, struct measurements *pool, const struct blo
     free(builds);
 }
 
-static bool is_block_of(const struct task_spec *task, const struct measurements *pool, enum task_purpose purpose)
+static bool is_block_of(const struct task_spec *task, const struct measurements *pool,
+                        enum task_purpose purpose)
 {
-    return task->kind == TASK_MEASURE && task->purpose == purpose && text_equal(task->pool, pool->name);
+    return task->kind == TASK_MEASURE && task->purpose == purpose &&
+           text_equal(task->pool, pool->name);
 }
 
 size_t turn_count_blocks(const struct turn *turn, const struct measurements *pool,
@@ -217,7 +219,8 @@ size_t turn_count_blocks(const struct turn *turn, const struct measurements *poo
     size_t count = 0;
     const struct task_spec *task = NULL;
     for (size_t i = 0; (task = task_under_way(turn, i)); i++) {
-        if (is_block_of(task, pool, purpose) && (!host || (task->host_count > 0 && text_equal(task->hosts[0], host)))) {
+        if (is_block_of(task, pool, purpose) &&
+            (!host || (task->host_count > 0 && text_equal(task->hosts[0], host)))) {
             count++;
             *(launches ? launches : &(size_t){0}) += task->launch_count;
         }
@@ -231,7 +234,8 @@ void turn_cancel(struct turn *turn, const struct task_spec *task)
     *MEMORY_APPEND(output->cancelled, output->cancelled_count, output->cancelled_capacity) = task;
 }
 
-void turn_cancel_blocks(struct turn *turn, const struct measurements *pool, enum task_purpose purpose)
+void turn_cancel_blocks(struct turn *turn, const struct measurements *pool,
+                        enum task_purpose purpose)
 {
     for (size_t i = 0; i < turn->input->pending_count; i++) {
         if (is_block_of(turn->input->pending[i], pool, purpose)) {
@@ -255,7 +259,8 @@ void turn_diagnose(struct turn *turn, struct measurements *pool, const char *com
                                .pool = pool->name,
                                .seconds = pool->launch_seconds,
                                .benchmarks = benchmarks};
-    add_task_once(turn, fields, (struct build_ref){commit, build->clean, build->copy, NULL, pool->prebuilt});
+    add_task_once(turn, fields,
+                  (struct build_ref){commit, build->clean, build->copy, NULL, pool->prebuilt});
 }
 
 void turn_profile(struct turn *turn, struct measurements *pool, const char *const commits[2],

@@ -15,9 +15,9 @@ struct planned_job {
     size_t pool_count;
     /* For a bisect with prebuilt builds: what is known of those. Otherwise NULL. */
     struct measurements *prebuilt;
-    const struct table *only; /* If not NULL, the range holds only these commits. */
+    const struct table *only;   /* If not NULL, the range holds only these commits. */
     const struct table *likely; /* If not NULL, all its other commits are tried last. */
-    size_t suspects; /* How many it has been told of. */
+    size_t suspects;            /* How many it has been told of. */
 };
 
 struct turn {
@@ -36,9 +36,9 @@ struct job_planner {
     void (*decide)(void *state, struct turn *turn);
 };
 
-extern const struct job_planner BISECT_PLANNER, COMPARE_PLANNER, CHECK_PLANNER;
+extern const struct job_planner BISECT_PLANNER, COMPARE_PLANNER, CHECK_PLANNER, MEASURE_PLANNER;
 extern const struct job_planner PREBUILT_PLANNER; /* A bisect among prebuilt builds first. */
-extern const struct job_planner EXPLAIN_PLANNER; /* For a job of any kind that has ended. */
+extern const struct job_planner EXPLAIN_PLANNER;  /* For a job of any kind that has ended. */
 
 /* Whether a budget was given, and is spent. */
 bool turn_is_over_budget(const struct turn *turn);
@@ -88,7 +88,8 @@ size_t turn_count_blocks(const struct turn *turn, const struct measurements *poo
 
 /* Withdraws a pending task, or all such blocks. */
 void turn_cancel(struct turn *turn, const struct task_spec *task);
-void turn_cancel_blocks(struct turn *turn, const struct measurements *pool, enum task_purpose purpose);
+void turn_cancel_blocks(struct turn *turn, const struct measurements *pool,
+                        enum task_purpose purpose);
 
 /* Asks which commits have prebuilt builds, unless that is under way. */
 void turn_list(struct turn *turn, const struct measurements *pool);

@@ -61,7 +61,8 @@ struct hash pool_binding_family(const struct pool_binding *binding, const struct
     }
     doc_update_only(inputs, binding->recipe,
                     (const char *const[]){"build", "artifacts", "env", "submodule_urls", NULL});
-    doc_update_only(inputs, doc_get(binding->recipe, "prebuilt"), (const char *const[]){"fetch", NULL});
+    doc_update_only(inputs, doc_get(binding->recipe, "prebuilt"),
+                    (const char *const[]){"fetch", NULL});
     doc_update_only(inputs, doc_get(binding->recipe, "harness"),
                     (const char *const[]){"setup", NULL});
     encode_binding(binding, true, inputs);
@@ -78,7 +79,9 @@ struct hash pool_binding_build_key(const struct pool_binding *binding,
 {
     struct buffer name = {0};
     buffer_format(&name, "%s %s %s", binding->family ? binding->family : "", build->commit,
-                  build->prebuilt ? "prebuilt" : build->clean ? "clean" : "incremental");
+                  build->prebuilt ? "prebuilt"
+                  : build->clean  ? "clean"
+                                  : "incremental");
     if (build->copy > 0) {
         buffer_format(&name, " %" PRId64, build->copy);
     }
@@ -209,6 +212,7 @@ static const char *const STATUSES[] = {
     [JOB_INCONCLUSIVE] = "inconclusive",
     [JOB_COMPARED] = "compared",
     [JOB_CHECKED] = "checked",
+    [JOB_MEASURED] = "measured",
     [JOB_FAILED] = "failed",
     [JOB_CANCELLED] = "cancelled",
 };

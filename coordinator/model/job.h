@@ -74,6 +74,7 @@ enum job_status {
     JOB_INCONCLUSIVE,
     JOB_COMPARED,
     JOB_CHECKED,
+    JOB_MEASURED,
     JOB_FAILED,
     JOB_CANCELLED,
 };

@@ -7,7 +7,8 @@
 static const char *const KINDS[] = {
     [OBSERVATION_BUILD] = "build",         [OBSERVATION_BLOCK] = "block",
     [OBSERVATION_DIAGNOSIS] = "diagnosis", [OBSERVATION_SUSPECT] = "suspect",
-    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown", [OBSERVATION_PROFILE] = "profile", [OBSERVATION_LISTING] = "listing",
+    [OBSERVATION_FATAL] = "fatal",         [OBSERVATION_UNKNOWN] = "unknown",
+    [OBSERVATION_PROFILE] = "profile",     [OBSERVATION_LISTING] = "listing",
 };
 
 static const char *const STATUSES[] = {

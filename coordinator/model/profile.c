@@ -161,7 +161,8 @@ static void prune(const struct profile *profile, struct profile *kept)
     for (size_t i = 1; i < profile->call_count; i++) {
         const struct profile_call *call = &profile->calls[i];
         if (inclusive[i] > least) {
-            numbers[i] = copy_call(kept, numbers[call->caller], &profile->functions[call->function]);
+            numbers[i] =
+                copy_call(kept, numbers[call->caller], &profile->functions[call->function]);
             profile_charge(kept, numbers[i], call->cost);
         } else {
             loose[call->function] += call->cost;

@@ -61,7 +61,8 @@ struct doc *profile_encode(const struct profile *profile);
 /* Adds an encoded profile to one that has been initialized. */
 void profile_decode(struct profile *profile, const struct doc *stored);
 
-/* Adds "caller;callee COST" lines, as flame graph tools read them, until `out` is past the limit. */
+/* Adds "caller;callee COST" lines, as flame graph tools read them, until `out` is past the limit.
+ */
 void profile_write_folded(const struct profile *profile, size_t limit_bytes, struct buffer *out);
 
 #endif

@@ -61,7 +61,7 @@ static const struct request_field REQUEST_FIELDS[] = {
     {FIELD(local, VALUE_MAP)},         {FIELD(rerun, VALUE_SWITCH)},  {0},
 };
 
-const char *const JOB_KIND_NAMES[JOB_KIND_COUNT] = {"bisect", "compare", "check"};
+const char *const JOB_KIND_NAMES[JOB_KIND_COUNT] = {"bisect", "compare", "check", "measure"};
 
 bool job_kind_parse(const char *name, enum job_kind *kind)
 {
@@ -206,7 +206,7 @@ bool request_check(const struct doc *request, struct error *error)
     }
     struct request decoded = request_decode(request);
     if (!job_kind_parse(doc_text(request, "kind"), &decoded.kind)) {
-        return error_set(error, ERROR_INPUT, "`kind` must be bisect, compare or check");
+        return error_set(error, ERROR_INPUT, "`kind` must be bisect, compare, check or measure");
     }
     if (!check_revision("baseline", decoded.baseline, error) ||
         !check_revision("compare", decoded.compare, error)) {

@@ -14,6 +14,7 @@ enum job_kind {
     JOB_BISECT,
     JOB_COMPARE,
     JOB_CHECK,
+    JOB_MEASURE, /* One commit, for a history. */
     JOB_KIND_COUNT
 };
 

@@ -10,11 +10,8 @@ enum {
 };
 
 static const char *const KINDS[] = {
-    [TASK_BUILD] = "build",
-    [TASK_MEASURE] = "measure",
-    [TASK_DIAGNOSE] = "diagnose",
-    [TASK_PROFILE] = "profile",
-    [TASK_LIST] = "list",
+    [TASK_BUILD] = "build",     [TASK_MEASURE] = "measure", [TASK_DIAGNOSE] = "diagnose",
+    [TASK_PROFILE] = "profile", [TASK_LIST] = "list",
 };
 
 static const char *const PURPOSES[] = {
@@ -88,7 +85,8 @@ enum task_outcome task_outcome_parse(const char *name)
 struct build_ref build_ref_decode(const struct doc *map)
 {
     return (struct build_ref){doc_text_or(map, "commit", ""), doc_flag(map, "clean"),
-                              doc_integer(map, "copy", 0), doc_text(map, "shown"), doc_flag(map, "prebuilt")};
+                              doc_integer(map, "copy", 0), doc_text(map, "shown"),
+                              doc_flag(map, "prebuilt")};
 }
 
 void build_ref_encode(const struct build_ref *build, struct doc *map)

@@ -1,5 +1,5 @@
-/* A task spec is what a job asks of one agent: a build, a block of launches, a diagnosis, or profiles. A task
- * result is the agent's answer, as docs/protocol.md describes it. */
+/* A task spec is what a job asks of one agent: a build, a block of launches, a diagnosis, or
+ * profiles. A task result is the agent's answer, as docs/protocol.md describes it. */
 #ifndef COORDINATOR_MODEL_TASK_H
 #define COORDINATOR_MODEL_TASK_H
 
@@ -21,7 +21,8 @@ struct build_ref {
     bool prebuilt;     /* It is fetched, and not built. */
 };
 
-/* Reads and writes `commit`, `clean`, `copy`, `shown` and `prebuilt`. The result borrows from the map. */
+/* Reads and writes `commit`, `clean`, `copy`, `shown` and `prebuilt`. The result borrows from the
+ * map. */
 struct build_ref build_ref_decode(const struct doc *map);
 void build_ref_encode(const struct build_ref *build, struct doc *map);
 

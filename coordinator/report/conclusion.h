@@ -4,10 +4,10 @@
 #define COORDINATOR_REPORT_CONCLUSION_H
 
 #include "coordinator/analysis/compare/compare.h"
+#include "coordinator/analysis/profile/relevance.h"
 #include "coordinator/history/history.h"
 #include "coordinator/model/observation.h"
 #include "coordinator/model/request.h"
-#include "coordinator/analysis/profile/relevance.h"
 
 /* The start of any advice on a profile that is lacking. */
 #define CONCLUSION_NO_PROFILE "There is no profile"
@@ -256,6 +256,10 @@ void conclusion_of_comparison(struct conclusion *conclusion, const struct compar
 void conclusion_of_check(struct conclusion *conclusion, const struct pool_facts *pool,
                          const double *before, const double *after, size_t candidates,
                          const struct search_estimate *estimate);
+
+/* `values` has one for each series, or NaN. `host` may be NULL. */
+void conclusion_of_measurement(struct conclusion *conclusion, const struct series *series,
+                               const double *values, size_t count, const char *host);
 
 /* The caveats that any kind of job may need. A report that says "not reproduced" becomes
  * inconclusive if only one end gave some result. */

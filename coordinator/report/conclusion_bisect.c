@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/table.h"
 #include "common/text.h"
+#include "coordinator/model/job.h"
 #include "coordinator/report/conclusion.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/repeat.h"
 #include "coordinator/results/units.h"
-#include "common/memory.h"
-#include "coordinator/model/job.h"
 
 enum {
     SHORTEST_ID = 7,
@@ -157,14 +157,16 @@ static struct doc *new_culprit(const struct conclusion *out, const struct pool_f
             doc_update(entry, about);
         } else {
             doc_add_text(titles, doc_text_or(about, "title", ""));
-            doc_update_only(entry, i == 0 ? about : NULL, (const char *[]){"submodule", "dependency", NULL});
+            doc_update_only(entry, i == 0 ? about : NULL,
+                            (const char *[]){"submodule", "dependency", NULL});
         }
         doc_free(about);
     }
     /* A pull request's number is in its merge, and the innermost merge is the nearest. */
     for (size_t i = culprit->via_count; i-- > 0 && !doc_get(entry, "pull_request");) {
         struct doc *merge = history_describe(out->history, culprit->via[i]);
-        if (text_equal(doc_text(merge, "submodule"), doc_text(entry, "submodule")) && text_equal(doc_text(merge, "dependency"), doc_text(entry, "dependency"))) {
+        if (text_equal(doc_text(merge, "submodule"), doc_text(entry, "submodule")) &&
+            text_equal(doc_text(merge, "dependency"), doc_text(entry, "dependency"))) {
             doc_update_only(entry, merge, (const char *[]){"pull_request", NULL});
         }
         doc_free(merge);
@@ -288,9 +290,13 @@ static void explain_merge(const struct conclusion *out, const struct search_culp
                           const struct culprit_facts *facts, bool merge, struct buffer *text)
 {
     if (facts->inner) {
-        buffer_format(text, " It rolls %s, whose commits do not build with only the pin moved. The change may lie in %s of that repository, from %s to %s.",
-                      facts->inner->dependency, format_count((int64_t)facts->inner->count, "commit").text,
-                      format_commit(facts->inner->first.hex).text, format_commit(facts->inner->last.hex).text);
+        buffer_format(text,
+                      " It rolls %s, whose commits do not build with only the pin moved. The "
+                      "change may lie in %s of that repository, from %s to %s.",
+                      facts->inner->dependency,
+                      format_count((int64_t)facts->inner->count, "commit").text,
+                      format_commit(facts->inner->first.hex).text,
+                      format_commit(facts->inner->last.hex).text);
     } else if (facts->open_failure) {
         buffer_format(text, " What %s brought in could not be searched: %s.",
                       short_id(out, culprit->candidates[0]).text, facts->open_failure);
@@ -309,8 +315,10 @@ static void explain_merge(const struct conclusion *out, const struct search_culp
                         " No commit of its branch was found to have this effect alone. Look at how "
                         "the two sides work together, and at what the merge itself changed.");
     } else if (culprit->sought && facts->lines > 0) {
-        buffer_add_text(text, " It moves a submodule or a dependency, but no commit of that was found to have this "
-                              "effect alone. Look at what else it changes.");
+        buffer_add_text(
+            text,
+            " It moves a submodule or a dependency, but no commit of that was found to have this "
+            "effect alone. Look at what else it changes.");
     }
 }
 
@@ -354,8 +362,11 @@ static void explain_commit(struct conclusion *out, const struct bisect_facts *al
     }
     struct unlisted_roll roll;
     if (culprit->sought && history_find_roll(out->history, culprit->candidates[0], &roll)) {
-        conclusion_advise(out, "%s seems to roll a dependency. To search inside that, add to the recipe: `dependencies: [{file: %s, repo: %s}]`",
-                          short_id(out, culprit->candidates[0]).text, roll.file, *roll.url ? roll.url : "URL");
+        conclusion_advise(out,
+                          "%s seems to roll a dependency. To search inside that, add to the "
+                          "recipe: `dependencies: [{file: %s, repo: %s}]`",
+                          short_id(out, culprit->candidates[0]).text, roll.file,
+                          *roll.url ? roll.url : "URL");
     }
     if (culprit->timeouts) {
         conclusion_advise(out, "Launches time out from the culprit on, so there is no ratio. Raise "
@@ -479,7 +490,8 @@ static struct doc *add_point(const struct conclusion *out, struct doc *points, c
 {
     struct doc *about = history_describe(out->history, commit);
     struct doc *point = doc_add_map(points);
-    doc_update_only(point, about, (const char *[]){"commit", "title", "submodule", "dependency", NULL});
+    doc_update_only(point, about,
+                    (const char *[]){"commit", "title", "submodule", "dependency", NULL});
     doc_set_number(point, "position", position);
     doc_free(about);
     return point;
@@ -834,12 +846,14 @@ void conclusion_widen_to_gap(struct conclusion *conclusion, struct doc *culprit,
     doc_set_text(culprit, "title", NULL);
     doc_set_text(culprit, "author", NULL);
     doc_set_text(culprit, "reason", "not-prebuilt");
-    doc_set_text(culprit, "explanation", "They cannot be told apart, because only the last has a prebuilt build.");
+    doc_set_text(culprit, "explanation",
+                 "They cannot be told apart, because only the last has a prebuilt build.");
     struct doc *candidates = doc_set_list(culprit, "candidates");
     struct doc *titles = doc_set_list(culprit, "titles");
     for (size_t i = 0; i < count; i++) {
         doc_add_text(candidates, commits[i].id);
-        struct doc *about = i < TITLES_SHOWN ? history_describe(conclusion->history, commits[i].id) : NULL;
+        struct doc *about =
+            i < TITLES_SHOWN ? history_describe(conclusion->history, commits[i].id) : NULL;
         if (about) {
             doc_add_text(titles, doc_text_or(about, "title", ""));
         }
@@ -848,7 +862,9 @@ void conclusion_widen_to_gap(struct conclusion *conclusion, struct doc *culprit,
     struct doc *report = conclusion->report;
     const char *made = strstr(doc_text_or(report, "verdict", ""), " made ");
     if (doc_count(doc_get(report, "culprits")) > 1 || !made) {
-        doc_set_format(report, "verdict", "The %s was narrowed to the gaps between prebuilt builds.", conclusion_sought(conclusion));
+        doc_set_format(report, "verdict",
+                       "The %s was narrowed to the gaps between prebuilt builds.",
+                       conclusion_sought(conclusion));
     } else {
         doc_set_format(report, "verdict", "One of %zu commits%s", count, made);
     }
@@ -857,7 +873,8 @@ void conclusion_widen_to_gap(struct conclusion *conclusion, struct doc *culprit,
     doc_remove(report, "repeat");
     doc_free(conclusion->advice);
     conclusion->advice = NULL;
-    conclusion_advise(conclusion, "With a `build` in the recipe, the search goes on inside the gap.");
+    conclusion_advise(conclusion,
+                      "With a `build` in the recipe, the search goes on inside the gap.");
 }
 
 void conclusion_note_prebuilt(struct conclusion *conclusion, bool covers)
@@ -865,10 +882,13 @@ void conclusion_note_prebuilt(struct conclusion *conclusion, bool covers)
     if (conclusion->error.kind != ERROR_NONE) {
         return;
     }
-    conclusion_note_check(conclusion, "Only prebuilt builds were compared, so a change in how those are made would look like a commit's.");
+    conclusion_note_check(conclusion, "Only prebuilt builds were compared, so a change in how "
+                                      "those are made would look like a commit's.");
     if (!covers) {
-        conclusion_advise(conclusion, "Only %s..%s was searched, since the range's own ends have no prebuilt builds.",
-                          format_commit(conclusion->baseline).text, format_commit(conclusion->compare).text);
+        conclusion_advise(
+            conclusion,
+            "Only %s..%s was searched, since the range's own ends have no prebuilt builds.",
+            format_commit(conclusion->baseline).text, format_commit(conclusion->compare).text);
     }
     if (!covers && job_status_of(conclusion->report) == JOB_NOT_REPRODUCED) {
         doc_set_text(conclusion->report, "status", "inconclusive");
@@ -881,7 +901,8 @@ void conclusion_join_prebuilt(struct conclusion *conclusion, const struct doc *s
     if (doc_count(doc_get(report, "culprits")) > 0) {
         /* The plots and the whole change are those of the range, and not of a gap. */
         doc_update_only(report, scouted, (const char *[]){"benchmarks", "levels", NULL});
-        conclusion_note_check(conclusion, "Prebuilt builds narrowed the range, and only builds of our own were compared inside the gap.");
+        conclusion_note_check(conclusion, "Prebuilt builds narrowed the range, and only builds of "
+                                          "our own were compared inside the gap.");
         DOC_EACH (advice, doc_get(scouted, "advice")) {
             if (text_starts(doc_as_text(advice), "Only ")) {
                 conclusion_advise(conclusion, "%s", doc_as_text(advice));
@@ -889,13 +910,18 @@ void conclusion_join_prebuilt(struct conclusion *conclusion, const struct doc *s
         }
         return;
     }
-    char *why = text_copy(doc_text_or(report, "verdict", doc_text(doc_get(report, "error"), "message")));
+    char *why =
+        text_copy(doc_text_or(report, "verdict", doc_text(doc_get(report, "error"), "message")));
     conclusion_begin(conclusion, "inconclusive", NULL);
-    doc_update_only(conclusion->report, scouted, (const char *[]){"verdict", "culprits", "benchmarks", "levels", NULL});
+    doc_update_only(conclusion->report, scouted,
+                    (const char *[]){"verdict", "culprits", "benchmarks", "levels", NULL});
     conclusion->error.kind = ERROR_NONE;
     conclusion->clears = false;
     doc_free(conclusion->advice);
     conclusion->advice = NULL;
-    conclusion_advise(conclusion, "The prebuilt builds show the change, but builds of our own did not narrow it. They may be made in another way. That search ended with: %s", why ? why : "no answer");
+    conclusion_advise(conclusion,
+                      "The prebuilt builds show the change, but builds of our own did not narrow "
+                      "it. They may be made in another way. That search ended with: %s",
+                      why ? why : "no answer");
     free(why);
 }

@@ -309,3 +309,19 @@ void conclusion_of_check(struct conclusion *conclusion, const struct pool_facts 
                       "two builds are kept.",
                       estimate ? "search" : "compare them");
 }
+
+void conclusion_of_measurement(struct conclusion *conclusion, const struct series *series,
+                               const double *values, size_t count, const char *host)
+{
+    conclusion_begin(conclusion, "measured", NULL);
+    doc_set_format(conclusion->report, "verdict", "%s gave %s for the history.",
+                   format_commit(conclusion->compare).text,
+                   format_count((int64_t)count, "result").text);
+    doc_set_text(conclusion->report, "host", host);
+    struct doc *results = doc_set_list(conclusion->report, "results");
+    for (size_t i = 0; i < count; i++) {
+        struct doc *result = conclusion_effect(&series[i], NULL);
+        doc_set_number(result, "value", values[i]);
+        doc_add_take(results, result);
+    }
+}

@@ -60,16 +60,23 @@ static void advise_on_lack(struct conclusion *out, const struct why_facts *facts
                           ? RUNTIMES[runtime].advice
                           : "give --profile a command that writes one to $CULPRIT_PROFILE";
     if (tried && tried->reason && text_equal(tried->profile.profiler, "command")) {
-        conclusion_advise(out, CONCLUSION_NO_PROFILE ", since the `profile` command failed: %.300s.",
+        conclusion_advise(out,
+                          CONCLUSION_NO_PROFILE ", since the `profile` command failed: %.300s.",
                           tried->reason);
     } else if (tried && tried->reason) {
         conclusion_advise(out,
-                          CONCLUSION_NO_PROFILE ", since %s failed (`culprit logs %" PRId64 "`). To see why it is slower, %s.",
-                          tried->profile.profiler ? tried->profile.profiler : "the launch", out->job, way);
+                          CONCLUSION_NO_PROFILE ", since %s failed (`culprit logs %" PRId64
+                                                "`). To see why it is slower, %s.",
+                          tried->profile.profiler ? tried->profile.profiler : "the launch",
+                          out->job, way);
     } else if (!text_equal(facts->runtime, "none") && (tried || facts->runtime)) {
         conclusion_advise(out, CONCLUSION_NO_PROFILE ". To see why it is slower, %s.", way);
     } else if (facts->runtime && out->reopened) {
-        conclusion_advise(out, CONCLUSION_NO_PROFILE ", since the launch runs no program or module of the commit's own. If it does, %s.", way);
+        conclusion_advise(
+            out,
+            CONCLUSION_NO_PROFILE
+            ", since the launch runs no program or module of the commit's own. If it does, %s.",
+            way);
     }
 }
 
@@ -102,7 +109,8 @@ static void add_calls(struct doc *why, const struct why_facts *facts)
     const double *before = facts->ratio < 1 ? contrast->after : contrast->before;
     const double *after = facts->ratio < 1 ? contrast->before : contrast->after;
     double least = NARROWEST_CALL * fmax(before[PROFILE_ROOT], after[PROFILE_ROOT]);
-    for (size_t count = SIZE_MAX; count > MAX_CALLS_LISTED; least *= count > MAX_CALLS_LISTED ? 1.5 : 1) {
+    for (size_t count = SIZE_MAX; count > MAX_CALLS_LISTED;
+         least *= count > MAX_CALLS_LISTED ? 1.5 : 1) {
         count = 0;
         for (size_t i = 0; i < tree->call_count; i++) {
             count += fmax(before[i], after[i]) > least;
@@ -114,7 +122,8 @@ static void add_calls(struct doc *why, const struct why_facts *facts)
         if (fmax(before[i], after[i]) > least) {
             positions[i] = doc_count(calls);
             struct doc *call = doc_add_map(calls);
-            doc_set_text(call, "function", i == PROFILE_ROOT ? "all" : tree->functions[tree->calls[i].function].name);
+            doc_set_text(call, "function",
+                         i == PROFILE_ROOT ? "all" : tree->functions[tree->calls[i].function].name);
             if (i != PROFILE_ROOT) {
                 doc_set_integer(call, "caller", (int64_t)positions[tree->calls[i].caller]);
             }
@@ -132,18 +141,30 @@ static void add_sentence(struct doc *why, const struct why_facts *facts, double 
     const struct contrast *contrast = facts->contrast;
     if (contrast && contrast->gainer_count > 0) {
         buffer_format(&text, "%s %s %s of the %s %s. ", contrast->functions->function->name,
-                      worse ? "takes" : "accounts for", format_percent(round(100 * contrast->functions->share) / 100).text,
-                      text_equal(contrast->unit, "ns") ? "time" : "cost", worse ? "that was added" : "that was saved");
+                      worse ? "takes" : "accounts for",
+                      format_percent(round(100 * contrast->functions->share) / 100).text,
+                      text_equal(contrast->unit, "ns") ? "time" : "cost",
+                      worse ? "that was added" : "that was saved");
     } else if (contrast) {
-        buffer_add_text(&text, "No function stands out in the profiles, so the change is spread thinly, or lies in waiting or in the kernel. ");
+        buffer_add_text(&text, "No function stands out in the profiles, so the change is spread "
+                               "thinly, or lies in waiting or in the kernel. ");
     }
     double shown = log(instructions) / log(facts->ratio);
     if (isfinite(shown) && shown < SAME_WORK_SHARE) {
-        buffer_format(&text, "It is %s work done %s: the instructions changed by %s, so look at alignment, caches, branches or waiting.",
-                      shown > -SAME_WORK_SHARE ? "the same" : worse ? "less" : "more", worse ? "slower" : "faster", format_change(instructions).text);
+        buffer_format(&text,
+                      "It is %s work done %s: the instructions changed by %s, so look at "
+                      "alignment, caches, branches or waiting.",
+                      shown > -SAME_WORK_SHARE ? "the same"
+                      : worse                  ? "less"
+                                               : "more",
+                      worse ? "slower" : "faster", format_change(instructions).text);
     } else if (isfinite(shown)) {
-        buffer_format(&text, "It is %s work%s: the instructions changed by %s.", worse ? "more" : "less",
-                      shown > MORE_WORK_SHARE ? "" : worse ? ", and slower work too" : ", and faster work too", format_change(instructions).text);
+        buffer_format(&text, "It is %s work%s: the instructions changed by %s.",
+                      worse ? "more" : "less",
+                      shown > MORE_WORK_SHARE ? ""
+                      : worse                 ? ", and slower work too"
+                                              : ", and faster work too",
+                      format_change(instructions).text);
     } else {
         buffer_truncate(&text, text.size ? text.size - 1 : 0);
     }
@@ -155,7 +176,8 @@ void conclusion_of_profiles(struct conclusion *conclusion, const struct why_fact
                             struct doc *holder)
 {
     struct doc *why = doc_set_map(holder, "why");
-    const double *counts = facts->profiles ? facts->profiles->profile.instructions : (double[]){NAN, NAN};
+    const double *counts =
+        facts->profiles ? facts->profiles->profile.instructions : (double[]){NAN, NAN};
     double instructions = counts[1] / counts[0];
     add_sentence(why, facts, instructions);
     if (facts->contrast) {

@@ -280,3 +280,22 @@ char *format_list(const struct doc *texts, const char *separator)
     }
     return buffer_release(&out);
 }
+
+struct label format_spark(const double *values, size_t count)
+{
+    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    count = count < FORMAT_SPARK_COLUMNS ? count : FORMAT_SPARK_COLUMNS;
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        low = fmin(low, values[i]);
+        high = fmax(high, values[i]);
+    }
+    struct label spark = {0};
+    for (size_t i = 0, size = 0; i < count; i++) {
+        double height = fmin(fmax(round(7 * (values[i] - low) / (high - low)), 0), 7);
+        size += (size_t)snprintf(spark.text + size, sizeof spark.text - size, "%s",
+                                 isnan(values[i]) ? " " : BARS[(size_t)height]);
+    }
+    return spark;
+}

@@ -33,6 +33,12 @@ struct label format_duration(double seconds);                /* "0.4 s", "13 min
 struct label format_time(double unix_seconds);               /* "2026-01-31 12:00 UTC" */
 struct label format_age(double seconds);                     /* "just now", "5 min ago" */
 
+/* Up to FORMAT_SPARK_COLUMNS values as bars of eight heights, with a space for a gap. */
+enum {
+    FORMAT_SPARK_COLUMNS = 30
+};
+struct label format_spark(const double *values, size_t count);
+
 /* The short form of a commit id; any other revision stays as it is. */
 struct label format_commit(const char *revision);
 

@@ -12,8 +12,8 @@
 #include "coordinator/report/report.h"
 #include "coordinator/report/rows.h"
 #include "coordinator/report/template.h"
-#include "coordinator/report/wording.h"
 #include "coordinator/report/why.h"
+#include "coordinator/report/wording.h"
 
 enum {
     SHORT_TABLE_ROWS = 20,

@@ -194,9 +194,12 @@ static void write_why(const struct sheet *sheet, const struct doc *why)
     size_t count = at_most(sheet, doc_count(rows));
     for (size_t at = 0; at < count; at++) {
         const struct doc *row = doc_at(rows, at);
-        buffer_add_text(out, at ? "| " : "| Function | Before | After | Share | Where |\n|:--|--:|--:|--:|:--|\n| ");
+        buffer_add_text(
+            out,
+            at ? "| " : "| Function | Before | After | Share | Where |\n|:--|--:|--:|--:|:--|\n| ");
         markup_name(doc_text(row, "function"), out);
-        buffer_format(out, " | %s | %s | %s | ", doc_text(row, "before"), doc_text(row, "after"), doc_text(row, "share"));
+        buffer_format(out, " | %s | %s | %s | ", doc_text(row, "before"), doc_text(row, "after"),
+                      doc_text(row, "share"));
         if (doc_text(row, "place")) {
             markup_name(doc_text(row, "place"), out);
         }
@@ -205,7 +208,8 @@ static void write_why(const struct sheet *sheet, const struct doc *why)
     add_member(out, "Changed: ", sheet->detail ? why : NULL, "changed", ".\n\n");
     struct buffer diff = {0};
     DOC_EACH (hunk, doc_get(why, "hunks")) {
-        buffer_format(&diff, "@@ %s @@\n%s", doc_text(hunk, "place"), doc_text_or(hunk, "diff", ""));
+        buffer_format(&diff, "@@ %s @@\n%s", doc_text(hunk, "place"),
+                      doc_text_or(hunk, "diff", ""));
     }
     char *start = excerpt_start(buffer_text(&diff), at_most(sheet, DIFF_LINES_SHOWN), &(size_t){0});
     if (*start) {
@@ -221,10 +225,12 @@ static void write_likeliest(const struct sheet *sheet, const struct doc *commits
 {
     size_t count = at_most(sheet, doc_count(commits));
     for (size_t at = 0; at < count; at++) {
-        buffer_format(sheet->out, "%s%zu. ", at ? "" : "The likeliest, by the profiles and the diffs:\n\n", at + 1);
+        buffer_format(sheet->out, "%s%zu. ",
+                      at ? "" : "The likeliest, by the profiles and the diffs:\n\n", at + 1);
         add_commit(sheet->out, doc_at(commits, at));
         add_member(sheet->out, " ", doc_at(commits, at), "title", "");
-        buffer_format(sheet->out, " (%s)\n%s", doc_text(doc_at(commits, at), "share"), at + 1 < count ? "" : "\n");
+        buffer_format(sheet->out, " (%s)\n%s", doc_text(doc_at(commits, at), "share"),
+                      at + 1 < count ? "" : "\n");
     }
 }
 

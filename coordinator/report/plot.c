@@ -74,7 +74,9 @@ static void set_ticks(struct doc *plot, struct scale scale)
 static struct doc *add_mark(struct doc *marks, const struct doc *point, double position,
                             const struct doc *job)
 {
-    const char *commit_url = doc_text(point, "submodule") || doc_text(point, "dependency") ? NULL : doc_text(job, "commit_url");
+    const char *commit_url = doc_text(point, "submodule") || doc_text(point, "dependency")
+                                 ? NULL
+                                 : doc_text(job, "commit_url");
     struct doc *mark = wording_commit(doc_text_or(point, "commit", ""), commit_url);
     doc_set_text(mark, "title", doc_text(point, "title"));
     set_place(mark, "x", 1.5 + 97 * position);

@@ -91,7 +91,8 @@ static bool may_hold_a_secret(const struct doc *value, const struct doc *recipe)
 static struct doc *public_recipe(const struct doc *spec, const struct doc *recipe)
 {
     struct doc *shown = doc_new_map();
-    bool usable = doc_count(doc_get(recipe, "with")) == 0 && (doc_get(recipe, "build") || !doc_get(recipe, "prebuilt"));
+    bool usable = doc_count(doc_get(recipe, "with")) == 0 &&
+                  (doc_get(recipe, "build") || !doc_get(recipe, "prebuilt"));
     for (size_t at = 0; at < COUNT_OF(KEYS); at++) {
         doc_update_only(shown, recipe, (const char *const[]){KEYS[at].key, NULL});
         usable = usable && !may_hold_a_secret(doc_get(recipe, KEYS[at].key), recipe);
@@ -199,7 +200,8 @@ struct doc *repeat_new(const struct doc *spec, const struct doc *recipe, const s
     const struct doc *culprits = doc_get(report, "culprits");
     const struct doc *culprit = doc_at(culprits, 0);
     bool one = doc_count(culprits) == 1 && doc_text(culprit, "commit") &&
-               doc_text(culprit, "parent") && !doc_get(culprit, "submodule") && !doc_get(culprit, "dependency");
+               doc_text(culprit, "parent") && !doc_get(culprit, "submodule") &&
+               !doc_get(culprit, "dependency");
     const struct doc *pins = doc_get(spec, "pins");
     doc_add_text(words, "culprit");
     doc_add_text(words, one || !culprit ? "compare" : "bisect");

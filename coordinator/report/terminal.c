@@ -253,7 +253,11 @@ static void write_diagnosis(struct screen *screen, const struct doc *diagnosis)
 
 static void write_why(struct screen *screen, const struct doc *why)
 {
-    static const char *const COLUMNS[][2] = {{"Function", "function"}, {"Before", "before"}, {"After", "after"}, {"Share", "share"}, {"", "place"}};
+    static const char *const COLUMNS[][2] = {{"Function", "function"},
+                                             {"Before", "before"},
+                                             {"After", "after"},
+                                             {"Share", "share"},
+                                             {"", "place"}};
     if (!why) {
         return;
     }
@@ -263,7 +267,10 @@ static void write_why(struct screen *screen, const struct doc *why)
     if (doc_count(doc_get(why, "functions")) > 0) {
         struct grid *grid = grid_new();
         for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {
-            grid_column(grid, COLUMNS[at][0], at == 0 ? GRID_NAME : *COLUMNS[at][0] ? GRID_RIGHT : GRID_PROSE);
+            grid_column(grid, COLUMNS[at][0],
+                        at == 0           ? GRID_NAME
+                        : *COLUMNS[at][0] ? GRID_RIGHT
+                                          : GRID_PROSE);
         }
         DOC_EACH (row, doc_get(why, "functions")) {
             for (size_t at = 0; at < COUNT_OF(COLUMNS); at++) {

@@ -18,7 +18,8 @@ enum {
 static void set_place(struct doc *view, const struct doc *source)
 {
     if (doc_get(source, "line")) {
-        doc_set_format(view, "place", "%s:%" PRId64, doc_text_or(source, "file", ""), doc_integer(source, "line", 0));
+        doc_set_format(view, "place", "%s:%" PRId64, doc_text_or(source, "file", ""),
+                       doc_integer(source, "line", 0));
     } else {
         doc_set_text(view, "place", doc_text(source, "file"));
     }
@@ -30,8 +31,9 @@ static void set_diffstat(struct doc *view, const struct doc *why)
     const struct doc *files = doc_get(why, "changed");
     for (size_t at = 0; at < doc_count(files) && at < FILES_SHOWN; at++) {
         const struct doc *file = doc_at(files, at);
-        buffer_format(&text, "%s%s (+%" PRId64 " -%" PRId64 ")", at ? ", " : "", doc_text_or(file, "file", ""),
-                      doc_integer(file, "added", 0), doc_integer(file, "removed", 0));
+        buffer_format(&text, "%s%s (+%" PRId64 " -%" PRId64 ")", at ? ", " : "",
+                      doc_text_or(file, "file", ""), doc_integer(file, "added", 0),
+                      doc_integer(file, "removed", 0));
     }
     int64_t more = (int64_t)doc_count(files) + doc_integer(why, "more_changed", 0) - FILES_SHOWN;
     if (more > 0) {
@@ -98,7 +100,8 @@ struct doc *why_flame(const struct doc *why)
 {
     const struct doc *calls = doc_get(why, "calls");
     const char *unit = doc_text_or(why, "unit", "");
-    double whole[] = {doc_number(doc_at(calls, 0), "before", 0), doc_number(doc_at(calls, 0), "after", 0)};
+    double whole[] = {doc_number(doc_at(calls, 0), "before", 0),
+                      doc_number(doc_at(calls, 0), "after", 0)};
     const char *wider = whole[1] >= whole[0] ? "after" : "before";
     double total = fmax(whole[0], whole[1]);
     if (doc_count(calls) < 2 || !(total > 0)) {
@@ -132,7 +135,8 @@ struct doc *why_flame(const struct doc *why)
         doc_set_format(view, "x", "%.4f", frame->next_x);
         doc_set_format(view, "width", "%.4f", width);
         doc_set_integer(view, "y", (int64_t)frame->depth * FRAME_PIXELS);
-        doc_set_format(view, "tone", "%s-%d", after > before ? "grew" : "shrank", shade > 0 ? shade : 0);
+        doc_set_format(view, "tone", "%s-%d", after > before ? "grew" : "shrank",
+                       shade > 0 ? shade : 0);
     }
     doc_set_integer(flame, "height", (int64_t)(deepest + 1) * FRAME_PIXELS);
     free(frames);

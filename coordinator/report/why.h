@@ -11,7 +11,9 @@ struct doc *why_view(const struct doc *why);
 /* [{id, short, url, title, share}]. The caller frees it. */
 struct doc *why_likeliest(const struct doc *likeliest, const char *commit_url);
 
-/* A differential flame graph, for flame.html: {height, frames [{function, title, costs, x, width, y, tone}]}. Widths are percentages of the costlier side. NULL without calls. The caller frees it. */
+/* A differential flame graph, for flame.html: {height, frames [{function, title, costs, x, width,
+ * y, tone}]}. Widths are percentages of the costlier side. NULL without calls. The caller frees it.
+ */
 struct doc *why_flame(const struct doc *why);
 
 #endif

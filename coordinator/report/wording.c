@@ -33,6 +33,7 @@ static const struct status {
     {"inconclusive", "Inconclusive", "warning", false},
     {"compared", "Compared", "plain", false},
     {"checked", "Checked", "good", false},
+    {"measured", "Measured", "plain", false},
     {"failed", "Failed", "bad", false},
     {"cancelled", "Cancelled", "warning", false},
 };
@@ -159,11 +160,13 @@ static struct doc *wording_culprit(const struct doc *culprit, const char *commit
 {
     struct doc *view = doc_new_map();
     doc_set(view, "source", culprit);
-    doc_update_only(view, culprit,
-                    (const char *[]){"title", "author", "submodule", "dependency", "explanation", NULL});
+    doc_update_only(
+        view, culprit,
+        (const char *[]){"title", "author", "submodule", "dependency", "explanation", NULL});
 
     /* A submodule's commits have no page in the repository that holds it. */
-    const char *own_url = doc_text(culprit, "submodule") || doc_text(culprit, "dependency") ? NULL : commit_url;
+    const char *own_url =
+        doc_text(culprit, "submodule") || doc_text(culprit, "dependency") ? NULL : commit_url;
     doc_set_take(view, "commit", wording_commit(doc_text(culprit, "commit"), own_url));
     if (!doc_text(culprit, "commit")) {
         set_candidates(view, culprit, own_url);

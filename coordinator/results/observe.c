@@ -4,10 +4,10 @@
 
 #include "common/files.h"
 #include "common/memory.h"
-#include "coordinator/model/observation.h"
-#include "coordinator/results/results.h"
 #include "common/text.h"
+#include "coordinator/model/observation.h"
 #include "coordinator/results/profiles/profiles.h"
+#include "coordinator/results/results.h"
 
 enum {
     SHORTEST_ID = 7,
@@ -20,8 +20,8 @@ enum {
 static bool check_order(const struct results_report *report, struct error *error)
 {
     const struct task_spec *task = report->task;
-    bool sound =
-        (doc_count(report->result.launches) > 0 || task->kind == TASK_PROFILE) && doc_kind(report->result.launches) == DOC_LIST;
+    bool sound = (doc_count(report->result.launches) > 0 || task->kind == TASK_PROFILE) &&
+                 doc_kind(report->result.launches) == DOC_LIST;
     size_t counted = 0;
     DOC_EACH (launch, report->result.launches) {
         int64_t build = doc_integer(launch, "build", -1);
@@ -107,7 +107,7 @@ static struct doc *observe_diagnoses(const struct results_report *report)
         struct observation diagnosis = {.kind = OBSERVATION_DIAGNOSIS,
                                         .pool = report->task->pool,
                                         .commit = report->task->builds[at].commit,
- .prebuilt = report->task->builds[at].prebuilt,
+                                        .prebuilt = report->task->builds[at].prebuilt,
                                         .ok = doc_text_is(launch, "status", "ok"),
                                         .output = doc_as_text(text)};
         doc_add_take(observations, observation_encode(&diagnosis));
@@ -135,7 +135,9 @@ static bool read_profiled_launch(const struct results_report *report, const stru
     bool any = false;
     DOC_EACH (output, doc_get(launch, "outputs")) {
         struct buffer bytes = {0};
-        add_output(report, output, *room_bytes < PROFILES_MAX_BYTES + 1 ? *room_bytes : PROFILES_MAX_BYTES + 1, &bytes);
+        add_output(report, output,
+                   *room_bytes < PROFILES_MAX_BYTES + 1 ? *room_bytes : PROFILES_MAX_BYTES + 1,
+                   &bytes);
         *room_bytes -= bytes.size;
         any |= profiles_read(profile, buffer_text(&bytes), bytes.size, error);
         buffer_clear(&bytes);
@@ -145,8 +147,8 @@ static bool read_profiled_launch(const struct results_report *report, const stru
 }
 
 /* The mean of a build's launches under the profiler, encoded; or NULL. */
-static struct doc *read_side(const struct results_report *report, int64_t side, const char *profiler,
-                             double *instructions, struct error *error)
+static struct doc *read_side(const struct results_report *report, int64_t side,
+                             const char *profiler, double *instructions, struct error *error)
 {
     struct profile profile;
     profile_init(&profile);
@@ -179,7 +181,9 @@ static struct doc *observe_profiles(const struct results_report *report)
         .pool = report->task->pool,
         .agent = report->agent,
         .seconds = report->result.seconds,
-        .profile = {.tag = report->task->tag, .runtime = report->result.runtime, .instructions = {NAN, NAN}},
+        .profile = {.tag = report->task->tag,
+                    .runtime = report->result.runtime,
+                    .instructions = {NAN, NAN}},
     };
     /* The agent stops at the first profiler that works, so the last one is the one to read. */
     DOC_EACH (launch, report->result.launches) {
@@ -233,7 +237,10 @@ static struct doc *observe_listing(const struct results_report *report, struct e
         }
     }
     struct doc *observations = doc_new_list();
-    doc_add_take(observations, observation_encode(&(struct observation){.kind = OBSERVATION_LISTING, .pool = report->task->pool, .output = buffer_text(&ids)}));
+    doc_add_take(observations,
+                 observation_encode(&(struct observation){.kind = OBSERVATION_LISTING,
+                                                          .pool = report->task->pool,
+                                                          .output = buffer_text(&ids)}));
     buffer_clear(&ids);
     buffer_clear(&converted);
     free(text);

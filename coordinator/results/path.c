@@ -158,20 +158,31 @@ static void ask_for_format(const struct source *source, struct error *error)
     free(choices);
 }
 
-struct doc *results_read_path(const char *path, const struct doc *recipe, struct error *error)
+static struct doc *read_source(struct source *source, const struct doc *recipe, struct error *error)
 {
     const char *format = doc_text(recipe, "format");
+    struct doc *answer = NULL;
     if (format && !format_named(format)) {
         refuse_format(format, error);
-        return NULL;
+    } else if (!*source->path || load_source(source, error)) {
+        if (format) {
+            answer = read_as(source, format_named(format), recipe, error);
+        } else {
+            ask_for_format(source, error);
+        }
     }
-    struct source source = {.path = path};
-    bool loaded = load_source(&source, error);
-    if (loaded && !format) {
-        ask_for_format(&source, error);
-    }
-    struct doc *answer =
-        loaded && format ? read_as(&source, format_named(format), recipe, error) : NULL;
-    buffer_clear(&source.bytes);
+    buffer_clear(&source->bytes);
     return answer;
+}
+
+struct doc *results_read_path(const char *path, const struct doc *recipe, struct error *error)
+{
+    return read_source(&(struct source){.path = path}, recipe, error);
+}
+
+struct doc *results_read_text(const char *text, const struct doc *recipe, struct error *error)
+{
+    struct source source = {.path = ""};
+    buffer_add_text(&source.bytes, text);
+    return read_source(&source, recipe, error);
 }

@@ -22,6 +22,8 @@ bool results_format_survives_failures(const char *format);
  * Of the flat recipe, `format`, `pattern` and `better` count. NULL on failure. */
 struct doc *results_read_path(const char *path, const struct doc *recipe, struct error *error);
 
+struct doc *results_read_text(const char *text, const struct doc *recipe, struct error *error);
+
 /* Whether the text is a regular expression that the format `pattern` can use. */
 bool results_check_pattern(const char *text, struct error *error);
 
@@ -56,8 +58,8 @@ struct results_report {
     char *bundle_path;
 };
 
-/* A list of encoded observations: one block, a diagnosis for each build, or one of profiles. NULL if the report is
- * malformed. The caller frees it. */
+/* A list of encoded observations: one block, a diagnosis for each build, or one of profiles. NULL
+ * if the report is malformed. The caller frees it. */
 struct doc *results_observe(const struct results_report *report, struct error *error);
 
 #endif

@@ -89,8 +89,8 @@ static struct record *record_of(struct health *health, const char *agent)
     return record;
 }
 
-static void set_aside_take(struct record *record, const char *cause, char *reason, int first_rest_ms,
-                           int earlier_rests, int64_t now_ms)
+static void set_aside_take(struct record *record, const char *cause, char *reason,
+                           int first_rest_ms, int earlier_rests, int64_t now_ms)
 {
     free(record->reason);
     record->reason = reason;
@@ -127,14 +127,17 @@ void health_note_launch(struct health *health, const char *agent)
     record->lone_failures = record->launch_rests = 0;
 }
 
-bool health_note_lone_failure(struct health *health, const char *agent, const char *reason, int64_t now_ms)
+bool health_note_lone_failure(struct health *health, const char *agent, const char *reason,
+                              int64_t now_ms)
 {
     struct record *record = record_of(health, agent);
     /* One that has never passed a launch is likelier to lack something than to be unlucky. */
-    if (++record->lone_failures < (record->has_launched ? FAULTS_IN_A_ROW : 1) || now_ms < record->rest_until_ms) {
+    if (++record->lone_failures < (record->has_launched ? FAULTS_IN_A_ROW : 1) ||
+        now_ms < record->rest_until_ms) {
         return false;
     }
-    char *text = text_format("it fails the launches that other machines pass; the last: %s", reason);
+    char *text =
+        text_format("it fails the launches that other machines pass; the last: %s", reason);
     set_aside_take(record, "launches", text, LAUNCH_REST_MS, record->launch_rests++, now_ms);
     return true;
 }

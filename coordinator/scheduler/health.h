@@ -1,5 +1,5 @@
-/* Which agents to set aside: those that keep failing, those that fail the launches which others pass, and those whose launches are far noisier
- * than their pool's. No I/O and no clock. */
+/* Which agents to set aside: those that keep failing, those that fail the launches which others
+ * pass, and those whose launches are far noisier than their pool's. No I/O and no clock. */
 #ifndef COORDINATOR_SCHEDULER_HEALTH_H
 #define COORDINATOR_SCHEDULER_HEALTH_H
 
@@ -23,7 +23,8 @@ bool health_note_fault(struct health *health, const char *agent, const char *rea
 void health_note_launch(struct health *health, const char *agent);
 
 /* A launch failed on the agent, and then passed on another. True if this sets the agent aside. */
-bool health_note_lone_failure(struct health *health, const char *agent, const char *reason, int64_t now_ms);
+bool health_note_lone_failure(struct health *health, const char *agent, const char *reason,
+                              int64_t now_ms);
 
 struct health_launch {
     size_t build;     /* Any number that tells the block's builds apart. */

@@ -122,20 +122,21 @@ void store_hasten_failed_threads(struct store *store, int64_t now_ms)
     sql_write(store, HASTEN "publish_ms > 0 AND urgency > 0", SQL_VALUES(SQL_INTEGER(now_ms)));
 }
 
-void store_add_notice(struct store *store, const char *name, int64_t job, const char *url,
-                      int64_t now_ms)
+void store_add_notice(struct store *store, const char *name, int64_t job, const struct doc *payload,
+                      const char *url, int64_t now_ms)
 {
-    sql_write(
-        store,
-        "INSERT OR IGNORE INTO notices (name, job, url, due_ms, failures) VALUES (?, ?, ?, ?, 0)",
-        SQL_VALUES(SQL_TEXT(name), SQL_INTEGER(job), SQL_TEXT(url), SQL_INTEGER(now_ms)));
+    sql_write(store,
+              "INSERT OR IGNORE INTO notices (name, job, payload, url, due_ms, failures)"
+              " VALUES (?, nullif(?, 0), ?, ?, ?, 0)",
+              SQL_VALUES(SQL_TEXT(name), SQL_INTEGER(job), SQL_JSON(payload), SQL_TEXT(url),
+                         SQL_INTEGER(now_ms)));
 }
 
 struct doc *store_due_notice(struct store *store, const char *url, int64_t now_ms)
 {
     return sql_row(store,
-                   "SELECT name, job, url, failures FROM notices"
-                   " WHERE due_ms > 0 AND due_ms <= ? AND url = ? ORDER BY due_ms LIMIT 1",
+                   "SELECT name, job, payload, url, failures FROM notices"
+                   " WHERE due_ms > 0 AND due_ms <= ? AND url = ? ORDER BY due_ms, rowid LIMIT 1",
                    SQL_VALUES(SQL_INTEGER(now_ms), SQL_TEXT(url)));
 }
 

@@ -34,9 +34,9 @@ void store_hasten_thread(struct store *store, const char *key, int64_t now_ms);
 void store_hasten_job_threads(struct store *store, int64_t job, int64_t now_ms);
 void store_hasten_failed_threads(struct store *store, int64_t now_ms);
 
-/* A notice is one call of a webhook: {name, job, url, failures}. A name counts once. */
-void store_add_notice(struct store *store, const char *name, int64_t job, const char *url,
-                      int64_t now_ms);
+/* A notice is one call of a webhook: {name, job or payload, url, failures}. A name counts once. */
+void store_add_notice(struct store *store, const char *name, int64_t job, const struct doc *payload,
+                      const char *url, int64_t now_ms);
 struct doc *store_due_notice(struct store *store, const char *url, int64_t now_ms);
 void store_schedule_notice(struct store *store, const char *name, int64_t due_ms, int64_t failures);
 

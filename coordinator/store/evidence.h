@@ -30,7 +30,8 @@ void stored_observations_clear(struct stored_observations *observations);
 
 struct stored_observations store_load_observations(struct store *store,
                                                    int64_t job); /* In order. */
-struct stored_observations store_load_profiles(struct store *store, int64_t job); /* Newest first. */
+struct stored_observations store_load_profiles(struct store *store,
+                                               int64_t job); /* Newest first. */
 struct stored_observations store_load_build(struct store *store,
                                             const char *key); /* One or none. */
 struct stored_observations store_load_family(struct store *store,

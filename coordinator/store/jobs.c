@@ -92,14 +92,18 @@ struct doc *store_all_jobs(struct store *store)
     return sql_column(store, "SELECT id FROM jobs ORDER BY id", NULL);
 }
 
+void store_forget_job(struct store *store, int64_t job)
+{
+    sql_write(store, "DELETE FROM jobs WHERE id = ?", SQL_VALUES(SQL_INTEGER(job)));
+}
+
 size_t store_forget_jobs(struct store *store, int64_t before_seconds)
 {
     struct doc *old =
         sql_column(store, "SELECT id FROM jobs WHERE ended < ? LIMIT ?",
                    SQL_VALUES(SQL_INTEGER(before_seconds), SQL_INTEGER(FORGOTTEN_AT_ONCE)));
     DOC_EACH (job, old) {
-        sql_write(store, "DELETE FROM jobs WHERE id = ?",
-                  SQL_VALUES(SQL_INTEGER(doc_as_integer(job, 0))));
+        store_forget_job(store, doc_as_integer(job, 0));
     }
     size_t count = doc_count(old);
     doc_free(old);

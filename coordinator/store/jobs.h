@@ -27,6 +27,8 @@ struct doc *store_report(struct store *store, int64_t job);
 struct doc *store_unended_jobs(struct store *store); /* Their numbers, oldest first. */
 struct doc *store_all_jobs(struct store *store);     /* Likewise. */
 
+void store_forget_job(struct store *store, int64_t job); /* With all that is its own. */
+
 /* Removes a few of the jobs that ended before then, with all that is theirs. Gives how many. */
 size_t store_forget_jobs(struct store *store, int64_t before_seconds);
 

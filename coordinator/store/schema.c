@@ -128,5 +128,25 @@ static const char VERSION_2[] =
     "CREATE INDEX jobs_by_user ON jobs (user COLLATE NOCASE, id, team, project, status);"
     "CREATE INDEX jobs_by_project ON jobs (project COLLATE NOCASE, id, team, user, status);";
 
-const char *const SCHEMA_MIGRATIONS[] = {VERSION_1, VERSION_2};
+static const char VERSION_3[] =
+    /* `position` is on the first-parent line of the project's branch, or 0. */
+    "CREATE TABLE branch_commits (project TEXT, commit_id TEXT, position INTEGER, time INTEGER,"
+    "  title TEXT, PRIMARY KEY (project, commit_id)) WITHOUT ROWID;"
+    "CREATE TABLE series (project TEXT, pool TEXT, number INTEGER, benchmark TEXT, metric TEXT,"
+    "  unit TEXT, higher INTEGER, PRIMARY KEY (project, pool, number)) WITHOUT ROWID;"
+    /* `numbers` has a little-endian double for each series: a row for each would be ten times as
+     * large. It is empty for a commit that could not be measured. */
+    "CREATE TABLE readings (id INTEGER PRIMARY KEY, project TEXT, pool TEXT, commit_id TEXT,"
+    "  machine TEXT, numbers BLOB, UNIQUE (project, pool, commit_id));"
+    /* Each bisect that a history has started. Like regressions, they outlive their jobs. */
+    "CREATE TABLE suspicions (job INTEGER PRIMARY KEY, project TEXT, pool TEXT, baseline TEXT,"
+    "  compare TEXT, improves INTEGER, series JSON TEXT, regression INTEGER);"
+    "CREATE INDEX suspicions_by_project ON suspicions (project, pool);"
+    "CREATE TABLE regressions (id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT, state TEXT,"
+    "  commit_id TEXT, regression JSON TEXT);"
+    "CREATE INDEX regressions_by_project ON regressions (project, state);"
+    /* A notice that has one is about a regression, and not about a job. */
+    "ALTER TABLE notices ADD COLUMN payload JSON TEXT;";
+
+const char *const SCHEMA_MIGRATIONS[] = {VERSION_1, VERSION_2, VERSION_3};
 const size_t SCHEMA_VERSION = COUNT_OF(SCHEMA_MIGRATIONS);

@@ -37,6 +37,9 @@ static int bind(sqlite3_stmt *statement, int position, const struct sql_value *v
         return sqlite3_bind_int64(statement, position, value->integer);
     case SQL_KIND_REAL:
         return sqlite3_bind_double(statement, position, value->real);
+    case SQL_KIND_BLOB:
+        return sqlite3_bind_blob(statement, position, value->text, (int)value->integer,
+                                 SQLITE_STATIC);
     case SQL_KIND_JSON:
         return sqlite3_bind_text(statement, position,
                                  value->json ? doc_to_json(value->json, DOC_COMPACT) : NULL, -1,

@@ -20,7 +20,8 @@ struct sql_value {
         SQL_KIND_INTEGER,
         SQL_KIND_REAL,
         SQL_KIND_TEXT,
-        SQL_KIND_JSON
+        SQL_KIND_JSON,
+        SQL_KIND_BLOB /* `integer` bytes at `text`. */
     } kind;
     int64_t integer;
     double real;
@@ -43,6 +44,10 @@ struct sql_value {
 #define SQL_JSON(value)                        \
     {                                          \
         .kind = SQL_KIND_JSON, .json = (value) \
+    }
+#define SQL_BLOB(bytes, size)                                                            \
+    {                                                                                    \
+        .kind = SQL_KIND_BLOB, .text = (const char *)(bytes), .integer = (int64_t)(size) \
     }
 #define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {.kind = SQL_KIND_END}})
 

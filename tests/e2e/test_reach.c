@@ -14,12 +14,15 @@
 static struct repository *make_store(int every, int culprit, const char *before_fetch)
 {
     struct repository *repository = repository_with_step("repo", 65, culprit);
-    shell_must("git -C repo rev-list --reverse main | awk 'NR %% %d == 1 %% %d' >list", every, every);
+    shell_must("git -C repo rev-list --reverse main | awk 'NR %% %d == 1 %% %d' >list", every,
+               every);
     scratch_write("builds", "");
-    scratch_write("fetch", scratch_keep(text_format(
-        "#!/bin/sh\nstore=${0%%/*}\n%s\ngrep -q \"$CULPRIT_COMMIT\" \"$store/list\" || exit 125\n"
-        "git -C \"$store/repo\" show \"$CULPRIT_COMMIT:cost\" | sed 's/100/80/; s/150/120/' >cost\n",
-        before_fetch)));
+    scratch_write("fetch",
+                  scratch_keep(text_format("#!/bin/sh\nstore=${0%%/*}\n%s\ngrep -q "
+                                           "\"$CULPRIT_COMMIT\" \"$store/list\" || exit 125\n"
+                                           "git -C \"$store/repo\" show \"$CULPRIT_COMMIT:cost\" | "
+                                           "sed 's/100/80/; s/150/120/' >cost\n",
+                                           before_fetch)));
     return repository;
 }
 
@@ -36,7 +39,8 @@ TEST_ROUNDS(only_the_last_gap_is_built, 2)
     const char *flags = _i ? PREBUILT : "--prebuilt-fetch \"$PWD/fetch\"";
     assert_found(shell_run(BISECT LOGGED_BUILD "%s", flags).json, repository_id(repository, 21));
     ck_assert_str_eq(shell_must("git -C repo rev-list %s^..%s | grep -cvFf - builds || true",
-                                repository_id(repository, 17), repository_id(repository, 25)), "0");
+                                repository_id(repository, 17), repository_id(repository, 25)),
+                     "0");
 }
 
 TEST(without_a_build_the_answer_is_the_gap)
@@ -51,8 +55,8 @@ TEST(without_a_build_the_answer_is_the_gap)
 
 TEST(a_download_that_fails_says_nothing_of_its_commit)
 {
-    struct repository *repository = make_store(
-        1, 23, "! mkdir \"$store/tried-$CULPRIT_COMMIT\" 2>/dev/null || exit 22");
+    struct repository *repository =
+        make_store(1, 23, "! mkdir \"$store/tried-$CULPRIT_COMMIT\" 2>/dev/null || exit 22");
     const struct doc *job = shell_run(BISECT LOGGED_BUILD PREBUILT).json;
     assert_found(job, repository_id(repository, 23));
     ck_assert_uint_eq(doc_count(doc_get(job, "unbuildable")), 0);
@@ -64,14 +68,16 @@ static struct repository *make_roll(const char *format, struct repository **depe
     *dependency = repository_with_step("dep", 20, 13);
     struct repository *repository = repository_new("repo");
     for (int pin = 2; pin <= 20; pin += 18) {
-        repository_write(repository, "pins", scratch_keep(text_format(format, repository_id(*dependency, pin))));
+        repository_write(repository, "pins",
+                         scratch_keep(text_format(format, repository_id(*dependency, pin))));
         repository_add_notes(repository, 2);
     }
     repository_finish(repository);
     scratch_write("build", "#!/bin/sh\ngit -C \"${0%/*}/dep\" show "
                            "\"$(grep -oE '[0-9a-f]{40}' pins):cost\" >cost\n");
-    scratch_write("recipe.yaml", scratch_keep(text_format("dependencies: [{file: pins, repo: '%s'}]\n",
-                                                          repository_path(*dependency))));
+    scratch_write("recipe.yaml",
+                  scratch_keep(text_format("dependencies: [{file: pins, repo: '%s'}]\n",
+                                           repository_path(*dependency))));
     return repository;
 }
 
@@ -96,8 +102,10 @@ TEST(a_roll_is_the_answer_where_its_inner_commits_do_not_build)
 {
     struct repository *dependency = NULL;
     struct repository *repository = make_roll("%s\n", &dependency);
-    const struct doc *job = shell_run(BISECT "--recipe recipe.yaml --build \"git -C $PWD/repo cat-file "
-                                             "-e \\$CULPRIT_COMMIT && $PWD/build\"").json;
+    const struct doc *job =
+        shell_run(BISECT "--recipe recipe.yaml --build \"git -C $PWD/repo cat-file "
+                         "-e \\$CULPRIT_COMMIT && $PWD/build\"")
+            .json;
     ASSERT_CONTAINS(json_text(assert_found(job, repository_id(repository, 4))),
                     shell_must("echo %.7s", repository_id(dependency, 20)));
 }

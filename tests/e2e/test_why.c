@@ -27,16 +27,19 @@ static const struct {
      "    return rounds\n\n\nsteady()\nprint('work:', 1500000 + grown(), 'ns')\n",
      "--bench 'python3 work.py'", "python"},
     {"work.js",
-     "function steady() {\n  let n = 1;\n  for (let i = 0; i < 2e7; i++) n = (n * 31 + i) %% 1009;\n"
+     "function steady() {\n  let n = 1;\n  for (let i = 0; i < 2e7; i++) n = (n * 31 + i) %% "
+     "1009;\n"
      "  return n;\n}\nfunction grown() {\n  let n = 1;\n  const rounds = %d * 2e7;\n"
-     "  for (let i = 0; i < rounds; i++) n = (n * 31 + i) %% 1009;\n  return n < 0 ? 0 : rounds;\n}\n"
+     "  for (let i = 0; i < rounds; i++) n = (n * 31 + i) %% 1009;\n  return n < 0 ? 0 : "
+     "rounds;\n}\n"
      "console.log(`work: ${(steady() < 0 ? 0 : 2e7) + grown()} ns`);\n",
      "--bench 'node work.js'", "node"},
     {"work_test.go",
      "package work\n\nimport (\n\t\"fmt\"\n\t\"testing\"\n)\n\nvar sink int\n\n//go:noinline\n"
      "func steady() {\n\tfor i := 0; i < 2e7; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n}\n\n"
      "//go:noinline\nfunc grown() int {\n\trounds := %d * 20000000\n"
-     "\tfor i := 0; i < rounds; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n\treturn rounds\n}\n\n"
+     "\tfor i := 0; i < rounds; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n\treturn "
+     "rounds\n}\n\n"
      "func TestWork(t *testing.T) {\n\tsteady()\n"
      "\tfmt.Println(\"BenchmarkWork 1\", 20000000+grown(), \"ns/op\")\n}\n",
      "--build 'go test -c -o work.test work_test.go' --bench ./work.test --format go "
@@ -54,11 +57,13 @@ static const struct {
 TEST_ROUNDS(the_function_that_got_slower_is_named, COUNT_OF(PROJECTS))
 {
     struct repository *repository = repository_new("repo");
-    repository_write(repository, PROJECTS[_i].file, scratch_keep(text_format(PROJECTS[_i].source, 1)));
+    repository_write(repository, PROJECTS[_i].file,
+                     scratch_keep(text_format(PROJECTS[_i].source, 1)));
     int guilty = repository_write(repository, PROJECTS[_i].file,
                                   scratch_keep(text_format(PROJECTS[_i].source, 4)));
     repository_finish(repository);
-    const struct doc *job = shell_run(BISECT "--format lines --profile off %s", PROJECTS[_i].flags).json;
+    const struct doc *job =
+        shell_run(BISECT "--format lines --profile off %s", PROJECTS[_i].flags).json;
     const struct doc *culprit = assert_found(job, repository_id(repository, guilty));
     ck_assert_ptr_null(doc_get(doc_get(culprit, "why"), "functions"));
 
@@ -67,35 +72,45 @@ TEST_ROUNDS(the_function_that_got_slower_is_named, COUNT_OF(PROJECTS))
     const struct doc *function = first_function(culprit);
     ASSERT_CONTAINS(doc_text(function, "function"), "grown");
     ck_assert_str_eq(doc_text(function, "file"), PROJECTS[_i].file);
-    ck_assert(!PROJECTS[_i].profiler || doc_text_is(doc_get(culprit, "why"), "profiler", PROJECTS[_i].profiler));
+    ck_assert(!PROJECTS[_i].profiler ||
+              doc_text_is(doc_get(culprit, "why"), "profiler", PROJECTS[_i].profiler));
     ASSERT_CONTAINS(json_text(doc_get(doc_get(culprit, "why"), "hunks")), "rounds");
 }
 
-enum { NOTES = 30 };
+enum {
+    NOTES = 30
+};
 
 /* The function `parse` is edited by the guilty commit, and `dump` by an innocent one. The profile
  * puts the added time into `blamed`. Gives the job. */
 static const struct doc *bisect_with_profile_of(const char *blamed, const char *flags)
 {
     struct repository *repository = repository_new("repo");
-    repository_add(repository,
-                   (struct change){.files = {{"cost", "work: 100 ns\n", NULL},
-                                             {"parse.c", "int parse(void)\n{\n    return 1;\n}\n", NULL},
-                                             {"dump.c", "int dump(void)\n{\n    return 1;\n}\n", NULL}}});
+    repository_add(
+        repository,
+        (struct change){.files = {{"cost", "work: 100 ns\n", NULL},
+                                  {"parse.c", "int parse(void)\n{\n    return 1;\n}\n", NULL},
+                                  {"dump.c", "int dump(void)\n{\n    return 1;\n}\n", NULL}}});
     repository_add_notes(repository, NOTES);
     repository_write(repository, "dump.c", "int dump(void)\n{\n    return 2;\n}\n");
     repository_add_notes(repository, 2 * NOTES);
     int guilty = repository_add(
-        repository, (struct change){.files = {{"cost", "work: 150 ns\n", NULL},
-                                              {"parse.c", "int parse(void)\n{\n    return 2;\n}\n", NULL}}});
+        repository,
+        (struct change){.files = {{"cost", "work: 150 ns\n", NULL},
+                                  {"parse.c", "int parse(void)\n{\n    return 2;\n}\n", NULL}}});
     repository_add_notes(repository, NOTES);
     repository_finish(repository);
     scratch_write("guilty", repository_id(repository, guilty));
-    scratch_write("profile", scratch_keep(text_format(
-        "#!/bin/sh\nread -r _ cost _ <cost\n"
-        "printf 'main;parse 5000\\nmain;dump 5000\\nmain;%s %%s\\n' $((cost * 100 - 9999)) "
-        ">\"$CULPRIT_PROFILE\"\n", blamed)));
-    return shell_run(BISECT "--build 'sleep 0.5' --profile \"$PWD/profile\" %s " REPOSITORY_RECIPE, flags).json;
+    scratch_write(
+        "profile",
+        scratch_keep(text_format(
+            "#!/bin/sh\nread -r _ cost _ <cost\n"
+            "printf 'main;parse 5000\\nmain;dump 5000\\nmain;%s %%s\\n' $((cost * 100 - 9999)) "
+            ">\"$CULPRIT_PROFILE\"\n",
+            blamed)));
+    return shell_run(BISECT "--build 'sleep 0.5' --profile \"$PWD/profile\" %s " REPOSITORY_RECIPE,
+                     flags)
+        .json;
 }
 
 TEST(a_culprit_is_explained_by_default)
@@ -116,14 +131,16 @@ TEST(a_check_lists_the_likeliest_commits)
 {
     const struct doc *job = bisect_with_profile_of("parse", "--check");
     assert_status(job, "checked");
-    ck_assert_str_eq(doc_text_or(doc_at(doc_get(job, "likeliest"), 0), "commit", ""), shell_must("cat guilty"));
+    ck_assert_str_eq(doc_text_or(doc_at(doc_get(job, "likeliest"), 0), "commit", ""),
+                     shell_must("cat guilty"));
 }
 
 TEST_ROUNDS(a_profiler_that_fails_costs_only_the_explanation, 3)
 {
     static const char *const COMMANDS[] = {"exit 3", "true", "echo nonsense >$CULPRIT_PROFILE"};
     struct repository *repository = repository_with_step("repo", 10, 4);
-    const struct doc *job = shell_run(BISECT "--profile '%s' " REPOSITORY_RECIPE, COMMANDS[_i]).json;
+    const struct doc *job =
+        shell_run(BISECT "--profile '%s' " REPOSITORY_RECIPE, COMMANDS[_i]).json;
     assert_found(job, repository_id(repository, 4));
     ASSERT_CONTAINS(json_text(doc_get(job, "advice")), "`profile` command failed");
 }

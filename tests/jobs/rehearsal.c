@@ -143,7 +143,9 @@ static const struct doc *grant(struct rehearsal *rehearsal, const struct doc *ta
     doc_add(rehearsal->task_specs, task_spec);
     struct doc *observation = doc_add_map(rehearsal->observations);
     doc_update(observation, task_spec);
-    (doc_text_is(task_spec, "kind", "build") ? build : doc_text_is(task_spec, "kind", "profile") ? profile : measure)(rehearsal, task_spec, observation);
+    (doc_text_is(task_spec, "kind", "build")     ? build
+     : doc_text_is(task_spec, "kind", "profile") ? profile
+                                                 : measure)(rehearsal, task_spec, observation);
     rehearsal->spent_seconds += doc_number(observation, "seconds", 0);
     return observation;
 }

@@ -29,10 +29,13 @@ static const char *const PROFILES[] = {
     "{'nodes': [{'id': 1, 'children': [2]}, {'id': 2, 'children': [3], 'callFrame': "
     "{'functionName': 'main'}}, {'id': 3, 'callFrame': {'functionName': 'parse'}}], "
     "'samples': [2, 3], 'timeDeltas': [0, 1, 3]}",
-    "{'shared': {'frames': [{'name': 'main'}, {'name': 'parse'}]}, 'profiles': [{'type': 'sampled', "
+    "{'shared': {'frames': [{'name': 'main'}, {'name': 'parse'}]}, 'profiles': [{'type': "
+    "'sampled', "
     "'unit': 'microseconds', 'samples': [[0], [0, 1]], 'weights': [1, 3]}]}",
-    "{'shared': {'frames': [{'name': 'main'}, {'name': 'parse'}]}, 'profiles': [{'type': 'evented', "
-    "'unit': 'microseconds', 'events': [{'type': 'O', 'frame': 0, 'at': 0}, {'type': 'O', 'frame': 1, "
+    "{'shared': {'frames': [{'name': 'main'}, {'name': 'parse'}]}, 'profiles': [{'type': "
+    "'evented', "
+    "'unit': 'microseconds', 'events': [{'type': 'O', 'frame': 0, 'at': 0}, {'type': 'O', 'frame': "
+    "1, "
     "'at': 1}, {'type': 'C', 'frame': 1, 'at': 4}, {'type': 'C', 'frame': 0, 'at': 4}]}]}",
 };
 
@@ -50,7 +53,8 @@ TEST(a_name_cannot_steer_a_terminal)
 
 TEST_ROUNDS(what_is_no_profile_is_refused, 5)
 {
-    static const char *const TEXTS[] = {"", "hello\n", "{\"nodes\": [", "main -5\nmain nan\n", "\x1f\x8b"};
+    static const char *const TEXTS[] = {"", "hello\n", "{\"nodes\": [", "main -5\nmain nan\n",
+                                        "\x1f\x8b"};
     struct profile profile;
     struct error error = {0};
     profile_init(&profile);

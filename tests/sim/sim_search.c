@@ -76,9 +76,10 @@ static void score_scenario(const struct scenario *scenario, size_t trials, uint6
         sum.covered += score.covered;
         trial_clear(&trial);
     }
-    printf("%-18s %6.1f %6.1f %6.1f %7.1f %7.1f %8.1f %8.1f %9.1f", scenario->name, 100 * sum.right / trials,
-           100 * sum.wrong / trials, 100 * sum.missed / trials, sum.builds / trials,
-           sum.runs / trials, sum.cost / trials, sum.time / trials, 100 * sum.forecasts / trials);
+    printf("%-18s %6.1f %6.1f %6.1f %7.1f %7.1f %8.1f %8.1f %9.1f", scenario->name,
+           100 * sum.right / trials, 100 * sum.wrong / trials, 100 * sum.missed / trials,
+           sum.builds / trials, sum.runs / trials, sum.cost / trials, sum.time / trials,
+           100 * sum.forecasts / trials);
     if (sum.intervals > 0) {
         printf(" %9.1f", 100 * sum.covered / sum.intervals);
     }
@@ -99,8 +100,8 @@ int main(int count, char **arguments)
         first++;
     }
     uint64_t seed = strtoull(arguments[2], NULL, 10);
-    printf("%-18s %6s %6s %6s %7s %7s %8s %8s %9s %9s\n", "scenario", "right", "wrong", "missed", "builds",
-           "runs", "cost", "time", "forecasts", "coverage");
+    printf("%-18s %6s %6s %6s %7s %7s %8s %8s %9s %9s\n", "scenario", "right", "wrong", "missed",
+           "builds", "runs", "cost", "time", "forecasts", "coverage");
     for (size_t i = 0; count == first && i < SCENARIOS_COUNT; i++) {
         score_scenario(&SCENARIOS[i], trials, seed);
     }

@@ -343,10 +343,13 @@ const struct compare_decision *compare_decide(struct comparison *comparison,
     /* The first block says what a launch costs. A confirmation knows how many pairs it lacks. */
     bool has_enough = comparison->pair_count < FIRST_PAIRS || pairs == 0 || decision->rebuild ||
                       (confirming ? budget.pending_pairs >= wants.confirming_pairs
-                                  : budget.pending_pairs >= LEAST_PENDING_PAIRS && budget.pending_pairs >= comparison->pair_count);
-    decision->waits = budget.pending_pairs > 0 && has_enough && decision->rows_left + wants.pairs > 0;
+                                  : budget.pending_pairs >= LEAST_PENDING_PAIRS &&
+                                        budget.pending_pairs >= comparison->pair_count);
+    decision->waits =
+        budget.pending_pairs > 0 && has_enough && decision->rows_left + wants.pairs > 0;
     decision->rebuild &= !decision->waits;
-    if ((pairs == 0 && !decision->rebuild && !decision->waits) || comparison->idle_blocks >= MAX_IDLE_BLOCKS) {
+    if ((pairs == 0 && !decision->rebuild && !decision->waits) ||
+        comparison->idle_blocks >= MAX_IDLE_BLOCKS) {
         *decision = (struct compare_decision){.finished = true,
                                               .out_of_budget =
                                                   wants.pairs > 0 || wants.unconfirmed_rows > 0,
@@ -354,7 +357,8 @@ const struct compare_decision *compare_decide(struct comparison *comparison,
                                               .fraction_done = 1};
         return decision;
     }
-    choose_order(comparison, decision->rebuild || decision->waits ? 0 : pairs, budget.pending_pairs);
+    choose_order(comparison, decision->rebuild || decision->waits ? 0 : pairs,
+                 budget.pending_pairs);
     decision->seconds = decision->rebuild
                             ? 2 * comparison->builds.seconds
                             : (double)decision->launch_count * comparison->launch_seconds;

@@ -50,8 +50,9 @@ static int by_added(const void *left, const void *right)
 {
     const struct contrast_function *one = left;
     const struct contrast_function *other = right;
-    return one->added != other->added ? (one->added < other->added) - (one->added > other->added)
-                                      : (one->function > other->function) - (one->function < other->function);
+    return one->added != other->added
+               ? (one->added < other->added) - (one->added > other->added)
+               : (one->function > other->function) - (one->function < other->function);
 }
 
 static bool are_linked(const struct contrast *contrast, const struct contrast_function *one,
@@ -131,7 +132,8 @@ static void trace_paths(struct contrast *contrast, const double *before, const d
             share *= (after[i] - before[i]) / grown[function];
             for (size_t at = i; at != PROFILE_ROOT; at = tree->calls[at].caller) {
                 size_t above = tree->calls[at].function;
-                contrast->functions[ranks[above]].path_share += credited_for[above] == i ? 0 : share;
+                contrast->functions[ranks[above]].path_share +=
+                    credited_for[above] == i ? 0 : share;
                 credited_for[above] = i;
             }
         }
@@ -152,8 +154,9 @@ static void rank_functions(struct contrast *contrast, const double quanta[2], do
     cancel_moves(contrast);
     double gained = 0;
     for (size_t i = 0; i < contrast->function_count; i++) {
-        double noise = NOISE_DEVIATIONS * sqrt(quanta[0] * all[i].before + quanta[1] * all[i].after) +
-                       (quanta[0] > 0 ? WANDER_SHARE * all[i].before : 0);
+        double noise =
+            NOISE_DEVIATIONS * sqrt(quanta[0] * all[i].before + quanta[1] * all[i].after) +
+            (quanta[0] > 0 ? WANDER_SHARE * all[i].before : 0);
         all[i].added = all[i].added > noise ? all[i].added : 0;
         gained += all[i].added;
     }

@@ -13,8 +13,8 @@ struct contrast_function {
 };
 
 struct contrast {
-    struct profile calls; /* Both profiles' trees in one. Its own costs are 0. */
-    double *before, *after; /* Each call's cost with its callees'. */
+    struct profile calls;                /* Both profiles' trees in one. Its own costs are 0. */
+    double *before, *after;              /* Each call's cost with its callees'. */
     struct contrast_function *functions; /* By added cost, largest first. */
     size_t function_count;
     size_t gainer_count; /* How many of them have any. */
@@ -25,7 +25,8 @@ struct contrast {
 };
 
 /* The profiles are encoded. `ratio` is how many times worse the measurements found the second, or
- * NaN. `whole_launch` says that they measured what was profiled, and so nothing may be stretched. */
+ * NaN. `whole_launch` says that they measured what was profiled, and so nothing may be stretched.
+ */
 void contrast_init(struct contrast *contrast, const struct doc *before, const struct doc *after,
                    double ratio, bool whole_launch);
 void contrast_clear(struct contrast *contrast);

@@ -118,7 +118,8 @@ static struct span defined_name(struct span code, bool outermost, bool opens)
                 capitals &= !islower((unsigned char)name.at[i]);
             }
             bool compares = starts(code, "=");
-            return !compares && (outermost || capitals || (is_function_value && opens)) ? name : NONE;
+            return !compares && (outermost || capitals || (is_function_value && opens)) ? name
+                                                                                        : NONE;
         }
     }
     return ends_statement && code.size == 0 && !opens ? NONE : introduced;
@@ -189,7 +190,8 @@ void outline_init(struct outline *outline, struct span text)
         size_t outer = reader.depth > 0 ? reader.open[reader.depth - 1].definition : OUTLINE_NONE;
         bool opens = code.at[code.size - 1] == '{' ||
                      (at + 1 < outline->line_count && starts(outline->lines[at + 1].code, "{"));
-        struct span name = closes ? (struct span){0} : defined_name(code, indentations[at] == 0, opens);
+        struct span name =
+            closes ? (struct span){0} : defined_name(code, indentations[at] == 0, opens);
         if (name.size > 0 && reader.depth < MAX_NESTING) {
             reader.open[reader.depth].definition = outline->definition_count;
             reader.open[reader.depth++].indentation = indentations[at];
@@ -229,7 +231,8 @@ struct outline_name outline_source_name(const char *symbol)
             depth -= depth > 0;
         } else if (kind == TOKEN_NAME && depth == 0) {
             /* Go numbers a function's closures. */
-            bool closure = starts(token, "func") && token.size > 4 && isdigit((unsigned char)token.at[4]);
+            bool closure =
+                starts(token, "func") && token.size > 4 && isdigit((unsigned char)token.at[4]);
             name = closure || is_among(token, " const ") ? name : token;
         }
     }

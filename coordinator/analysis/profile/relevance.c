@@ -8,12 +8,12 @@
 
 /* Each score is a share of the slowdown times one of these. They are judgements of how often such
  * a change is the cause, and decide only the order in which commits are built. */
-#define CALLER 0.25     /* Anywhere in a function that calls a gainer, */
-#define NEAR_CALL 0.8   /* and within NEAR_LINES of the call. */
-#define UNSAMPLED 0.3   /* A further factor for a caller that no profile has. */
-#define USED_NAME 0.6   /* The definition of a name that is used in one of those places. */
-#define RAN 0.004       /* Any other function that ran; this one is no factor. */
-#define OTHER_FILE 0.1  /* A namesake in another file than the profile says. */
+#define CALLER 0.25    /* Anywhere in a function that calls a gainer, */
+#define NEAR_CALL 0.8  /* and within NEAR_LINES of the call. */
+#define UNSAMPLED 0.3  /* A further factor for a caller that no profile has. */
+#define USED_NAME 0.6  /* The definition of a name that is used in one of those places. */
+#define RAN 0.004      /* Any other function that ran; this one is no factor. */
+#define OTHER_FILE 0.1 /* A namesake in another file than the profile says. */
 /* Changes that keep the shape of the code. A number in a condition or a constant may steer much. */
 #define NEW_NUMBER 0.06
 #define NEW_NAME 0.3
@@ -132,10 +132,11 @@ enum file_role relevance_role_of(const char *path)
         lists(" mk cmake lock gradle csproj props targets gn gni bzl gyp gypi ", ending)) {
         return FILE_ROLE_BUILD;
     }
-    if (lists(" c h cc cpp cxx c++ hh hpp hxx inl inc ipp def m mm s asm rs go py pyx pxd pyi js mjs "
-              "cjs jsx ts mts tsx java kt scala cs fs swift zig rb php lua pl sh d nim jl ml hs ex "
-              "erl f f90 cu in ",
-              ending)) {
+    if (lists(
+            " c h cc cpp cxx c++ hh hpp hxx inl inc ipp def m mm s asm rs go py pyx pxd pyi js mjs "
+            "cjs jsx ts mts tsx java kt scala cs fs swift zig rb php lua pl sh d nim jl ml hs ex "
+            "erl f f90 cu in ",
+            ending)) {
         return FILE_ROLE_SOURCE;
     }
     bool prose = *base == '.' || *path == '.' ||
@@ -212,7 +213,8 @@ static double *score_lines(const struct relevance *relevance, const struct outli
         const struct known_name *known = look_up(relevance, definition->name.text);
         bool elsewhere = known->file && !text_equal(base_of(known->file), base_of(path)) &&
                          table_get(&relevance->defined, path);
-        double own = fmax(fmax(known->share, known->path_share * CALLER * CALLER), known->ran * RAN);
+        double own =
+            fmax(fmax(known->share, known->path_share * CALLER * CALLER), known->ran * RAN);
         bodies[i] = fmax(bodies[i], own * (elsewhere ? OTHER_FILE : 1));
         if (definition->outer != OUTLINE_NONE &&
             look_up(relevance, outline->definitions[definition->outer].name.text)->ran) {
@@ -320,7 +322,8 @@ static enum token_kind next_token(struct cursor *cursor, struct span *token)
         const struct outline_line *line = &cursor->outline->lines[cursor->line++];
         cursor->code = line->code;
         const struct outline_definition *inside =
-            line->definition == OUTLINE_NONE ? NULL : &cursor->outline->definitions[line->definition];
+            line->definition == OUTLINE_NONE ? NULL
+                                             : &cursor->outline->definitions[line->definition];
         /* So does the value of a constant. */
         cursor->steers = inside && inside->first == inside->last;
     }
@@ -396,11 +399,14 @@ void relevance_score(const struct relevance *relevance, const char *path, struct
         sides[i].scores = score_lines(relevance, &sides[i].outline, path);
     }
     for (struct hunk *hunk = hunks; hunk < hunks + count; hunk++) {
-        double removed = score_side(relevance, &sides[0], hunk->old_first, hunk->old_count, &sides[1]);
-        double added = score_side(relevance, &sides[1], hunk->new_first, hunk->new_count, &sides[0]);
-        hunk->score = fmax(removed, added) *
-                      weight_of_edit(cursor_over(&sides[0].outline, hunk->old_first, hunk->old_count),
-                                     cursor_over(&sides[1].outline, hunk->new_first, hunk->new_count));
+        double removed =
+            score_side(relevance, &sides[0], hunk->old_first, hunk->old_count, &sides[1]);
+        double added =
+            score_side(relevance, &sides[1], hunk->new_first, hunk->new_count, &sides[0]);
+        hunk->score =
+            fmax(removed, added) *
+            weight_of_edit(cursor_over(&sides[0].outline, hunk->old_first, hunk->old_count),
+                           cursor_over(&sides[1].outline, hunk->new_first, hunk->new_count));
     }
     for (size_t i = 0; i < 2; i++) {
         free(sides[i].scores);

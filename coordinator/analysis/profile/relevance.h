@@ -17,7 +17,8 @@ struct relevance;
 struct relevance *relevance_new(const struct contrast *contrast);
 void relevance_free(struct relevance *relevance);
 
-/* First it is shown the sources of both sides, to find the functions and the names that they use. */
+/* First it is shown the sources of both sides, to find the functions and the names that they use.
+ */
 
 enum file_role {
     FILE_ROLE_PROSE,
@@ -27,7 +28,8 @@ enum file_role {
 };
 
 enum file_role relevance_role_of(const char *path);
-bool relevance_names_file(const struct relevance *relevance, const char *path); /* A profile does. */
+bool relevance_names_file(const struct relevance *relevance,
+                          const char *path); /* A profile does. */
 void relevance_study(struct relevance *relevance, const char *path, struct span text, bool after);
 
 /* Where the source defines the contrast's function of this rank, or NULL. */

@@ -99,7 +99,8 @@ struct dataset {
 
     bool bytes_repeat; /* Two builds have given the same artifacts. */
     bool clean_only;   /* Incremental builds are not to be used. */
-    size_t revision;   /* Grows whenever anything changes about a commit but `launched` and `building`. */
+    size_t revision;   /* Grows whenever anything changes about a commit but `launched` and
+                          `building`. */
 };
 
 void dataset_clear(struct dataset *dataset);

@@ -32,7 +32,8 @@ static void add_builds(struct dispatch *dispatch, const struct action *action)
     size_t count = action->count < dispatch->free ? action->count : dispatch->free;
     for (size_t i = 0; i < count; i++) {
         size_t at = dispatch->overlaps ? (2 * i + 1) * action->count / (2 * count) : i;
-        struct dataset_commit *commit = dataset_commit(&dispatch->multi->dataset, action->commits[at]->id);
+        struct dataset_commit *commit =
+            dataset_commit(&dispatch->multi->dataset, action->commits[at]->id);
         if (!commit->building) {
             const char **id = ARENA_ARRAY(dispatch->arena, const char *, 1);
             *id = commit->id;
@@ -59,12 +60,14 @@ static void order_by_timeouts(const struct action *action, size_t rounds, const 
 static struct search_task_spec *add_block(struct dispatch *dispatch, const struct action *action)
 {
     const struct multi_series_search *multi = dispatch->multi;
-    size_t number = multi->dataset.block_count + dispatch->lab->pending_count + dispatch->decision->task_spec_count;
+    size_t number = multi->dataset.block_count + dispatch->lab->pending_count +
+                    dispatch->decision->task_spec_count;
     struct random random = {multi->options.seed ^ (number << 32)};
     double round_seconds = action->count * dataset_launch_seconds(&multi->dataset);
-    size_t rounds = round_seconds > 0
-                        ? (size_t)fmax(1, fmin(action->rounds, ceil(dispatch->seconds_allowed / round_seconds)))
-                        : action->rounds;
+    size_t rounds =
+        round_seconds > 0
+            ? (size_t)fmax(1, fmin(action->rounds, ceil(dispatch->seconds_allowed / round_seconds)))
+            : action->rounds;
     const char **commits = ARENA_ARRAY(dispatch->arena, const char *, rounds * action->count);
     bool backwards = false;
     for (size_t round = 0; round < rounds; round++) {
@@ -112,13 +115,15 @@ static void add_series_block(struct dispatch *dispatch, size_t lead, const struc
     struct multi_series_search *multi = dispatch->multi;
     const struct dataset_series *all = multi->dataset.series;
     size_t room = SIZE_MAX;
-    if (dispatch->overlaps && action->placement == SEARCH_PLACE_ANYWHERE && !multi_series_is_flooded(multi)) {
+    if (dispatch->overlaps && action->placement == SEARCH_PLACE_ANYWHERE &&
+        !multi_series_is_flooded(multi)) {
         size_t sharers = 0;
         for (size_t i = 0; i < multi->count; i++) {
             sharers += i != lead && could_share(multi, lead, i);
         }
         size_t hosts = dispatch->lab->host_count;
-        room = sharers / (dispatch->free < hosts || hosts == SEARCH_MAX_HOSTS ? dispatch->free : hosts);
+        room = sharers /
+               (dispatch->free < hosts || hosts == SEARCH_MAX_HOSTS ? dispatch->free : hosts);
     }
     struct search_task_spec *spec = add_block(dispatch, action);
     size_t *series = ARENA_ARRAY(dispatch->arena, size_t, multi->count);
@@ -126,7 +131,9 @@ static void add_series_block(struct dispatch *dispatch, size_t lead, const struc
     spec->tag = dataset_tag_of(lead);
     for (size_t i = 0; i < multi->count; i++) {
         bool joins = all[i].benchmark == all[lead].benchmark ||
-                     (spec->series_count > 0 && all[i].benchmark == all[series[spec->series_count - 1]].benchmark && dispatch->overlaps);
+                     (spec->series_count > 0 &&
+                      all[i].benchmark == all[series[spec->series_count - 1]].benchmark &&
+                      dispatch->overlaps);
         if (!joins && room > 0 && could_share(multi, lead, i)) {
             joins = true;
             room--;
@@ -145,12 +152,14 @@ static const struct search_task_spec *under_way(const struct dispatch *dispatch,
 {
     size_t pending = dispatch->lab->pending_count;
     return index < pending ? &dispatch->lab->pending[index]
-           : index - pending < dispatch->decision->task_spec_count ? &dispatch->specs[index - pending]
-                                                                   : NULL;
+           : index - pending < dispatch->decision->task_spec_count
+               ? &dispatch->specs[index - pending]
+               : NULL;
 }
 
 /* `tag` may be -1, and `host` and `commit` NULL, for any. */
-static size_t count_blocks(const struct dispatch *dispatch, int tag, const char *host, const char *commit)
+static size_t count_blocks(const struct dispatch *dispatch, int tag, const char *host,
+                           const char *commit)
 {
     size_t count = 0;
     const struct search_task_spec *spec = NULL;
@@ -193,7 +202,8 @@ struct stretch {
     size_t count;
 };
 
-static struct stretch stretch_of(const struct multi_series_search *multi, const struct findings *findings)
+static struct stretch stretch_of(const struct multi_series_search *multi,
+                                 const struct findings *findings)
 {
     for (size_t i = 0; i < findings->step_count; i++) {
         const struct findings_step *step = &findings->steps[i];
@@ -230,7 +240,8 @@ static bool overlap(struct stretch one, struct stretch other)
 /* Several machines */
 
 /* A series that others are close to will probably share their culprit, which it then need only
- * check. Until the builds that exist have told the series apart, each goes its own way, as it does while machines idle. */
+ * check. Until the builds that exist have told the series apart, each goes its own way, as it does
+ * while machines idle. */
 static bool should_wait(const struct dispatch *dispatch, const struct findings *findings,
                         struct stretch own, const struct stretch *active, size_t active_count)
 {
@@ -248,7 +259,8 @@ static bool should_wait(const struct dispatch *dispatch, const struct findings *
         return true;
     }
     bool crowded = 4 * dispatch->free <= dispatch->lab->width;
-    bool follows = !action->rounds || (crowded && tally.found == 0 && 4 * own.count <= own.line->count);
+    bool follows =
+        !action->rounds || (crowded && tally.found == 0 && 4 * own.count <= own.line->count);
     for (size_t i = 0; follows && i < active_count; i++) {
         if (overlap(own, active[i]) && (action->rounds || active[i].count < own.count)) {
             return true;
@@ -284,14 +296,16 @@ static int by_priority(const void *left, const void *right)
 static void serve_series(struct dispatch *dispatch)
 {
     struct multi_series_search *multi = dispatch->multi;
-    const struct findings **waiting = ARENA_ARRAY(dispatch->arena, const struct findings *, multi->count + 1);
+    const struct findings **waiting =
+        ARENA_ARRAY(dispatch->arena, const struct findings *, multi->count + 1);
     struct stretch *active = ARENA_ARRAY(dispatch->arena, struct stretch, multi->count + 1);
     size_t waiting_count = 0;
     size_t active_count = 0;
     bool flooded = multi_series_is_flooded(multi);
     for (size_t i = 0; i < multi->count; i++) {
         const struct findings *findings = &multi->findings[i];
-        if (multi->stamps[i].pending_tag == dataset_tag_of(i) && findings->action.stage == SEARCH_STAGE_NARROWING) {
+        if (multi->stamps[i].pending_tag == dataset_tag_of(i) &&
+            findings->action.stage == SEARCH_STAGE_NARROWING) {
             active[active_count++] = stretch_of(multi, findings);
         } else if (findings->action.count && (!flooded || findings == dispatch->lead)) {
             waiting[waiting_count++] = findings;
@@ -302,9 +316,11 @@ static void serve_series(struct dispatch *dispatch)
         const struct action *action = &waiting[i]->action;
         size_t series = (size_t)(waiting[i] - multi->findings);
         struct stretch own = stretch_of(multi, waiting[i]);
-        bool host_is_taken = action->rounds && action->host_count > 0 &&
-                             count_blocks(dispatch, -1, multi->dataset.hosts[action->hosts[0]].name, NULL);
-        if (multi->stamps[series].pending_tag || action->restart || (flooded && count_blocks(dispatch, -1, NULL, NULL)) ||
+        bool host_is_taken =
+            action->rounds && action->host_count > 0 &&
+            count_blocks(dispatch, -1, multi->dataset.hosts[action->hosts[0]].name, NULL);
+        if (multi->stamps[series].pending_tag || action->restart ||
+            (flooded && count_blocks(dispatch, -1, NULL, NULL)) ||
             should_wait(dispatch, waiting[i], own, active, active_count)) {
             continue;
         }
@@ -330,7 +346,8 @@ static void build_across(struct dispatch *dispatch, struct stretch stretch)
 {
     struct action action = {.stage = SEARCH_STAGE_NARROWING};
     size_t parts = 1;
-    while (2 * parts <= dispatch->free + 1 && 2 * parts <= stretch.count && 2 * parts <= ACTION_MAX_COMMITS) {
+    while (2 * parts <= dispatch->free + 1 && 2 * parts <= stretch.count &&
+           2 * parts <= ACTION_MAX_COMMITS) {
         parts *= 2;
     }
     for (size_t i = 1; i < parts; i++) {
@@ -350,10 +367,13 @@ static void build_ahead(struct dispatch *dispatch)
     const struct findings *lead = dispatch->lead;
     struct stretch stretch = stretch_of(multi, lead);
     struct tally tally = tally_of(dataset, stretch);
-    double launch_seconds = dataset_series_seconds(dataset, &dataset->series[lead - multi->findings]);
-    if (!lead->action.rounds || lead->action.stage > SEARCH_STAGE_NARROWING || lead->snr < dataset->parameters->plain_snr ||
-        tally.building > 0 || tally.unlaunched > 1 || tally.found > 0 || dataset->has_weights ||
-        dataset_build_seconds(dataset) > dataset->parameters->launches_to_build_ahead * launch_seconds) {
+    double launch_seconds =
+        dataset_series_seconds(dataset, &dataset->series[lead - multi->findings]);
+    if (!lead->action.rounds || lead->action.stage > SEARCH_STAGE_NARROWING ||
+        lead->snr < dataset->parameters->plain_snr || tally.building > 0 || tally.unlaunched > 1 ||
+        tally.found > 0 || dataset->has_weights ||
+        dataset_build_seconds(dataset) >
+            dataset->parameters->launches_to_build_ahead * launch_seconds) {
         return;
     }
     build_across(dispatch, stretch);
@@ -366,7 +386,8 @@ static void copy_block(struct dispatch *dispatch)
     const struct dataset *dataset = &multi->dataset;
     size_t series = (size_t)(dispatch->lead - multi->findings);
     const struct action *action = &dispatch->lead->action;
-    double hosts = fmin(1 + floor((double)dataset->series[series].sample_count / dataset->parameters->launches_per_extra_host),
+    double hosts = fmin(1 + floor((double)dataset->series[series].sample_count /
+                                  dataset->parameters->launches_per_extra_host),
                         dataset->parameters->max_hosts_of_series);
     bool at_ends = action->stage == SEARCH_STAGE_ENDPOINTS;
     int tag = dataset_tag_of(series);
@@ -382,13 +403,15 @@ static void copy_block(struct dispatch *dispatch)
         for (size_t k = 0; at_ends && k < dispatch->lead->host_count; k++) {
             decided |= text_equal(dispatch->lead->hosts[k].name, host->name);
         }
-        if (blocks > 0 && (double)blocks < hosts && host->ready && !decided && !count_blocks(dispatch, -1, host->name, NULL)) {
+        if (blocks > 0 && (double)blocks < hosts && host->ready && !decided &&
+            !count_blocks(dispatch, -1, host->name, NULL)) {
             add_series_block(dispatch, series, &copy);
         }
     }
 }
 
-/* The first launch of each end only shows what benchmarks there are, so that they can be divided. */
+/* The first launch of each end only shows what benchmarks there are, so that they can be divided.
+ */
 static void open_side_by_side(struct dispatch *dispatch)
 {
     const struct line *range = &dispatch->multi->lines.range;
@@ -399,7 +422,8 @@ static void open_side_by_side(struct dispatch *dispatch)
         }
     }
     const struct dataset *dataset = &dispatch->multi->dataset;
-    if (dataset->launch_count == 0 && dataset->timed_builds && !dispatch->multi->options.checkout_only &&
+    if (dataset->launch_count == 0 && dataset->timed_builds &&
+        !dispatch->multi->options.checkout_only &&
         dataset_build_seconds(dataset) < dataset->parameters->seconds_to_build_blind) {
         build_across(dispatch, (struct stretch){range, range->commits + 1, range->count - 1});
     }
@@ -437,7 +461,8 @@ static void cancel_pointless(struct dispatch *dispatch)
     for (size_t i = 0; i < dispatch->lab->pending_count; i++) {
         const struct search_task_spec *spec = &dispatch->lab->pending[i];
         const struct dataset_commit *commit = dataset_commit(dataset, spec->commits[0]);
-        bool is_first_build = spec->kind == SEARCH_TASK_BUILD && !commit->clean.tried && !commit->incremental.tried;
+        bool is_first_build =
+            spec->kind == SEARCH_TASK_BUILD && !commit->clean.tried && !commit->incremental.tried;
         if (is_first_build ? ends || (dispatch->lead && !is_wanted(dispatch, commit))
                            : ends && spec->kind == SEARCH_TASK_BLOCK) {
             cancelled[dispatch->decision->cancelled_count++] = i;
@@ -452,7 +477,8 @@ static void add_first(struct dispatch *dispatch)
         add_builds(dispatch, first);
     } else if (dispatch->lead) {
         add_series_block(dispatch, (size_t)(dispatch->lead - dispatch->multi->findings), first);
-    } else if (dispatch->overlaps && dispatch->lab->host_count > 1 && !dispatch->multi->seeks_timeouts) {
+    } else if (dispatch->overlaps && dispatch->lab->host_count > 1 &&
+               !dispatch->multi->seeks_timeouts) {
         open_side_by_side(dispatch);
     } else if (!count_blocks(dispatch, -1, NULL, NULL)) {
         add_block(dispatch, first);
@@ -464,7 +490,8 @@ void dispatch_tasks(struct dispatch *dispatch)
     const struct search_lab *lab = dispatch->lab;
     const struct action *first = &dispatch->first;
     size_t width = lab->width ? lab->width : 1;
-    dispatch->decision->task_specs = dispatch->specs = ARENA_ARRAY(dispatch->arena, struct search_task_spec, width);
+    dispatch->decision->task_specs = dispatch->specs =
+        ARENA_ARRAY(dispatch->arena, struct search_task_spec, width);
     cancel_pointless(dispatch);
     size_t busy = lab->pending_count - dispatch->decision->cancelled_count;
     dispatch->free = width > busy ? width - busy : 0;

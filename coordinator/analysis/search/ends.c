@@ -47,8 +47,9 @@ static bool is_ruled_out(const struct ends *ends, const struct ends_question *qu
     double patience = question->brief ? parameters->brief_pairs
                                       : fmin(parameters->usual_pairs + question->launches_per_build,
                                              parameters->usual_pairs_if_cheap);
-    bool suggestive =
-        question->direction * ends->effect.size > parameters->suggestive_score * ends->effect.error;
+    /* In a large suite, some series always hints at a change by chance. */
+    double score = fmax(parameters->suggestive_score, sqrt(1.5 * log((double)question->questions)));
+    bool suggestive = question->direction * ends->effect.size > score * ends->effect.error;
     return (ends->ruled_out < parameters->usual_size_to_rule_out && !suggestive) ||
            ends->effect.pairs >= patience * (suggestive ? 3 : 1);
 }
@@ -93,9 +94,12 @@ struct ends ends_judge(const struct survey *survey, const struct fit *fit,
         change + effect_margin(&ends.effect, parameters->smallness_risk) < size_to_search(question);
     bool hidden = !differ && may_be_hidden(fit, question, ends.effect.pairs);
     bool enough = ends.effect.pairs >= (fit->exact ? 3 : parameters->pairs_to_dismiss) && !hidden;
+    bool may_be_chance = (double)question->questions > parameters->many_questions &&
+                         ends.snr < parameters->unmistakable_snr;
     if (enough && (looks_small || (!differ && is_ruled_out(&ends, question)))) {
         ends.finding = ENDS_ALIKE;
-    } else if (differ && !looks_small && ends.effect.pairs >= 2) {
+    } else if (differ && !looks_small &&
+               ends.effect.pairs >= (may_be_chance ? parameters->pairs_to_see_both_modes : 2)) {
         ends.finding = ENDS_DIFFER;
     }
     return ends;

@@ -95,8 +95,8 @@ static double prior_weight(const struct line *line, size_t position)
     return commit->unlikely ? parameters->unlikely_weight : 1;
 }
 
-/* All commits share a floor, so that misleading weights cost a build or two. It is most of the whole
- * where no commit has much to do with the profile. */
+/* All commits share a floor, so that misleading weights cost a build or two. It is most of the
+ * whole where no commit has much to do with the profile. */
 static void fill_guide(struct line *line)
 {
     const struct search_parameters *parameters = line->parameters;

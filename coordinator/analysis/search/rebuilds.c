@@ -180,7 +180,8 @@ static struct side find_side(const struct segment *segment, size_t gap, double s
     for (; mark < survey->map.mark_count; mark = after ? mark + 1 : mark - 1) {
         size_t position = marks[mark].position;
         const struct dataset_builds *builds = builds_at(segment, position);
-        double distance = fabs(line_guide(&survey->map, side.position, position)) / line_guide(&survey->map, low, high);
+        double distance = fabs(line_guide(&survey->map, side.position, position)) /
+                          line_guide(&survey->map, low, high);
         if (!marks[mark].usable) {
             continue;
         }
@@ -293,11 +294,16 @@ static struct rebuilds_check check_neighbours(const struct segment *segment, siz
     size_t sides[] = {survey_gap_low(survey, gap), survey_gap_high(survey, gap)};
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         size_t next = i ? sides[i] + 1 : sides[i] - 1;
-        const struct line_mark *mark = next < segment->line->count ? line_mark_at(&survey->map, next) : NULL;
+        const struct line_mark *mark =
+            next < segment->line->count ? line_mark_at(&survey->map, next) : NULL;
         if (next < segment->line->count &&
-            (!mark || (mark->usable && survey_point_of(survey, builds_at(segment, next)->artifact) == SIZE_MAX))) {
-            struct action action = {{segment->line->commits[next], segment->line->commits[sides[i]]},
-                                    mark ? 2 : 1, mark ? ACTION_FIRST_ROUNDS : 0, .stage = SEARCH_STAGE_NARROWING};
+            (!mark || (mark->usable &&
+                       survey_point_of(survey, builds_at(segment, next)->artifact) == SIZE_MAX))) {
+            struct action action = {
+                {segment->line->commits[next], segment->line->commits[sides[i]]},
+                mark ? 2 : 1,
+                mark ? ACTION_FIRST_ROUNDS : 0,
+                .stage = SEARCH_STAGE_NARROWING};
             return (struct rebuilds_check){REBUILDS_WANTED, action, SEARCH_SUPPORT_NONE};
         }
     }

@@ -149,8 +149,8 @@ static double launches_left(const struct multi_series_search *multi, size_t seri
         /* What has not shown after so many launches tends to take as many again. */
         return fmax(had, findings->looks_alike ? 1.5 * parameters->launches_to_exclude - had : 0);
     }
-    double each = fmax(USUAL_LAUNCHES_PER_HALVING,
-                       parameters->launches_at_unit_snr / fmax(findings->snr * findings->snr, 0.25));
+    double each = fmax(USUAL_LAUNCHES_PER_HALVING, parameters->launches_at_unit_snr /
+                                                       fmax(findings->snr * findings->snr, 0.25));
     return fmax(each * (halvings + 2), parameters->least_share_left * had);
 }
 
@@ -173,7 +173,8 @@ static struct search_progress progress_of(const struct multi_series_search *mult
             /* The others mostly share the lead's culprit, and need only check it. */
             double seconds = launches_left(multi, i, findings == lead ? halvings : 0) *
                              dataset_series_seconds(dataset, &dataset->series[i]);
-            launch_seconds = dataset->filtered_launches ? launch_seconds + seconds : fmax(launch_seconds, seconds);
+            launch_seconds = dataset->filtered_launches ? launch_seconds + seconds
+                                                        : fmax(launch_seconds, seconds);
             open++;
         }
     }
@@ -181,14 +182,19 @@ static struct search_progress progress_of(const struct multi_series_search *mult
         progress.series = (size_t)(lead - multi->findings);
         progress.ratio = lead->overall.ratio;
     } else {
-        launch_seconds = USUAL_LAUNCHES_PER_HALVING * (halvings + 2) * dataset_launch_seconds(dataset);
+        launch_seconds =
+            USUAL_LAUNCHES_PER_HALVING * (halvings + 2) * dataset_launch_seconds(dataset);
     }
-    double builds = fmax(halvings, may_end ? 0.5 : dataset->parameters->least_share_left * (double)dataset->build_count);
+    double builds =
+        fmax(halvings,
+             may_end ? 0.5 : dataset->parameters->least_share_left * (double)dataset->build_count);
     double machine_seconds = fmin(builds * dataset_build_seconds(dataset) + launch_seconds,
                                   budget_of(multi) - dataset->spent_seconds);
-    progress.fraction_done = dataset->spent_seconds / fmax(1e-9, dataset->spent_seconds + machine_seconds);
+    progress.fraction_done =
+        dataset->spent_seconds / fmax(1e-9, dataset->spent_seconds + machine_seconds);
     double rounds = multi->width > 1 ? ceil(builds / log2((double)multi->width + 1)) : builds;
-    double launchers = dataset->filtered_launches ? fmax(1, fmin((double)open, (double)multi->width)) : 1;
+    double launchers =
+        dataset->filtered_launches ? fmax(1, fmin((double)open, (double)multi->width)) : 1;
     progress.seconds_left =
         fmin(machine_seconds, rounds * dataset_build_seconds(dataset) + launch_seconds / launchers);
     return progress;
@@ -207,8 +213,8 @@ const struct search_decision *search_decide(struct search *search, const struct 
     /* One machine is left for the launches that go on meanwhile. */
     multi->width = overlaps && lab->width > 2 ? lab->width - 1 : lab->width ? lab->width : 1;
     dataset_set_hosts(&multi->dataset, lab);
-    struct dispatch dispatch = {multi, lab, &search->decision_arena, decision, overlaps,
-                                .first = opening_action(multi)};
+    struct dispatch dispatch = {multi,    lab,      &search->decision_arena,
+                                decision, overlaps, .first = opening_action(multi)};
     const struct findings *lead = NULL;
     if (!dispatch.first.count) {
         lead = multi_series_lead(multi);

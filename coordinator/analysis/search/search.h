@@ -160,7 +160,7 @@ struct search_task_spec {
     const size_t *series; /* The series wanted from a block's launches; none means all. */
     size_t series_count;
     enum search_purpose purpose; /* Of a build too. */
-    int tag; /* From 0 to 1,000,000. */
+    int tag;                     /* From 0 to 1,000,000. */
     enum search_placement placement;
     const char *const *hosts; /* The best first. */
     size_t host_count;

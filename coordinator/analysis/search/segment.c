@@ -388,18 +388,20 @@ static bool find_clean_builds(const struct segment *segment, size_t gap, struct 
     return confirm->state == CONFIRM_WANTED;
 }
 
-/* The pairs to add to a step that is confirmed, so that its interval is narrow enough to quote; or 0,
- * if it is already or they would be expensive beside the rest of the job. */
+/* The pairs to add to a step that is confirmed, so that its interval is narrow enough to quote; or
+ * 0, if it is already or they would be expensive beside the rest of the job. */
 static size_t pairs_to_quote(const struct segment *segment, size_t gap, const struct effect *effect)
 {
     const struct search_parameters *parameters = segment->parameters;
     const struct series_search *search = segment->search;
-    double excess =
-        effect_margin(effect, EFFECT_INTERVAL_RISK) / (parameters->quotable_share * fabs(effect->size));
+    double excess = effect_margin(effect, EFFECT_INTERVAL_RISK) /
+                    (parameters->quotable_share * fabs(effect->size));
     double pair_seconds = 2 * search->costs.launch_seconds;
     double others = search->dataset->spent_seconds - effect->pairs * pair_seconds;
     /* The pairs run on one machine while the others wait. */
-    double affordable = parameters->share_to_quote * others / (double)search->costs.width / pair_seconds - effect->pairs;
+    double affordable =
+        parameters->share_to_quote * others / (double)search->costs.width / pair_seconds -
+        effect->pairs;
     struct dataset_commit *commit = segment->line->commits[survey_gap_high(&segment->survey, gap)];
     commit->quoted_by = commit->quoted_by ? commit->quoted_by : search->series + 1;
     bool is_first = commit->quoted_by == search->series + 1;

@@ -294,7 +294,8 @@ static enum findings_outcome outcome_of(const struct segment *segment,
 
 /* Halving may never land between a commit's revert and a later regression. So the commit that seems
  * to revert a culprit is measured, and if it is faster, the model finds the other steps. Only then
- * is it a suspect: most such commits merely edit the culprit's lines, and are as innocent as any. */
+ * is it a suspect: most such commits merely edit the culprit's lines, and are as innocent as any.
+ */
 static void measure_reverts(const struct segment *range, struct findings *findings)
 {
     const struct series_search *search = range->search;

@@ -84,6 +84,20 @@ static const struct field PATTERN[] = {
     {0},
 };
 
+static const struct field TRACK[] = {
+    {.key = "branch", .check = check_filled},
+    {.key = "every", .type = FIELD_DURATION, .fallback = "10m", .least = 0.1},
+    {.key = "pools", .type = FIELD_TEXTS, .check = schema_check_name},
+    {.key = "team", .fallback = "tracking", .check = schema_check_name},
+    {.key = "measure", .type = FIELD_FLAG, .fallback = "true"},
+    {.key = "benchmarks", .type = FIELD_TEXTS, .check = check_filled},
+    {.key = "past", .type = FIELD_COUNT, .most = 100000},
+    {.key = "past_every", .type = FIELD_COUNT, .fallback = "10", .least = 1, .most = 100000},
+    {.key = "min_effect", .type = FIELD_PERCENT, .fallback = "0.5%"},
+    {.key = "issues", .check = schema_check_forge_repo},
+    {0},
+};
+
 /* What a part for one pool or OS may set. */
 static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
@@ -118,6 +132,7 @@ const struct field RECIPE_FIELDS[] = {
     {.key = "pools", .type = FIELD_NAMED, .fields = PART, .check = schema_check_name},
     {.key = "linux", .type = FIELD_RECORD, .fields = PART},
     {.key = "windows", .type = FIELD_RECORD, .fields = PART},
+    {.key = "track", .type = FIELD_RECORD, .fields = TRACK},
     {.fields = PART},
 };
 
@@ -240,7 +255,9 @@ static bool check_whole(const struct doc *flat, struct error *error)
                          "`pattern:` in the recipe");
     }
     if (doc_get(flat, "prebuilt") && !doc_get(doc_get(flat, "prebuilt"), "fetch")) {
-        return error_set(error, ERROR_INPUT, "nothing says how to get a prebuilt build; give --prebuilt-fetch, or `fetch:` under `prebuilt:`");
+        return error_set(error, ERROR_INPUT,
+                         "nothing says how to get a prebuilt build; give --prebuilt-fetch, or "
+                         "`fetch:` under `prebuilt:`");
     }
     if (doc_count(doc_get(flat, "harness")) && !doc_get(doc_get(flat, "harness"), "repo")) {
         return error_set(error, ERROR_INPUT,
@@ -296,4 +313,25 @@ const struct doc *recipe_profile_command(const struct doc *flat)
 {
     bool is_word = !recipe_profiles(flat) || profile_is(flat, "auto") || profile_is(flat, "on");
     return is_word ? NULL : doc_get(flat, "profile");
+}
+
+struct track_settings recipe_track(const struct doc *recipe)
+{
+    struct doc *track =
+        doc_get(recipe, "track") ? doc_copy(doc_get(recipe, "track")) : doc_new_map();
+    schema_fill_defaults(TRACK, track);
+    return (struct track_settings){
+        .wanted = doc_get(recipe, "track") != NULL,
+        .measures = doc_flag(track, "measure"),
+        .branch = doc_text_or(track, "branch", "HEAD"),
+        .team = doc_text(track, "team"),
+        .issues = doc_text(track, "issues"),
+        .pools = doc_get(track, "pools"),
+        .benchmarks = doc_get(track, "benchmarks"),
+        .every_seconds = doc_number(track, "every", 0),
+        .min_effect = doc_number(track, "min_effect", 0),
+        .past = doc_integer(track, "past", 0),
+        .past_every = doc_integer(track, "past_every", 1),
+        .stored = track,
+    };
 }

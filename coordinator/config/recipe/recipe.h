@@ -37,4 +37,17 @@ bool recipe_pin_files(const struct doc *resolved, const char *base_folder, const
 bool recipe_profiles(const struct doc *flat);
 const struct doc *recipe_profile_command(const struct doc *flat);
 
+/* A project's `track`, with its defaults. The members borrow from `stored`, which the caller frees.
+ */
+struct track_settings {
+    bool wanted, measures;
+    const char *branch, *team, *issues;
+    const struct doc *pools, *benchmarks;
+    double every_seconds, min_effect;
+    int64_t past, past_every;
+    struct doc *stored;
+};
+
+struct track_settings recipe_track(const struct doc *recipe);
+
 #endif

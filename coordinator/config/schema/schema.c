@@ -503,3 +503,13 @@ bool schema_check_url(const char *url, struct error *error)
     return text_starts(url, "https://") || text_starts(url, "http://") ||
            error_set(error, ERROR_INPUT, "'%.200s' does not begin with https:// or http://", url);
 }
+
+bool schema_check_forge_repo(const char *repo, struct error *error)
+{
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    size_t owner = strspn(repo, ALLOWED);
+    size_t name = repo[owner] == '/' ? strspn(repo + owner + 1, ALLOWED) : 0;
+    return (owner > 0 && name > 0 && !repo[owner + 1 + name]) ||
+           error_set(error, ERROR_INPUT, "'%.80s' is not OWNER/NAME", repo);
+}

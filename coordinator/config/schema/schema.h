@@ -67,4 +67,7 @@ bool schema_check_name(const char *name, struct error *error);
 /* http:// or https:// */
 bool schema_check_url(const char *url, struct error *error);
 
+/* OWNER/NAME */
+bool schema_check_forge_repo(const char *repo, struct error *error);
+
 #endif

@@ -19,16 +19,6 @@ enum {
 static const char *const SYSTEMS[] = {"linux", "windows", NULL};
 static const char *const ARCHITECTURES[] = {"x64", "arm64", NULL};
 
-static bool check_github_repo(const char *repo, struct error *error)
-{
-    static const char ALLOWED[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-    size_t owner = strspn(repo, ALLOWED);
-    size_t name = repo[owner] == '/' ? strspn(repo + owner + 1, ALLOWED) : 0;
-    return (owner > 0 && name > 0 && !repo[owner + 1 + name]) ||
-           error_set(error, ERROR_INPUT, "'%.80s' is not OWNER/NAME", repo);
-}
-
 /* `6m` is six minutes. If six months were meant, it would delete nearly every job. */
 static bool check_retention(const char *duration, struct error *error)
 {
@@ -92,7 +82,7 @@ static const struct field ROUTE[] = {
 };
 
 static const struct field POLL[] = {
-    {.key = "repo", .required = true, .check = check_github_repo},
+    {.key = "repo", .required = true, .check = schema_check_forge_repo},
     {.key = "label", .required = true},
     {0},
 };
@@ -120,6 +110,8 @@ static const struct field WEBHOOK[] = {
     {.key = "url", .required = true, .check = schema_check_url},
     {.key = "secret_file"},
     {.key = "teams", .type = FIELD_TEXTS, .check = schema_check_name},
+    {.key = "events", .type = FIELD_TEXTS},
+    {.key = "chat", .type = FIELD_FLAG, .fallback = "false"},
     {0},
 };
 

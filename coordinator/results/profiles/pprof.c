@@ -86,7 +86,8 @@ static size_t read_numbers(struct bytes message, uint64_t number, uint64_t *valu
         if (field.number == number && !field.inner.at) {
             values[count++] = field.value;
         }
-        while (field.number == number && count < limit && read_varint(&field.inner, &values[count])) {
+        while (field.number == number && count < limit &&
+               read_varint(&field.inner, &values[count])) {
             count++;
         }
     }
@@ -165,10 +166,10 @@ static void take_location(struct pprof *pprof, struct bytes message)
     size_t count = 0;
     struct bytes rest = message;
     for (struct field field; count < MAX_INLINED && read_field(&rest, &field);) {
-        count += field.number == LOCATION_LINE &&
-                 table_get_index(&pprof->functions,
-                                 key_of(key, number_in(field.inner, LINE_FUNCTION)),
-                                 &functions[count]);
+        count +=
+            field.number == LOCATION_LINE &&
+            table_get_index(&pprof->functions, key_of(key, number_in(field.inner, LINE_FUNCTION)),
+                            &functions[count]);
     }
     struct location *location = memory_new(sizeof *location + count * sizeof *functions);
     location->count = count;

@@ -192,7 +192,8 @@ bool profiles_read(struct profile *profile, const char *bytes, size_t size, stru
         bytes = buffer_text(&unzipped);
         size = unzipped.size;
     }
-    ok = ok && (is_pprof(bytes, size) ? profiles_read_pprof : read_text)(profile, bytes, size, error);
+    ok = ok &&
+         (is_pprof(bytes, size) ? profiles_read_pprof : read_text)(profile, bytes, size, error);
     buffer_clear(&unzipped);
     return ok && (profile_total(profile) > total ||
                   error_set(error, ERROR_INPUT,

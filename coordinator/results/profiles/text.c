@@ -17,9 +17,8 @@ static char *next_line(char **text)
 
 void profiles_trim_symbol(char *symbol)
 {
-    static const char *const SUFFIXES[] = {".part.", ".isra.", ".constprop.", ".lto_priv.",
-                                           ".llvm.", "@plt",   "@@",          " [clone ",
-                                           "+0x"};
+    static const char *const SUFFIXES[] = {
+        ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", "@plt", "@@", " [clone ", "+0x"};
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
         char *suffix = strstr(symbol, SUFFIXES[i]);
         if (suffix && suffix > symbol) {
@@ -203,8 +202,9 @@ static size_t callgrind_function(struct callgrind *reader, char *text, const cha
     }
     profiles_trim_symbol(name);
     /* Addresses differ between builds. */
-    size_t function = profile_function(reader->profile, text_starts(name, "0x") ? "[unknown]" : name,
-                                       text_equal(file, "???") ? NULL : file, 0);
+    size_t function =
+        profile_function(reader->profile, text_starts(name, "0x") ? "[unknown]" : name,
+                         text_equal(file, "???") ? NULL : file, 0);
     reader->counted =
         memory_reserve(reader->counted, &reader->capacity, function + 1, sizeof *reader->counted);
     return function;
@@ -270,8 +270,8 @@ void profiles_read_callgrind(struct profile *profile, char *text)
     for (size_t i = 0; i < reader.capacity; i++) {
         size_t chain[PROFILE_MAX_DEPTH];
         size_t count = 0;
-        for (size_t at = i; reader.counted[i].cost > 0 && count < PROFILE_MAX_DEPTH &&
-                            visited_by[at] != i + 1;) {
+        for (size_t at = i;
+             reader.counted[i].cost > 0 && count < PROFILE_MAX_DEPTH && visited_by[at] != i + 1;) {
             visited_by[at] = i + 1;
             chain[count++] = at;
             at = reader.counted[at].caller_cost > 0 ? reader.counted[at].caller : at;

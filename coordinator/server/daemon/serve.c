@@ -15,6 +15,7 @@
 #include "coordinator/server/hooks/intake.h"
 #include "coordinator/server/hooks/notifier.h"
 #include "coordinator/server/slurm/slurm.h"
+#include "coordinator/server/track/tracker.h"
 
 enum {
     RETRY_SECONDS = 2
@@ -80,6 +81,7 @@ static enum ending serve_once(struct daemon_options *options, struct error *erro
     struct github *github = github_new(engine, http);
     struct notifier *notifier = notifier_new(engine);
     struct slurm *slurm = slurm_new(engine);
+    daemon->service->tracker = tracker_new(engine);
     daemon->on_hangup = reread_settings;
     log_info("serving", "version=" CULPRIT_VERSION " address=%s jobs=%zu agents=%zu",
              options->address, engine->jobs.count, engine->agents.count);
@@ -96,6 +98,7 @@ static enum ending serve_once(struct daemon_options *options, struct error *erro
     github_free(github);
     notifier_free(notifier);
     slurm_free(slurm);
+    tracker_free(daemon->service->tracker);
     daemon_free(daemon);
     return ending;
 }

@@ -2,15 +2,20 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "common/hash.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/engine/view.h"
 #include "coordinator/http/pace.h"
 #include "coordinator/http/signature.h"
+#include "coordinator/report/regression.h"
 #include "coordinator/server/hooks/secret.h"
 #include "coordinator/store/alerts.h"
+
+#define JOB_ENDED "job-ended"
 
 struct notifier {
     struct engine *engine;
@@ -58,12 +63,49 @@ static void on_answer(const struct http_answer *answer, void *context)
     }
 }
 
-static void send_take(struct notifier *notifier, struct doc *notice, const char *secret)
+/* The incoming webhooks of Slack, Mattermost and Rocket.Chat take {text}. In code, with Slack's
+ * three escapes, nothing can mention anybody or make a link. */
+static struct doc *chat_message(const struct doc *payload)
 {
-    struct doc *payload = doc_new_map();
-    doc_set_text(payload, "event", "job-ended");
-    doc_set_take(payload, "job",
-                 view_job(notifier->engine, doc_integer(notice, "job", 0), &(struct error){0}));
+    const struct doc *regression = doc_get(payload, "regression");
+    const struct doc *job = doc_get(payload, "job");
+    char *line =
+        regression ? regression_headline(regression) : text_copy(doc_text_or(job, "verdict", ""));
+    struct buffer text = {0};
+    buffer_format(&text, "%s %" PRId64 " of %s, %s: `", regression ? "Regression" : "Job",
+                  regression ? doc_integer(regression, "id", 0) : doc_integer(job, "job", 0),
+                  doc_text_or(regression ? regression : job, "project", ""),
+                  doc_text_or(regression, "state", doc_text_or(job, "status", "")));
+    for (const char *at = line; *at; at++) {
+        const char *escape = *at == '&'    ? "&amp;"
+                             : *at == '<'  ? "&lt;"
+                             : *at == '>'  ? "&gt;"
+                             : *at == '`'  ? "'"
+                             : *at == '\n' ? " "
+                                           : NULL;
+        buffer_add(&text, escape ? escape : at, escape ? strlen(escape) : 1);
+    }
+    struct doc *message = doc_new_map();
+    doc_set_format(message, "text", "%s`", text.bytes);
+    buffer_clear(&text);
+    free(line);
+    return message;
+}
+
+static void send_take(struct notifier *notifier, struct doc *notice, const char *secret, bool chat)
+{
+    struct doc *payload = doc_share(doc_get(notice, "payload"));
+    if (!payload) {
+        payload = doc_new_map();
+        doc_set_text(payload, "event", JOB_ENDED);
+        doc_set_take(payload, "job",
+                     view_job(notifier->engine, doc_integer(notice, "job", 0), &(struct error){0}));
+    }
+    if (chat) {
+        struct doc *message = chat_message(payload);
+        doc_free(payload);
+        payload = message;
+    }
     struct buffer body = {0};
     doc_write_json(payload, DOC_COMPACT, &body);
     char *signature = secret ? signature_of(secret, &body) : NULL;
@@ -96,27 +138,55 @@ static void send_due(void *context)
         }
         struct doc *notice = store_due_notice(engine->store, url, engine_now_ms(engine));
         if (notice) {
-            send_take(notifier, notice, secret);
+            send_take(notifier, notice, secret, doc_flag(hook, "chat"));
+        }
+    }
+}
+
+static bool wants(const struct doc *hook, const char *event, const char *team)
+{
+    bool named = !doc_get(hook, "events");
+    DOC_EACH (glob, doc_get(hook, "events")) {
+        named |= text_glob(doc_as_text(glob), event);
+    }
+    return named && (!doc_get(hook, "teams") || doc_has_text(doc_get(hook, "teams"), team));
+}
+
+/* Events with the same `identity` count once. */
+static void add_notices(struct engine *engine, struct doc *identity, const char *team,
+                        const struct doc *payload)
+{
+    DOC_EACH (hook, doc_get(engine->settings, "webhooks")) {
+        if (wants(hook, doc_text_or(payload, "event", JOB_ENDED), team)) {
+            doc_set(identity, "url", doc_get(hook, "url"));
+            store_add_notice(engine->store, hash_doc(identity).hex, doc_integer(identity, "job", 0),
+                             payload, doc_text(hook, "url"), engine_now_ms(engine));
         }
     }
 }
 
 static void on_job_changed(void *context, const struct doc *head)
 {
-    struct engine *engine = ((struct notifier *)context)->engine;
-    DOC_EACH (hook, doc_get(head, "ended") ? doc_get(engine->settings, "webhooks") : NULL) {
-        const struct doc *teams = doc_get(hook, "teams");
-        if (teams && !doc_has_text(teams, doc_text_or(head, "team", ""))) {
-            continue;
-        }
+    if (doc_get(head, "ended") && job_status_of(head) != JOB_MEASURED) {
         /* A job that is resumed ends again, and that is news again. */
-        struct doc *event = doc_new_map();
-        doc_update_only(event, head, (const char *const[]){"job", "status", "ended", "cost", NULL});
-        doc_set(event, "url", doc_get(hook, "url"));
-        store_add_notice(engine->store, hash_doc(event).hex, doc_integer(head, "job", 0),
-                         doc_text(hook, "url"), engine_now_ms(engine));
-        doc_free(event);
+        struct doc *identity = doc_new_map();
+        doc_update_only(identity, head,
+                        (const char *const[]){"job", "status", "ended", "cost", NULL});
+        add_notices(((struct notifier *)context)->engine, identity, doc_text_or(head, "team", ""),
+                    NULL);
+        doc_free(identity);
     }
+}
+
+void notifier_tell_of_regression(struct engine *engine, const struct doc *regression)
+{
+    struct doc *payload = doc_new_map();
+    doc_set_format(payload, "event", "regression-%s", doc_text(regression, "state"));
+    doc_set(payload, "regression", regression);
+    struct doc *identity = doc_copy_shallow(payload);
+    add_notices(engine, identity, doc_text_or(regression, "team", ""), payload);
+    doc_free(identity);
+    doc_free(payload);
 }
 
 static void configure(void *context)

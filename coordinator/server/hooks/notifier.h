@@ -15,4 +15,7 @@ struct notifier;
 struct notifier *notifier_new(struct engine *engine);
 void notifier_free(struct notifier *notifier); /* After engine_stop. */
 
+/* Its state has changed. */
+void notifier_tell_of_regression(struct engine *engine, const struct doc *regression);
+
 #endif

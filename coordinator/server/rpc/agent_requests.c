@@ -188,7 +188,8 @@ void serve_source(struct call *call)
     if (single_flight_join(call, name.hex)) {
         doc_free(input);
     } else {
-        single_flight_start(call, name.hex, (struct flight_steps){pack_source, finish_source},
+        single_flight_start(call, name.hex,
+                            (struct flight_steps){.run = pack_source, .finish = finish_source},
                             input);
     }
 }

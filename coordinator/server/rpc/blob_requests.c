@@ -153,7 +153,9 @@ void serve_blob_put(struct call *call)
         doc_set_text(input, "draft", draft);
         doc_set(input, "hash", doc_get(call->body, "hash"));
         call->engine->cache.new_bytes += doc_integer(call->body, "size", 0);
-        single_flight_start(call, name.hex, (struct flight_steps){verify, finish_verifying}, input);
+        single_flight_start(call, name.hex,
+                            (struct flight_steps){.run = verify, .finish = finish_verifying},
+                            input);
     } else {
         answer_progress(call, have, false);
     }

@@ -40,6 +40,13 @@ void serve_raise(struct call *call);
 void serve_users(struct call *call);
 void serve_admin_log(struct call *call);
 
+/* trend_requests.c */
+void serve_record(struct call *call);
+void serve_history(struct call *call);
+void serve_moved(struct call *call);
+void serve_regressions(struct call *call);
+void serve_triage(struct call *call);
+
 /* pages.c */
 void serve_login(struct call *call);
 void serve_logout(struct call *call);

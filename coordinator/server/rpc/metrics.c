@@ -49,8 +49,10 @@ static const struct metric METRICS[] = {
     {"team_queued_tasks", FROM_SHARES, "queued", "The team's tasks that wait for a machine."},
     {"team_running_tasks", FROM_SHARES, "running", "The team's tasks that have a machine."},
     {"agents", FROM_AGENTS, "agents", "Enrolled agents."},
-    {"agent_set_aside", FROM_SET_ASIDE, "set_aside", "1 for each agent that is set aside, with the cause."},
-    {"cache_bytes", FROM_DISKS, "bytes", "Disk in an agent's caches; without `agent`, the coordinator's artifacts."},
+    {"agent_set_aside", FROM_SET_ASIDE, "set_aside",
+     "1 for each agent that is set aside, with the cause."},
+    {"cache_bytes", FROM_DISKS, "bytes",
+     "Disk in an agent's caches; without `agent`, the coordinator's artifacts."},
     {"jobs", FROM_JOBS, "jobs", "Stored jobs; the status of one that has ended is its verdict."},
 };
 
@@ -80,7 +82,8 @@ static struct doc *count_agents(const struct engine *engine)
 
 static void describe_agents(const struct engine *engine, struct doc *set_aside, struct doc *disks)
 {
-    doc_set_integer(doc_add_map(disks), "bytes", engine->cache.kept_bytes + engine->cache.new_bytes);
+    doc_set_integer(doc_add_map(disks), "bytes",
+                    engine->cache.kept_bytes + engine->cache.new_bytes);
     TABLE_EACH (entry, &engine->agents) {
         const struct agent *agent = entry->value;
         struct doc *row = doc_new_map();
@@ -91,7 +94,8 @@ static void describe_agents(const struct engine *engine, struct doc *set_aside, 
         if (agent->state == SCHEDULER_SET_ASIDE) {
             doc_add_take(set_aside, doc_copy(row));
             doc_set_integer(doc_at(set_aside, doc_count(set_aside) - 1), "set_aside", 1);
-            doc_set_text(doc_at(set_aside, doc_count(set_aside) - 1), "cause", health_cause(engine->health, agent->member.name));
+            doc_set_text(doc_at(set_aside, doc_count(set_aside) - 1), "cause",
+                         health_cause(engine->health, agent->member.name));
         }
         doc_free(row);
     }

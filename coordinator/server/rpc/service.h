@@ -8,8 +8,9 @@
 struct service {
     struct engine *engine;
     struct watches *watches;
-    struct table flights; /* See single_flight.h. */
-    struct site *site;    /* NULL unless pages are served. */
+    struct table flights;    /* See single_flight.h. */
+    struct tracker *tracker; /* NULL without a lab. */
+    struct site *site;       /* NULL unless pages are served. */
 
     /* Set by a local coordinator: a command has ended. Gives whether it leaves for that reason. */
     bool (*release)(void *context);

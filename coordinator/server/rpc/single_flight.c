@@ -58,5 +58,6 @@ void single_flight_start(struct call *call, const char *name, struct flight_step
         .service = call->service, .name = text_copy(name), .steps = steps, .input = input};
     table_put(&call->service->flights, name, flight);
     single_flight_join(call, name);
-    workers_add(call->engine->workers, (struct work){WORK_DISK, run, finish, flight});
+    workers_add(call->engine->workers,
+                (struct work){steps.fetches ? WORK_NETWORK : WORK_DISK, run, finish, flight});
 }

@@ -13,6 +13,7 @@ struct flight_steps {
     struct doc *(*run)(const struct doc *input, struct error *error);
     /* On the loop, for each call. It borrows the answer, and must end the call. */
     void (*finish)(struct call *call, const struct doc *answer, const struct error *error);
+    bool fetches; /* It may wait on the network. */
 };
 
 /* Takes the input. */

@@ -16,7 +16,8 @@ enum {
 
 static const int64_t MAX_NUMBER = 1000000000000000;
 
-static const char *const FILTERS[] = {"team", "user", "project", "status", "benchmark", "commit"};
+static const char *const FILTERS[] = {"team",   "user", "project", "status", "benchmark",
+                                      "commit", "pool", "metric",  "since",  "state"};
 static const char *const NUMBERS[] = {"limit", "before", "after", "since_seconds"};
 
 bool address_matches(const char *pattern, const char *path, struct doc *question)

@@ -22,6 +22,7 @@ struct page {
 
 extern const struct page JOB_PAGES[];
 extern const struct page LAB_PAGES[];
+extern const struct page HISTORY_PAGES[];
 extern const struct page FORM_PAGES[];
 extern const struct page ALERT_PAGES[];
 extern const struct page SIGN_IN_PAGES[];

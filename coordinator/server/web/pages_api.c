@@ -105,7 +105,47 @@ static void resume(struct request_context *context)
     doc_free(given);
 }
 
+static void record(struct request_context *context)
+{
+    const struct buffer *body = http_body(context->request);
+    const char *bytes = buffer_text(body);
+    size_t size = body->size;
+    struct buffer converted = {0};
+    doc_update_only(
+        context->question, http_query(context->request),
+        (const char *const[]){"project", "pool", "commit", "format", "machine", "better", NULL});
+    if (!doc_get(context->question, "commit")) {
+        CONTEXT_REFUSE(context, ERROR_INPUT,
+                       "say in the query which commit was measured: ?commit=ID&format=FORMAT");
+    } else if (text_decode(&bytes, &size, &converted, &context->error)) {
+        doc_set_take(context->question, "text", doc_new_text_part(bytes, size));
+        context_ask(context, "record", context->question, send_answer);
+    } else {
+        context_fail(context);
+    }
+    buffer_clear(&converted);
+}
+
+static void triage(struct request_context *context)
+{
+    static const char *const KEYS[] = {"state", "note", NULL};
+    const struct buffer *body = http_body(context->request);
+    struct doc *given = doc_parse_json(buffer_text(body), body->size, false, &context->error);
+    if (given && check_keys(given, "the body", KEYS, &context->error)) {
+        doc_set(given, "regression", doc_get(context->question, "job"));
+        context_ask(context, "triage", given, send_answer);
+    } else {
+        context_fail(context);
+    }
+    doc_free(given);
+}
+
 const struct page API_PAGES[] = {
+    {"GET", "/api/v1/history", PAGE_READERS, "history", .finish = send_answer},
+    {"GET", "/api/v1/moved", PAGE_READERS, "moved", .finish = send_answer},
+    {"GET", "/api/v1/regressions", PAGE_READERS, "regressions", .finish = send_answer},
+    {"POST", "/api/v1/record", PAGE_MEMBERS, .finish = record},
+    {"POST", "/api/v1/regressions/#/triage", PAGE_MEMBERS, .finish = triage},
     {"GET", "/api/v1/about", PAGE_READERS, .finish = send_answer},
     {"GET", "/api/v1/jobs", PAGE_READERS, "jobs", .finish = send_answer},
     {"GET", "/api/v1/jobs/#", PAGE_READERS, "job", .finish = send_answer},

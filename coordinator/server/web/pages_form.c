@@ -30,7 +30,7 @@ static void show_filled_form(struct request_context *context, const struct doc *
     const struct doc *me = doc_get(context->data, "me");
     struct error *error = &context->error;
     struct doc *kinds = doc_new_list();
-    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
+    for (enum job_kind kind = 0; kind <= JOB_CHECK; kind++) {
         doc_add_text(kinds, JOB_KIND_NAMES[kind]);
     }
     bool ok =

@@ -62,7 +62,9 @@ static void set_job(struct request_context *context,
     doc_set_flag(data, "may_resume",
                  steers && (doc_flag(job, "paused") || doc_text_is(job, "status", "cancelled") ||
                             doc_text_is(job, "status", "failed") || inconclusive));
-    doc_set_flag(data, "may_explain", steers && doc_text_is(job, "status", "compared") && !doc_get(doc_get(job, "why"), "profiler"));
+    doc_set_flag(data, "may_explain",
+                 steers && doc_text_is(job, "status", "compared") &&
+                     !doc_get(doc_get(job, "why"), "profiler"));
     doc_set_flag(data, "needs_budget", inconclusive);
     doc_set_flag(data, "may_edit", *context->key.hex && !live);
 
@@ -187,7 +189,8 @@ static void send_profiles(struct request_context *context)
     DOC_EACH (profile, doc_get(context->answer, "profiles")) {
         for (const char *line = doc_text_or(profile, "folded", ""); *line;) {
             int size = (int)strcspn(line, "\n");
-            buffer_format(&context->text, "%s;%.*s\n", doc_text_or(profile, "commit", ""), size, line);
+            buffer_format(&context->text, "%s;%.*s\n", doc_text_or(profile, "commit", ""), size,
+                          line);
             line += size + (line[size] == '\n');
         }
     }

@@ -19,6 +19,7 @@ enum {
     MAX_ALERT_BODY_BYTES = 3 * ALERT_MAX_BYTES + MAX_BODY_BYTES,
     /* Behind a proxy all visitors share an address, and a live page asks every second. */
     REQUESTS_PER_MINUTE = 30000,
+    MAX_RESULTS_BODY_BYTES = 15 << 20,
     MAX_STRANGER_BODY_BYTES = 4096,
 };
 
@@ -163,8 +164,9 @@ static const struct page NO_PAGE = {.finish = tell_not_found};
 
 static const struct page *find_page(const struct http_request *request, struct doc *question)
 {
-    static const struct page *const TABLES[] = {JOB_PAGES,     LAB_PAGES, FORM_PAGES, ALERT_PAGES,
-                                                SIGN_IN_PAGES, API_PAGES, OTHER_PAGES};
+    static const struct page *const TABLES[] = {JOB_PAGES,  LAB_PAGES,   HISTORY_PAGES,
+                                                FORM_PAGES, ALERT_PAGES, SIGN_IN_PAGES,
+                                                API_PAGES,  OTHER_PAGES};
     for (size_t at = 0; at < COUNT_OF(TABLES); at++) {
         for (const struct page *page = TABLES[at]; page->path; page++) {
             if (text_equal(page->method, http_method(request)) &&
@@ -238,6 +240,9 @@ struct site *web_new(struct http_server *server, struct web_host host, const str
     route.method = "POST";
     route.screen = screen;
     route.max_body_bytes = MAX_BODY_BYTES;
+    http_server_add(server, route);
+    route.path = "/api/v1/record";
+    route.max_body_bytes = MAX_RESULTS_BODY_BYTES;
     http_server_add(server, route);
     route.path = "/new/alert";
     route.max_body_bytes = MAX_ALERT_BODY_BYTES;

@@ -393,28 +393,17 @@ struct masked_member {
 };
 
 static const struct masked_member OF_OUTPUT[] = {
-    {"log", &OUTPUT},
-    {"output", &OUTPUT},
-    {"reason", &OUTPUT},
-    {"functions", &OUTPUT},
-    {0},
+    {"log", &OUTPUT}, {"output", &OUTPUT}, {"reason", &OUTPUT}, {"functions", &OUTPUT}, {0},
 };
 
 static const struct masked_member OF_REPORT[] = {
-    {"log", &OUTPUT},
-    {"diagnosis", &OUTPUT},
-    {"diff", &OUTPUT},
-    {"message", &MESSAGE},
-    {"verdict", &MESSAGE},
-    {"advice", &MESSAGE},
-    {"explanation", &MESSAGE},
-    {"checked", &MESSAGE},
-    {"bisect", &MESSAGE},
-    {"repeat", &RECIPE},
-    {"benchmark", &NAME},
-    {"commit_url", &MESSAGE},
-    {"url", &MESSAGE},
-    {0},
+    {"log", &OUTPUT},          {"diagnosis", &OUTPUT},
+    {"diff", &OUTPUT},         {"message", &MESSAGE},
+    {"verdict", &MESSAGE},     {"advice", &MESSAGE},
+    {"explanation", &MESSAGE}, {"checked", &MESSAGE},
+    {"bisect", &MESSAGE},      {"repeat", &RECIPE},
+    {"benchmark", &NAME},      {"commit_url", &MESSAGE},
+    {"url", &MESSAGE},         {0},
 };
 
 /* NULL if nothing in it changes. `rules` is NULL until a member of the table has been entered. */

@@ -10,7 +10,8 @@
 #define TIMEOUT_SECONDS 100
 #define MAX_LAUNCHES_ALONE 6
 
-static const char *const HOSTS[WORLD_MAX_MACHINES] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15"};
+static const char *const HOSTS[WORLD_MAX_MACHINES] = {"0", "1", "2",  "3",  "4",  "5",  "6",  "7",
+                                                      "8", "9", "10", "11", "12", "13", "14", "15"};
 
 /* One of the three is set. */
 struct trial_observation {
@@ -222,13 +223,16 @@ static size_t choose_machine(struct trial *trial, const struct search_task_spec 
         return strtoul(spec->hosts[0], NULL, 10);
     }
     if (!trial->overlaps) {
-        return spec->kind == SEARCH_TASK_BLOCK ? random_below(&trial->world.random, machine_count(trial)) : 0;
+        return spec->kind == SEARCH_TASK_BLOCK
+                   ? random_below(&trial->world.random, machine_count(trial))
+                   : 0;
     }
     size_t count = machine_count(trial);
     size_t first = random_below(&trial->world.random, count);
     size_t best = first;
     for (size_t i = 1; i < count; i++) {
-        best = free_at(trial, (first + i) % count) < free_at(trial, best) ? (first + i) % count : best;
+        best =
+            free_at(trial, (first + i) % count) < free_at(trial, best) ? (first + i) % count : best;
     }
     return best;
 }
@@ -236,8 +240,10 @@ static size_t choose_machine(struct trial *trial, const struct search_task_spec 
 static double duration_of(const struct trial *trial, const struct search_task_spec *spec)
 {
     const struct scenario *scenario = &trial->world.scenario;
-    return spec->kind == SEARCH_TASK_BUILD ? scenario->build_cost
-                                           : (double)(spec->commit_count * (spec->series_count ? spec->series_count : scenario->series));
+    return spec->kind == SEARCH_TASK_BUILD
+               ? scenario->build_cost
+               : (double)(spec->commit_count *
+                          (spec->series_count ? spec->series_count : scenario->series));
 }
 
 /* Tells whether the search was started over, which ends its decision. */
@@ -276,12 +282,17 @@ static void advance_lab(struct trial *trial, const struct search_decision *decis
         *task = trial->tasks[--trial->task_count];
     }
     for (size_t i = 0; i < decision->task_spec_count; i++) {
-        struct trial_task task = {decision->task_specs[i], choose_machine(trial, &decision->task_specs[i]), 0, 0};
+        struct trial_task task = {decision->task_specs[i],
+                                  choose_machine(trial, &decision->task_specs[i]), 0, 0};
         task.spec.commits = keep_all(trial, task.spec.commits, task.spec.commit_count);
         task.spec.hosts = keep_all(trial, task.spec.hosts, task.spec.host_count);
-        task.spec.series = task.spec.series_count ? arena_copy(&trial->arena, task.spec.series, task.spec.series_count, sizeof(size_t)) : NULL;
+        task.spec.series = task.spec.series_count
+                               ? arena_copy(&trial->arena, task.spec.series, task.spec.series_count,
+                                            sizeof(size_t))
+                               : NULL;
         task.start = free_at(trial, task.machine);
-        task.end = task.start + duration_of(trial, &task.spec) * (0.95 + 0.1 * random_unit(&trial->world.random));
+        task.end = task.start + duration_of(trial, &task.spec) *
+                                    (0.95 + 0.1 * random_unit(&trial->world.random));
         *MEMORY_APPEND(trial->tasks, trial->task_count, trial->task_capacity) = task;
     }
     size_t next = 0;
@@ -306,7 +317,9 @@ bool trial_round(struct trial *trial)
     const char *hosts[WORLD_MAX_MACHINES];
     struct search_task_spec pending[WORLD_MAX_MACHINES];
     size_t machines = machine_count(trial);
-    struct search_lab lab = {pending, trial->task_count, trial->width, hosts, .host_count = machines < SEARCH_MAX_HOSTS ? machines : SEARCH_MAX_HOSTS};
+    struct search_lab lab = {pending, trial->task_count, trial->width, hosts,
+                             .host_count =
+                                 machines < SEARCH_MAX_HOSTS ? machines : SEARCH_MAX_HOSTS};
     lab.host_count = trial->width > 1 && !trial->overlaps ? 0 : lab.host_count;
     for (size_t i = 0; i < lab.host_count; i++) {
         hosts[i] = HOSTS[(i + trial->options.seed) % machines];
@@ -317,19 +330,22 @@ bool trial_round(struct trial *trial)
     const struct search_decision *decision = search_decide(trial->search, &lab);
     bool finished = decision->progress.stage == SEARCH_STAGE_FINISHED;
     assert(decision->progress.fraction_done >= 0 && decision->progress.fraction_done <= 1);
-    double *estimate = *MEMORY_APPEND(trial->estimates, trial->estimate_count, trial->estimate_capacity);
+    double *estimate =
+        *MEMORY_APPEND(trial->estimates, trial->estimate_count, trial->estimate_capacity);
     estimate[0] = trial->now;
     estimate[1] = decision->progress.seconds_left;
     if (trial->overlaps) {
         advance_lab(trial, decision);
         return !finished;
     }
-    assert(finished == (decision->task_spec_count == 0) && decision->task_spec_count <= trial->width);
+    assert(finished == (decision->task_spec_count == 0) &&
+           decision->task_spec_count <= trial->width);
     trial->build_rounds += !finished && decision->task_specs[0].kind == SEARCH_TASK_BUILD &&
                            decision->progress.stage != SEARCH_STAGE_CONFIRMING;
     trial->now += finished ? 0 : duration_of(trial, decision->task_specs);
     for (size_t i = 0; i < decision->task_spec_count; i++) {
-        if (perform(trial, &decision->task_specs[i], choose_machine(trial, &decision->task_specs[i]))) {
+        if (perform(trial, &decision->task_specs[i],
+                    choose_machine(trial, &decision->task_specs[i]))) {
             break;
         }
     }
@@ -377,13 +393,16 @@ struct trial_score trial_judge(struct trial *trial)
     const struct world *world = &trial->world;
     const struct scenario *scenario = &world->scenario;
     struct trial_score score = {.builds = (double)world->builds, .runs = (double)world->runs};
-    score.cost = trial->overlaps ? trial->machine_time : score.builds * scenario->build_cost + score.runs;
+    score.cost =
+        trial->overlaps ? trial->machine_time : score.builds * scenario->build_cost + score.runs;
     score.time = trial->now;
     size_t middle = 0;
-    while (middle + 1 < trial->estimate_count && trial->estimates[middle + 1][0] <= trial->now / 2) {
+    while (middle + 1 < trial->estimate_count &&
+           trial->estimates[middle + 1][0] <= trial->now / 2) {
         middle++;
     }
-    score.forecasts = fabs(log2(trial->estimates[middle][1] / (trial->now - trial->estimates[middle][0]))) <= 1;
+    score.forecasts =
+        fabs(log2(trial->estimates[middle][1] / (trial->now - trial->estimates[middle][0]))) <= 1;
     score.missed = world->culprit_count && verdict->status == SEARCH_STATUS_NOT_REPRODUCED;
     struct tally *tallies = ARENA_ARRAY(&trial->arena, struct tally, scenario->series);
     for (size_t i = 0; i < verdict->culprit_count; i++) {

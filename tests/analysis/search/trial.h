@@ -42,7 +42,8 @@ void trial_clear(struct trial *trial);
 /* Tells the search of a build that another job left. */
 void trial_cache(struct trial *trial, size_t commit);
 
-/* Grants the search's next task specs; where they overlap, until the first of them ends. False once it has finished. */
+/* Grants the search's next task specs; where they overlap, until the first of them ends. False once
+ * it has finished. */
 bool trial_round(struct trial *trial);
 const struct search_verdict *trial_finish(struct trial *trial);
 

@@ -141,8 +141,9 @@ TEST(report_files_sort_filter_and_fit_a_phone)
 TEST(a_flame_graph_is_searched_zoomed_and_saved)
 {
     make_repository();
-    scratch_write("profile", "#!/bin/sh\ngrep -q 150 cost && cost=9000 || cost=4000\n"
-                             "printf 'main;dump 6000\\nmain;" MARKUP " %s\\n' $cost >\"$CULPRIT_PROFILE\"\n");
+    scratch_write("profile",
+                  "#!/bin/sh\ngrep -q 150 cost && cost=9000 || cost=4000\n"
+                  "printf 'main;dump 6000\\nmain;" MARKUP " %s\\n' $cost >\"$CULPRIT_PROFILE\"\n");
     shell_must("culprit bisect base tip --repo repo --state state --profile \"$PWD/profile\" "
                "--as html >report.html " REPOSITORY_RECIPE);
     visit("flame_graph");

@@ -139,6 +139,24 @@ async function showAgain() {
   document.body.hidden = false;
 }
 
+// A first click in a history's plot chooses one end of a range, and a second click the other.
+document.addEventListener("click", ({ target, clientX }) => {
+  const plot = target.closest(".course .plot")?.querySelector("svg");
+  if (!plot) {
+    return;
+  }
+  const { baseline, compare } = plot.closest("form").elements;
+  const x = (100 * (clientX - plot.getScreenCTM().e)) / plot.clientWidth;
+  const distance = (option) => Math.abs(option.dataset.x - x);
+  const nearest = [...baseline.options].reduce((best, one) => (distance(one) < distance(best) ? one : best));
+  const ends = [plot.started ?? nearest, nearest].sort((one, other) => one.index - other.index);
+  plot.started = plot.started ? null : nearest;
+  [baseline.value, compare.value] = ends.map((end) => end.value);
+  const band = plot.querySelector(".chosen");
+  band.setAttribute("x", `${ends[0].dataset.x}%`);
+  band.setAttribute("width", `${Math.max(0.5, ends[1].dataset.x - ends[0].dataset.x)}%`);
+});
+
 document.addEventListener("submit", ({ target }) => {
   if (target.matches(".fields")) {
     keepFields(target);
