@@ -15,7 +15,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # msgpack-c changed its pkg-config name in 6.0.
 MSGPACK = $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack)
 AGENT_PACKAGES = libzmq $(MSGPACK) libsodium libgit2 libuv libarchive jansson
-PACKAGES = $(AGENT_PACKAGES) sqlite3 yaml-0.1 libcmark-gfm libmicrohttpd libcurl libpcre2-8 expat
+PACKAGES = $(AGENT_PACKAGES) sqlite3 yaml-0.1 libcmark-gfm libmicrohttpd libcurl libpcre2-8 expat libcrypto
 
 # Asked when first used, which is after the packages have been installed.
 once = $(if $($1),,$(eval $1 := $$(shell pkg-config $2)))$($1)

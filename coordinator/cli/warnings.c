@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/console.h"
+#include "coordinator/server/forge/kind.h"
 #include "coordinator/history/workspace.h"
 
 /* The teams and the pools that have members, each as the keys of a map. */
@@ -144,8 +145,10 @@ void warnings_about_lab(const char *folder, const struct doc *settings)
     }
     warn_of_secret(folder, settings, "alert_token_file");
     warn_of_secret(folder, settings, "metrics_token_file");
-    warn_of_secret(folder, doc_get(settings, "github"), "token_file");
-    warn_of_secret(folder, doc_get(settings, "github"), "secret_file");
+    for (size_t i = 0; i < FORGE_KIND_COUNT; i++) {
+        warn_of_secret(folder, doc_get(settings, FORGE_KINDS[i].name), "token_file");
+        warn_of_secret(folder, doc_get(settings, FORGE_KINDS[i].name), "secret_file");
+    }
     DOC_EACH (webhook, doc_get(settings, "webhooks")) {
         warn_of_secret(folder, webhook, "secret_file");
     }

@@ -211,6 +211,11 @@ struct doc *submit_make_spec(struct engine *engine, const char *team, const stru
         doc_set(stored, "project", doc_get(doc_get(engine->settings, "projects"), name));
         free(name);
     }
+    if (ok && asked.pull && doc_get(stored, "project")) {
+        struct doc *project = doc_copy(doc_get(stored, "project"));
+        doc_set_take(stored, "project", project);
+        ok = masking_disarm_recipe(engine, project, asked.compare, error);
+    }
     ok = ok && choose_pools(engine, team, asked.pools, doc_set_list(stored, "pools"), error);
     struct job_spec spec = job_spec_decode(stored);
     for (size_t at = 0; ok && at < spec.pool_count; at++) {
@@ -280,7 +285,9 @@ int64_t submit_job(struct engine *engine, const struct member *caller, const str
         request_key = text_format("%s %s after %" PRId64, caller->name, digest.hex, id);
         id = store_job_with_key(engine->store, request_key);
     }
-    if (id == 0 && request_brings_code(&asked) && !submit_may_bring_code(engine, caller)) {
+    /* A caller without a key is the lab itself, which has checked who asked on the forge. */
+    bool brings_code = request_brings_code(&asked) || (asked.pull && *caller->key.hex);
+    if (id == 0 && brings_code && !submit_may_bring_code(engine, caller)) {
         error_fill(error, ERROR_DENIED,
                    "team %s may not send commands, files, environment or unpushed commits; name "
                    "a --project and pushed revisions, or ask the lab's admin for `own_code: true`",

@@ -1,5 +1,6 @@
 #include "coordinator/history/source.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/files.h"
@@ -126,7 +127,8 @@ static bool refuse_revision(const struct lookup *lookup, const char *revision, s
     char *shown = url_public(lookup->source->repo);
     error_fill(error, ERROR_INPUT,
                "no revision '%.100s' in %s, or none that its refs (%.300s) reach; check the name, "
-               "push the commit, or have the recipe's `refs` widened",
+               "push the commit, or have the recipe's `refs` widened. A fork's commit is measured only when a maintainer "
+ "comments `/culprit bisect` or `/culprit compare` on its pull request",
                revision, shown, buffer_text(&refs));
     free(shown);
     buffer_clear(&refs);
@@ -162,6 +164,11 @@ static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct
                         struct revision_range range, struct range_ends *ends, struct error *error)
 {
     struct lookup lookup = {mirror, source, refs_expand(source->refs)};
+    if (source->pull) {
+        char *ref = text_format("refs/pull/%" PRId64 "/head", source->pull);
+        doc_add_text(lookup.globs, ref);
+        free(ref);
+    }
     bool head = names_head(range.baseline) || names_head(range.compare);
     bool ok = (source->local || (refs_check_revision(range.baseline, error) &&
                                  refs_check_revision(range.compare, error))) &&

@@ -10,6 +10,7 @@ struct source {
     bool local;             /* It is the user's own, and any revision goes. */
     const struct doc *refs; /* Globs; NULL for all branches and tags. */
     const struct doc *submodule_urls; /* Globs. */
+    int64_t pull;                     /* A pull request whose commits count as reached too; or 0. */
     const char *pack;                 /* The path of unpushed commits, or NULL. */
 };
 

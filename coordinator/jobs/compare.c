@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "coordinator/jobs/paired.h"
+#include "coordinator/jobs/profiling.h"
 
 struct compare_job {
     struct paired_comparison **pools;
@@ -56,6 +57,24 @@ static void conclude(const struct compare_job *compare, struct turn *turn, bool 
     free(facts);
 }
 
+/* NULL if nothing got worse; otherwise the pool of the step. */
+static struct measurements *largest_regression(const struct compare_job *compare, const struct planned_job *job,
+                                               struct profiled_step *step)
+{
+    struct measurements *found = NULL;
+    for (size_t i = 0; i < compare->pool_count; i++) {
+        struct measurements *pool = &job->pools[i];
+        for (size_t row = 0; row < paired_row_count(compare->pools[i]); row++) {
+            struct compare_effect effect = paired_effect(compare->pools[i], row);
+            if (effect.change == COMPARE_REGRESSION && (!found || fabs(log(effect.ratio)) > fabs(log(step->ratio)))) {
+                *step = (struct profiled_step){{pool->baseline->commit.hex, pool->compare->commit.hex}, row, effect.ratio};
+                found = pool;
+            }
+        }
+    }
+    return found;
+}
+
 static void decide(void *state, struct turn *turn)
 {
     struct compare_job *compare = state;
@@ -86,8 +105,15 @@ static void decide(void *state, struct turn *turn)
         progress.fraction += decision->fraction_done / (double)compare->pool_count;
     }
     turn->output->progress = progress;
-    if (finished || turn->input->stop) {
+    struct profiled_step step;
+    struct measurements *worst = finished && turn->job->spec.request.options.explain ? largest_regression(compare, turn->job, &step) : NULL;
+    if (worst && !profiling_is_done(turn, worst, &step, PROFILE_TO_EXPLAIN, 0)) {
+        turn->output->progress.stage = "profiling";
+    } else if (finished || turn->input->stop) {
         conclude(compare, turn, out_of_budget);
+    }
+    if (worst && turn->conclusion.report) {
+        profiling_explain(turn, worst, &step, false, turn->conclusion.report);
     }
 }
 

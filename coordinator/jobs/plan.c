@@ -56,6 +56,7 @@ struct doc *plan_prepare(const char *mirrors, const struct doc *input, struct er
         .refs = doc_get(recipe, "refs"),
         .submodule_urls = doc_get(recipe, "submodule_urls"),
         .pack = doc_text(input, "pack"),
+        .pull = request.pull,
     };
     struct revision_range range = {
         .baseline = request.baseline,

@@ -35,6 +35,7 @@ struct job_options {
     bool first_parent;
     bool revert;
     bool fail_on_regression;
+    bool explain;
     bool compares;             /* The job is the check of a comparison. */
     const struct doc *claims;  /* An alert's rows. */
     const struct doc *alerted; /* The `baseline`, `os` and `arch` that an alert gave. */
@@ -56,6 +57,7 @@ struct request {
     const struct doc *command;   /* The words that would repeat the job. */
     const struct doc *alert;     /* Where its alert came from: {url, title}. */
     const struct doc *local;     /* Only without a lab, and never stored. */
+    int64_t pull; /* The pull request from a fork that it measures, whose code is not trusted; or 0. */
     bool rerun;                  /* A failed or cancelled job with this id does not count. */
 };
 

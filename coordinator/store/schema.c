@@ -145,6 +145,7 @@ static const char VERSION_3[] =
     "CREATE TABLE regressions (id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT, state TEXT,"
     "  commit_id TEXT, regression JSON TEXT);"
     "CREATE INDEX regressions_by_project ON regressions (project, state);"
+    "ALTER TABLE threads ADD COLUMN forge TEXT DEFAULT 'github';"
     /* A notice that has one is about a regression, and not about a job. */
     "ALTER TABLE notices ADD COLUMN payload JSON TEXT;";
 

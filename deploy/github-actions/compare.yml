@@ -1,6 +1,7 @@
 # Compares a pull request with its merge base, puts the table on the run's summary page, and fails
 # if a benchmark got worse. Copy it to .github/workflows/, beside a culprit.yaml at the top of the
-# repository, and set the repository variable CULPRIT_SOURCE to a git URL of Culprit.
+# repository, and put a git URL of Culprit into SOURCE below. It stands in this file because `vars`
+# and `secrets` are empty for a fork's pull request.
 name: Benchmarks
 
 on: pull_request
@@ -20,7 +21,7 @@ jobs:
 
       - name: Install Culprit
         env:
-          SOURCE: ${{ vars.CULPRIT_SOURCE }}
+          SOURCE: https://git.example.com/culprit.git
         run: |
           git clone --depth 1 "$SOURCE" "$RUNNER_TEMP/culprit"
           make -C "$RUNNER_TEMP/culprit" -j"$(nproc)" install PREFIX="$RUNNER_TEMP/tools"

@@ -13,6 +13,7 @@ enum {
     MAX_WARMUP = 1000
 };
 
+static const char *const FORGES[] = {"github", "gitea", NULL};
 static const char *const DIRECTIONS[] = {"lower", "higher", NULL};
 
 static bool check_filled(const char *text, struct error *error)
@@ -98,6 +99,17 @@ static const struct field TRACK[] = {
     {0},
 };
 
+static const struct field PULL_REQUESTS[] = {
+    {.key = "repo", .required = true, .check = schema_check_forge_repo},
+    {.key = "label", .check = check_filled},
+    {.key = "pools", .type = FIELD_TEXTS, .check = schema_check_name},
+    {.key = "team", .check = schema_check_name},
+    {.key = "benchmarks", .type = FIELD_TEXTS, .check = check_filled},
+    {.key = "threshold", .type = FIELD_PERCENT},
+    {.key = "tell", .type = FIELD_FLAG},
+    {0},
+};
+
 /* What a part for one pool or OS may set. */
 static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
@@ -133,6 +145,8 @@ const struct field RECIPE_FIELDS[] = {
     {.key = "linux", .type = FIELD_RECORD, .fields = PART},
     {.key = "windows", .type = FIELD_RECORD, .fields = PART},
     {.key = "track", .type = FIELD_RECORD, .fields = TRACK},
+    {.key = "pull_requests", .type = FIELD_RECORD, .fields = PULL_REQUESTS},
+    {.key = "forge", .type = FIELD_CHOICE, .choices = FORGES},
     {.fields = PART},
 };
 

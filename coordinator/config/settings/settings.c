@@ -87,8 +87,7 @@ static const struct field POLL[] = {
     {0},
 };
 
-static const struct field GITHUB[] = {
-    {.key = "api", .fallback = "https://api.github.com", .check = schema_check_url},
+static const struct field FORGE[] = {
     {.key = "token_file"},
     {.key = "secret_file"},
     {.key = "senders", .type = FIELD_TEXTS},
@@ -104,6 +103,24 @@ static const struct field GITHUB[] = {
     {.key = "pause", .type = FIELD_DURATION, .fallback = "1s", .least = 0.001},
     {.key = "timeout", .type = FIELD_DURATION, .fallback = "30s", .least = 0.1},
     {0},
+};
+
+static const struct field APP[] = {
+    {.key = "id", .required = true},
+    {.key = "installation", .type = FIELD_COUNT, .required = true, .least = 1, .most = 1e15},
+    {.key = "key_file", .required = true},
+    {0},
+};
+
+static const struct field GITHUB[] = {
+    {.key = "api", .fallback = "https://api.github.com", .check = schema_check_url},
+    {.key = "app", .type = FIELD_RECORD, .fields = APP},
+    {.fields = FORGE},
+};
+
+static const struct field GITEA[] = {
+    {.key = "api", .required = true, .check = schema_check_url},
+    {.fields = FORGE},
 };
 
 static const struct field WEBHOOK[] = {
@@ -135,6 +152,7 @@ const struct field SETTINGS_FIELDS[] = {
     {.key = "alert_token_file"},
     {.key = "metrics_token_file"},
     {.key = "github", .type = FIELD_RECORD, .fields = GITHUB},
+    {.key = "gitea", .type = FIELD_RECORD, .fields = GITEA},
     {.key = "webhooks", .type = FIELD_RECORDS, .fields = WEBHOOK},
     {.key = "web", .type = FIELD_RECORD, .fields = WEB},
     {0},

@@ -11,7 +11,7 @@
 #include "common/version.h"
 #include "coordinator/config/settings/settings.h"
 #include "coordinator/http/server.h"
-#include "coordinator/server/forge/github.h"
+#include "coordinator/server/forge/forges.h"
 #include "coordinator/server/hooks/intake.h"
 #include "coordinator/server/hooks/notifier.h"
 #include "coordinator/server/slurm/slurm.h"
@@ -78,7 +78,7 @@ static enum ending serve_once(struct daemon_options *options, struct error *erro
         service_serve_metrics(daemon->service, http);
         service_serve_pages(daemon->service, http);
     }
-    struct github *github = github_new(engine, http);
+    struct forges *forges = forges_new(engine, http);
     struct notifier *notifier = notifier_new(engine);
     struct slurm *slurm = slurm_new(engine);
     daemon->service->tracker = tracker_new(engine);
@@ -95,7 +95,7 @@ static enum ending serve_once(struct daemon_options *options, struct error *erro
         http_server_free(http);
         intake_free(intake);
     }
-    github_free(github);
+    forges_free(forges);
     notifier_free(notifier);
     slurm_free(slurm);
     tracker_free(daemon->service->tracker);

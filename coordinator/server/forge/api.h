@@ -1,13 +1,10 @@
-/* Calls to GitHub's REST API, as it asks for them: one at a time, with a pause after each write,
+/* Calls to a forge's REST API, as GitHub asks for them: one at a time, with a pause after each write,
  * and none while a rate limit lasts, restart or not. */
 #ifndef COORDINATOR_SERVER_FORGE_API_H
 #define COORDINATOR_SERVER_FORGE_API_H
 
+#include "coordinator/server/forge/kind.h"
 #include "coordinator/store/store.h"
-
-enum {
-    API_PAGE_ITEMS = 100
-};
 
 enum api_outcome {
     API_DONE,
@@ -29,11 +26,16 @@ typedef void api_answered(const struct api_answer *answer, void *context);
 struct api;
 struct uv_loop_s;
 
-struct api *api_new(struct uv_loop_s *loop, struct store *store);
+struct api *api_new(struct uv_loop_s *loop, struct store *store, const struct forge_kind *kind);
 void api_free(struct api *api);
 
-/* `settings` are the `github` ones. Without them or a token, the API is never ready. */
-void api_configure(struct api *api, const struct doc *settings, const char *token);
+const struct forge_kind *api_kind(const struct api *api);
+
+/* `settings` are the forge's. Without them, or without a token or an App, the API is never ready. */
+void api_configure(struct api *api, const struct doc *settings, const char *lab_folder);
+
+/* Gets an App a new token, if one is due. */
+void api_tend(struct api *api);
 
 bool api_is_ready(const struct api *api);
 

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "coordinator/report/format.h"
 #include "coordinator/report/markup.h"
+#include "coordinator/report/regression.h"
+#include "coordinator/server/forge/slash.h"
 #include "coordinator/report/report.h"
 #include "coordinator/server/forge/post.h"
 #include "coordinator/server/forge/thread.h"
@@ -123,28 +126,62 @@ char *comment_text(const struct doc *thread, const struct doc *jobs, const struc
 {
     struct buffer tail = {0};
     add_entries(&tail, "Waiting to start", thread, "delay");
-    add_entries(&tail, "Not bisected", thread, "refusal");
-    add_list(&tail, "Not understood", doc_get(thread, "notes"));
+    bool on_pull = doc_get(thread, "pull") != NULL;
+    add_entries(&tail, on_pull ? "Not measured" : "Not bisected", thread, "refusal");
+    add_list(&tail, on_pull ? "Not measured" : "Not understood", doc_get(thread, "notes"));
+    if (doc_flag(thread, "help")) {
+        buffer_format(&tail, "\n%s", SLASH_HELP);
+    }
     if (tail.size == 0 && doc_count(jobs) == 0) {
         return NULL;
     }
     const char *url = doc_text(doc_get(settings, "web"), "url");
-    struct doc *shown = doc_flag(doc_get(settings, "github"), "quote_logs")
+    struct doc *shown = doc_flag(doc_get(settings, forge_kind_of(thread)->name), "quote_logs")
                             ? (jobs ? doc_share(jobs) : NULL)
                             : without_logs(jobs, url, &tail);
     add_links(&tail, jobs, url);
-    add_mentions(&tail, jobs, doc_get(doc_get(settings, "github"), "mention"));
+    add_mentions(&tail, jobs, doc_get(doc_get(settings, forge_kind_of(thread)->name), "mention"));
     char *marker = comment_marker(thread);
     struct buffer out = {0};
     buffer_format(&out, "%s\n", marker);
+    if (doc_get(thread, "stale")) {
+        buffer_format(&out, "> **Out of date.** This is about %s, and the pull request has been pushed to since. "
+                      "`/culprit compare` measures it again.\n\n", format_commit(doc_text_or(thread, "head", "")).text);
+    } else if (doc_get(thread, "merged")) {
+        buffer_add_text(&out, "A bisect has traced a regression to this pull request.\n\n");
+    }
     if (doc_count(jobs) > 0) {
         report_markdown(shown, COMMENT_MAX_BYTES - out.size - tail.size, &out);
     } else {
-        buffer_add_text(&out, "### Culprit has started no bisect\n");
+        buffer_add_text(&out, doc_flag(thread, "help") && doc_count(doc_get(thread, "notes")) == 0 ? "### Culprit's commands\n"
+                              : on_pull || doc_flag(thread, "help") ? "### Culprit has started nothing\n" : "### Culprit has started no bisect\n");
     }
     buffer_add_text(&out, buffer_text(&tail));
     buffer_clear(&tail);
     doc_free(shown);
     free(marker);
+    return buffer_release(&out);
+}
+
+char *comment_issue_text(const struct doc *thread, const struct doc *regression, const struct doc *job, const struct doc *settings)
+{
+    const char *url = doc_text(doc_get(settings, "web"), "url");
+    struct doc *jobs = doc_new_list();
+    char *marker = comment_marker(thread);
+    struct buffer out = {0};
+    struct buffer tail = {0};
+    buffer_format(&out, "%s\n", marker);
+    regression_markdown(regression, url, &out);
+    if (job) {
+        doc_add(jobs, job);
+        add_links(&tail, jobs, url);
+        add_mentions(&tail, jobs, doc_get(doc_get(settings, forge_kind_of(thread)->name), "mention"));
+        buffer_add_char(&out, '\n');
+        report_markdown(jobs, out.size + tail.size < COMMENT_MAX_BYTES ? COMMENT_MAX_BYTES - out.size - tail.size : 1, &out);
+    }
+    buffer_add_text(&out, buffer_text(&tail));
+    buffer_clear(&tail);
+    free(marker);
+    doc_free(jobs);
     return buffer_release(&out);
 }

@@ -15,6 +15,7 @@ enum {
 void comment_sync_clear(struct comment_sync *comment_sync)
 {
     free(comment_sync->text);
+    free(comment_sync->title);
     free(comment_sync->path);
     free(comment_sync->author);
     doc_free(comment_sync->extras);
@@ -49,13 +50,34 @@ static enum comment_sync_kind choose(const struct comment_sync *comment_sync,
                                                                          : COMMENT_SYNC_EDIT;
 }
 
+static const char *id_key(const struct comment_sync *comment_sync)
+{
+    return comment_sync->title ? "number" : "id";
+}
+
+static char *issue_path_of(const struct comment_sync *comment_sync, const struct doc *thread)
+{
+    const char *repo = doc_text(thread, "repo");
+    if (comment_sync->kind == COMMENT_SYNC_SEARCH) {
+        return text_format("/repos/%s/issues?state=all&direction=asc&since=%s&%s&page=%" PRId64, repo,
+                           forge_format_time(doc_integer(thread, "since", 0)).text, forge_kind_of(thread)->page_size,
+                           comment_sync->pages_searched + 1);
+    }
+    const struct doc *id = comment_sync->kind == COMMENT_SYNC_EDIT ? doc_get(thread, "comment") : doc_at(comment_sync->extras, 0);
+    return comment_sync->kind == COMMENT_SYNC_CREATE ? text_format("/repos/%s/issues", repo)
+                                                     : text_format("/repos/%s/issues/%" PRId64, repo, doc_as_integer(id, 0));
+}
+
 static char *path_of(const struct comment_sync *comment_sync, const struct doc *thread)
 {
+    if (comment_sync->title) {
+        return issue_path_of(comment_sync, thread);
+    }
     const char *repo = doc_text(thread, "repo");
     const char *place = doc_text(thread, "place");
     if (comment_sync->kind == COMMENT_SYNC_SEARCH) {
-        return text_format("/repos/%s/%s/comments?per_page=%d&page=%" PRId64, repo, place,
-                           API_PAGE_ITEMS, comment_sync->pages_searched + 1);
+        return text_format("/repos/%s/%s/comments?%s&page=%" PRId64, repo, place,
+                           forge_kind_of(thread)->page_size, comment_sync->pages_searched + 1);
     }
     if (comment_sync->kind == COMMENT_SYNC_CREATE) {
         return text_format("/repos/%s/%s/comments", repo, place);
@@ -93,7 +115,33 @@ const char *comment_sync_method(const struct comment_sync *comment_sync)
                                           [COMMENT_SYNC_CREATE] = "POST",
                                           [COMMENT_SYNC_EDIT] = "PATCH",
                                           [COMMENT_SYNC_REMOVE] = "DELETE"};
-    return METHODS[comment_sync->kind];
+    /* A token cannot delete an issue, so a double is closed. */
+    return comment_sync->title && comment_sync->kind == COMMENT_SYNC_REMOVE ? "PATCH" : METHODS[comment_sync->kind];
+}
+
+struct doc *comment_sync_body(const struct comment_sync *comment_sync)
+{
+    bool writes = comment_sync->kind == COMMENT_SYNC_CREATE || comment_sync->kind == COMMENT_SYNC_EDIT;
+    bool sets_state = comment_sync->title && (comment_sync->kind == COMMENT_SYNC_EDIT || comment_sync->kind == COMMENT_SYNC_REMOVE);
+    struct doc *body = writes || sets_state ? doc_new_map() : NULL;
+    if (writes) {
+        doc_set_text(body, "body", comment_sync->text);
+    }
+    if (comment_sync->title && comment_sync->kind == COMMENT_SYNC_CREATE) {
+        doc_set_text(body, "title", comment_sync->title);
+    }
+    if (sets_state) {
+        doc_set_text(body, "state", comment_sync->closed || !writes ? "closed" : "open");
+    }
+    return body;
+}
+
+/* An issue begins open, so one that should be closed still needs an edit. */
+static void note_created(const struct comment_sync *comment_sync, struct doc *thread, const struct doc *created, const char *text)
+{
+    doc_set(thread, "comment", doc_get(created, id_key(comment_sync)));
+    doc_set(thread, "author", doc_get(doc_get(created, "user"), "login"));
+    doc_set_text(thread, "shown", comment_sync->closed ? NULL : hash_of(text).hex);
 }
 
 /* Comments come oldest first, and nobody can copy the marker before it has been posted: so the
@@ -110,12 +158,10 @@ static void consider(struct comment_sync *comment_sync, struct doc *thread,
         return;
     }
     if (!doc_get(thread, "comment")) {
-        doc_set(thread, "comment", doc_get(comment, "id"));
-        doc_set_text(thread, "author", author);
-        doc_set_text(thread, "shown", hash_of(doc_text(comment, "body")).hex);
+        note_created(comment_sync, thread, comment, doc_text(comment, "body"));
         add_unconfirmed(thread, -1);
-    } else if (!doc_equal(doc_get(comment, "id"), doc_get(thread, "comment"))) {
-        doc_add(comment_sync->extras, doc_get(comment, "id"));
+    } else if (!doc_equal(doc_get(comment, id_key(comment_sync)), doc_get(thread, "comment"))) {
+        doc_add(comment_sync->extras, doc_get(comment, id_key(comment_sync)));
     }
 }
 
@@ -137,9 +183,7 @@ static bool take_creation(const struct comment_sync *comment_sync, struct doc *t
 {
     bool created = answer->outcome == API_DONE && doc_integer(answer->body, "id", 0) > 0;
     if (created) {
-        doc_set(thread, "comment", doc_get(answer->body, "id"));
-        doc_set(thread, "author", doc_get(doc_get(answer->body, "user"), "login"));
-        doc_set_text(thread, "shown", hash_of(comment_sync->text).hex);
+        note_created(comment_sync, thread, answer->body, comment_sync->text);
     }
     if (created || answer->outcome == API_LIMITED || answer->outcome == API_REFUSED) {
         add_unconfirmed(thread, -1);

@@ -1,6 +1,10 @@
+/* The issue that the lab keeps on a forge for a regression. */
+#ifndef COORDINATOR_SERVER_FORGE_ISSUE_H
+#define COORDINATOR_SERVER_FORGE_ISSUE_H
+
 #include "coordinator/engine/state.h"
-static inline void issue_follow(struct engine *e, const struct doc *r)
-{
-    (void)e;
-    (void)r;
-}
+
+/* The regression has changed. Once it is open it gets an issue, if its project asks for that. */
+void issue_follow(struct engine *engine, const struct doc *regression);
+
+#endif

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 
 #include "common/clock.h"
 #include "common/hash.h"
@@ -12,8 +11,6 @@
 #include "coordinator/http/url.h"
 #include "coordinator/server/forge/post.h"
 #include "coordinator/store/alerts.h"
-
-#define TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 
 enum {
     OVERLAP_SECONDS = 300, /* A change may reach GitHub's lists later than a newer one. */
@@ -67,7 +64,7 @@ static const char *source_text(const struct poller *poller, const char *key)
 
 static char *cursor_name(const struct poller *poller)
 {
-    return text_format("github-poll %s %s", source_text(poller, "repo"),
+    return text_format("%s-poll %s %s", api_kind(poller->api)->name, source_text(poller, "repo"),
                        source_text(poller, "label"));
 }
 
@@ -113,6 +110,7 @@ static void deliver(const struct poller *poller, const struct doc *issue, const 
                                ? post_admit(&post, poller->settings)
                                : NULL;
     if (admitted) {
+        doc_set_text(admitted, "forge", api_kind(poller->api)->name);
         store_add_delivery(poller->store, hash_doc(admitted).hex, admitted, clock_unix_ms());
     }
     doc_free(admitted);
@@ -120,8 +118,7 @@ static void deliver(const struct poller *poller, const struct doc *issue, const 
 
 static int64_t changed_at(const struct doc *issue)
 {
-    struct tm parts = {0};
-    return strptime(doc_text_or(issue, "updated_at", ""), TIME_FORMAT, &parts) ? timegm(&parts) : 0;
+    return forge_parse_time(doc_text(issue, "updated_at"));
 }
 
 static void take_issues(struct poller *poller, const struct api_answer *answer)
@@ -139,8 +136,9 @@ static void take_issues(struct poller *poller, const struct api_answer *answer)
     }
     poller->listed_all = !answer->has_next_page || doc_count(answer->body) == 0;
     /* Only a page full of one second's changes needs the page after it. */
-    poller->page = poller->newest > poller->since ? 1 : poller->page + 1;
-    poller->since = poller->newest;
+    bool by_change = api_kind(poller->api)->lists_by_change;
+    poller->page = by_change && poller->newest > poller->since ? 1 : poller->page + 1;
+    poller->since = by_change ? poller->newest : poller->since;
 }
 
 /* An issue waits for its comments, so that an alert that goes on in them is one job. */
@@ -166,7 +164,7 @@ static void take(struct poller *poller, const struct api_answer *answer)
         take_issues(poller, answer);
     }
     if (doc_count(poller->issues) == 0) {
-        save_cursor(poller, poller->newest - OVERLAP_SECONDS);
+        save_cursor(poller, (poller->listed_all ? poller->newest : poller->since) - OVERLAP_SECONDS);
         if (poller->listed_all) {
             visit(poller, poller->source + 1);
         }
@@ -193,16 +191,14 @@ static char *next_path(const struct poller *poller)
 {
     const char *repo = source_text(poller, "repo");
     if (doc_count(poller->issues) > 0) {
-        return text_format("/repos/%s/issues/%" PRId64 "/comments?per_page=%d&page=%" PRId64, repo,
-                           doc_integer(doc_at(poller->issues, 0), "number", 0), API_PAGE_ITEMS,
+        return text_format("/repos/%s/issues/%" PRId64 "/comments?%s&page=%" PRId64, repo,
+                           doc_integer(doc_at(poller->issues, 0), "number", 0), api_kind(poller->api)->page_size,
                            poller->comment_page);
     }
-    char since[32];
-    strftime(since, sizeof since, TIME_FORMAT, gmtime_r(&(time_t){poller->since}, &(struct tm){0}));
     char *label = url_encode(source_text(poller, "label"));
     char *path = text_format("/repos/%s/issues?labels=%s&state=open&sort=updated&direction=asc"
-                             "&since=%s&per_page=%d&page=%" PRId64,
-                             repo, label, since, API_PAGE_ITEMS, poller->page);
+                             "&since=%s&%s&page=%" PRId64,
+                             repo, label, forge_format_time(poller->since).text, api_kind(poller->api)->page_size, poller->page);
     free(label);
     return path;
 }

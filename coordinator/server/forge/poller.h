@@ -1,4 +1,4 @@
-/* Reads the open issues that carry a label, and their comments, for labs that GitHub cannot call.
+/* Reads the open issues that carry a label, and their comments, for labs that a forge cannot call.
  * What it finds is stored as the webhook would have stored it. */
 #ifndef COORDINATOR_SERVER_FORGE_POLLER_H
 #define COORDINATOR_SERVER_FORGE_POLLER_H
@@ -12,7 +12,7 @@ struct poller *poller_new(struct store *store, struct api *api, void (*wake)(voi
                           void *context);
 void poller_free(struct poller *poller);
 
-/* Makes the next call, if one is due; the API must be ready. `settings` are the `github` ones. */
+/* Makes the next call, if one is due; the API must be ready. `settings` are the forge's. */
 bool poller_step(struct poller *poller, const struct doc *settings);
 
 #endif

@@ -44,6 +44,7 @@ static bool read_item(const char *repo, const struct doc *item, struct post *pos
     *post = (struct post){
         .repo = repo,
         .id = doc_integer(item, "id", 0),
+        .time = forge_parse_time(doc_text(item, "created_at")),
         .text = doc_text(item, "body"),
         .author = author,
         .sender = author,
@@ -82,9 +83,9 @@ static const struct event *event_named(const char *name, const char *action)
     return NULL;
 }
 
-bool post_from_event(const char *event, const struct doc *payload, struct post *post)
+bool post_from_event(const struct forge_kind *forge, const char *event, const struct doc *payload, struct post *post)
 {
-    const struct event *kind = event_named(event, doc_text(payload, "action"));
+    const struct event *kind = event_named(event, forge_action(forge, payload));
     if (!kind) {
         return false;
     }
@@ -94,7 +95,7 @@ bool post_from_event(const char *event, const struct doc *payload, struct post *
                                 : post_from_commit(repo, item, post);
     post->sender = doc_text(doc_get(payload, "sender"), "login");
     post->author = post->author ? post->author : post->sender;
-    post->edited = !doc_text_is(payload, "action", kind->actions[0]);
+    post->edited = !text_equal(forge_action(forge, payload), kind->actions[0]);
     return readable;
 }
 
@@ -124,20 +125,55 @@ static bool may_command(const struct post *post, const struct doc *settings)
            is_listed(settings, "people", post->author);
 }
 
+static struct doc *stored_new(const struct post *post)
+{
+    struct doc *stored = doc_new_map();
+    doc_set_text(stored, "repo", post->repo);
+    doc_set_text(stored, "place", post->place);
+    if (doc_text(post->issue, "html_url")) {
+        struct doc *source = doc_set_map(stored, "source");
+        doc_set_text(source, "url", doc_text(post->issue, "html_url"));
+        doc_set_text(source, "title", doc_text(post->issue, "title"));
+    }
+    return stored;
+}
+
+struct doc *post_of_pull(const struct forge_kind *kind, const struct doc *payload, const struct doc *settings)
+{
+    static const char *const ACTIONS[] = {"opened", "reopened", "synchronize", "labeled", "unlabeled"};
+    const char *action = forge_action(kind, payload);
+    const char *sender = doc_text(doc_get(payload, "sender"), "login");
+    struct post post = {.repo = doc_text_or(doc_get(payload, "repository"), "full_name", ""), .issue = doc_get(payload, "pull_request")};
+    int64_t number = doc_integer(post.issue, "number", 0);
+    if (!text_starts_with_any(action, ACTIONS, COUNT_OF(ACTIONS)) || !is_repo(post.repo) || number <= 0) {
+        return NULL;
+    }
+    snprintf(post.place, sizeof post.place, "issues/%" PRId64, number);
+    struct doc *stored = stored_new(&post);
+    doc_set_integer(stored, "pull", number);
+    doc_set_text(stored, "head", doc_text_or(doc_get(post.issue, "head"), "sha", ""));
+    doc_set_text(stored, "author", sender);
+    doc_set_flag(stored, "by_person", is_listed(settings, "people", sender));
+    doc_set_flag(stored, "labeling", text_equal(action, "labeled"));
+    struct doc *labels = doc_set_list(stored, "labels");
+    DOC_EACH (label, doc_get(post.issue, "labels")) {
+        doc_add(labels, doc_get(label, "name"));
+    }
+    doc_set(stored, "added", doc_get(doc_get(payload, "label"), "name"));
+    return stored;
+}
+
 struct doc *post_admit(const struct post *post, const struct doc *settings)
 {
     const char *command = may_command(post, settings) ? slash_find(post->text) : NULL;
     if (!command && !may_alert(post, settings)) {
         return NULL;
     }
-    struct doc *admitted = doc_new_map();
-    doc_set_text(admitted, "repo", post->repo);
-    doc_set_text(admitted, "place", post->place);
+    struct doc *admitted = stored_new(post);
     doc_set_text(admitted, "text", command ? doc_text(post->issue, "body") : post->text);
-    if (doc_text(post->issue, "html_url")) {
-        struct doc *source = doc_set_map(admitted, "source");
-        doc_set_text(source, "url", doc_text(post->issue, "html_url"));
-        doc_set_text(source, "title", doc_text(post->issue, "title"));
+    if (command && (doc_get(post->issue, "pull_request") || doc_get(post->issue, "head"))) {
+        doc_set(admitted, "pull", doc_get(post->issue, "number"));
+        doc_set_integer(admitted, "time", post->time);
     }
     if (command) {
         doc_set_integer(admitted, "id", post->id);

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "coordinator/alerts/alert.h"
+#include "coordinator/server/forge/pull.h"
 #include "coordinator/server/forge/slash.h"
 #include "coordinator/server/forge/thread.h"
 #include "coordinator/server/hooks/dispatch.h"
@@ -110,32 +111,39 @@ static struct doc *commanded_alert(struct engine *engine, const struct doc *post
     return alert;
 }
 
-static void read_command(struct engine *engine, struct doc *thread, const struct doc *post)
+/* `command` is NULL if it could not be read, for the reason in `error`. */
+static void read_command(struct engine *engine, struct doc *thread, const struct doc *post, struct doc *command, struct error *error)
 {
-    struct error error;
-    struct doc *command = slash_parse(doc_text(post, "command"), &error);
-    struct doc *alert = command ? commanded_alert(engine, post, command, &error) : NULL;
+    bool bisects = command && !doc_get(command, "kind");
+    struct doc *alert = bisects ? commanded_alert(engine, post, command, error) : NULL;
+    if (doc_text_is(command, "kind", "compare")) {
+        error_fill(error, ERROR_INPUT, "compare measures a pull request, and this is none");
+    }
     if (alert) {
-        doc_set_format(command, "user", "github:%s", doc_text(post, "author"));
+        doc_set_format(command, "user", "%s:%s", forge_kind_of(post)->name, doc_text(post, "author"));
         thread_add_alert(thread, alert, command);
-    } else {
-        char *reason = text_format("%s. Usage: " SLASH_USAGE, error.message);
-        thread_add_note(thread, reason, "");
-        free(reason);
+    }
+    if (bisects && doc_get(post, "pull")) {
+        pull_prepare_bisect(thread, post, command);
+    } else if (!alert) {
+        doc_set_flag(thread, "help", true);
+        if (!doc_text_is(command, "kind", "help")) {
+            thread_add_note(thread, error->message, "");
+        }
     }
     doc_free(alert);
-    doc_free(command);
 }
 
-static void read_post(struct engine *engine, const struct doc *post, const struct doc *settings)
+static void read_text(struct engine *engine, const struct doc *post, struct doc *command, struct error *error)
 {
+    const struct doc *settings = doc_get(engine->settings, forge_kind_of(post)->name);
     char *key = thread_key(post);
     struct doc *thread = store_thread(engine->store, key);
     bool is_command = doc_get(post, "command") != NULL;
     bool changed = is_command && !thread;
     thread = thread ? thread : thread_new(post, key, hash_random().hex);
     if (changed) {
-        read_command(engine, thread, post);
+        read_command(engine, thread, post, command, error);
     } else if (!is_command) {
         changed = read_alert(engine, thread, post);
     }
@@ -152,6 +160,18 @@ static void read_post(struct engine *engine, const struct doc *post, const struc
     free(key);
 }
 
+static void read_post(struct engine *engine, const struct doc *post)
+{
+    struct error error = {0};
+    struct doc *command = doc_get(post, "command") ? slash_parse(doc_text(post, "command"), &error) : NULL;
+    if (doc_get(post, "labels") || (doc_get(post, "pull") && doc_text_is(command, "kind", "compare"))) {
+        pull_take_post(engine, post, command);
+    } else {
+        read_text(engine, post, command, &error);
+    }
+    doc_free(command);
+}
+
 /* Gives whether there is news of it. */
 static bool start_entry(struct engine *engine, struct doc *thread, struct doc *entry,
                         const struct doc *settings)
@@ -166,10 +186,12 @@ static bool start_entry(struct engine *engine, struct doc *thread, struct doc *e
         .occasion = command ? doc_text(thread, "key") : NULL,
         /* Posts come again by themselves, as when a bot edits or labels its issue. */
         .only_if_fixed = true,
+        .pull = doc_flag(thread, "fork") ? doc_integer(thread, "pull", 0) : 0,
     };
     struct doc *request = doc_get(entry, "request");
-    struct doc *outcome = dispatch_request(engine, request, &dispatch);
-    bool told = command || doc_get(outcome, "route") || doc_flag(settings, "answer_unrouted");
+    bool is_ready = doc_get(entry, "team") != NULL;
+    struct doc *outcome = is_ready ? pull_start_entry(engine, entry) : dispatch_request(engine, request, &dispatch);
+    bool told = command || is_ready || doc_get(outcome, "route") || doc_flag(settings, "answer_unrouted");
     const char *idle =
         command ? "no benchmark of the alert moved that way; see --improvements" : "";
     bool is_news = !doc_flag(outcome, "busy") || !doc_get(entry, "delay");
@@ -186,16 +208,18 @@ static bool start_entry(struct engine *engine, struct doc *thread, struct doc *e
     return is_news;
 }
 
-static void start_thread(struct engine *engine, struct doc *thread, const struct doc *settings)
+static void start_thread(struct engine *engine, struct doc *thread)
 {
+    const struct doc *settings = doc_get(engine->settings, forge_kind_of(thread)->name);
     bool is_news = doc_flag(thread, "news");
-    DOC_EACH (entry, doc_get(thread, "entries")) {
+    bool may_start = settings && !doc_get(thread, "asked");
+    DOC_EACH (entry, may_start ? doc_get(thread, "entries") : NULL) {
         if (thread_entry_waits(entry)) {
             is_news |= start_entry(engine, thread, entry, settings);
         }
     }
     int64_t again_ms =
-        engine_now_ms(engine) + (int64_t)(1000 * doc_number(settings, "edit_every", 0));
+        engine_now_ms(engine) + (int64_t)(1000 * doc_number(settings, "edit_every", 60));
     doc_set_integer(thread, "start_ms", thread_waits(thread) ? again_ms : 0);
     doc_remove(thread, "news");
     store_save_thread(engine->store, thread);
@@ -204,16 +228,16 @@ static void start_thread(struct engine *engine, struct doc *thread, const struct
     }
 }
 
-bool reception_step(struct engine *engine, const struct doc *settings)
+bool reception_step(struct engine *engine)
 {
     /* Posts first: one of them may belong to a thread that is due. */
     struct doc *post = store_take_post(engine->store);
     struct doc *thread = post ? NULL : store_thread_to_start(engine->store, engine_now_ms(engine));
     bool worked = post || thread;
     if (post) {
-        read_post(engine, post, settings);
+        read_post(engine, post);
     } else if (thread) {
-        start_thread(engine, thread, settings);
+        start_thread(engine, thread);
     }
     doc_free(post);
     doc_free(thread);

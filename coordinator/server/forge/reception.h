@@ -4,7 +4,7 @@
 
 #include "coordinator/engine/engine.h"
 
-/* Does one small piece of it. False if there was none. `settings` are the `github` ones. */
-bool reception_step(struct engine *engine, const struct doc *settings);
+/* Does one small piece of it. False if there was none. */
+bool reception_step(struct engine *engine);
 
 #endif

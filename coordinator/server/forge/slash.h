@@ -4,8 +4,7 @@
 
 #include "common/doc.h"
 
-#define SLASH_USAGE \
-    "/culprit bisect [BASELINE COMPARE] [--benchmark NAME] [--project NAME] [--pool POOL] ..."
+extern const char SLASH_HELP[]; /* Markdown. */
 
 enum {
     SLASH_MAX_WORDS = 2000
@@ -14,8 +13,8 @@ enum {
 /* Where the command starts, or NULL. One that is quoted or in a code block is only talked about. */
 const char *slash_find(const char *text);
 
-/* {baseline, compare, merge_base, project, pool, options}, without revisions if it names none.
- * NULL on failure. */
+/* NULL on failure. For `bisect` it gives {baseline, compare, merge_base, project, pool, options}, without
+ * revisions if it names none; for `compare`, {kind, head, project, pools, options}; for `help`, {kind}. */
 struct doc *slash_parse(const char *line, struct error *error);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "coordinator/server/forge/kind.h"
 
 char *thread_key(const struct doc *post)
 {
@@ -14,7 +15,11 @@ char *thread_key(const struct doc *post)
     char *spelt = doc_get(post, "command")
                       ? text_format("%s/%s/%" PRId64, repo, place, doc_integer(post, "id", 0))
                       : text_format("%s/%s", repo, place);
-    char *key = text_lower_case(spelt);
+    char *lowered = text_lower_case(spelt);
+    const struct forge_kind *kind = forge_kind_of(post);
+    /* GitHub's keys are stored without its name. */
+    char *key = kind == FORGE_KINDS ? text_copy(lowered) : text_format("%s:%s", kind->name, lowered);
+    free(lowered);
     free(spelt);
     return key;
 }
@@ -23,7 +28,7 @@ struct doc *thread_new(const struct doc *post, const char *key, const char *toke
 {
     struct doc *thread = doc_new_map();
     doc_set_text(thread, "key", key);
-    doc_update_only(thread, post, (const char *const[]){"repo", "place", "source", NULL});
+    doc_update_only(thread, post, (const char *const[]){"repo", "place", "source", "forge", NULL});
     doc_set_text(thread, "token", token);
     doc_set_list(thread, "entries");
     doc_set_map(thread, "seen");

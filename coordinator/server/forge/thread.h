@@ -2,6 +2,7 @@
  * command. It is a document, stored whole. No I/O.
  *
  *   key, repo, place    which it is, and where to answer
+ *   forge               its kind; see kind.h
  *   source              {url, title} of its issue
  *   token               unguessable; marks its comment
  *   entries             [{request, command, job | refusal}]; one with neither is waiting, perhaps
@@ -12,7 +13,11 @@
  *   comment, author     its comment's id, and the login that wrote it
  *   doubts, landed_ms   attempts to create it whose outcome is not known; when none can still land
  *   shown               a hash of what the comment says
- *   failures            of calls about it, in a row */
+ *   failures            of calls about it, in a row
+ *   help                its comment lists the commands
+ *   regression, since   it is the issue that the lab files for a regression, and when that began
+ *
+ * pull.h has the further keys of a thread on a pull request. */
 #ifndef COORDINATOR_SERVER_FORGE_THREAD_H
 #define COORDINATOR_SERVER_FORGE_THREAD_H
 

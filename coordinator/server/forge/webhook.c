@@ -22,7 +22,7 @@ static void screen(struct http_request *request, void *context)
 {
     const struct webhook *webhook = context;
     if (!webhook->secret) {
-        deny(request, "the lab has no `secret_file` under `github` in lab.yaml, or cannot use it");
+        deny(request, "the lab has no `secret_file` for this forge in lab.yaml, or cannot use it");
     } else if (!http_header(request, SIGNATURE_HEADER)) {
         deny(request, "the delivery is not signed; give the webhook the lab's secret");
     }
@@ -69,26 +69,27 @@ static void handle(struct http_request *request, void *context)
     struct error error;
     struct post post;
     struct doc *payload = payload_of(request, &error);
+    const char *event = http_header(request, "x-github-event");
+    const struct doc *settings = doc_get(engine->settings, webhook->kind->name);
+    bool is_post = post_from_event(webhook->kind, event, payload, &post);
+    struct doc *admitted = is_post ? post_admit(&post, settings)
+                           : text_equal(event, "pull_request") ? post_of_pull(webhook->kind, payload, settings) : NULL;
     if (!payload) {
         http_reply_error(request, 400, ERROR_INPUT, "the payload is not JSON: %s", error.message);
-    } else if (!post_from_event(http_header(request, "x-github-event"), payload, &post)) {
-        reply(engine, request, 200, "ignored: this event brings no alert");
+    } else if (admitted) {
+        doc_set_text(admitted, "forge", webhook->kind->name);
+        accept_post(engine, request, admitted);
     } else {
-        struct doc *admitted = post_admit(&post, doc_get(engine->settings, "github"));
-        if (admitted) {
-            accept_post(engine, request, admitted);
-        } else {
-            reply(engine, request, 200, "ignored: not from one of the `senders` or `people`");
-        }
-        doc_free(admitted);
+        reply(engine, request, 200, is_post ? "ignored: not from one of the `senders` or `people`" : "ignored: this event brings no alert");
     }
+    doc_free(admitted);
     doc_free(payload);
 }
 
 void webhook_serve(struct webhook *webhook, struct http_server *server)
 {
     http_server_add(server, (struct http_route){.method = "POST",
-                                                .path = "/hooks/github",
+                                                .path = webhook->kind->hook_path,
                                                 .max_body_bytes = WEBHOOK_MAX_BYTES,
                                                 .screen = screen,
                                                 .handle = handle,

@@ -68,6 +68,9 @@ static int64_t submit_once(struct engine *engine, const struct member *member,
         return job;
     }
     submission_set_command(submission);
+    if (dispatch->pull) {
+        doc_set_integer(submission, "pull", dispatch->pull);
+    }
     if (dispatch->source) {
         doc_set(submission, "alert", dispatch->source);
     }

@@ -84,7 +84,7 @@ void serve_submit(struct call *call)
 
     /* Nothing is fetched for commands or commits that admission would refuse. */
     struct request asked = request_decode(request);
-    bool checks = wanted && (!request_brings_code(&asked) ||
+    bool checks = wanted && (!(request_brings_code(&asked) || asked.pull) ||
                              submit_may_bring_code(call->engine, &call->caller));
     struct error error;
     struct doc *spec =

@@ -229,6 +229,11 @@ void secrets_collect_environment(struct secrets *secrets, const struct doc *envi
     collect_variables(secrets, environment, false);
 }
 
+bool secrets_is_secret_name(const char *variable)
+{
+    return shape_matches(SHAPE_SECRET_NAME, variable);
+}
+
 void secrets_collect(struct secrets *secrets, const struct doc *source)
 {
     if (doc_as_text(source)) {

@@ -20,6 +20,8 @@ void secrets_clear(struct secrets *secrets);
 
 void secrets_add(struct secrets *secrets, const char *value);
 
+bool secrets_is_secret_name(const char *variable);
+
 /* Looks through a recipe, a request or settings, at any depth. */
 void secrets_collect(struct secrets *secrets, const struct doc *source);
 

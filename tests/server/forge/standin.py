@@ -1,16 +1,20 @@
 #!/usr/bin/python3
 """A stand-in for GitHub on loopback, written from its REST and webhook documentation.
 
-It serves issues and comments with GitHub's paging, limits and errors, and signs deliveries.
+It serves issues, comments, pull requests, statuses and an App's tokens with
+ GitHub's paging, limits and errors, and signs deliveries.
 Tests steer it by POST /control/VERB with JSON; see Control. It prints its port and serves forever.
 """
+import base64
 import hashlib
 import hmac
 import http.client
 import itertools
 import json
 import re
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -29,6 +33,10 @@ lock = threading.RLock()
 ids = itertools.count(4_000_000_000)
 issues = {}
 comments = []
+pulls = {}
+statuses = {}
+app = {"public_key": None, "life": 3600}
+tokens = {TOKEN: float("inf")}  # When each expires.
 calls = []
 faults = []
 hooks = []
@@ -66,16 +74,54 @@ def paged(items, path, query):
 
 def list_issues(path, query):
     found = [issue for issue in issues.values()
-             if {"name": query["labels"]} in issue["labels"]
+             if ("labels" not in query or {"name": query["labels"]} in issue["labels"])
              and issue["updated_at"] >= query.get("since", "")]
     found.sort(key=lambda issue: issue[query.get("sort", "created") + "_at"],
                reverse=query.get("direction", "desc") == "desc")
     return paged(found, path, query)
 
 
+def grant_token(proof):
+    """For the App 77, if its JSON Web Token is signed and current."""
+    signed, _, signature = proof.rpartition(".")
+    claims = json.loads(base64.urlsafe_b64decode(signed.split(".")[1] + "=="))
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(base64.urlsafe_b64decode(signature + "=="))
+        file.flush()
+        verify = ["openssl", "dgst", "-sha256", "-verify", app["public_key"], "-signature", file.name]
+        refused = subprocess.run(verify, input=signed.encode(), capture_output=True).returncode
+    now = time.time()
+    if refused or claims["iss"] != "77" or not claims["iat"] <= now < claims["exp"] <= now + 600:
+        return 401, {"message": "A JSON web token could not be decoded"}, {}
+    token = f"ghs_{uuid.uuid4().hex}"
+    tokens[token] = now + app["life"]
+    return 201, {"token": token, "expires_at": stamp(-app["life"])}, {}
+
+
+def serve_repository(method, path, body):
+    if (method, path) == ("POST", "issues"):
+        number = 1 + max((one["number"] for one in issues.values()), default=0)
+        issues[f"issues/{number}"] = {**new_item(LAB_LOGIN, ""), **body, "number": number,
+                                      "state": "open", "labels": [], "comments": 0}
+        return 201, issues[f"issues/{number}"], {}
+    if method == "PATCH" and path in issues:
+        issues[path].update(body)
+        return 200, issues[path], {}
+    if method == "GET" and path in pulls:
+        return 200, pulls[path], {}
+    if method == "POST" and (match := re.fullmatch(r"statuses/(\w{40})", path)):
+        statuses[match[1]] = body
+        return 201, body, {}
+    if match := re.fullmatch(r"commits/(\w{40})/pulls", path):
+        return 200, [one for one in pulls.values() if one.get("merge_commit_sha") == match[1]], {}
+    return None
+
+
 def serve_api(method, path, query, body):
-    if method in ("POST", "PATCH") and not 0 < len(body["body"]) <= MAX_BODY_CHARACTERS:
+    if "body" in body and not 0 < len(body["body"]) <= MAX_BODY_CHARACTERS:
         return 422, {"message": "Validation Failed"}, {}
+    if answer := serve_repository(method, path.removeprefix(BY_NAME), body):
+        return answer
     if (method, path) == ("GET", f"/repos/{REPO}/issues"):
         return list_issues(path, query)
     if match := re.fullmatch(rf"/repos/{REPO}/((issues|commits)/\w+)/comments", path):
@@ -219,7 +265,10 @@ class Handler(BaseHTTPRequestHandler):
             return 403, {"message": "A User-Agent is required"}, {}
         with lock:
             calls.append(f"{self.command} {call[1]}")
-            if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            token = self.headers["Authorization"].removeprefix("Bearer ")
+            if call[1] == "/app/installations/5/access_tokens":
+                return grant_token(token)
+            if tokens.get(token, 0) < time.time():
                 return 401, {"message": "Bad credentials"}, {}
             limit["broken"] += time.time() < limit["ends"] - 0.01
             fault = take_fault(self.command, call[1])

@@ -35,7 +35,7 @@ static const char *taken_as(const struct doc *payload)
 {
     struct post post;
     const struct doc *settings = json_of("{'senders': ['monitor[bot]'], 'people': ['member']}");
-    const struct doc *admitted = post_from_event("issue_comment", payload, &post)
+    const struct doc *admitted = post_from_event(FORGE_KINDS, "issue_comment", payload, &post)
                                      ? scratch_keep(post_admit(&post, settings))
                                      : NULL;
     return !admitted ? "nothing" : doc_get(admitted, "command") ? "command" : "alert";
@@ -74,8 +74,9 @@ TEST(a_command_takes_revisions_and_the_searchs_flags)
 }
 
 static const char *const BAD_COMMANDS[][2] = {
-    {"/culprit", "the only command"},
-    {"/culprit lab revoke", "the only command"},
+    {"/culprit comapre", "did you mean compare?"},
+    {"/culprit compare main", "not the id of a commit"},
+    {"/culprit lab revoke", "no command 'lab'"},
     {"/culprit bisect a b --bench true", "--bench"},
     {"/culprit bisect a b --env A=B", "--env"},
     {"/culprit bisect a b --benchmark=--list", "dash"},
