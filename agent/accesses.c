@@ -64,7 +64,7 @@ void accesses_clear(struct accesses *accesses)
 
 const char *accesses_below(const char *path, const char *folder)
 {
-    bool below = folder && text_starts(path, folder) && path[strlen(folder)] == '/';
+    bool below = path && folder && text_starts(path, folder) && path[strlen(folder)] == '/';
     return below ? path + strlen(folder) + 1 : NULL;
 }
 

@@ -91,6 +91,7 @@ static bool build_in(struct task *task, struct checkout *checkout, const char *d
     int64_t start_ms = clock_unix_ms();
     bool ok = source_check_out(task, false, checkout->git_folders, checkout->folder, error) &&
               task_unpack(task, doc_text(task->message, "with"), checkout->folder, error) &&
+              install_perform(task, checkout->folder, error) &&
               (!command.words ||
                (platform_lend(checkout->folder, error) && command_run(task, &command, error)));
     checkout->disturbed = command.disturbed;

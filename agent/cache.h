@@ -12,7 +12,7 @@ enum shelf {
     SHELF_BLOBS,
     SHELF_SOURCES,   /* Git objects, by repository. */
     SHELF_TREES,     /* Incremental checkouts between their builds. */
-    SHELF_HARNESSES, /* Set up and ready. */
+    SHELF_HARNESSES, /* Set up and ready; and what `install` commands have made. */
     SHELF_RUNS,    /* Unpacked artifacts. Not trusted after a restart, which may be a power cut. */
     SHELF_SCRATCH, /* Emptied at each start too, and not counted. */
     SHELF_COUNT

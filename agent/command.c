@@ -7,6 +7,7 @@
 #include "agent/editable.h"
 #include "common/clock.h"
 #include "common/environment.h"
+#include "common/glob.h"
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/quantity.h"
@@ -19,6 +20,7 @@ enum {
     DEFAULT_TIMEOUT_SECONDS = 3600,
     SHUTDOWN_GRACE_MS = 250,
     WATCH_GRACE_SECONDS = 60,
+    QUOTED_LOG_BYTES = 300,
 };
 
 /* Inherited, these would point a command at the user's own repository, make or outputs. */
@@ -160,7 +162,7 @@ static struct doc *expand(const struct command *command, const struct doc *envir
     struct doc *arguments = doc_new_list();
     add_texts(arguments, command->prefix);
     if (doc_as_text(command->words)) {
-        struct doc *shell = platform_arguments(command->words, command->folder);
+        struct doc *shell = platform_arguments(command->words, doc_text(environment, "PWD"));
         add_texts(arguments, shell);
         doc_free(shell);
     }
@@ -258,14 +260,41 @@ static bool is_disturbed(const struct command *command)
             find_sign(command, (const char *[]){"nterrupted system call"}, 1));
 }
 
+char *command_start_folder(const struct doc *settings, const char *folder)
+{
+    char *inner = glob_normalize(doc_text_or(settings, "workdir", ""));
+    char *start = inner && *inner ? text_format("%s/%s", folder, inner) : text_copy(folder);
+    free(inner);
+    return start;
+}
+
+static void shun_compiler_caches(struct doc *environment, const char *folder)
+{
+    char *go_cache = text_format("%s/.go-cache", folder);
+    set_path(environment, "GOCACHE", go_cache);
+    free(go_cache);
+    environment_set(environment, "CCACHE_DISABLE", "1");
+    environment_set(environment, "SCCACHE_RECACHE", "1");
+}
+
 bool command_run(struct task *task, struct command *command, struct error *error)
 {
+    char *start = command_start_folder(command->settings, command->folder);
+    if (files_status(start).kind != FILE_FOLDER && !text_equal(start, command->folder)) {
+        free(start);
+        return error_set(error, ERROR_INPUT,
+                         "the commit has no folder %.200s, which `workdir` names",
+                         doc_text(command->settings, "workdir"));
+    }
     struct doc *environment = command_environment(task, command->settings);
     environment_set(environment, "CULPRIT_COMMIT", command->commit);
     environment_set(environment, "CULPRIT_AGENT", doc_text_or(task->message, "agent", ""));
     environment_set(environment, "CULPRIT_POOL", doc_text_or(task->message, "pool", ""));
     set_path(environment, "CULPRIT_HARNESS", task->harness ? task->harness : "");
-    set_path(environment, "PWD", command->folder);
+    set_path(environment, "PWD", start);
+    if (command->uncached) {
+        shun_compiler_caches(environment, command->folder);
+    }
     bool ok =
         name_benchmarks(task, command->batch, environment, error) &&
         (!command->in_run_folder || editable_redirect(task, command->folder, environment, error));
@@ -277,7 +306,7 @@ bool command_run(struct task *task, struct command *command, struct error *error
     double grace = watch == WATCH_FILES ? fmin(limit, WATCH_GRACE_SECONDS) : 0;
     struct process process = {
         .command = words,
-        .folder = command->folder,
+        .folder = start,
         .environment = environment,
         .timeout_seconds = limit + grace,
         .one_stream = !command->measured,
@@ -310,6 +339,31 @@ bool command_run(struct task *task, struct command *command, struct error *error
     }
     doc_free(words);
     doc_free(environment);
+    free(start);
+    return ok;
+}
+
+bool command_prepare(struct task *task, const struct command *launch, struct error *error)
+{
+    struct command command = {
+        .settings = task->message,
+        .words = doc_get(task->message, "prepare"),
+        .folder = launch->folder,
+        .commit = launch->commit,
+        .batch = launch->batch,
+        .in_run_folder = true,
+    };
+    bool ok = !command.words || command_run(task, &command, error);
+    if (ok && command.words && !command_succeeded(&command)) {
+        char *reason = command_explain(&command, "`prepare`");
+        struct doc *log = tail_text(&command.log);
+        size_t size = strlen(doc_as_text(log));
+        ok = error_set(error, ERROR_INPUT, "%s%s%s", reason, size ? ": " : "",
+                       doc_as_text(log) + (size > QUOTED_LOG_BYTES ? size - QUOTED_LOG_BYTES : 0));
+        doc_free(log);
+        free(reason);
+    }
+    command_clear(&command);
     return ok;
 }
 

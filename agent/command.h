@@ -13,7 +13,7 @@ enum {
 };
 
 struct command {
-    /* In. Of the task or its harness: `env` and `timeout_seconds`. */
+    /* In. Of the task or its harness: `env`, `workdir` and `timeout_seconds`. */
     const struct doc *settings;
     const struct doc *words; /* Text, or a list with placeholders. */
     const char *folder;
@@ -22,6 +22,7 @@ struct command {
     const struct doc *prefix; /* A program and its arguments to run the command under, or NULL. */
     bool measured;            /* A launch, whose stdout stays apart from its stderr. */
     bool in_run_folder;       /* A launch or a diagnosis. */
+    bool uncached;            /* Compilers get none of the caches that outlive a build. */
     bool count_instructions;
     enum watch watch;
     struct accesses *accesses; /* Gets what the watch sees, unless NULL. */
@@ -49,6 +50,12 @@ char *command_explain(const struct command *command, const char *subject);
 /* Ends the task with the command's log as its data, and with the explanation if it failed. */
 void command_end_task(struct task *task, const struct command *command, const char *outcome,
                       const char *subject);
+
+/* Where commands with these settings start, within a checkout or a run. The caller frees it. */
+char *command_start_folder(const struct doc *settings, const char *folder);
+
+/* Runs the recipe's `prepare`, if it has one, ahead of a launch. ERROR_INPUT if it fails. */
+bool command_prepare(struct task *task, const struct command *launch, struct error *error);
 
 /* What the commands of this task inherit. The caller frees it. */
 struct doc *command_environment(const struct task *task, const struct doc *settings);

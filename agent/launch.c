@@ -21,7 +21,7 @@ static void fail(const struct launch *launch, const struct command *command, con
 
 static void note_ending(const struct launch *launch, const struct command *command)
 {
-    if (!command_succeeded(command)) {
+    if (!command_succeeded(command) && !meter_sees_failure(launch->meter, &command->ending)) {
         char *reason = command_explain(command, "the launch");
         fail(launch, command,
              command->ending.kind == ENDING_TIMED_OUT    ? "timeout"
@@ -117,7 +117,8 @@ static bool run_batch(struct task *task, struct launch *launch, size_t index,
                                               : OUTPUTS_MAX_LAUNCH_BYTES,
         .needs_whole_out = !diagnoses && !metered && !outputs->pattern,
     };
-    bool ok = meter_arm(launch->meter, &command, error) && outputs_survey(outputs, error);
+    bool ok = command_prepare(task, &command, error) && meter_arm(launch->meter, &command, error) &&
+              outputs_survey(outputs, error);
     command.watch = launch->accesses ? WATCH_FILES : command.watch;
     ok = ok && command_run(task, &command, error);
     launch->disturbed = command.disturbed;
@@ -130,6 +131,9 @@ static bool run_batch(struct task *task, struct launch *launch, size_t index,
             doc_add_take(failed ? failed : doc_set_list(launch->record, "failed_batches"),
                          doc_new_integer((int64_t)index));
             *outcome = salvage(task, launch, &command, outputs) ? BATCH_USEFUL : BATCH_USELESS;
+        } else if (meter_sees_failure(launch->meter, &command.ending)) {
+            ok = meter_read(launch->meter, &command.ending, launch->record, error);
+            *outcome = BATCH_USEFUL;
         } else if (command_succeeded(&command) || diagnoses) {
             /* What a failing diagnosis printed is still worth reading. */
             ok = collect(task, launch, &command, outputs, error);
@@ -147,8 +151,13 @@ static bool run_batch(struct task *task, struct launch *launch, size_t index,
 
 bool launch_perform(struct task *task, struct launch *launch, struct error *error)
 {
+    if (launch->meter->kind == METER_SIZE) {
+        doc_set_text(launch->record, "status", "ok");
+        return meter_read_size(task, launch->folder, launch->record, error);
+    }
+    char *start = command_start_folder(task->message, launch->folder);
     struct outputs outputs = {
-        .folder = launch->folder,
+        .folder = start,
         .pattern = launch->meter->kind == METER_NONE ? doc_text(task->message, "results") : NULL,
         .list = doc_set_list(launch->record, "outputs"),
         .data = &task->data,
@@ -167,5 +176,6 @@ bool launch_perform(struct task *task, struct launch *launch, struct error *erro
         doc_set_text(launch->record, "status", "ok");
     }
     outputs_clear(&outputs);
+    free(start);
     return ok;
 }

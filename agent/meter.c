@@ -3,13 +3,15 @@
 #include <string.h>
 
 #include "common/environment.h"
+#include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 #define COUNT_PREFIX "count."
 #define SUMMARY_LINE "\nsummary: "
 
-static const char *const NAMES[] = {NULL, "wall", "cpu", "memory", "instructions"};
+static const char *const NAMES[] = {NULL,           "wall", "cpu",  "memory",
+                                    "instructions", "pass", "size", "build-time"};
 
 static void add_file_option(struct doc *arguments, const char *option, const char *folder,
                             const char *prefix)
@@ -72,6 +74,7 @@ void meter_clear(struct meter *meter)
 bool meter_arm(const struct meter *meter, struct command *command, struct error *error)
 {
     command->prefix = meter->cachegrind;
+    command->uncached = meter->kind == METER_BUILD_TIME;
     command->count_instructions = meter->kind == METER_INSTRUCTIONS && !meter->cachegrind;
     command->watch = meter->kind == METER_MEMORY ? WATCH_MEMORY : WATCH_NOTHING;
     return !meter->cachegrind || (platform_remove(meter->counts_folder, error) &&
@@ -113,8 +116,10 @@ bool meter_read(const struct meter *meter, const struct ending *ending, struct d
         if (value <= 0) {
             return error_set(error, ERROR_INPUT, "cachegrind left no count");
         }
+    } else if (meter->kind == METER_PASS) {
+        value = meter_sees_failure(meter, ending);
     } else {
-        value = meter->kind == METER_WALL     ? ending->seconds * 1e9
+        value = meter->kind == METER_WALL || meter->kind == METER_BUILD_TIME ? ending->seconds * 1e9
                 : meter->kind == METER_CPU    ? (double)ending->cpu_ns
                 : meter->kind == METER_MEMORY ? (double)ending->peak_bytes
                                               : (double)ending->instructions;
@@ -122,4 +127,57 @@ bool meter_read(const struct meter *meter, const struct ending *ending, struct d
     bool adds_up = meter->kind != METER_MEMORY;
     doc_set_number(record, "value", adds_up ? so_far + value : value > so_far ? value : so_far);
     return true;
+}
+
+bool meter_sees_failure(const struct meter *meter, const struct ending *ending)
+{
+    /* A shell's codes for a command that it cannot start follow the one for a skip. */
+    bool ran = ending->code != 0 &&
+               (ending->code < COMMAND_SKIP_CODE || ending->code > COMMAND_SKIP_CODE + 2);
+    return meter->kind == METER_PASS &&
+           (ending->kind == ENDING_EXITED
+                ? ran
+                : ending->kind == ENDING_CRASHED || ending->kind == ENDING_TIMED_OUT);
+}
+
+/* By path, since patterns may overlap. */
+static bool note_sizes(const char *path, const char *name, void *sizes, struct error *error)
+{
+    (void)name;
+    struct file_status status = files_link_status(path);
+    table_put_index(sizes, path, status.kind == FILE_REGULAR ? (size_t)status.size_bytes : 0);
+    return status.kind != FILE_FOLDER || files_each(path, note_sizes, sizes, error);
+}
+
+/* A link that is named, such as libfoo.so, stands for its target. */
+static bool note_named(const char *path, const char *name, void *sizes, struct error *error)
+{
+    char *real = files_real_path(path);
+    bool ok = !real || note_sizes(real, name, sizes, error);
+    free(real);
+    return ok;
+}
+
+bool meter_read_size(const struct task *task, const char *folder, struct doc *record,
+                     struct error *error)
+{
+    const struct doc *patterns = doc_get(task->message, "artifacts");
+    struct table sizes = {0};
+    bool ok = doc_count(patterns) > 0 || note_sizes(folder, "", &sizes, error);
+    DOC_EACH (pattern, patterns) {
+        char *normal = glob_normalize(doc_as_text(pattern) ? doc_as_text(pattern) : "");
+        ok = ok && (!normal || (*normal ? glob_each(folder, normal, note_named, &sizes, error)
+                                        : note_named(folder, "", &sizes, error)));
+        free(normal);
+    }
+    double total = 0;
+    TABLE_EACH (entry, &sizes) {
+        size_t size_bytes = 0;
+        table_get_index(&sizes, entry->key, &size_bytes);
+        total += (double)size_bytes;
+    }
+    table_clear(&sizes, NULL);
+    doc_set_number(record, "value", total);
+    doc_set_number(record, "seconds", 0);
+    return ok;
 }

@@ -10,6 +10,9 @@ enum meter_kind {
     METER_CPU,
     METER_MEMORY,
     METER_INSTRUCTIONS,
+    METER_PASS, /* 1 for a command that fails, and 0 for one that passes. */
+    METER_SIZE, /* Of the artifacts. Nothing is run. */
+    METER_BUILD_TIME,
 };
 
 /* Chosen once for a task, so that the launches that are compared are counted alike. */
@@ -28,5 +31,12 @@ void meter_clear(struct meter *meter);
 bool meter_arm(const struct meter *meter, struct command *command, struct error *error);
 bool meter_read(const struct meter *meter, const struct ending *ending, struct doc *record,
                 struct error *error);
+
+/* For METER_PASS: whether the command ran and failed, as opposed to being absent or skipping. */
+bool meter_sees_failure(const struct meter *meter, const struct ending *ending);
+
+/* For METER_SIZE: sets the record's `value`. */
+bool meter_read_size(const struct task *task, const char *folder, struct doc *record,
+                     struct error *error);
 
 #endif

@@ -334,6 +334,7 @@ static bool run_and_collect(struct task *task, const struct profiler *profiler, 
 {
     struct doc *settings = doc_new_map();
     doc_set(settings, "env", setup->env);
+    doc_update_only(settings, task->message, (const char *[]){"workdir", NULL});
     if (doc_get(task->message, "timeout_seconds")) {
         doc_set_number(settings, "timeout_seconds",
                        2 * profiler->slowdown * doc_number(task->message, "timeout_seconds", 0));
@@ -348,7 +349,8 @@ static bool run_and_collect(struct task *task, const struct profiler *profiler, 
         .measured = true,
         .in_run_folder = true,
     };
-    bool ok = outputs_survey(outputs, error) && command_run(task, &command, error);
+    bool ok = command_prepare(task, &command, error) && outputs_survey(outputs, error) &&
+              command_run(task, &command, error);
     doc_set_number(launch->record, "seconds", command.ending.seconds);
     if (ok && !command_succeeded(&command)) {
         char *reason = command_explain(&command, "the launch");

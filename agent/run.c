@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/checkouts.h"
+#include "agent/command.h"
 #include "agent/profile.h"
 #include "common/blobs.h"
 #include "common/memory.h"
@@ -31,8 +32,10 @@ static bool unpack(void *context, const char *folder, struct error *error)
 {
     const struct run *run = context;
     struct task *task = run->task;
-    return files_make_folder(folder, error) &&
-           task_unpack(task, doc_text_or(run->build, "artifact", ""), folder, error) &&
+    char *start = command_start_folder(task->message, folder); /* No artifact may lie in it. */
+    bool made = files_make_folder(start, error);
+    free(start);
+    return made && task_unpack(task, doc_text_or(run->build, "artifact", ""), folder, error) &&
            task_unpack(task, doc_text(task->message, "with"), folder, error) &&
            platform_redirect_libraries(folder, "/" CHECKOUTS_FOLDER, error);
 }
@@ -89,7 +92,7 @@ bool run_open(struct run *run, struct task *task, const struct doc *build, struc
     doc_set_integer(key, "copy", equals_before);
     doc_update_only(key, task->message,
                     (const char *[]){"with", "command", "env", "environment", "harness", "warmup",
-                                     "meter", "results", NULL});
+                                     "meter", "results", "workdir", "prepare", NULL});
     *run = (struct run){
         .task = task, .build = build, .slot = task_open_slot(task, SHELF_RUNS, key, error)};
     doc_free(key);

@@ -120,6 +120,7 @@ static void refresh_traits(struct agent *agent)
     struct doc *abilities = doc_set_list(traits, "abilities");
     doc_add_text(abilities, "filters");
     doc_add_text(abilities, "profiles");
+    doc_add_text(abilities, "steps");
     struct doc *tools = toolchain_tools(agent->environment);
     doc_set_text(traits, "toolchain", toolchain_fingerprint(tools).hex);
     doc_set_take(traits, "tools", tools);

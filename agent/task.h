@@ -59,6 +59,10 @@ bool harness_prepare(struct task *task, struct error *error);
 /* Checks out, builds, packs the artifacts, and puts the checkout out of reach. */
 bool build_perform(struct task *task, struct error *error);
 
+/* Puts what the task's `install` makes into a checkout, from the cache if the files that it reads
+ * are the same as before. ERROR_INPUT if the command fails, whose log is then the task's data. */
+bool install_perform(struct task *task, const char *folder, struct error *error);
+
 /* Fetches a commit's prebuilt artifacts; and lists the commits that have any. */
 bool fetch_perform(struct task *task, struct error *error);
 bool list_perform(struct task *task, struct error *error);

@@ -49,20 +49,27 @@ double sample_variance(const double *values, size_t count)
     return count > 1 ? squares / (count - 1) : NAN;
 }
 
+/* lgamma keeps its sign in a global, and Windows has no lgamma_r. */
 static double log_choose(size_t count, size_t chosen)
 {
-    int sign = 0; /* The plain lgamma keeps its sign in a global. */
-    return lgamma_r((double)count + 1, &sign) - lgamma_r((double)chosen + 1, &sign) -
-           lgamma_r((double)(count - chosen) + 1, &sign);
+    double sum = 0;
+    for (size_t i = 1; i <= chosen; i++) {
+        sum += log((double)(count - chosen + i) / (double)i);
+    }
+    return sum;
 }
 
 double sample_fisher(size_t hits, size_t count, size_t other_hits, size_t other_count)
 {
     size_t all_hits = hits + other_hits;
-    double log_ways = log_choose(count + other_count, all_hits);
-    double chance = 0;
-    for (size_t own = hits; own <= count && own <= all_hits; own++) {
-        chance += exp(log_choose(count, own) + log_choose(other_count, all_hits - own) - log_ways);
+    double log_term = log_choose(count, hits) + log_choose(other_count, other_hits) -
+                      log_choose(count + other_count, all_hits);
+    double chance = exp(log_term);
+    for (size_t own = hits; own < count && own < all_hits; own++) {
+        size_t other = all_hits - own;
+        log_term += log((double)(count - own) * (double)other /
+                        ((double)(own + 1) * (double)(other_count - other + 1)));
+        chance += exp(log_term);
     }
     return fmin(1, chance);
 }

@@ -8,3 +8,4 @@ prebuilt:
 env:
   CACHE: https://pvscmdupload.z22.web.core.windows.net/builds/runtime/buildArtifacts
   ARCHIVE: coreclr_x64_linux/BuildArtifacts_linux_x64_Release_coreclr.tar.gz
+bench: ./bench   # In place of this line, use the keys of dotnet-runtime.yaml.

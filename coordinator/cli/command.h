@@ -24,6 +24,8 @@ extern const struct command *const COMMANDS[]; /* Ends with NULL. */
 
 extern const struct command BISECT_COMMAND;
 extern const struct command COMPARE_COMMAND;
+extern const struct command INIT_COMMAND;
+extern const struct command CLEAN_COMMAND;
 extern const struct command ALERT_COMMAND;
 extern const struct command READ_COMMAND;
 extern const struct command JOBS_COMMAND;

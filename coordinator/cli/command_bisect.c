@@ -1,7 +1,10 @@
 /* The commands that start a job on two revisions. */
+#include <string.h>
+
 #include "coordinator/cli/follow.h"
 #include "coordinator/cli/request.h"
 #include "coordinator/config/flags/arguments.h"
+#include "coordinator/history/workspace.h"
 
 static bool add_request(struct session *session, const struct invocation *invocation,
                         const struct doc *pool, struct doc *requests, struct error *error)
@@ -11,7 +14,15 @@ static bool add_request(struct session *session, const struct invocation *invoca
     if (pool) {
         doc_add(doc_set_list(request, "pools"), pool);
     }
-    bool ok = arguments_read_range(invocation->operands, request, error) &&
+    const char *first = invocation_operand(invocation, 0);
+    bool alone = invocation->command == &COMPARE_COMMAND && doc_count(invocation->operands) == 1 &&
+                 !strstr(first, "..");
+    if (alone) {
+        doc_set_text(request, "baseline", first);
+        doc_set_text(request, "compare", WORKSPACE_WORK_TREE);
+        doc_set_flag(request, "work_tree", true);
+    }
+    bool ok = (alone || arguments_read_range(invocation->operands, request, error)) &&
               request_complete(session, invocation, request, error);
     if (doc_flag(invocation->flags, "check")) {
         doc_set_text(request, "kind", "check");
@@ -74,14 +85,16 @@ const struct command BISECT_COMMAND = {
 
 const struct command COMPARE_COMMAND = {
     .name = "compare",
-    .operands = "BEFORE AFTER",
+    .operands = "BEFORE [AFTER]",
     .least_operands = 1,
     .most_operands = 2,
-    .summary = "measure two revisions against each other",
-    .details = "Launches both builds in turn until every row is decided or the budget is spent. "
+    .summary = "measure two revisions, or one and your edits",
+    .details = "Without AFTER, your work tree is measured as it is now, with new files that are "
+               "not ignored. "
+               "Launches both builds in turn until every row is decided or the budget is spent. "
                "A...B compares B with the merge base of the two, as for a pull request. Several "
                "pools give a column each.",
-    .examples = {"culprit compare main HEAD --build make --bench ./bench",
+    .examples = {"culprit compare HEAD --build make --bench ./bench",
                  "culprit compare origin/main...HEAD --as markdown --fail-on-regression",
                  "culprit compare main fix --lab me.key --project jdk --pool avx2 --pool avx512"},
     .groups = {&RECIPE_FLAGS, &SELECTION_FLAGS, &COMPARE_FLAGS, &SOURCE_FLAGS, &POOL_FLAGS,

@@ -29,6 +29,7 @@ const struct flag_group VERDICT_FLAGS = {
 /* In the order of `culprit --help`. */
 const struct command *const COMMANDS[] = {
     /* clang-format off */
+    &INIT_COMMAND,
     &BISECT_COMMAND,
     &COMPARE_COMMAND,
     &ALERT_COMMAND,
@@ -41,6 +42,7 @@ const struct command *const COMMANDS[] = {
     &LOGS_COMMAND,
     &CANCEL_COMMAND,
     &RESUME_COMMAND,
+    &CLEAN_COMMAND,
     &DETECT_COMMAND,
     &RECORD_COMMAND,
     &HISTORY_COMMAND,

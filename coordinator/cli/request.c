@@ -16,15 +16,16 @@
 #include "coordinator/history/workspace.h"
 
 /* Warns only once, though one command may make several requests. */
-static void warn_of_edits(struct workspace *workspace)
+static void warn_of_edits(struct workspace *workspace, const struct doc *request)
 {
     static bool warned;
-    if (warned) {
+    if (warned || doc_flag(request, "work_tree")) {
         return;
     }
     warned = true;
     if (workspace_has_edits(workspace)) {
-        console_warn("uncommitted edits are not measured; commit them, or pin files with --with");
+        console_warn(
+            "uncommitted edits are not measured; `culprit compare REV` measures them against REV");
     }
 }
 
@@ -50,18 +51,55 @@ static void pin(struct doc *request, const struct commit_id *baseline,
     doc_remove(request, "merge_base");
 }
 
+static bool upload_pack(struct session *session, struct doc *request, struct error *error)
+{
+    struct hash blob = {0};
+    bool ok = session_upload_draft(session, &blob, error);
+    doc_set_text(request, "pack", blob.hex);
+    return ok;
+}
+
+static bool check_has_edits(const struct doc *request, const struct commit_id *baseline,
+                            const struct commit_id *compare, struct error *error)
+{
+    return !doc_flag(request, "work_tree") || !text_equal(baseline->hex, compare->hex) ||
+           error_set(error, ERROR_INPUT,
+                     "the work tree is the same as %.100s; edit a file, or name an older revision, "
+                     "such as HEAD~1",
+                     doc_text(request, "baseline"));
+}
+
+static bool send_edits(struct session *session, struct workspace *workspace, struct doc *request,
+                       const struct commit_id *edited, struct error *error)
+{
+    const char *pack = session_draft(session, error);
+    bool written = false;
+    if (!pack || !workspace_pack_edits(workspace, edited, pack, &written, error)) {
+        return false;
+    }
+    if (!written) {
+        doc_remove(request, "work_tree"); /* It is HEAD. */
+        return true;
+    }
+    console_note("Your work tree is measured under the name %.10s.", edited->hex);
+    return upload_pack(session, request, error);
+}
+
 /* Checks the range in the repository around `folder`, and turns both ends into ids.
  * *root becomes the repository's absolute path, which the caller frees. */
-static bool pin_revisions_here(struct doc *request, const char *folder, char **root,
-                               struct error *error)
+static bool pin_revisions_here(struct session *session, struct doc *request, const char *folder,
+                               char **root, struct error *error)
 {
     struct workspace *workspace = workspace_open(folder, error);
     struct commit_id baseline;
     struct commit_id compare;
-    bool ok = workspace && resolve_range(workspace, request, &baseline, &compare, error);
+    bool ok = workspace && resolve_range(workspace, request, &baseline, &compare, error) &&
+              check_has_edits(request, &baseline, &compare, error) &&
+              (!doc_flag(request, "work_tree") ||
+               send_edits(session, workspace, request, &compare, error));
     if (ok) {
         pin(request, &baseline, &compare);
-        warn_of_edits(workspace);
+        warn_of_edits(workspace, request);
         *root = text_copy(workspace_root(workspace));
     }
     workspace_free(workspace);
@@ -72,9 +110,9 @@ static bool is_ours_alone(struct workspace *workspace, const char *revision)
 {
     char *name = text_copy_part(revision, strcspn(revision, "~^"));
     char *remote = text_format("refs/remotes/%s", name);
-    bool ours = text_equal(name, "HEAD") || text_ends(name, "_HEAD") || text_equal(name, "@") ||
-                strstr(name, "@{") || text_starts(name, ":/") ||
-                text_starts(name, "refs/remotes/") ||
+    bool ours = text_equal(name, WORKSPACE_WORK_TREE) || text_equal(name, "HEAD") ||
+                text_ends(name, "_HEAD") || text_equal(name, "@") || strstr(name, "@{") ||
+                text_starts(name, ":/") || text_starts(name, "refs/remotes/") ||
                 workspace_resolve(workspace, remote, &(struct commit_id){0}, &(struct error){0});
     free(remote);
     free(name);
@@ -92,7 +130,7 @@ static bool pin_if_ours(struct workspace *workspace, struct doc *request, const 
         return false;
     }
     doc_set_text(request, end, commit.hex);
-    warn_of_edits(workspace);
+    warn_of_edits(workspace, request);
     return true;
 }
 
@@ -104,7 +142,8 @@ static bool send_unpushed(struct session *session, struct workspace *workspace, 
     if (!resolve_range(workspace, request, &baseline, &compare, &(struct error){0})) {
         return true; /* The lab may know better, and otherwise says what is wrong. */
     }
-    const char *pack = session_draft(session, error);
+    const char *pack =
+        check_has_edits(request, &baseline, &compare, error) ? session_draft(session, error) : NULL;
     bool written = false;
     if (!pack || !workspace_pack_unpushed(workspace, &baseline, &compare, pack, &written, error)) {
         return false;
@@ -113,14 +152,21 @@ static bool send_unpushed(struct session *session, struct workspace *workspace, 
         return true;
     }
     console_note("Sending unpushed commits from %s", workspace_root(workspace));
-    struct hash blob;
-    if (!session_upload_draft(session, &blob, error)) {
+    if (!upload_pack(session, request, error)) {
         return false;
     }
-    doc_set_text(request, "pack", blob.hex);
     pin(request, &baseline, &compare);
-    warn_of_edits(workspace);
+    warn_of_edits(workspace, request);
     return true;
+}
+
+static bool check_work_tree(const struct doc *request, bool possible, const char *obstacle,
+                            struct error *error)
+{
+    return possible || !doc_flag(request, "work_tree") ||
+           error_set(error, ERROR_INPUT,
+                     "with one revision the work tree is measured, but %s; name two revisions",
+                     obstacle);
 }
 
 /* Leaves to the lab what it can resolve. What only our repository knows (HEAD, origin/main,
@@ -133,9 +179,13 @@ static bool pin_revisions_for_lab(struct session *session, struct doc *request, 
     if (!about) {
         return false;
     }
+    if (!check_work_tree(request, doc_flag(about, "own_code"),
+                         "your team may not send the lab its own code", error)) {
+        return false;
+    }
     struct workspace *workspace = workspace_open(folder ? folder : ".", error);
     if (!workspace) {
-        return !folder;
+        return !folder && !doc_flag(request, "work_tree");
     }
     bool ok = pin_if_ours(workspace, request, "baseline", error) &&
               pin_if_ours(workspace, request, "compare", error) &&
@@ -231,8 +281,10 @@ static bool prepare_here(struct draft *draft, struct error *error)
     struct doc *flat = recipe_resolve(draft->recipe, draft->overrides, "linux", pool, error);
     char *root = NULL;
     const char *repo = doc_text_or(flat, "repo", ".");
-    bool ok =
-        flat && (workspace_is_url(repo) || pin_revisions_here(draft->request, repo, &root, error));
+    bool ok = flat &&
+              check_work_tree(draft->request, !workspace_is_url(repo), "`repo` is a URL", error) &&
+              (workspace_is_url(repo) ||
+               pin_revisions_here(draft->session, draft->request, repo, &root, error));
     if (root) {
         doc_set_text(draft->overrides, "repo", root);
     }

@@ -125,6 +125,11 @@ bool session_is_local(const struct session *session)
     return session->state_folder != NULL;
 }
 
+const char *session_state_folder(const struct session *session)
+{
+    return session->state_folder;
+}
+
 const struct key_file *session_key(const struct session *session)
 {
     return &session->key;

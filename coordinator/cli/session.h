@@ -14,6 +14,8 @@ struct session *session_new(const struct invocation *invocation, struct error *e
 void session_free(struct session *session);
 bool session_is_local(const struct session *session);
 
+const char *session_state_folder(const struct session *session); /* NULL in a lab. */
+
 /* For a caller that opens links of its own. Borrowed; good once a call has been answered. */
 const struct key_file *session_key(const struct session *session);
 

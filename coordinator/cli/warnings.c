@@ -6,8 +6,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/console.h"
-#include "coordinator/server/forge/kind.h"
 #include "coordinator/history/workspace.h"
+#include "coordinator/server/forge/kind.h"
 
 /* The teams and the pools that have members, each as the keys of a map. */
 struct roster {
@@ -67,7 +67,7 @@ static bool holds_placeholder(const char *command, const char *placeholder)
 
 void warnings_about_recipe(const char *lead, const struct doc *recipe)
 {
-    static const char *const COMMANDS[] = {"build", "bench", "diagnose", "profile"};
+    static const char *const COMMANDS[] = {"build", "prepare", "bench", "diagnose", "profile"};
     static const char *const PLACEHOLDERS[][2] = {
         {"{filter}", "CULPRIT_FILTER"},
         {"{benchmarks}", "CULPRIT_BENCHMARKS"},

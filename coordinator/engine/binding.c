@@ -112,7 +112,8 @@ static bool bind_pool(struct job *job, struct pool_binding *binding, struct draf
     }
     binding->build_platform = builder->traits.platform;
     binding->toolchain = doc_text_or(job->local, "toolchain", builder->traits.toolchain);
-    if (policy->user_environment && doc_get(binding->recipe, "build")) {
+    if (policy->user_environment &&
+        (doc_get(binding->recipe, "build") || doc_get(binding->recipe, "install"))) {
         draft->environment = binding_environment(job);
         binding->environment = draft->environment.hex;
     }

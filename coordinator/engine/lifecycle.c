@@ -325,14 +325,14 @@ static void step(struct job *job)
         return;
     }
 
-    struct error error;
+    struct error error = {0};
     switch (job->state) {
     case JOB_STATE_LOADED:
         begin_stage(job);
         break;
     case JOB_STATE_PINNING:
     case JOB_STATE_PLANNING:
-        if (job->stage->has_run) {
+        if (job->stage && job->stage->has_run) {
             finish_stage(job);
         }
         break;

@@ -144,7 +144,8 @@ void masking_upgrade_store(struct engine *engine)
     store_set_value(store, UNMASKED, NULL);
 }
 
-static bool holds_secret(const struct engine *engine, const struct doc *value, enum secrets_text kind)
+static bool holds_secret(const struct engine *engine, const struct doc *value,
+                         enum secrets_text kind)
 {
     char *masked = secrets_mask(&engine->secrets, doc_as_text(value), kind);
     bool holds = !text_equal(masked, doc_as_text(value));
@@ -157,13 +158,15 @@ static bool holds_secret(const struct engine *engine, const struct doc *value, e
 
 static bool disarm_part(const struct engine *engine, struct doc *part, struct error *error)
 {
-    static const char *const COMMANDS[] = {"build", "bench", "prepare", "diagnose", "profile", "setup"};
+    static const char *const COMMANDS[] = {"build",   "bench", "prepare", "diagnose",
+                                           "profile", "setup", "run"};
     for (int bench = 0; part && bench < 2; bench++) {
         struct doc *variables = doc_get(part, bench ? "bench_env" : "env");
         struct doc *names = doc_sorted_keys(variables);
         DOC_EACH (name, names) {
             const struct doc *value = doc_get(variables, doc_as_text(name));
-            if (secrets_is_secret_name(doc_as_text(name)) || holds_secret(engine, value, SECRETS_OUTPUT)) {
+            if (secrets_is_secret_name(doc_as_text(name)) ||
+                holds_secret(engine, value, SECRETS_OUTPUT)) {
                 doc_remove(variables, doc_as_text(name));
             }
         }
@@ -172,7 +175,10 @@ static bool disarm_part(const struct engine *engine, struct doc *part, struct er
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(COMMANDS); i++) {
         ok = !holds_secret(engine, doc_get(part, COMMANDS[i]), SECRETS_MESSAGE) ||
-             error_set(error, ERROR_DENIED, "the recipe's `%s` holds a secret, which a fork's code could read; move it to `env`", COMMANDS[i]);
+             error_set(error, ERROR_DENIED,
+                       "the recipe's `%s` holds a secret, which a fork's code could read; move it "
+                       "to `env`",
+                       COMMANDS[i]);
     }
     if (part) {
         doc_remove(part, "prebuilt");
@@ -180,16 +186,20 @@ static bool disarm_part(const struct engine *engine, struct doc *part, struct er
     DOC_EACH_MEMBER (pool, doc_get(part, "pools")) {
         ok = ok && disarm_part(engine, pool.value, error);
     }
-    for (const char *const *key = (const char *const[]){"linux", "windows", "harness", NULL}; part && *key; key++) {
+    for (const char *const *key =
+             (const char *const[]){"linux", "windows", "harness", "install", NULL};
+         part && *key; key++) {
         ok = ok && disarm_part(engine, doc_get(part, *key), error);
     }
     return ok;
 }
 
-bool masking_disarm_recipe(const struct engine *engine, struct doc *recipe, const char *commit, struct error *error)
+bool masking_disarm_recipe(const struct engine *engine, struct doc *recipe, const char *commit,
+                           struct error *error)
 {
     bool ok = disarm_part(engine, recipe, error);
     /* Variables go into the keys of builds, of incremental folders and of harnesses. */
-    doc_set_text(doc_get(recipe, "env") ? doc_get(recipe, "env") : doc_set_map(recipe, "env"), "CULPRIT_FORK", commit);
+    doc_set_text(doc_get(recipe, "env") ? doc_get(recipe, "env") : doc_set_map(recipe, "env"),
+                 "CULPRIT_FORK", commit);
     return ok;
 }

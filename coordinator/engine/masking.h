@@ -19,7 +19,8 @@ struct doc *masking_private_paths(const struct engine *engine);
 
 /* Changes a project's recipe for code from a fork, at this commit: its secret variables go, and its
  * builds and its harness are kept apart from all others. Fails if a command holds a secret. */
-bool masking_disarm_recipe(const struct engine *engine, struct doc *recipe, const char *commit, struct error *error);
+bool masking_disarm_recipe(const struct engine *engine, struct doc *recipe, const char *commit,
+                           struct error *error);
 
 /* Masks what release 0.1 has stored, the first time that its store is opened. */
 void masking_upgrade_store(struct engine *engine);

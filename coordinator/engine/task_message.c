@@ -38,6 +38,14 @@ static void add_build(struct doc *message, const struct task *task,
     }
     copy_as(message, "command", binding->recipe, "build");
     copy_as(message, "artifacts", binding->recipe, "artifacts");
+    copy_as(message, "workdir", binding->recipe, "workdir");
+    if (doc_get(binding->recipe, "install")) {
+        struct doc *install = doc_set_map(message, "install");
+        doc_update(install, doc_get(binding->recipe, "install"));
+        doc_set_text(install, "family", binding->family);
+        /* A rebuild tests whether the world has changed, which a kept download would hide. */
+        codec_set_flag(install, "fresh", task->spec->build.copy > 0 || task->spec->restart);
+    }
     codec_set_text(message, "repository", task->job->spec.pins.repository);
     codec_set_text(message, "incremental", task->spec->build.clean ? NULL : binding->family);
 }
@@ -66,8 +74,8 @@ static bool add_artifacts(struct doc *message, struct task *task, const struct d
     const struct task_spec *spec = task->spec;
     const struct job_pins *pins = &task->job->spec.pins;
     size_t ends[] = {position_of(spec, pins->baseline), position_of(spec, pins->compare)};
-    bool audits = spec->kind == TASK_MEASURE && ends[0] != ends[1] && ends[0] < spec->build_count &&
-                  ends[1] < spec->build_count;
+    bool audits = spec->kind == TASK_MEASURE && doc_get(recipe, "bench") && ends[0] != ends[1] &&
+                  ends[0] < spec->build_count && ends[1] < spec->build_count;
     if (audits) {
         const char *repo = doc_text(recipe, "repo");
         add_positions(message, "ends", ends, COUNT_OF(ends));
@@ -96,6 +104,8 @@ static void add_launches(struct doc *message, const struct task *task,
     const struct task_spec *spec = task->spec;
     const struct doc *recipe = binding->recipe;
     copy_as(message, "timeout_seconds", recipe, "bench_timeout");
+    copy_as(message, "workdir", recipe, "workdir");
+    copy_as(message, "prepare", recipe, "prepare");
     doc_set_take(message, "batches",
                  task->agent->traits.joins_filters
                      ? results_joined_batches(recipe, spec->benchmarks, binding->os)
@@ -117,6 +127,9 @@ static void add_launches(struct doc *message, const struct task *task,
     codec_set_flag(message, "keep_going", results_format_survives_failures(format));
     if (results_format_is_meter(format)) {
         codec_set_text(message, "meter", format ? format : "wall");
+        if (text_equal(format, "size") && !doc_get(recipe, "prebuilt")) {
+            copy_as(message, "artifacts", recipe, "artifacts");
+        }
     } else {
         copy_as(message, "results", recipe, "results");
     }
@@ -167,6 +180,12 @@ struct doc *task_message_write(struct task *task)
     } else {
         doc_free(message);
         return NULL;
+    }
+    /* An agent passes over keys that it does not know, but refuses such a kind as too new. */
+    if (!task->agent->traits.has_steps &&
+        (doc_get(message, "workdir") || doc_get(message, "install") ||
+         doc_get(message, "prepare"))) {
+        doc_set_text(message, "kind", "workdir, install or prepare");
     }
     return message;
 }

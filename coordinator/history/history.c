@@ -135,6 +135,12 @@ static bool find_content(git_repository *repository, const char *commit, const c
     return present;
 }
 
+bool history_has_path(struct history *history, const char *commit, const char *path)
+{
+    return history_wake(history, &(struct error){0}) &&
+           find_content(history->mirror.repository, commit, path, &(git_oid){0});
+}
+
 bool history_file_differs(struct history *history, const char *one, const char *other,
                           const char *path)
 {

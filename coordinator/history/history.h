@@ -73,6 +73,8 @@ bool history_find_roll(struct history *history, const char *commit, struct unlis
  * flag)}. The caller frees it. */
 struct doc *history_describe(struct history *history, const char *commit);
 
+bool history_has_path(struct history *history, const char *commit, const char *path);
+
 /* Whether both commits have `path`, or a submodule above it, and with different contents. False if
  * that cannot be read. */
 bool history_file_differs(struct history *history, const char *one, const char *other,

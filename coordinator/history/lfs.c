@@ -195,9 +195,10 @@ static bool fetch(const struct home *home, const git_oid *commit, struct error *
     } else {
         doc_add_text(words, "-c");
         doc_add_text(words, origin);
-        git_program_run(home_call(home, GIT_WORDS("fetch", "--progress", "--no-tags", "--", url,
-                                                  "+HEAD:" MIRROR_OWN_REFS "head")),
-                        NULL, &(struct error){0});
+        const char *refspec = "+HEAD:" MIRROR_OWN_REFS "head";
+        git_program_run(
+            home_call(home, GIT_WORDS("fetch", "--progress", "--no-tags", "--", url, refspec)),
+            NULL, &(struct error){0});
     }
     char *remote = home->is_users ? repo_main_remote(home->repository) : text_copy("origin");
     struct commit_id id = repo_id(commit);

@@ -94,10 +94,14 @@ static bool pin_own(struct mirror *mirror, const char *mirrors, const struct sou
     struct commit_id baseline;
     struct commit_id compare;
     range.any_pair = true;
+    /* The commit of the work tree is in the pack alone. */
+    bool packed = source->pack && repo_parse_id(range.compare, &ends->compare);
+    range.compare = packed ? range.baseline : range.compare;
     bool ok = workspace_resolve_range(workspace, range, &baseline, &compare, error) &&
               mirror_workspace(mirror, mirrors, source, workspace, error) &&
               repo_parse_id(baseline.hex, &ends->baseline) &&
-              repo_parse_id(compare.hex, &ends->compare);
+              (packed ? pack_file_import(mirror->repository, source->pack, error)
+                      : repo_parse_id(compare.hex, &ends->compare));
     workspace_free(workspace);
     return ok;
 }
@@ -127,8 +131,9 @@ static bool refuse_revision(const struct lookup *lookup, const char *revision, s
     char *shown = url_public(lookup->source->repo);
     error_fill(error, ERROR_INPUT,
                "no revision '%.100s' in %s, or none that its refs (%.300s) reach; check the name, "
-               "push the commit, or have the recipe's `refs` widened. A fork's commit is measured only when a maintainer "
- "comments `/culprit bisect` or `/culprit compare` on its pull request",
+               "push the commit, or have the recipe's `refs` widened. A fork's commit is measured "
+               "only when a maintainer "
+               "comments `/culprit bisect` or `/culprit compare` on its pull request",
                revision, shown, buffer_text(&refs));
     free(shown);
     buffer_clear(&refs);

@@ -6,11 +6,13 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/history/ancestry.h"
+#include "coordinator/history/edits.h"
 #include "coordinator/history/repo.h"
 
 struct workspace {
     git_repository *repository;
     char *root;
+    git_oid edits; /* Zero until the work tree has been asked for. */
 };
 
 static bool explain_unopened(int result, const char *folder, struct error *error)
@@ -140,6 +142,12 @@ static char *suggest_name(git_repository *repository, const char *revision)
 static bool resolve(struct workspace *workspace, const char *revision, git_oid *commit,
                     struct error *error)
 {
+    if (text_equal(revision, WORKSPACE_WORK_TREE)) {
+        bool ok = !git_oid_is_zero(&workspace->edits) ||
+                  edits_commit(workspace->repository, &workspace->edits, error);
+        *commit = workspace->edits;
+        return ok;
+    }
     int result = repo_resolve(workspace->repository, revision, commit);
     if (result == 0) {
         return true;
@@ -197,6 +205,16 @@ bool workspace_resolve_range(struct workspace *workspace, struct revision_range 
     return ok;
 }
 
+bool workspace_has_committed(struct workspace *workspace, const char *path)
+{
+    char *name = text_format("HEAD:%s", path);
+    git_object *object = NULL;
+    bool found = git_revparse_single(&object, workspace->repository, name) == 0;
+    git_object_free(object);
+    free(name);
+    return found;
+}
+
 /* Deletions are left out: a sparse checkout looks like thousands of them. */
 static int note_edit(const char *path, unsigned status, void *context)
 {
@@ -225,9 +243,10 @@ static const char *published_refs(git_repository *repository)
     return forked ? "refs/remotes/upstream/*" : "refs/remotes/*";
 }
 
-bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id *baseline,
-                             const struct commit_id *compare, const char *pack_path, bool *written,
-                             struct error *error)
+/* `published` is a glob of refs, or NULL for HEAD. */
+static bool pack_beyond(struct workspace *workspace, const char *published,
+                        const struct commit_id *baseline, const struct commit_id *compare,
+                        const char *pack_path, bool *written, struct error *error)
 {
     const char *doing = "pack the unpushed commits";
     git_repository *repository = workspace->repository;
@@ -235,14 +254,16 @@ bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id
     git_packbuilder *builder = NULL;
     git_oid ends[2];
     /* Where dates mislead the walk, it only packs too much. */
-    bool ok = repo_ok(git_oid_fromstr(&ends[0], baseline->hex), doing, error) &&
-              repo_ok(git_oid_fromstr(&ends[1], compare->hex), doing, error) &&
-              repo_ok(git_revwalk_new(&walk, repository), doing, error) &&
-              repo_ok(git_revwalk_push(walk, &ends[0]), doing, error) &&
-              repo_ok(git_revwalk_push(walk, &ends[1]), doing, error) &&
-              repo_ok(git_revwalk_hide_glob(walk, published_refs(repository)), doing, error) &&
-              repo_ok(git_packbuilder_new(&builder, repository), doing, error) &&
-              repo_ok(git_packbuilder_insert_walk(builder, walk), doing, error);
+    bool ok =
+        repo_ok(git_oid_fromstr(&ends[0], baseline->hex), doing, error) &&
+        repo_ok(git_oid_fromstr(&ends[1], compare->hex), doing, error) &&
+        repo_ok(git_revwalk_new(&walk, repository), doing, error) &&
+        repo_ok(git_revwalk_push(walk, &ends[0]), doing, error) &&
+        repo_ok(git_revwalk_push(walk, &ends[1]), doing, error) &&
+        repo_ok(published ? git_revwalk_hide_glob(walk, published) : git_revwalk_hide_head(walk),
+                doing, error) &&
+        repo_ok(git_packbuilder_new(&builder, repository), doing, error) &&
+        repo_ok(git_packbuilder_insert_walk(builder, walk), doing, error);
     bool any = ok && git_packbuilder_object_count(builder) > 0;
     ok = ok && (!any || pack_file_write(builder, pack_path, error));
     if (ok) {
@@ -251,4 +272,18 @@ bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id
     git_packbuilder_free(builder);
     git_revwalk_free(walk);
     return ok;
+}
+
+bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id *baseline,
+                             const struct commit_id *compare, const char *pack_path, bool *written,
+                             struct error *error)
+{
+    return pack_beyond(workspace, published_refs(workspace->repository), baseline, compare,
+                       pack_path, written, error);
+}
+
+bool workspace_pack_edits(struct workspace *workspace, const struct commit_id *edited,
+                          const char *pack_path, bool *written, struct error *error)
+{
+    return pack_beyond(workspace, NULL, edited, edited, pack_path, written, error);
 }

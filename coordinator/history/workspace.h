@@ -22,6 +22,11 @@ bool workspace_is_url(const char *repo);
 /* Whether it seems to be a clone of this URL or of a fork: the project's name is the same. */
 bool workspace_is_clone_of(struct workspace *workspace, const char *url);
 
+/* The revision that stands for the files as they are now, with new ones that are not ignored. It
+ * resolves to a commit on top of HEAD that lives only in this workspace's memory and in the packs
+ * that it writes; or to HEAD, if nothing differs. */
+#define WORKSPACE_WORK_TREE "the work tree"
+
 /* Takes any syntax that names a commit. */
 bool workspace_resolve(struct workspace *workspace, const char *revision, struct commit_id *commit,
                        struct error *error);
@@ -39,6 +44,9 @@ bool workspace_resolve_range(struct workspace *workspace, struct revision_range 
                              struct commit_id *baseline, struct commit_id *compare,
                              struct error *error);
 
+/* Whether HEAD has the path, which starts at the top. */
+bool workspace_has_committed(struct workspace *workspace, const char *path);
+
 /* Whether tracked files differ from HEAD. */
 bool workspace_has_edits(struct workspace *workspace);
 
@@ -48,5 +56,9 @@ bool workspace_has_edits(struct workspace *workspace);
 bool workspace_pack_unpushed(struct workspace *workspace, const struct commit_id *baseline,
                              const struct commit_id *compare, const char *pack_path, bool *written,
                              struct error *error);
+
+/* The same for the commit of the work tree alone. */
+bool workspace_pack_edits(struct workspace *workspace, const struct commit_id *edited,
+                          const char *pack_path, bool *written, struct error *error);
 
 #endif

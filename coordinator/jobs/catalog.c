@@ -216,7 +216,11 @@ static void add_series_take(struct catalog *catalog, const struct observed_serie
     const char *name = doc_as_text(doc_at(catalog->benchmarks, number));
     *MEMORY_APPEND(catalog->series, catalog->count, catalog->capacity) = (struct series){
         .name = name,
-        .subject = catalog->metered ? "the benchmark" : name,
+        .subject = !catalog->metered                           ? name
+                   : text_equal(catalog->format, "pass")       ? "the test"
+                   : text_equal(catalog->format, "size")       ? "the output"
+                   : text_equal(catalog->format, "build-time") ? "the build"
+                                                               : "the benchmark",
         .benchmark = number,
         .metric = text_copy(entry->metric),
         .unit = text_copy(entry->unit),

@@ -58,7 +58,8 @@ static void conclude(const struct compare_job *compare, struct turn *turn, bool 
 }
 
 /* NULL if nothing got worse; otherwise the pool of the step. */
-static struct measurements *largest_regression(const struct compare_job *compare, const struct planned_job *job,
+static struct measurements *largest_regression(const struct compare_job *compare,
+                                               const struct planned_job *job,
                                                struct profiled_step *step)
 {
     struct measurements *found = NULL;
@@ -66,8 +67,10 @@ static struct measurements *largest_regression(const struct compare_job *compare
         struct measurements *pool = &job->pools[i];
         for (size_t row = 0; row < paired_row_count(compare->pools[i]); row++) {
             struct compare_effect effect = paired_effect(compare->pools[i], row);
-            if (effect.change == COMPARE_REGRESSION && (!found || fabs(log(effect.ratio)) > fabs(log(step->ratio)))) {
-                *step = (struct profiled_step){{pool->baseline->commit.hex, pool->compare->commit.hex}, row, effect.ratio};
+            if (effect.change == COMPARE_REGRESSION &&
+                (!found || fabs(log(effect.ratio)) > fabs(log(step->ratio)))) {
+                *step = (struct profiled_step){
+                    {pool->baseline->commit.hex, pool->compare->commit.hex}, row, effect.ratio};
                 found = pool;
             }
         }
@@ -106,7 +109,9 @@ static void decide(void *state, struct turn *turn)
     }
     turn->output->progress = progress;
     struct profiled_step step;
-    struct measurements *worst = finished && turn->job->spec.request.options.explain ? largest_regression(compare, turn->job, &step) : NULL;
+    struct measurements *worst = finished && turn->job->spec.request.options.explain
+                                     ? largest_regression(compare, turn->job, &step)
+                                     : NULL;
     if (worst && !profiling_is_done(turn, worst, &step, PROFILE_TO_EXPLAIN, 0)) {
         turn->output->progress.stage = "profiling";
     } else if (finished || turn->input->stop) {

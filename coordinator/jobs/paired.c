@@ -95,7 +95,8 @@ static bool is_reproduced(const struct paired_comparison *paired, enum compare_s
 {
     const struct side *side = &paired->sides[which];
     const struct build *other = paired->sides[!which].first_alike;
-    return side->newest != side->first_alike && other && side->newest->made_ms >= other->made_ms;
+    return side->newest && side->newest != side->first_alike && other &&
+           side->newest->made_ms >= other->made_ms;
 }
 
 static bool may_rebuild(const struct side *side)

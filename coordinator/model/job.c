@@ -60,7 +60,8 @@ struct hash pool_binding_family(const struct pool_binding *binding, const struct
         doc_set(inputs, "harness", pins->harness);
     }
     doc_update_only(inputs, binding->recipe,
-                    (const char *const[]){"build", "artifacts", "env", "submodule_urls", NULL});
+                    (const char *const[]){"build", "artifacts", "env", "submodule_urls", "workdir",
+                                          "install", NULL});
     doc_update_only(inputs, doc_get(binding->recipe, "prebuilt"),
                     (const char *const[]){"fetch", NULL});
     doc_update_only(inputs, doc_get(binding->recipe, "harness"),

@@ -43,7 +43,8 @@ const struct request_field JOB_OPTIONS[] = {
      .hint = "also measure it with the culprit reverted"},
     {OPTION(fail_on_regression, VALUE_SWITCH), .scope = OPTION_FOR_COMPARE,
      .flag = "fail-on-regression", .help = "exit 1 if anything got worse or went missing"},
-    {OPTION(explain, VALUE_SWITCH), .scope = OPTION_FOR_COMPARE, .flag = "explain", .help = "also say why the largest regression is slower"},
+    {OPTION(explain, VALUE_SWITCH), .scope = OPTION_FOR_COMPARE, .flag = "explain",
+     .help = "also say why the largest regression is slower"},
     {OPTION(claims, VALUE_ROWS)},
     {OPTION(compares, VALUE_SWITCH)},
     {OPTION(alerted, VALUE_MAP)},
@@ -55,12 +56,23 @@ const struct request_field JOB_OPTIONS[] = {
 
 /* All but `kind` and `options`, which have types of their own. */
 static const struct request_field REQUEST_FIELDS[] = {
-    {FIELD(id, VALUE_TEXT)},           {FIELD(baseline, VALUE_TEXT)}, {FIELD(compare, VALUE_TEXT)},
-    {FIELD(merge_base, VALUE_SWITCH)}, {FIELD(project, VALUE_TEXT)},  {FIELD(pools, VALUE_NAMES)},
-    {FIELD(recipe, VALUE_MAP)},        {FIELD(overrides, VALUE_MAP)}, {FIELD(with, VALUE_TEXT)},
-    {FIELD(pack, VALUE_TEXT)},         {FIELD(command, VALUE_NAMES)}, {FIELD(alert, VALUE_MAP)},
-    {FIELD(local, VALUE_MAP)},         {FIELD(rerun, VALUE_SWITCH)},
-{FIELD(pull, VALUE_INTEGER)},  {0},
+    {FIELD(id, VALUE_TEXT)},
+    {FIELD(baseline, VALUE_TEXT)},
+    {FIELD(compare, VALUE_TEXT)},
+    {FIELD(merge_base, VALUE_SWITCH)},
+    {FIELD(work_tree, VALUE_SWITCH)},
+    {FIELD(project, VALUE_TEXT)},
+    {FIELD(pools, VALUE_NAMES)},
+    {FIELD(recipe, VALUE_MAP)},
+    {FIELD(overrides, VALUE_MAP)},
+    {FIELD(with, VALUE_TEXT)},
+    {FIELD(pack, VALUE_TEXT)},
+    {FIELD(command, VALUE_NAMES)},
+    {FIELD(alert, VALUE_MAP)},
+    {FIELD(local, VALUE_MAP)},
+    {FIELD(rerun, VALUE_SWITCH)},
+    {FIELD(pull, VALUE_INTEGER)},
+    {0},
 };
 
 const char *const JOB_KIND_NAMES[JOB_KIND_COUNT] = {"bisect", "compare", "check", "measure"};
@@ -278,7 +290,9 @@ struct doc *request_start_command(struct doc *request)
         free(range);
     } else {
         doc_add_text(words, baseline);
-        doc_add_text(words, compare);
+        if (!decoded.work_tree) {
+            doc_add_text(words, compare);
+        }
     }
     return words;
 }

@@ -47,6 +47,7 @@ struct request {
     const char *baseline; /* Revisions, as they were typed. */
     const char *compare;
     bool merge_base;
+    bool work_tree; /* `compare` was made from uncommitted files, and is in no repository. */
     const char *project;
     const struct doc *pools;
     struct job_options options;
@@ -57,8 +58,9 @@ struct request {
     const struct doc *command;   /* The words that would repeat the job. */
     const struct doc *alert;     /* Where its alert came from: {url, title}. */
     const struct doc *local;     /* Only without a lab, and never stored. */
-    int64_t pull; /* The pull request from a fork that it measures, whose code is not trusted; or 0. */
-    bool rerun;                  /* A failed or cancelled job with this id does not count. */
+    int64_t
+        pull; /* The pull request from a fork that it measures, whose code is not trusted; or 0. */
+    bool rerun; /* A failed or cancelled job with this id does not count. */
 };
 
 /* Refuses a request from outside that has a value of the wrong type or beyond its limit. */

@@ -41,6 +41,7 @@ void traits_set(struct traits *traits, const struct doc *stored)
         .hardware = hash_doc(hardware),
         .joins_filters = doc_has_text(doc_get(stored, "abilities"), "filters"),
         .profiles = doc_has_text(doc_get(stored, "abilities"), "profiles"),
+        .has_steps = doc_has_text(doc_get(stored, "abilities"), "steps"),
         .stored = doc_share(stored),
     };
     doc_free(hardware);

@@ -17,6 +17,7 @@ struct traits {
     struct hash hardware;       /* Of its CPU's name, features and cores. */
     bool joins_filters;         /* It can run several of a harness's filters in one launch. */
     bool profiles;
+    bool has_steps; /* It knows `workdir`, `install` and `prepare`. */
     struct doc *stored;
 };
 

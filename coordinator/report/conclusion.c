@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "coordinator/report/format.h"
@@ -155,11 +156,24 @@ struct doc *conclusion_effect(const struct series *series, const struct compare_
 
 char *conclusion_phrase(const struct series *series, double ratio, bool worse)
 {
+    /* For a metric of which less is better: how it reads when worse, and when better. */
+    static const char *const WORDS[][3] = {
+        {"time", "slower", "faster"},
+        {"size", "larger", "smaller"},
+        {"cpu", "slower in CPU time", "faster in CPU time"},
+        {"memory", "heavier on memory", "lighter on memory"},
+        {"instructions", "heavier in instructions", "lighter in instructions"},
+    };
+    if (text_equal(series->unit, FORMAT_SHARE_UNIT)) {
+        return text_copy(worse ? "less reliable" : "more reliable");
+    }
     struct label change = format_change(ratio);
     const char *size = change.text + strspn(change.text, "+-");
     const char *gap = *size ? " " : "";
-    if (text_equal(series->metric, "time")) {
-        return text_format("%s%s%s", size, gap, worse ? "slower" : "faster");
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
+        if (text_equal(series->metric, WORDS[i][0]) && (i == 0 || !series->higher_is_better)) {
+            return text_format("%s%s%s", size, gap, WORDS[i][worse ? 1 : 2]);
+        }
     }
     return text_format("%s%s%s in %s", size, gap, worse ? "worse" : "better", series->metric);
 }

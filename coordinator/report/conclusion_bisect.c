@@ -138,6 +138,11 @@ static bool changes_share(const struct search_culprit *culprit, const struct cul
            fabs(effect.slow_after - effect.slow_before) < 1;
 }
 
+static bool counts_failures(const struct pool_facts *pool)
+{
+    return doc_text_is(pool->recipe, "format", "pass");
+}
+
 /* One culprit */
 
 static struct doc *new_culprit(const struct conclusion *out, const struct pool_facts *pool,
@@ -342,7 +347,7 @@ static void explain_commit(struct conclusion *out, const struct bisect_facts *al
                       "so it does not explain the %s.",
                       short_id(out, culprit->undoes).text, conclusion_sought(out));
     }
-    if (changes_share(culprit, facts)) {
+    if (changes_share(culprit, facts) && !counts_failures(all->pool)) {
         struct search_effect effect = effect_at(culprit, facts, 0);
         buffer_format(&text, " With it, about %.0f%% of launches %s, against %.0f%% before.%s",
                       100 * effect.slow_after,
@@ -594,6 +599,16 @@ static char *describe_effects(const struct conclusion *out, const struct bisect_
         }
     }
     const struct series *series = &facts->pool->series[largest->series];
+    if (text_equal(series->unit, FORMAT_SHARE_UNIT)) {
+        return largest->before == !worse && largest->after == worse
+                   ? text_format("%s %s", series->subject, worse ? "fail" : "pass")
+                   : text_format(
+                         "%s %s: it fails in %s of launches, against %s before", series->subject,
+                         !worse               ? "steadier"
+                         : largest->after < 1 ? "flaky"
+                                              : "fail",
+                         format_percent(largest->after).text, format_percent(largest->before).text);
+    }
     char *phrase = conclusion_phrase(series, largest->ratio, worse);
     char *text = benchmarks.count > 1
                      ? text_format("%zu benchmarks %s%s", benchmarks.count,
@@ -643,7 +658,7 @@ static void state_culprits(struct conclusion *out, const struct bisect_facts *fa
 static void advise_on_remainder(struct conclusion *out, const struct bisect_facts *facts)
 {
     const struct search_verdict *verdict = facts->verdict;
-    if (verdict->culprits[0].effect_count == 0) {
+    if (verdict->culprits[0].effect_count == 0 || counts_failures(facts->pool)) {
         return;
     }
     size_t series = verdict->culprits[0].effects[0].series;
@@ -713,12 +728,39 @@ static void state_not_reproduced(struct conclusion *out, const struct search_ver
     }
 }
 
+static void state_no_new_failures(struct conclusion *out, const struct search_effect *whole)
+{
+    struct label baseline = format_commit(out->baseline);
+    struct label compare = format_commit(out->compare);
+    if (whole->before == 1 && whole->after == 1) {
+        out->clears = false;
+        doc_set_text(out->report, "status", "inconclusive");
+        doc_set_format(out->report, "verdict", "The test fails at both %s and %s.", baseline.text,
+                       compare.text);
+        conclusion_advise(
+            out, "If the first lacks the test, pass its files with --with. Otherwise start from an "
+                 "older commit. To see the test's output, run this with --format wall --check.");
+        return;
+    }
+    doc_set_format(out->report, "verdict",
+                   "The test fails no %s often at %s than at %s: in %s of launches, against %s.",
+                   out->request->options.improvements ? "less" : "more", compare.text,
+                   baseline.text, format_percent(whole->after).text,
+                   format_percent(whole->before).text);
+    conclusion_advise(
+        out, "A failure that is rarer than one launch in ten can be missed. To find one, repeat "
+             "the test within --bench, and fail if any round does.");
+}
+
 static void state_verdict(struct conclusion *out, const struct bisect_facts *facts)
 {
     const struct search_verdict *verdict = facts->verdict;
     if (verdict->culprit_count > 0 && verdict->culprits[0].sought) {
         state_culprits(out, facts);
         advise_on_remainder(out, facts);
+    } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && counts_failures(facts->pool) &&
+               verdict->benchmark_count > 0) {
+        state_no_new_failures(out, verdict->benchmarks);
     } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         state_not_reproduced(out, verdict);
     } else if (verdict->status == SEARCH_STATUS_NO_LASTING_STEP && verdict->creeps) {

@@ -149,7 +149,7 @@ static void add_row(struct conclusion *out, const struct comparison_facts *facts
             tally->worst_size = size;
         }
         tally->bisect_words = tally->bisect_words ? tally->bisect_words : new_bisect_words(out);
-        if (doc_count(tally->bisect_words) > 0) {
+        if (doc_count(tally->bisect_words) > 0 && !out->request->work_tree) {
             set_bisect_command(out, tally->bisect_words, &facts->pool, row, effect);
         }
     }

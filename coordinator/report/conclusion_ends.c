@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/glob.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/conclusion.h"
@@ -52,6 +53,31 @@ static bool lacks_a_file(const struct commit_failure *failure)
     return false;
 }
 
+/* A word of the recipe's commands that is a path in the second revision and not in the first, or
+ * NULL. The caller frees it. */
+static char *name_added_file(const struct conclusion *conclusion, const struct doc *recipe)
+{
+    char *commands[] = {format_command(doc_get(recipe, "bench")),
+                        format_command(doc_get(recipe, "build"))};
+    char *added = NULL;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        for (char *rest = commands[i], *word;
+             !added && conclusion->history && (word = strsep(&rest, " \t\n'\";&|<>()=:"));) {
+            char *whole = text_format("%s/%s", doc_text_or(recipe, "workdir", "."), word);
+            char *path = *word != '/' ? glob_normalize(whole) : NULL;
+            if (path && *path && history_has_path(conclusion->history, conclusion->compare, path) &&
+                !history_has_path(conclusion->history, conclusion->baseline, path) &&
+                doc_count(doc_get(recipe, "with")) == 0) {
+                added = text_copy(path);
+            }
+            free(path);
+            free(whole);
+        }
+        free(commands[i]);
+    }
+    return added;
+}
+
 void conclusion_fail_at_end(struct conclusion *conclusion, const struct pool_facts *pool,
                             bool baseline, const struct commit_failure *failure)
 {
@@ -71,6 +97,20 @@ void conclusion_fail_at_end(struct conclusion *conclusion, const struct pool_fac
                           "A harness may do this when no benchmark matches: --check without "
                           "--benchmark lists those of each end. To run a new benchmark on old "
                           "commits, pass its files with --with.");
+    }
+    char *added =
+        baseline && kind <= FAILURE_FAILS ? name_added_file(conclusion, pool->recipe) : NULL;
+    if (added) {
+        conclusion_advise(conclusion,
+                          "The recipe names %s, which %s does not have yet. To use today's on "
+                          "every commit, add --with %s",
+                          added, format_commit(commit).text, added);
+        free(added);
+        return;
+    }
+    if (baseline && kind == FAILURE_FAILS && !filtered && lacks_a_file(failure)) {
+        conclusion_advise(
+            conclusion, "If the benchmark is newer than that commit, pass its files with --with.");
     }
     if (kind == FAILURE_FAILS && !doc_get(pool->recipe, "build") && lacks_a_file(failure)) {
         conclusion_advise(conclusion, "Nothing was built. If the benchmark needs that, give the "

@@ -180,7 +180,7 @@ void conclusion_of_profiles(struct conclusion *conclusion, const struct why_fact
         facts->profiles ? facts->profiles->profile.instructions : (double[]){NAN, NAN};
     double instructions = counts[1] / counts[0];
     add_sentence(why, facts, instructions);
-    if (facts->contrast) {
+    if (facts->profiles && facts->contrast) {
         doc_set_text(why, "benchmark", facts->series->name);
         doc_set_text(why, "profiler", facts->profiles->profile.profiler);
         doc_set_text(why, "unit", facts->contrast->unit);

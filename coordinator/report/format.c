@@ -106,6 +106,9 @@ struct label format_value_like(double value, double like, const char *unit)
         return (struct label){0};
     }
     unit = unit ? unit : "";
+    if (text_equal(unit, FORMAT_SHARE_UNIT)) {
+        return label_of("%s %s", format_percent(value).text, unit);
+    }
     size_t size = strcspn(unit, "/");
     const struct spelling *given = find_spelling(unit, size);
     double magnitude = fabs(isfinite(like) && like != 0 ? like : value);
@@ -119,6 +122,14 @@ struct label format_value_like(double value, double like, const char *unit)
     double scaled = value * given->size / shown->size;
     return label_of("%s %s%s", (shown == SIZES ? format_number(scaled) : rounded(scaled)).text,
                     shown->name, unit + size);
+}
+
+struct label format_exact(double value, double like, const char *unit)
+{
+    const struct spelling *given = unit ? find_spelling(unit, strcspn(unit, "/")) : NULL;
+    bool whole = given && given->family == SIZES && isfinite(value) && value == floor(value);
+    return whole ? label_of("%s %s", format_number(value).text, unit)
+                 : format_value_like(value, like, unit);
 }
 
 struct label format_value(double value, const char *unit)

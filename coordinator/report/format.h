@@ -24,6 +24,11 @@ struct label format_value(double value, const char *unit);
 /* In the unit that would suit `like`, so that two values can be read side by side. */
 struct label format_value_like(double value, double like, const char *unit);
 
+/* A value that has no error: a size is given to the byte. */
+struct label format_exact(double value, double like, const char *unit);
+
+#define FORMAT_SHARE_UNIT "of launches" /* A value from 0 to 1, which is shown as a percentage. */
+
 struct label format_number(double number);                   /* "12,345", "0.0123" */
 struct label format_count(int64_t count, const char *thing); /* "1 build", "2 launches" */
 struct label format_change(double ratio);                    /* "+23.4%", "-0.35%", "12.0×" */

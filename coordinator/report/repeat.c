@@ -21,9 +21,10 @@ static const struct {
     const char *key;
     const char *flag;
 } KEYS[] = {
-    {"build", "--build"},   {"artifacts", "--artifact"}, {"bench", "--bench"},
-    {"format", "--format"}, {"results", "--results"},    {"pattern", "--pattern"},
-    {"better", "--better"}, {"harness", NULL},
+    {"build", "--build"},     {"artifacts", "--artifact"}, {"bench", "--bench"},
+    {"format", "--format"},   {"results", "--results"},    {"pattern", "--pattern"},
+    {"better", "--better"},   {"harness", NULL},           {"install", NULL},
+    {"prepare", "--prepare"}, {"workdir", "--workdir"},
 };
 
 /* Whatever reaches another host or names a credential keeps the whole recipe out. */
@@ -84,6 +85,7 @@ static bool may_hold_a_secret(const struct doc *value, const struct doc *recipe)
     DOC_EACH (item, value) {
         may = may || may_hold_a_secret(item, recipe);
     }
+    may = may || (doc_get(value, "run") && may_hold_a_secret(doc_get(value, "run"), recipe));
     return may;
 }
 
@@ -95,7 +97,8 @@ static struct doc *public_recipe(const struct doc *spec, const struct doc *recip
                   (doc_get(recipe, "build") || !doc_get(recipe, "prebuilt"));
     for (size_t at = 0; at < COUNT_OF(KEYS); at++) {
         doc_update_only(shown, recipe, (const char *const[]){KEYS[at].key, NULL});
-        usable = usable && !may_hold_a_secret(doc_get(recipe, KEYS[at].key), recipe);
+        usable = usable && (text_equal(KEYS[at].key, "format") ||
+                            !may_hold_a_secret(doc_get(recipe, KEYS[at].key), recipe));
     }
     const struct doc *harness = doc_get(recipe, "harness");
     if (harness) {
@@ -123,7 +126,9 @@ static void add_flag(struct doc *words, const char *flag, const char *value)
 static bool fits_in_flags(const struct doc *shown)
 {
     return doc_kind(doc_get(shown, "build")) != DOC_LIST &&
-           doc_kind(doc_get(shown, "bench")) != DOC_LIST && !doc_get(shown, "harness");
+           doc_kind(doc_get(shown, "bench")) != DOC_LIST &&
+           doc_kind(doc_get(shown, "prepare")) != DOC_LIST && !doc_get(shown, "harness") &&
+           !doc_get(shown, "install");
 }
 
 static void add_recipe_flags(struct doc *words, const struct doc *shown)

@@ -46,8 +46,12 @@ static void set_values(struct doc *row, const struct doc *effect)
     double after = doc_number(effect, "after", NAN);
     double like = fmin(fabs(before), fabs(after));
     const char *unit = doc_text(effect, "unit");
-    doc_set_text(row, "before", format_value_like(before, like, unit).text);
-    doc_set_text(row, "after", format_value_like(after, like, unit).text);
+    double low = doc_number(effect, "ratio_low", NAN);
+    bool exact =
+        low == doc_number(effect, "ratio_high", NAN) || (isnan(low) && before * after == 0);
+    doc_set_text(row, "before",
+                 (exact ? format_exact : format_value_like)(before, like, unit).text);
+    doc_set_text(row, "after", (exact ? format_exact : format_value_like)(after, like, unit).text);
 }
 
 static void set_ratio(struct doc *row, const struct doc *effect)

@@ -13,6 +13,9 @@ static const struct meter METERS[] = {
     {"cpu", "cpu", "ns"},
     {"memory", "memory", "bytes"},
     {"instructions", "instructions", "instructions"},
+    {"pass", "failures", "of launches"},
+    {"size", "size", "bytes"},
+    {"build-time", "time", "ns"},
 };
 
 static const struct format *const FORMATS[] = {

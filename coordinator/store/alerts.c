@@ -66,7 +66,8 @@ void store_save_thread(struct store *store, const struct doc *thread)
         "INSERT INTO threads (key, start_ms, publish_ms, urgency, thread, forge)"
         " VALUES (?1, ?2, 0, 0, ?3, ?4) ON CONFLICT (key) DO UPDATE SET start_ms = ?2, thread = ?3",
         SQL_VALUES(SQL_TEXT(doc_text(thread, "key")),
-                   SQL_INTEGER(doc_integer(thread, "start_ms", 0)), SQL_JSON(thread), SQL_TEXT(doc_text_or(thread, "forge", "github"))));
+                   SQL_INTEGER(doc_integer(thread, "start_ms", 0)), SQL_JSON(thread),
+                   SQL_TEXT(doc_text_or(thread, "forge", "github"))));
 }
 
 void store_link_thread(struct store *store, const char *key, int64_t job)
@@ -89,7 +90,8 @@ void store_schedule_thread(struct store *store, const char *key, int64_t due_ms,
               SQL_VALUES(SQL_INTEGER(due_ms), SQL_INTEGER(urgent), SQL_TEXT(key)));
 }
 
-struct doc *store_thread_to_publish(struct store *store, const char *forge, int64_t now_ms, bool only_urgent)
+struct doc *store_thread_to_publish(struct store *store, const char *forge, int64_t now_ms,
+                                    bool only_urgent)
 {
     return sql_row(store,
                    "SELECT key, urgency, thread FROM threads WHERE key = (SELECT key FROM threads"

@@ -1,5 +1,5 @@
-/* What came in from forges, and what is owed to them and to outgoing webhooks. Times are since 1970.
- * The caller frees what is returned; NULL means that there is none. */
+/* What came in from forges, and what is owed to them and to outgoing webhooks. Times are since
+ * 1970. The caller frees what is returned; NULL means that there is none. */
 #ifndef COORDINATOR_STORE_ALERTS_H
 #define COORDINATOR_STORE_ALERTS_H
 
@@ -25,7 +25,8 @@ struct doc *store_thread_to_start(struct store *store, int64_t now_ms);
  * takes it off the list. */
 void store_schedule_thread(struct store *store, const char *key, int64_t due_ms, bool urgent);
 /* {key, urgency, thread}; urgent ones come first. */
-struct doc *store_thread_to_publish(struct store *store, const char *forge, int64_t now_ms, bool only_urgent);
+struct doc *store_thread_to_publish(struct store *store, const char *forge, int64_t now_ms,
+                                    bool only_urgent);
 int64_t store_thread_urgency(struct store *store, const char *key);
 
 /* These make threads due, and add to their urgency: one; those that answer for a job, or for

@@ -124,6 +124,11 @@ struct doc *store_needed_blobs(struct store *store)
                       NULL);
 }
 
+struct doc *store_given_blobs(struct store *store)
+{
+    return sql_column(store, "SELECT DISTINCT term FROM terms WHERE kind = 'blob'", NULL);
+}
+
 void store_add_log(struct store *store, int64_t job, int64_t now_seconds, const struct doc *entry)
 {
     sql_write(store, "INSERT INTO logs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",

@@ -55,6 +55,8 @@ void store_forget_family(struct store *store, const char *family);
 void store_forget_builds(struct store *store, int64_t before_seconds);
 /* The artifacts and pinned files of jobs that have not ended, paused ones too. */
 struct doc *store_needed_blobs(struct store *store);
+/* The pinned files and the commits that any job was given, which cannot be made again. */
+struct doc *store_given_blobs(struct store *store);
 
 /* `entry` is {kind, commit, agent, outcome, text}. */
 void store_add_log(struct store *store, int64_t job, int64_t now_seconds, const struct doc *entry);

@@ -12,8 +12,8 @@ static const char *const LEFT_STATE[] = {
     "echo >>log; more=$(wc -l <log)",
     "mkdir -p a/b; mktemp a/b/XXXXXX >/dev/null; more=$(ls a/b | wc -l)",
     "more=$(grep -c again cost || true); echo again >>cost",
-    "more=0; [ -e used ] && [ ! -e cost.bak ] && more=50; rm -f cost.bak; [ -e used ] || cp cost "
-    "cost.bak; touch used",
+    ("more=0; [ -e used ] && [ ! -e cost.bak ] && more=50; rm -f cost.bak; "
+     "[ -e used ] || cp cost cost.bak; touch used"),
 };
 
 TEST_ROUNDS(state_that_launches_leave_makes_no_step, COUNT_OF(LEFT_STATE))

@@ -177,7 +177,7 @@ void outline_init(struct outline *outline, struct span text)
         *MEMORY_APPEND(outline->lines, outline->line_count, outline->line_capacity) =
             (struct outline_line){line, OUTLINE_NONE};
     }
-    for (size_t at = 0; at < outline->line_count; at++) {
+    for (size_t at = 0; indentations && at < outline->line_count; at++) {
         struct span code = outline->lines[at].code;
         if (code.size == 0) {
             continue;

@@ -78,6 +78,7 @@ struct dataset {
     struct dataset_host *hosts;
     size_t host_capacity;
     bool mixed_hosts;
+    bool pass_or_fail;
     struct dataset_series timeouts; /* 1 or 0 for every launch. */
     struct dataset_series *series;
     size_t series_count, series_capacity;

@@ -203,6 +203,13 @@ struct search_effect effect_report(const struct effect *effect, struct arena *ar
         report_means(&report, effect, survey);
         return report;
     }
+    if (survey->counts_failures) {
+        report.before = sample_mean(report.before_samples, report.before_count);
+        report.after = sample_mean(report.after_samples, report.after_count);
+        report.change = fabs(report.after - report.before) < 1 ? SEARCH_CHANGE_SAME
+                                                               : change_of(effect->size, 0);
+        return report;
+    }
     report.before = sample_median(report.before_samples, report.before_count);
     report.after = fit->exact ? sample_median(report.after_samples, report.after_count)
                               : effect_apply(survey, report.before, effect->size);

@@ -111,11 +111,37 @@ static double size_to_exclude(const struct ends_question *question)
     return question->min_effect > 0 ? question->min_effect : question->expected;
 }
 
+/* A test that always passed and now always fails is an exact step, which takes the fewest launches.
+ */
+static void count_failures(struct ends *ends, struct arena *arena, const struct survey *survey,
+                           const struct ends_question *question)
+{
+    const struct search_parameters *parameters = question->parameters;
+    struct tails *tails = &ends->tails;
+    tails_init(tails, arena, survey, question->direction, parameters->usual_size_to_rule_out);
+    bool plain = tails->better.slow == 0 && tails->worse.slow == tails->worse.launches;
+    if (plain && ends->finding == ENDS_DIFFER && !tails_look_intermittent_from(tails, survey, 1)) {
+        return;
+    }
+    double risk = survey->pursued ? parameters->lenient_start_risk : parameters->false_start_risk;
+    ends->finding =
+        tails_p_value(tails) < risk ? ENDS_DIFFER_IN_SHARE
+        : tails_exclude_more_failures(tails) || (!question->thorough && tails->worse.slow == 0)
+            ? ENDS_ALIKE
+            : ENDS_UNCLEAR;
+    ends->looks_intermittent = true;
+    ends->ruled_out = log1p(parameters->failures_to_exclude);
+}
+
 void ends_count_slow_launches(struct ends *ends, struct arena *arena, const struct survey *survey,
                               const struct ends_question *question)
 {
     const struct search_parameters *parameters = question->parameters;
     if (ends->effect.before == ends->effect.after) {
+        return;
+    }
+    if (survey->counts_failures) {
+        count_failures(ends, arena, survey, question);
         return;
     }
     /* Launches that lag by less than the change sought cannot cause it, however many they are. */

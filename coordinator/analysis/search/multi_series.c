@@ -17,6 +17,7 @@ void multi_series_init(struct multi_series_search *multi, const struct search_hi
 {
     *multi = (struct multi_series_search){.options = *options, .width = 1};
     multi->dataset.parameters = options->parameters ? options->parameters : &SEARCH_DEFAULTS;
+    multi->dataset.pass_or_fail = options->pass_or_fail;
     line_store_init(&multi->lines, &multi->dataset, history);
 }
 

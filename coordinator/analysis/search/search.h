@@ -65,6 +65,7 @@ struct search_options {
     bool first_parent;     /* Never ask for the inside of a commit. */
     bool incremental;      /* Search on incremental builds, confirm on clean ones. */
     bool checkout_only;    /* Nothing is built, so a commit's artifacts cannot vary. */
+    bool pass_or_fail;     /* Every value is 1 for a launch that failed, and else 0. */
     bool downloads;        /* Builds were made elsewhere, and cannot be made again. */
     size_t restarts;       /* How often the job has started over; see search_task_spec. */
 };

@@ -276,6 +276,7 @@ void survey_init(struct survey *survey, struct arena *arena, const struct survey
         .readings = ARENA_ARRAY(arena, struct survey_reading, layout.series->sample_count),
         .machine_count = dataset->machines.count,
         .counts_timeouts = source->series == &dataset->timeouts,
+        .counts_failures = dataset->pass_or_fail && source->series != &dataset->timeouts,
         .sign = layout.series->higher_is_better ? -1 : 1,
     };
     const struct dataset_launch **launches =

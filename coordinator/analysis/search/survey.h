@@ -66,6 +66,7 @@ struct survey {
     double share_variance;
 
     bool counts_timeouts; /* The raw values are 1 for a launch that timed out, and else 0. */
+    bool counts_failures; /* The same for a launch that failed. */
 
     double sign;    /* -1 where higher is better. */
     double shift;   /* Added before the logarithm, where there are zeros. */

@@ -140,21 +140,22 @@ void tails_init(struct tails *tails, struct arena *arena, const struct survey *s
     double *reference = ARENA_ARRAY(arena, double, survey->machine_count);
     bool *calibrated = ARENA_ARRAY(arena, bool, survey->machine_count);
     size_t last = survey->node_count - 1;
+    bool binary = survey->counts_timeouts || survey->counts_failures;
     for (size_t machine = 0; machine < survey->machine_count; machine++) {
-        reference[machine] = survey->counts_timeouts
-                                 ? 0
-                                 : reference_of(survey, machine, direction > 0 ? 0 : last, work);
+        reference[machine] =
+            binary ? 0 : reference_of(survey, machine, direction > 0 ? 0 : last, work);
         calibrated[machine] = !isnan(reference[machine]);
         if (!calibrated[machine]) {
             reference[machine] = reference_of(survey, machine, SIZE_MAX, work);
         }
     }
-    double deviation = survey->counts_timeouts ? 0 : ordinary_deviation(survey, arena, work);
+    double deviation = binary ? 0 : ordinary_deviation(survey, arena, work);
     *tails = (struct tails){
         .parameters = survey->parameters,
-        .rule = {reference, calibrated,
-                 DEVIATIONS_AT_QUARTILE * deviation +
-                     fmax(survey->parameters->slow_deviations * deviation, least_lag)},
+        .rule = {.reference = reference,
+                 .calibrated = calibrated,
+                 .threshold = DEVIATIONS_AT_QUARTILE * deviation +
+                              fmax(survey->parameters->slow_deviations * deviation, least_lag)},
     };
     add_point(&tails->better, &tails->rule, survey, direction > 0 ? 0 : last);
     add_point(&tails->worse, &tails->rule, survey, direction > 0 ? last : 0);
@@ -227,6 +228,20 @@ bool tails_exclude_a_fifth(const struct tails *tails)
         unchanged += weight * likelihood(&tails->worse, share);
     }
     return changed <= parameters->odds_to_exclude * unchanged;
+}
+
+/* By Agresti and Caffo's interval, which adds a launch of each kind to each side. */
+bool tails_exclude_more_failures(const struct tails *tails)
+{
+    const struct tails_count *sides[] = {&tails->better, &tails->worse};
+    double shares[2];
+    double variance = 0;
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        shares[i] = ((double)sides[i]->slow + 1) / ((double)sides[i]->launches + 2);
+        variance += shares[i] * (1 - shares[i]) / ((double)sides[i]->launches + 2);
+    }
+    return shares[1] - shares[0] + tails->parameters->failure_deviations * sqrt(variance) <
+           tails->parameters->failures_to_exclude;
 }
 
 void tails_apply(const struct tails_rule *rule, struct survey *survey)

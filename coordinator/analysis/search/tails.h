@@ -48,6 +48,9 @@ double tails_p_value(const struct tails *tails);
  */
 bool tails_exclude_a_fifth(const struct tails *tails);
 
+/* For a test: whether the worse end cannot be failing in a tenth more of its launches. */
+bool tails_exclude_more_failures(const struct tails *tails);
+
 /* Replaces the survey's values by 1 and 0. */
 void tails_apply(const struct tails_rule *rule, struct survey *survey);
 

@@ -16,6 +16,8 @@ const struct flag_group RECIPE_FLAGS = {
     .flags = (const struct flag[]){
         {"bench", "COMMAND", "one launch of the benchmark, run among the artifacts", {0}},
         {"build", "COMMAND", "run in a clean checkout; a failure skips the commit", {0}},
+        {"prepare", "COMMAND", "run before each launch, and not timed", {0}},
+        {"workdir", "FOLDER", "where in the repository the commands start (default: its top)", {0}},
         {"artifact",
          "PATH",
          "a path or glob that the benchmark needs; repeats (default: the whole built tree)",

@@ -68,6 +68,13 @@ static const struct field PREBUILT[] = {
     {0},
 };
 
+static const struct field INSTALL[] = {
+    {.key = "run", .type = FIELD_COMMAND},
+    {.key = "reads", .type = FIELD_TEXTS, .check = check_artifact},
+    {.key = "makes", .type = FIELD_TEXTS, .check = check_artifact},
+    {0},
+};
+
 static const struct field DEPENDENCY[] = {
     {.key = "file", .required = true, .check = check_artifact},
     {.key = "repo", .required = true, .check = check_filled},
@@ -113,11 +120,14 @@ static const struct field PULL_REQUESTS[] = {
 /* What a part for one pool or OS may set. */
 static const struct field PART[] = {
     {.key = "repo", .check = check_filled},
+    {.key = "workdir", .check = check_artifact},
+    {.key = "install", .type = FIELD_RECORD, .fields = INSTALL},
     {.key = "build", .type = FIELD_COMMAND},
     {.key = "prebuilt", .type = FIELD_RECORD, .fields = PREBUILT},
     {.key = "dependencies", .type = FIELD_RECORDS, .fields = DEPENDENCY},
     {.key = "incremental", .type = FIELD_FLAG, .fallback = "false"},
     {.key = "artifacts", .type = FIELD_TEXTS, .check = check_artifact},
+    {.key = "prepare", .type = FIELD_COMMAND},
     {.key = "bench", .type = FIELD_COMMAND},
     {.key = "warmup", .type = FIELD_COUNT, .fallback = "1", .most = MAX_WARMUP},
     {.key = "format", .type = FIELD_CHOICE, .list_choices = results_format_names},
@@ -252,10 +262,26 @@ static bool lay_parts(struct doc *flat, const struct doc *recipe, const char *os
 
 static bool check_whole(const struct doc *flat, struct error *error)
 {
-    if (!doc_get(flat, "bench")) {
+    bool sizes = doc_text_is(flat, "format", "size");
+    const struct doc *install = doc_get(flat, "install");
+    if (sizes && doc_count(doc_get(flat, "artifacts")) == 0 && !doc_get(flat, "prebuilt")) {
         return error_set(error, ERROR_INPUT,
-                         "nothing says what to measure; give --bench 'COMMAND', or `bench:` in a "
-                         "recipe (culprit.yaml)");
+                         "nothing says whose size to measure; name the files with --artifact");
+    }
+    if (!doc_get(flat, "bench") && doc_text_is(flat, "format", "build-time")) {
+        return error_set(error, ERROR_INPUT,
+                         "nothing says which build to time; give --build 'COMMAND'");
+    }
+    if (!doc_get(flat, "bench") && !sizes) {
+        return error_set(error, ERROR_INPUT,
+                         "nothing says what to measure; give --bench 'COMMAND', or write a recipe "
+                         "with `culprit init`");
+    }
+    if (install &&
+        (doc_count(doc_get(install, "reads")) == 0 || doc_count(doc_get(install, "makes")) == 0)) {
+        return error_set(
+            error, ERROR_INPUT,
+            "`install` needs `reads`, such as the lock file, and `makes`, such as node_modules");
     }
     if (doc_get(flat, "results") && !doc_get(flat, "format")) {
         return error_set(error, ERROR_INPUT,
@@ -281,6 +307,38 @@ static bool check_whole(const struct doc *flat, struct error *error)
     return true;
 }
 
+static void remove_keys(struct doc *flat, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        doc_remove(flat, *keys);
+    }
+}
+
+/* One recipe serves for every question, so what a format has no use for is left out. */
+static void suit_format(struct doc *flat)
+{
+    bool sizes = doc_text_is(flat, "format", "size");
+    bool times_build = doc_text_is(flat, "format", "build-time");
+    if (sizes) {
+        remove_keys(flat, (const char *const[]){"bench", "prepare", "results", NULL});
+    }
+    /* A launch starts from the files as they were checked out, which makes each one a clean build.
+     */
+    if (times_build && doc_get(flat, "build")) {
+        doc_set_take(flat, "bench", doc_copy(doc_get(flat, "build")));
+        doc_set_take(flat, "bench_timeout", doc_copy(doc_get(flat, "build_timeout")));
+        remove_keys(flat, (const char *const[]){"build", "artifacts", "prebuilt", "prepare",
+                                                "results", "bench_env", NULL});
+        doc_set_flag(flat, "incremental", false);
+    }
+    if (sizes || times_build) {
+        doc_set_integer(flat, "warmup", 0);
+    }
+    if (sizes || times_build || doc_text_is(flat, "format", "pass")) {
+        doc_set_text(flat, "profile", "off");
+    }
+}
+
 struct doc *recipe_flatten(const struct doc *recipe, const struct doc *overrides, const char *os,
                            const char *pool, struct error *error)
 {
@@ -298,7 +356,11 @@ struct doc *recipe_flatten(const struct doc *recipe, const struct doc *overrides
     if (doc_count(doc_get(flat, "pattern")) > 0 && !doc_get(flat, "format")) {
         doc_set_text(flat, "format", "pattern");
     }
+    if (!doc_get(doc_get(flat, "install"), "run")) {
+        doc_remove(flat, "install");
+    }
     schema_fill_defaults(PART, flat);
+    suit_format(flat);
     return flat;
 }
 

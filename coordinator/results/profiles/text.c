@@ -42,7 +42,7 @@ static size_t folded_function(struct profile *profile, char *frame)
     size_t size = strlen(frame);
     /* async-profiler marks how a frame was compiled. */
     if (size > 4 && frame[size - 4] == '_' && frame[size - 3] == '[' && frame[size - 1] == ']') {
-        frame[size -= 4] = '\0';
+        frame[size - 4] = '\0';
     }
     char *open = strrchr(frame, '(');
     char *colon = open ? strrchr(open, ':') : NULL;

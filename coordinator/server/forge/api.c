@@ -12,7 +12,9 @@
 #include "coordinator/server/forge/app.h"
 #include "coordinator/server/hooks/secret.h"
 
-enum { TOKEN_RETRY_PAUSES = 5 };
+enum {
+    TOKEN_RETRY_PAUSES = 5
+};
 
 struct api {
     struct store *store;
@@ -21,7 +23,7 @@ struct api {
     struct http_client *client;
     struct doc *settings;
     struct doc *headers;
-    char *app_key_path;     /* NULL with a token of a user. */
+    char *app_key_path;    /* NULL with a token of a user. */
     int64_t token_ends_ms; /* When an App is to renew its token, on the steady clock. */
     int64_t token_failures;
     bool enabled;
@@ -118,7 +120,8 @@ static void obey_limit(struct api *api, int status, int64_t wait_ms)
     doc_free(ends);
     api->ready_ms = clock_steady_ms() + wait_ms;
     api->limits++;
-    log_warning("github-limited", "forge=%s status=%d wait_ms=%" PRId64, api->kind->name, status, wait_ms);
+    log_warning("github-limited", "forge=%s status=%d wait_ms=%" PRId64, api->kind->name, status,
+                wait_ms);
 }
 
 static enum api_outcome judge(struct api *api, const struct http_answer *answer, bool is_json)
@@ -151,7 +154,8 @@ static char *describe(const struct http_answer *answer, const struct doc *body)
     if (status == 401) {
         hint = "; check `token_file`, or `app`";
     } else if (status == 403 || status == 404) {
-        hint = "; the token may lack access to this repository's issues, pull requests or commit statuses";
+        hint = "; the token may lack access to this repository's issues, pull requests or commit "
+               "statuses";
     }
     return text_format("%d %.200s%s", status, doc_text_or(body, "message", "without a message"),
                        hint);
@@ -199,7 +203,9 @@ void api_call(struct api *api, const char *method, const char *path, const struc
 
 static void postpone_token(struct api *api, const char *failure)
 {
-    int64_t retry_ms = clock_steady_ms() + pace_backoff_ms(TOKEN_RETRY_PAUSES * api_setting_ms(api, "pause"), ++api->token_failures);
+    int64_t retry_ms =
+        clock_steady_ms() +
+        pace_backoff_ms(TOKEN_RETRY_PAUSES * api_setting_ms(api, "pause"), ++api->token_failures);
     api->ready_ms = retry_ms > api->ready_ms ? retry_ms : api->ready_ms;
     log_warning("github-app-failed", "%s", failure);
 }
@@ -211,8 +217,10 @@ static void take_token(const struct api_answer *answer, void *context)
     if (answer->outcome != API_DONE || !doc_text(answer->body, "token")) {
         postpone_token(api, answer->failure);
     } else if (api->app_key_path) {
-        int64_t life_ms = 1000 * forge_parse_time(doc_text(answer->body, "expires_at")) - clock_unix_ms();
-        api->token_ends_ms = clock_steady_ms() + (life_ms > 2000 ? life_ms / 2 : 1000) + api_setting_ms(api, "pause");
+        int64_t life_ms =
+            1000 * forge_parse_time(doc_text(answer->body, "expires_at")) - clock_unix_ms();
+        api->token_ends_ms = clock_steady_ms() + (life_ms > 2000 ? life_ms / 2 : 1000) +
+                             api_setting_ms(api, "pause");
         api->token_failures = 0;
         doc_set_format(api->headers, "Authorization", "Bearer %s", doc_text(answer->body, "token"));
     }
@@ -225,12 +233,14 @@ void api_tend(struct api *api)
     }
     const struct doc *app = doc_get(api->settings, "app");
     struct error error;
-    char *proof = app_make_proof(doc_text(app, "id"), api->app_key_path, clock_unix_ms() / 1000, &error);
+    char *proof =
+        app_make_proof(doc_text(app, "id"), api->app_key_path, clock_unix_ms() / 1000, &error);
     if (!proof) {
         postpone_token(api, error.message);
         return;
     }
-    char *path = text_format("/app/installations/%" PRId64 "/access_tokens", doc_integer(app, "installation", 0));
+    char *path = text_format("/app/installations/%" PRId64 "/access_tokens",
+                             doc_integer(app, "installation", 0));
     doc_set_format(api->headers, "Authorization", "Bearer %s", proof);
     struct doc *empty = doc_new_map();
     api_call(api, "POST", path, empty, take_token, api);

@@ -1,5 +1,5 @@
-/* Calls to a forge's REST API, as GitHub asks for them: one at a time, with a pause after each write,
- * and none while a rate limit lasts, restart or not. */
+/* Calls to a forge's REST API, as GitHub asks for them: one at a time, with a pause after each
+ * write, and none while a rate limit lasts, restart or not. */
 #ifndef COORDINATOR_SERVER_FORGE_API_H
 #define COORDINATOR_SERVER_FORGE_API_H
 
@@ -31,7 +31,8 @@ void api_free(struct api *api);
 
 const struct forge_kind *api_kind(const struct api *api);
 
-/* `settings` are the forge's. Without them, or without a token or an App, the API is never ready. */
+/* `settings` are the forge's. Without them, or without a token or an App, the API is never ready.
+ */
 void api_configure(struct api *api, const struct doc *settings, const char *lab_folder);
 
 /* Gets an App a new token, if one is due. */

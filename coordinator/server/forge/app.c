@@ -18,12 +18,14 @@ enum {
 static void add_encoded(struct buffer *out, const void *bytes, size_t size)
 {
     size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
-    char *text = sodium_bin2base64(memory_new(room), room, bytes, size, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+    char *text = sodium_bin2base64(memory_new(room), room, bytes, size,
+                                   sodium_base64_VARIANT_URLSAFE_NO_PADDING);
     buffer_format(out, "%s%s", out->size ? "." : "", text);
     free(text);
 }
 
-char *app_make_proof(const char *app, const char *key_path, int64_t now_seconds, struct error *error)
+char *app_make_proof(const char *app, const char *key_path, int64_t now_seconds,
+                     struct error *error)
 {
     static const char HEADER[] = "{\"alg\":\"RS256\",\"typ\":\"JWT\"}";
     struct buffer pem = {0};
@@ -49,14 +51,16 @@ char *app_make_proof(const char *app, const char *key_path, int64_t now_seconds,
     unsigned char signature[MAX_SIGNATURE_BYTES];
     size_t size = sizeof signature;
     bool ok = key && EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, key) == 1 &&
-              EVP_DigestSign(signer, signature, &size, (const unsigned char *)proof.bytes, proof.size) == 1;
+              EVP_DigestSign(signer, signature, &size, (const unsigned char *)proof.bytes,
+                             proof.size) == 1;
     EVP_MD_CTX_free(signer);
     EVP_PKEY_free(key);
     BIO_free(source);
     buffer_clear(&pem);
     if (!ok) {
         buffer_clear(&proof);
-        error_fill(error, ERROR_INPUT, "%s is not a private key in PEM, as GitHub gives for an App", key_path);
+        error_fill(error, ERROR_INPUT, "%s is not a private key in PEM, as GitHub gives for an App",
+                   key_path);
         return NULL;
     }
     add_encoded(&proof, signature, size);

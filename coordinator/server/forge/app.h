@@ -7,6 +7,7 @@
 #include "common/error.h"
 
 /* A JSON Web Token, signed with the RSA key in a PEM file. The caller frees it; NULL on failure. */
-char *app_make_proof(const char *app, const char *key_path, int64_t now_seconds, struct error *error);
+char *app_make_proof(const char *app, const char *key_path, int64_t now_seconds,
+                     struct error *error);
 
 #endif

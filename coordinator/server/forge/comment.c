@@ -7,9 +7,9 @@
 #include "coordinator/report/format.h"
 #include "coordinator/report/markup.h"
 #include "coordinator/report/regression.h"
-#include "coordinator/server/forge/slash.h"
 #include "coordinator/report/report.h"
 #include "coordinator/server/forge/post.h"
+#include "coordinator/server/forge/slash.h"
 #include "coordinator/server/forge/thread.h"
 
 enum {
@@ -145,16 +145,22 @@ char *comment_text(const struct doc *thread, const struct doc *jobs, const struc
     struct buffer out = {0};
     buffer_format(&out, "%s\n", marker);
     if (doc_get(thread, "stale")) {
-        buffer_format(&out, "> **Out of date.** This is about %s, and the pull request has been pushed to since. "
-                      "`/culprit compare` measures it again.\n\n", format_commit(doc_text_or(thread, "head", "")).text);
+        buffer_format(
+            &out,
+            "> **Out of date.** This is about %s, and the pull request has been pushed to since. "
+            "`/culprit compare` measures it again.\n\n",
+            format_commit(doc_text_or(thread, "head", "")).text);
     } else if (doc_get(thread, "merged")) {
         buffer_add_text(&out, "A bisect has traced a regression to this pull request.\n\n");
     }
     if (doc_count(jobs) > 0) {
         report_markdown(shown, COMMENT_MAX_BYTES - out.size - tail.size, &out);
     } else {
-        buffer_add_text(&out, doc_flag(thread, "help") && doc_count(doc_get(thread, "notes")) == 0 ? "### Culprit's commands\n"
-                              : on_pull || doc_flag(thread, "help") ? "### Culprit has started nothing\n" : "### Culprit has started no bisect\n");
+        buffer_add_text(&out, doc_flag(thread, "help") && doc_count(doc_get(thread, "notes")) == 0
+                                  ? "### Culprit's commands\n"
+                              : on_pull || doc_flag(thread, "help")
+                                  ? "### Culprit has started nothing\n"
+                                  : "### Culprit has started no bisect\n");
     }
     buffer_add_text(&out, buffer_text(&tail));
     buffer_clear(&tail);
@@ -163,7 +169,8 @@ char *comment_text(const struct doc *thread, const struct doc *jobs, const struc
     return buffer_release(&out);
 }
 
-char *comment_issue_text(const struct doc *thread, const struct doc *regression, const struct doc *job, const struct doc *settings)
+char *comment_issue_text(const struct doc *thread, const struct doc *regression,
+                         const struct doc *job, const struct doc *settings)
 {
     const char *url = doc_text(doc_get(settings, "web"), "url");
     struct doc *jobs = doc_new_list();
@@ -175,9 +182,13 @@ char *comment_issue_text(const struct doc *thread, const struct doc *regression,
     if (job) {
         doc_add(jobs, job);
         add_links(&tail, jobs, url);
-        add_mentions(&tail, jobs, doc_get(doc_get(settings, forge_kind_of(thread)->name), "mention"));
+        add_mentions(&tail, jobs,
+                     doc_get(doc_get(settings, forge_kind_of(thread)->name), "mention"));
         buffer_add_char(&out, '\n');
-        report_markdown(jobs, out.size + tail.size < COMMENT_MAX_BYTES ? COMMENT_MAX_BYTES - out.size - tail.size : 1, &out);
+        report_markdown(
+            jobs,
+            out.size + tail.size < COMMENT_MAX_BYTES ? COMMENT_MAX_BYTES - out.size - tail.size : 1,
+            &out);
     }
     buffer_add_text(&out, buffer_text(&tail));
     buffer_clear(&tail);

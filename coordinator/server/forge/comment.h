@@ -16,6 +16,7 @@ char *comment_marker(const struct doc *thread);
 char *comment_text(const struct doc *thread, const struct doc *jobs, const struct doc *settings);
 
 /* The same for the issue of a regression. `job` may be NULL. */
-char *comment_issue_text(const struct doc *thread, const struct doc *regression, const struct doc *job, const struct doc *settings);
+char *comment_issue_text(const struct doc *thread, const struct doc *regression,
+                         const struct doc *job, const struct doc *settings);
 
 #endif

@@ -59,13 +59,16 @@ static char *issue_path_of(const struct comment_sync *comment_sync, const struct
 {
     const char *repo = doc_text(thread, "repo");
     if (comment_sync->kind == COMMENT_SYNC_SEARCH) {
-        return text_format("/repos/%s/issues?state=all&direction=asc&since=%s&%s&page=%" PRId64, repo,
-                           forge_format_time(doc_integer(thread, "since", 0)).text, forge_kind_of(thread)->page_size,
-                           comment_sync->pages_searched + 1);
+        return text_format("/repos/%s/issues?state=all&direction=asc&since=%s&%s&page=%" PRId64,
+                           repo, forge_format_time(doc_integer(thread, "since", 0)).text,
+                           forge_kind_of(thread)->page_size, comment_sync->pages_searched + 1);
     }
-    const struct doc *id = comment_sync->kind == COMMENT_SYNC_EDIT ? doc_get(thread, "comment") : doc_at(comment_sync->extras, 0);
-    return comment_sync->kind == COMMENT_SYNC_CREATE ? text_format("/repos/%s/issues", repo)
-                                                     : text_format("/repos/%s/issues/%" PRId64, repo, doc_as_integer(id, 0));
+    const struct doc *id = comment_sync->kind == COMMENT_SYNC_EDIT
+                               ? doc_get(thread, "comment")
+                               : doc_at(comment_sync->extras, 0);
+    return comment_sync->kind == COMMENT_SYNC_CREATE
+               ? text_format("/repos/%s/issues", repo)
+               : text_format("/repos/%s/issues/%" PRId64, repo, doc_as_integer(id, 0));
 }
 
 static char *path_of(const struct comment_sync *comment_sync, const struct doc *thread)
@@ -116,13 +119,17 @@ const char *comment_sync_method(const struct comment_sync *comment_sync)
                                           [COMMENT_SYNC_EDIT] = "PATCH",
                                           [COMMENT_SYNC_REMOVE] = "DELETE"};
     /* A token cannot delete an issue, so a double is closed. */
-    return comment_sync->title && comment_sync->kind == COMMENT_SYNC_REMOVE ? "PATCH" : METHODS[comment_sync->kind];
+    return comment_sync->title && comment_sync->kind == COMMENT_SYNC_REMOVE
+               ? "PATCH"
+               : METHODS[comment_sync->kind];
 }
 
 struct doc *comment_sync_body(const struct comment_sync *comment_sync)
 {
-    bool writes = comment_sync->kind == COMMENT_SYNC_CREATE || comment_sync->kind == COMMENT_SYNC_EDIT;
-    bool sets_state = comment_sync->title && (comment_sync->kind == COMMENT_SYNC_EDIT || comment_sync->kind == COMMENT_SYNC_REMOVE);
+    bool writes =
+        comment_sync->kind == COMMENT_SYNC_CREATE || comment_sync->kind == COMMENT_SYNC_EDIT;
+    bool sets_state = comment_sync->title && (comment_sync->kind == COMMENT_SYNC_EDIT ||
+                                              comment_sync->kind == COMMENT_SYNC_REMOVE);
     struct doc *body = writes || sets_state ? doc_new_map() : NULL;
     if (writes) {
         doc_set_text(body, "body", comment_sync->text);
@@ -137,7 +144,8 @@ struct doc *comment_sync_body(const struct comment_sync *comment_sync)
 }
 
 /* An issue begins open, so one that should be closed still needs an edit. */
-static void note_created(const struct comment_sync *comment_sync, struct doc *thread, const struct doc *created, const char *text)
+static void note_created(const struct comment_sync *comment_sync, struct doc *thread,
+                         const struct doc *created, const char *text)
 {
     doc_set(thread, "comment", doc_get(created, id_key(comment_sync)));
     doc_set(thread, "author", doc_get(doc_get(created, "user"), "login"));

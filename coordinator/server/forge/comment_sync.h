@@ -1,4 +1,5 @@
-/* The calls that keep one comment, and only one, on a forge for a thread; or for a regression's, one issue. No I/O.
+/* The calls that keep one comment, and only one, on a forge for a thread; or for a regression's,
+ * one issue. No I/O.
  *
  * A forge cannot create a comment "unless it exists". So each attempt is counted as a doubt before
  * it is made, and while a doubt is open the comments are searched for the thread's marker before
@@ -20,8 +21,8 @@ enum comment_sync_kind {
 /* One visit to a thread. Start from {0} and set the first four. */
 struct comment_sync {
     char *text;      /* What the comment should say. */
-    char *title; /* Of an issue; NULL for a comment. */
-    bool closed; /* The issue should be. */
+    char *title;     /* Of an issue; NULL for a comment. */
+    bool closed;     /* The issue should be. */
     int64_t late_ms; /* How long after an attempt it may still land. */
 
     enum comment_sync_kind kind; /* Of the latest call. */
@@ -41,7 +42,8 @@ enum comment_sync_kind comment_sync_next(struct comment_sync *comment_sync, stru
 
 const char *comment_sync_method(const struct comment_sync *comment_sync);
 
-struct doc *comment_sync_body(const struct comment_sync *comment_sync); /* Or NULL. The caller frees it. */
+struct doc *
+comment_sync_body(const struct comment_sync *comment_sync); /* Or NULL. The caller frees it. */
 
 /* Notes the call's answer in both. False if the visit cannot go on. */
 bool comment_sync_answered(struct comment_sync *comment_sync, struct doc *thread,

@@ -92,13 +92,16 @@ static void on_job_changed(void *context, const struct doc *head)
 static void warn_of_gaps(const char *name, const struct doc *settings)
 {
     if (!doc_get(settings, "token_file") && !doc_get(settings, "app")) {
-        log_warning("github-incomplete", "forge=%s without `token_file`, nothing is answered or polled", name);
+        log_warning("github-incomplete",
+                    "forge=%s without `token_file`, nothing is answered or polled", name);
     }
     if (!doc_get(settings, "secret_file") && !doc_get(settings, "poll")) {
-        log_warning("github-incomplete", "forge=%s without `secret_file` or `poll`, no alert can come in", name);
+        log_warning("github-incomplete",
+                    "forge=%s without `secret_file` or `poll`, no alert can come in", name);
     }
     if (!doc_get(settings, "senders") && !doc_get(settings, "people")) {
-        log_warning("github-incomplete", "forge=%s without `senders` or `people`, every post is ignored", name);
+        log_warning("github-incomplete",
+                    "forge=%s without `senders` or `people`, every post is ignored", name);
     }
 }
 
@@ -134,7 +137,10 @@ struct forges *forges_new(struct engine *engine, struct http_server *server)
         }
     }
     configure(forges);
-    engine_observe(engine, (struct engine_observer){.job_changed = on_job_changed, .settings_changed = configure, .tick = on_tick, .context = forges});
+    engine_observe(engine, (struct engine_observer){.job_changed = on_job_changed,
+                                                    .settings_changed = configure,
+                                                    .tick = on_tick,
+                                                    .context = forges});
     return forges;
 }
 

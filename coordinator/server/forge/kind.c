@@ -20,7 +20,9 @@ const struct forge_kind FORGE_KINDS[FORGE_KIND_COUNT] = {
         .page_size = "limit=50",
         .pulls_of_commit = "pull",
         .pushed = "updated_at",
-        .actions = {{"label_updated", "labeled"}, {"label_cleared", "unlabeled"}, {"synchronized", "synchronize"}},
+        .actions = {{"label_updated", "labeled"},
+                    {"label_cleared", "unlabeled"},
+                    {"synchronized", "synchronize"}},
     },
 };
 
@@ -66,6 +68,7 @@ int64_t forge_parse_time(const char *text)
 struct forge_time forge_format_time(int64_t seconds)
 {
     struct forge_time time;
-    strftime(time.text, sizeof time.text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){seconds}, &(struct tm){0}));
+    strftime(time.text, sizeof time.text, "%Y-%m-%dT%H:%M:%SZ",
+             gmtime_r(&(time_t){seconds}, &(struct tm){0}));
     return time;
 }

@@ -15,7 +15,9 @@ struct forge_kind {
     const char *actions[4][2];   /* Its words for an event's action, each with GitHub's. */
 };
 
-enum { FORGE_KIND_COUNT = 2 };
+enum {
+    FORGE_KIND_COUNT = 2
+};
 
 extern const struct forge_kind FORGE_KINDS[FORGE_KIND_COUNT];
 

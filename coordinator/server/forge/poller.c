@@ -164,7 +164,8 @@ static void take(struct poller *poller, const struct api_answer *answer)
         take_issues(poller, answer);
     }
     if (doc_count(poller->issues) == 0) {
-        save_cursor(poller, (poller->listed_all ? poller->newest : poller->since) - OVERLAP_SECONDS);
+        save_cursor(poller,
+                    (poller->listed_all ? poller->newest : poller->since) - OVERLAP_SECONDS);
         if (poller->listed_all) {
             visit(poller, poller->source + 1);
         }
@@ -192,13 +193,14 @@ static char *next_path(const struct poller *poller)
     const char *repo = source_text(poller, "repo");
     if (doc_count(poller->issues) > 0) {
         return text_format("/repos/%s/issues/%" PRId64 "/comments?%s&page=%" PRId64, repo,
-                           doc_integer(doc_at(poller->issues, 0), "number", 0), api_kind(poller->api)->page_size,
-                           poller->comment_page);
+                           doc_integer(doc_at(poller->issues, 0), "number", 0),
+                           api_kind(poller->api)->page_size, poller->comment_page);
     }
     char *label = url_encode(source_text(poller, "label"));
     char *path = text_format("/repos/%s/issues?labels=%s&state=open&sort=updated&direction=asc"
                              "&since=%s&%s&page=%" PRId64,
-                             repo, label, forge_format_time(poller->since).text, api_kind(poller->api)->page_size, poller->page);
+                             repo, label, forge_format_time(poller->since).text,
+                             api_kind(poller->api)->page_size, poller->page);
     free(label);
     return path;
 }

@@ -83,7 +83,8 @@ static const struct event *event_named(const char *name, const char *action)
     return NULL;
 }
 
-bool post_from_event(const struct forge_kind *forge, const char *event, const struct doc *payload, struct post *post)
+bool post_from_event(const struct forge_kind *forge, const char *event, const struct doc *payload,
+                     struct post *post)
 {
     const struct event *kind = event_named(event, forge_action(forge, payload));
     if (!kind) {
@@ -138,14 +139,18 @@ static struct doc *stored_new(const struct post *post)
     return stored;
 }
 
-struct doc *post_of_pull(const struct forge_kind *kind, const struct doc *payload, const struct doc *settings)
+struct doc *post_of_pull(const struct forge_kind *kind, const struct doc *payload,
+                         const struct doc *settings)
 {
-    static const char *const ACTIONS[] = {"opened", "reopened", "synchronize", "labeled", "unlabeled"};
+    static const char *const ACTIONS[] = {"opened", "reopened", "synchronize", "labeled",
+                                          "unlabeled"};
     const char *action = forge_action(kind, payload);
     const char *sender = doc_text(doc_get(payload, "sender"), "login");
-    struct post post = {.repo = doc_text_or(doc_get(payload, "repository"), "full_name", ""), .issue = doc_get(payload, "pull_request")};
+    struct post post = {.repo = doc_text_or(doc_get(payload, "repository"), "full_name", ""),
+                        .issue = doc_get(payload, "pull_request")};
     int64_t number = doc_integer(post.issue, "number", 0);
-    if (!text_starts_with_any(action, ACTIONS, COUNT_OF(ACTIONS)) || !is_repo(post.repo) || number <= 0) {
+    if (!text_starts_with_any(action, ACTIONS, COUNT_OF(ACTIONS)) || !is_repo(post.repo) ||
+        number <= 0) {
         return NULL;
     }
     snprintf(post.place, sizeof post.place, "issues/%" PRId64, number);

@@ -25,7 +25,8 @@ struct post {
 };
 
 /* False for the events and actions that bring no post. */
-bool post_from_event(const struct forge_kind *kind, const char *event, const struct doc *payload, struct post *post);
+bool post_from_event(const struct forge_kind *kind, const char *event, const struct doc *payload,
+                     struct post *post);
 
 /* From the API's lists. `item` is the issue itself, or a comment on it. */
 bool post_from_issue(const char *repo, const struct doc *issue, const struct doc *item,
@@ -33,11 +34,14 @@ bool post_from_issue(const char *repo, const struct doc *issue, const struct doc
 
 /* What is worth storing of a post, by the `senders` and `people` of the forge's settings:
  * {repo, place, source, text} for what may be an alert. A command also has {command, id, author},
- * on a pull request its `time` and the number as `pull`, and its `text` is the issue's. NULL if the lab does not listen to it. */
+ * on a pull request its `time` and the number as `pull`, and its `text` is the issue's. NULL if the
+ * lab does not listen to it. */
 struct doc *post_admit(const struct post *post, const struct doc *settings);
 
-/* What is worth storing of an event `pull_request`: {repo, place, source, pull, head, labels, the label
- * that was `added`, author, and whether `by_person` and `labeling`}. NULL for an action that changes neither head nor labels. */
-struct doc *post_of_pull(const struct forge_kind *kind, const struct doc *payload, const struct doc *settings);
+/* What is worth storing of an event `pull_request`: {repo, place, source, pull, head, labels, the
+ * label that was `added`, author, and whether `by_person` and `labeling`}. NULL for an action that
+ * changes neither head nor labels. */
+struct doc *post_of_pull(const struct forge_kind *kind, const struct doc *payload,
+                         const struct doc *settings);
 
 #endif

@@ -9,10 +9,10 @@
 #include "coordinator/http/pace.h"
 #include "coordinator/report/regression.h"
 #include "coordinator/server/forge/comment.h"
-#include "coordinator/server/forge/pull.h"
-#include "coordinator/store/trends.h"
 #include "coordinator/server/forge/comment_sync.h"
+#include "coordinator/server/forge/pull.h"
 #include "coordinator/store/alerts.h"
+#include "coordinator/store/trends.h"
 
 enum {
     PROGRESS_EDITS = 4, /* Of all comments together, in each `edit_every`. */
@@ -81,8 +81,9 @@ static void run_composition(void *context)
 {
     struct composition *work = context;
     const struct doc *job = doc_at(work->jobs, 0);
-    work->text = work->regression ? comment_issue_text(work->thread, work->regression, job, work->settings)
-                                  : comment_text(work->thread, work->jobs, work->settings);
+    work->text = work->regression
+                     ? comment_issue_text(work->thread, work->regression, job, work->settings)
+                     : comment_text(work->thread, work->jobs, work->settings);
     work->status = pull_status(work->thread, job, doc_text(doc_get(work->settings, "web"), "url"));
 }
 
@@ -93,7 +94,8 @@ static void finish_composition(void *context, bool live)
     publisher->composing = false;
     publisher->comment_sync.text = work->text;
     publisher->status = work->status;
-    publisher->status_path = text_format("/repos/%s/statuses/%s", doc_text(work->thread, "repo"), doc_text_or(work->thread, "head", ""));
+    publisher->status_path = text_format("/repos/%s/statuses/%s", doc_text(work->thread, "repo"),
+                                         doc_text_or(work->thread, "head", ""));
     if (work->regression) {
         publisher->comment_sync.title = regression_headline(work->regression);
         publisher->comment_sync.closed = !doc_text_is(work->regression, "state", "open");
@@ -125,18 +127,27 @@ static void compose(struct publisher *publisher, const struct doc *thread)
     }
     struct doc *regression = store_regression(engine->store, doc_integer(thread, "regression", 0));
     /* An answer that has outlived its jobs is left as it stands. */
-    publisher->composing = regression || (doc_get(thread, "place") && !doc_get(thread, "lookup") && (!forgotten || doc_count(jobs) > 0));
+    publisher->composing = regression || (doc_get(thread, "place") && !doc_get(thread, "lookup") &&
+                                          (!forgotten || doc_count(jobs) > 0));
     if (publisher->composing) {
-        struct composition work = {publisher, doc_share(thread), doc_share(jobs), doc_share(engine->settings), regression, NULL, NULL};
-        workers_add(engine->workers, (struct work){WORK_QUICK, run_composition, finish_composition, memory_copy(&work, sizeof work)});
+        struct composition work = {publisher,
+                                   doc_share(thread),
+                                   doc_share(jobs),
+                                   doc_share(engine->settings),
+                                   regression,
+                                   NULL,
+                                   NULL};
+        workers_add(engine->workers, (struct work){WORK_QUICK, run_composition, finish_composition,
+                                                   memory_copy(&work, sizeof work)});
     }
     doc_free(jobs);
 }
 
 static bool begin_visit(struct publisher *publisher, int64_t now_ms)
 {
-    struct doc *due = store_thread_to_publish(publisher->engine->store, api_kind(publisher->api)->name, now_ms,
-                                              now_ms < publisher->next_progress_ms);
+    struct doc *due =
+        store_thread_to_publish(publisher->engine->store, api_kind(publisher->api)->name, now_ms,
+                                now_ms < publisher->next_progress_ms);
     if (!due) {
         return false;
     }
@@ -170,7 +181,8 @@ static void retry_later(struct publisher *publisher, struct doc *thread,
         pace_backoff_ms(FIRST_RETRY_PAUSES * setting_ms(publisher, "pause"), failures);
     bool abandoned = failures >= PACE_MAX_FAILURES || answer->status == STATUS_GONE;
     doc_set_integer(thread, "failures", abandoned ? 0 : failures);
-    log_warning(abandoned ? "comment-abandoned" : "comment-failed", "thread=%s %s", publisher->key, answer->failure);
+    log_warning(abandoned ? "comment-abandoned" : "comment-failed", "thread=%s %s", publisher->key,
+                answer->failure);
     store_schedule_thread(publisher->engine->store, publisher->key,
                           abandoned ? 0 : engine_now_ms(publisher->engine) + wait_ms, true);
 }
@@ -206,13 +218,15 @@ static void on_saved(void *context, bool saved)
     const struct comment_sync *comment_sync = &publisher->comment_sync;
     if (saved) {
         struct doc *body = comment_sync_body(comment_sync);
-        api_call(publisher->api, comment_sync_method(comment_sync), comment_sync->path, body, on_answer, publisher);
+        api_call(publisher->api, comment_sync_method(comment_sync), comment_sync->path, body,
+                 on_answer, publisher);
         doc_free(body);
     }
 }
 
 /* Ends the visit, which leaves the thread due unless it must wait after a failure. */
-static void conclude_call_take(struct publisher *publisher, struct doc *thread, const struct api_answer *answer, bool done)
+static void conclude_call_take(struct publisher *publisher, struct doc *thread,
+                               const struct api_answer *answer, bool done)
 {
     if (!done && answer->outcome != API_LIMITED) {
         retry_later(publisher, thread, answer);
@@ -227,7 +241,8 @@ static void on_lookup(const struct api_answer *answer, void *context)
 {
     struct publisher *publisher = context;
     struct doc *thread = store_thread(publisher->engine->store, publisher->key);
-    bool done = answer->outcome == API_DONE || answer->status == 403 || answer->status == 404 || answer->status == 422;
+    bool done = answer->outcome == API_DONE || answer->status == 403 || answer->status == 404 ||
+                answer->status == 422;
     done &= answer->outcome != API_LIMITED;
     /* An answer from before the latest event may be out of date. */
     if (done && doc_integer(thread, "lookup", 0) == publisher->lookup) {
@@ -259,7 +274,8 @@ static void send_status(void *context, bool saved)
 {
     struct publisher *publisher = context;
     if (saved) {
-        api_call(publisher->api, "POST", publisher->status_path, publisher->status, on_status, publisher);
+        api_call(publisher->api, "POST", publisher->status_path, publisher->status, on_status,
+                 publisher);
     }
 }
 
@@ -279,7 +295,8 @@ bool publisher_step(struct publisher *publisher)
     if (calls && publisher->urgency == 0) {
         publisher->next_progress_ms = now_ms + setting_ms(publisher, "edit_every") / PROGRESS_EDITS;
     }
-    if (calls || (publisher->status && !doc_text_is(thread, "status", hash_status(publisher).hex))) {
+    if (calls ||
+        (publisher->status && !doc_text_is(thread, "status", hash_status(publisher).hex))) {
         /* A forge must never show what a crash could take back. */
         api_reserve(publisher->api);
         engine_when_saved(engine, calls ? on_saved : send_status, publisher);

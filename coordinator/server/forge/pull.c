@@ -22,18 +22,22 @@ struct target {
     const struct doc *terms; /* Its `pull_requests`, or NULL. */
 };
 
-static struct target find_target(const struct engine *engine, const struct doc *thread, const char *wanted)
+static struct target find_target(const struct engine *engine, const struct doc *thread,
+                                 const char *wanted)
 {
     const char *repo = doc_text(thread, "repo");
     DOC_EACH_MEMBER (project, doc_get(engine->settings, "projects")) {
         const struct doc *terms = doc_get(project.value, "pull_requests");
-        if (terms && strcasecmp(doc_text_or(terms, "repo", ""), repo) == 0 && (!wanted || text_equal(wanted, project.key)) &&
+        if (terms && strcasecmp(doc_text_or(terms, "repo", ""), repo) == 0 &&
+            (!wanted || text_equal(wanted, project.key)) &&
             forge_kind_for(engine->settings, project.value) == forge_kind_of(thread)) {
             return (struct target){project.key, doc_text_or(terms, "team", NOBODY), NULL, terms};
         }
     }
-    const struct doc *route = route_find(doc_get(engine->settings, "alerts"), NULL, (struct route_hints){repo, wanted, NULL, true});
-    return (struct target){doc_text(route, "project"), doc_text_or(route, "team", NOBODY), doc_text(route, "pool"), NULL};
+    const struct doc *route = route_find(doc_get(engine->settings, "alerts"), NULL,
+                                         (struct route_hints){repo, wanted, NULL, true});
+    return (struct target){doc_text(route, "project"), doc_text_or(route, "team", NOBODY),
+                           doc_text(route, "pool"), NULL};
 }
 
 static void want_lookup(struct doc *thread)
@@ -48,8 +52,10 @@ static void ask(struct doc *thread, const struct doc *post, const struct doc *co
     doc_update_only(asked, post, (const char *const[]){"time", "head", NULL});
     doc_update_only(asked, command, (const char *const[]){"head", NULL});
     doc_set(asked, "command", command);
-    doc_set_format(asked, "user", "%s:%s", forge_kind_of(post)->name, doc_text_or(post, "author", ""));
-    doc_set_flag(asked, "by_person", command || (doc_flag(post, "by_person") && doc_flag(post, "labeling")));
+    doc_set_format(asked, "user", "%s:%s", forge_kind_of(post)->name,
+                   doc_text_or(post, "author", ""));
+    doc_set_flag(asked, "by_person",
+                 command || (doc_flag(post, "by_person") && doc_flag(post, "labeling")));
     want_lookup(thread);
 }
 
@@ -65,7 +71,9 @@ static bool take_event(struct engine *engine, struct doc *thread, const struct d
     const char *label = doc_text(find_target(engine, thread, NULL).terms, "label");
     bool had_label = doc_flag(thread, "labelled");
     bool has_label = label && doc_has_text(doc_get(post, "labels"), label);
-    bool added = has_label && (doc_get(post, "added") ? doc_text_is(post, "added", label) && doc_flag(post, "labeling") : !had_label);
+    bool added = has_label && (doc_get(post, "added")
+                                   ? doc_text_is(post, "added", label) && doc_flag(post, "labeling")
+                                   : !had_label);
     bool pushed = doc_get(thread, "head") && !doc_text_is(thread, "head", doc_text(post, "head"));
     doc_set_flag(thread, "labelled", has_label);
     if (added || (pushed && has_label && !doc_flag(thread, "fork") && !doc_get(thread, "asked"))) {
@@ -102,17 +110,20 @@ void pull_take_post(struct engine *engine, const struct doc *post, const struct 
 
 void pull_tell_of_culprits(struct engine *engine, const struct doc *head)
 {
-    const struct doc *project = doc_get(doc_get(engine->settings, "projects"), doc_text_or(head, "project", ""));
+    const struct doc *project =
+        doc_get(doc_get(engine->settings, "projects"), doc_text_or(head, "project", ""));
     const struct doc *terms = doc_get(project, "pull_requests");
     const struct forge_kind *kind = forge_kind_for(engine->settings, project);
     struct doc *report = kind && doc_flag(terms, "tell") && job_status_of(head) == JOB_FOUND
-                             ? store_report(engine->store, doc_integer(head, "job", 0)) : NULL;
+                             ? store_report(engine->store, doc_integer(head, "job", 0))
+                             : NULL;
     DOC_EACH (culprit, doc_get(report, "culprits")) {
         const char *merge = doc_as_text(doc_at(doc_get(culprit, "via"), 0));
         const char *commit = merge ? merge : doc_text(culprit, "commit");
         char *key = text_format("told %s %s", doc_text(terms, "repo"), commit ? commit : "");
         struct doc *thread = store_thread(engine->store, key);
-        if (!thread && doc_text(culprit, "commit") && !doc_get(culprit, "undone_by") && !doc_get(culprit, "undoes") &&
+        if (!thread && doc_text(culprit, "commit") && !doc_get(culprit, "undone_by") &&
+            !doc_get(culprit, "undoes") &&
             doc_text_is(doc_at(doc_get(culprit, "effects"), 0), "change", "regression")) {
             thread = thread_new(terms, key, hash_random().hex);
             doc_set_text(thread, "forge", kind->name);
@@ -133,8 +144,10 @@ void pull_tell_of_culprits(struct engine *engine, const struct doc *head)
 char *pull_lookup_path(const struct doc *thread)
 {
     return doc_get(thread, "merged")
-               ? text_format("/repos/%s/commits/%s/%s", doc_text(thread, "repo"), doc_text(thread, "merged"), forge_kind_of(thread)->pulls_of_commit)
-               : text_format("/repos/%s/pulls/%" PRId64, doc_text(thread, "repo"), doc_integer(thread, "pull", 0));
+               ? text_format("/repos/%s/commits/%s/%s", doc_text(thread, "repo"),
+                             doc_text(thread, "merged"), forge_kind_of(thread)->pulls_of_commit)
+               : text_format("/repos/%s/pulls/%" PRId64, doc_text(thread, "repo"),
+                             doc_integer(thread, "pull", 0));
 }
 
 /* Without a place, the thread says nothing. */
@@ -142,7 +155,8 @@ static void place_telling(struct doc *thread, const struct doc *found)
 {
     for (size_t at = 0; at == 0 || doc_at(found, at); at++) {
         const struct doc *pull = doc_kind(found) == DOC_LIST ? doc_at(found, at) : found;
-        if (doc_get(pull, "merged_at") && doc_integer(pull, "number", 0) > 0 && !doc_get(thread, "place")) {
+        if (doc_get(pull, "merged_at") && doc_integer(pull, "number", 0) > 0 &&
+            !doc_get(thread, "place")) {
             doc_set_format(thread, "place", "issues/%" PRId64, doc_integer(pull, "number", 0));
         }
     }
@@ -167,15 +181,19 @@ static bool is_from_fork(const struct doc *pull)
 }
 
 /* Why the request cannot be granted, or NULL. A person vouches for a fork only as they saw it. */
-static const char *find_objection(const struct doc *thread, const struct doc *asked, const struct doc *pull)
+static const char *find_objection(const struct doc *thread, const struct doc *asked,
+                                  const struct doc *pull)
 {
     const struct doc *head = doc_get(pull, "head");
     bool fork = is_from_fork(pull);
-    int64_t pushed = forge_parse_time(doc_text(doc_get(head, "repo"), forge_kind_of(thread)->pushed));
-    bool other_head = doc_get(asked, "head") && !text_starts(doc_text(head, "sha"), doc_text(asked, "head"));
+    int64_t pushed =
+        forge_parse_time(doc_text(doc_get(head, "repo"), forge_kind_of(thread)->pushed));
+    bool other_head =
+        doc_get(asked, "head") && !text_starts(doc_text(head, "sha"), doc_text(asked, "head"));
     bool pushed_since = !doc_get(asked, "head") && pushed > doc_integer(asked, "time", 0);
     if (fork && !doc_flag(asked, "by_person")) {
-        return "code from a fork is measured only when one of the lab's people asks, with /culprit compare";
+        return "code from a fork is measured only when one of the lab's people asks, with /culprit "
+               "compare";
     }
     if ((other_head && (fork || doc_get(asked, "command"))) || (fork && pushed_since)) {
         return "it has been pushed to since; look at the new commits, and ask again";
@@ -183,12 +201,16 @@ static const char *find_objection(const struct doc *thread, const struct doc *as
     return NULL;
 }
 
-static void add_submission(struct engine *engine, struct doc *thread, const struct doc *asked, const struct doc *pull)
+static void add_submission(struct engine *engine, struct doc *thread, const struct doc *asked,
+                           const struct doc *pull)
 {
     const struct doc *command = doc_get(asked, "command");
     struct target target = find_target(engine, thread, doc_text(command, "project"));
     if (!target.project) {
-        thread_add_note(thread, "no project of the lab has this repository under pull_requests, and no route matches it", "");
+        thread_add_note(thread,
+                        "no project of the lab has this repository under pull_requests, and no "
+                        "route matches it",
+                        "");
         return;
     }
     struct doc *entry = doc_add_map(doc_get(thread, "entries"));
@@ -199,13 +221,15 @@ static void add_submission(struct engine *engine, struct doc *thread, const stru
     doc_set_text(request, "id", hash_random().hex);
     doc_set_text(request, "kind", bisects ? "bisect" : "compare");
     doc_set_text(request, "project", target.project);
-    doc_set_text(request, "baseline", doc_text(doc_get(pull, "base"), doc_get(pull, "merged_at") ? "sha" : "ref"));
+    doc_set_text(request, "baseline",
+                 doc_text(doc_get(pull, "base"), doc_get(pull, "merged_at") ? "sha" : "ref"));
     doc_set(request, "compare", doc_get(thread, "head"));
     doc_set_flag(request, "merge_base", true);
     doc_set(request, "alert", doc_get(thread, "source"));
     doc_set(request, "pull", doc_flag(thread, "fork") ? doc_get(thread, "pull") : NULL);
     const struct doc *pools = doc_get(doc_get(command, "pools") ? command : target.terms, "pools");
-    const char *pool = doc_text_or(command, "pool", pools ? doc_as_text(doc_at(pools, 0)) : target.pool);
+    const char *pool =
+        doc_text_or(command, "pool", pools ? doc_as_text(doc_at(pools, 0)) : target.pool);
     if (pools && !bisects) {
         doc_set(request, "pools", pools);
     } else if (pool) {
@@ -221,15 +245,17 @@ static void add_submission(struct engine *engine, struct doc *thread, const stru
     request_set_command(request);
 }
 
-static void grant(struct engine *engine, struct doc *thread, const struct doc *asked, const struct api_answer *answer)
+static void grant(struct engine *engine, struct doc *thread, const struct doc *asked,
+                  const struct api_answer *answer)
 {
     const char *head = doc_text(doc_get(answer->body, "head"), "sha");
     bool bisects = doc_flag(asked, "bisects");
     /* An alert or the command has named the commits, so no later push can change them. */
     bool is_pinned = bisects && doc_count(doc_get(thread, "entries")) > 0;
     const char *objection = is_pinned ? NULL
-                            : answer->outcome != API_DONE || !text_is_hex(head ? head : "", 40) ? "the lab cannot read the pull request"
-                                                                                                : find_objection(thread, asked, answer->body);
+                            : answer->outcome != API_DONE || !text_is_hex(head ? head : "", 40)
+                                ? "the lab cannot read the pull request"
+                                : find_objection(thread, asked, answer->body);
     doc_set_list(thread, "notes");
     doc_set_map(thread, "seen");
     if (objection) {
@@ -274,7 +300,8 @@ struct doc *pull_start_entry(struct engine *engine, const struct doc *entry)
     struct error error;
     int64_t job = submit_job(engine, &member, doc_get(entry, "request"), false, &error);
     struct doc *outcome = doc_new_map();
-    doc_set_take(outcome, job ? "job" : "refusal", job ? doc_new_integer(job) : doc_new_text(error.message));
+    doc_set_take(outcome, job ? "job" : "refusal",
+                 job ? doc_new_integer(job) : doc_new_text(error.message));
     codec_set_flag(outcome, "busy", !job && !submit_check_quota(engine, member.team, NULL, &error));
     return outcome;
 }
@@ -287,21 +314,29 @@ struct doc *pull_status(const struct doc *thread, const struct doc *job, const c
     int64_t worse = 0;
     int64_t unclear = 0;
     DOC_EACH (effect, doc_get(job, "effects")) {
-        worse += doc_text_is(effect, "change", "regression") || (doc_text_is(effect, "change", "missing") && doc_get(effect, "before"));
+        worse += doc_text_is(effect, "change", "regression") ||
+                 (doc_text_is(effect, "change", "missing") && doc_get(effect, "before"));
         unclear += doc_text_is(effect, "change", "unclear");
     }
     enum job_status status = job_status_of(job);
     bool is_judged = status == JOB_COMPARED || status == JOB_INCONCLUSIVE;
     struct doc *body = doc_new_map();
     doc_set_text(body, "context", "culprit");
-    doc_set_text(body, "state", !doc_get(job, "ended") ? "pending" : !is_judged ? "error" : worse ? "failure" : "success");
+    doc_set_text(body, "state",
+                 !doc_get(job, "ended") ? "pending"
+                 : !is_judged           ? "error"
+                 : worse                ? "failure"
+                                        : "success");
     if (is_judged) {
-        doc_set_format(body, "description", "%s worse or missing, %" PRId64 " unclear", format_count(worse, "result").text, unclear);
+        doc_set_format(body, "description", "%s worse or missing, %" PRId64 " unclear",
+                       format_count(worse, "result").text, unclear);
     } else {
-        doc_set_text(body, "description", doc_get(job, "ended") ? job_status_name(status) : "measuring");
+        doc_set_text(body, "description",
+                     doc_get(job, "ended") ? job_status_name(status) : "measuring");
     }
     if (url) {
-        doc_set_format(body, "target_url", "%s%sjobs/%" PRId64, url, text_ends(url, "/") ? "" : "/", doc_integer(job, "job", 0));
+        doc_set_format(body, "target_url", "%s%sjobs/%" PRId64, url, text_ends(url, "/") ? "" : "/",
+                       doc_integer(job, "job", 0));
     }
     return body;
 }

@@ -31,7 +31,8 @@ char *pull_lookup_path(const struct doc *thread); /* The caller frees it. */
 /* The answer is final: API_DONE, or a refusal that no retry would mend. */
 void pull_take_lookup(struct engine *engine, struct doc *thread, const struct api_answer *answer);
 
-/* Starts an entry that has a `team`, and whose `request` is ready to submit. Gives an outcome as dispatch_request does. */
+/* Starts an entry that has a `team`, and whose `request` is ready to submit. Gives an outcome as
+ * dispatch_request does. */
 struct doc *pull_start_entry(struct engine *engine, const struct doc *entry);
 
 /* The body of the commit status for a comparison's thread, or NULL. `job` and `url` may be NULL. */

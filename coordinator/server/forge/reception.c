@@ -112,7 +112,8 @@ static struct doc *commanded_alert(struct engine *engine, const struct doc *post
 }
 
 /* `command` is NULL if it could not be read, for the reason in `error`. */
-static void read_command(struct engine *engine, struct doc *thread, const struct doc *post, struct doc *command, struct error *error)
+static void read_command(struct engine *engine, struct doc *thread, const struct doc *post,
+                         struct doc *command, struct error *error)
 {
     bool bisects = command && !doc_get(command, "kind");
     struct doc *alert = bisects ? commanded_alert(engine, post, command, error) : NULL;
@@ -120,7 +121,8 @@ static void read_command(struct engine *engine, struct doc *thread, const struct
         error_fill(error, ERROR_INPUT, "compare measures a pull request, and this is none");
     }
     if (alert) {
-        doc_set_format(command, "user", "%s:%s", forge_kind_of(post)->name, doc_text(post, "author"));
+        doc_set_format(command, "user", "%s:%s", forge_kind_of(post)->name,
+                       doc_text(post, "author"));
         thread_add_alert(thread, alert, command);
     }
     if (bisects && doc_get(post, "pull")) {
@@ -134,7 +136,8 @@ static void read_command(struct engine *engine, struct doc *thread, const struct
     doc_free(alert);
 }
 
-static void read_text(struct engine *engine, const struct doc *post, struct doc *command, struct error *error)
+static void read_text(struct engine *engine, const struct doc *post, struct doc *command,
+                      struct error *error)
 {
     const struct doc *settings = doc_get(engine->settings, forge_kind_of(post)->name);
     char *key = thread_key(post);
@@ -163,8 +166,10 @@ static void read_text(struct engine *engine, const struct doc *post, struct doc 
 static void read_post(struct engine *engine, const struct doc *post)
 {
     struct error error = {0};
-    struct doc *command = doc_get(post, "command") ? slash_parse(doc_text(post, "command"), &error) : NULL;
-    if (doc_get(post, "labels") || (doc_get(post, "pull") && doc_text_is(command, "kind", "compare"))) {
+    struct doc *command =
+        doc_get(post, "command") ? slash_parse(doc_text(post, "command"), &error) : NULL;
+    if (doc_get(post, "labels") ||
+        (doc_get(post, "pull") && doc_text_is(command, "kind", "compare"))) {
         pull_take_post(engine, post, command);
     } else {
         read_text(engine, post, command, &error);
@@ -190,8 +195,10 @@ static bool start_entry(struct engine *engine, struct doc *thread, struct doc *e
     };
     struct doc *request = doc_get(entry, "request");
     bool is_ready = doc_get(entry, "team") != NULL;
-    struct doc *outcome = is_ready ? pull_start_entry(engine, entry) : dispatch_request(engine, request, &dispatch);
-    bool told = command || is_ready || doc_get(outcome, "route") || doc_flag(settings, "answer_unrouted");
+    struct doc *outcome =
+        is_ready ? pull_start_entry(engine, entry) : dispatch_request(engine, request, &dispatch);
+    bool told =
+        command || is_ready || doc_get(outcome, "route") || doc_flag(settings, "answer_unrouted");
     const char *idle =
         command ? "no benchmark of the alert moved that way; see --improvements" : "";
     bool is_news = !doc_flag(outcome, "busy") || !doc_get(entry, "delay");

@@ -30,9 +30,9 @@ static const struct command BISECT = {
 };
 
 static const struct flag_group PROJECT_FLAGS = {.flags = (const struct flag[]){
-    {"project", "NAME", "", {0}},
-    {0},
-}};
+                                                    {"project", "NAME", "", {0}},
+                                                    {0},
+                                                }};
 
 static const struct command COMPARE = {
     .name = "compare",
@@ -44,10 +44,13 @@ static const struct command COMPARE = {
 
 const char SLASH_HELP[] =
     "| Command | Does |\n|:--|:--|\n"
-    "| `/culprit compare [COMMIT]` | measures this pull request against its merge base; with COMMIT, only if that is still its head |\n"
-    "| `/culprit bisect [BASELINE COMPARE]` | finds the commit; without revisions, for the alert here, or among this pull request's own |\n"
+    "| `/culprit compare [COMMIT]` | measures this pull request against its merge base; with "
+    "COMMIT, only if that is still its head |\n"
+    "| `/culprit bisect [BASELINE COMPARE]` | finds the commit; without revisions, for the alert "
+    "here, or among this pull request's own |\n"
     "| `/culprit help` | shows this |\n\n"
-    "Both take `--benchmark GLOB`, `--metric GLOB`, `--min-effect 2%`, `--budget 1h`, `--pool POOL` and `--project NAME`. "
+    "Both take `--benchmark GLOB`, `--metric GLOB`, `--min-effect 2%`, `--budget 1h`, `--pool "
+    "POOL` and `--project NAME`. "
     "`bisect` also takes `--expect 10%`, `--improvements`, `--first-parent` and `--revert`.\n";
 
 static bool is_command(const char *line)
@@ -100,10 +103,12 @@ static bool check_name(const char *name, struct error *error)
     static const char *const NAMES[] = {"bisect", "compare", "help"};
     const char *meant = text_suggest(name, NAMES, COUNT_OF(NAMES));
     return text_equal(name, BISECT.name) || text_equal(name, COMPARE.name) ||
-           error_set(error, ERROR_INPUT, "there is no command '%.40s'%s%s%s", name, meant ? "; did you mean " : "", meant ? meant : "", meant ? "?" : "");
+           error_set(error, ERROR_INPUT, "there is no command '%.40s'%s%s%s", name,
+                     meant ? "; did you mean " : "", meant ? meant : "", meant ? "?" : "");
 }
 
-static bool read_operands(const struct invocation *invocation, struct doc *command, struct error *error)
+static bool read_operands(const struct invocation *invocation, struct doc *command,
+                          struct error *error)
 {
     const char *first = invocation_operand(invocation, 0);
     if (invocation->command == &BISECT) {
@@ -121,14 +126,17 @@ static bool read_words(const struct doc *words, struct doc *command, struct erro
     DOC_EACH (word, words) {
         texts[word_index] = doc_as_text(word);
     }
-    struct invocation invocation = {.wants_help = !texts[0] || text_equal(texts[0], "help") || text_equal(texts[0], "--help")};
+    struct invocation invocation = {.wants_help = !texts[0] || text_equal(texts[0], "help") ||
+                                                  text_equal(texts[0], "--help")};
     bool ok = invocation.wants_help ||
               (check_name(texts[0], error) &&
-               arguments_parse((const struct command *const[]){&BISECT, &COMPARE, NULL}, texts, doc_count(words), &invocation, error));
+               arguments_parse((const struct command *const[]){&BISECT, &COMPARE, NULL}, texts,
+                               doc_count(words), &invocation, error));
     if (ok && invocation.wants_help) {
         doc_set_text(command, "kind", "help");
     } else if (ok) {
-        ok = check_no_flags(invocation.operands, error) && check_no_flags(doc_get(invocation.options, "benchmarks"), error) &&
+        ok = check_no_flags(invocation.operands, error) &&
+             check_no_flags(doc_get(invocation.options, "benchmarks"), error) &&
              read_operands(&invocation, command, error);
         doc_update(command, invocation.flags);
         doc_set(command, "options", invocation.options);

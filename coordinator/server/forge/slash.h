@@ -13,8 +13,9 @@ enum {
 /* Where the command starts, or NULL. One that is quoted or in a code block is only talked about. */
 const char *slash_find(const char *text);
 
-/* NULL on failure. For `bisect` it gives {baseline, compare, merge_base, project, pool, options}, without
- * revisions if it names none; for `compare`, {kind, head, project, pools, options}; for `help`, {kind}. */
+/* NULL on failure. For `bisect` it gives {baseline, compare, merge_base, project, pool, options},
+ * without revisions if it names none; for `compare`, {kind, head, project, pools, options}; for
+ * `help`, {kind}. */
 struct doc *slash_parse(const char *line, struct error *error);
 
 #endif

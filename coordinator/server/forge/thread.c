@@ -18,7 +18,8 @@ char *thread_key(const struct doc *post)
     char *lowered = text_lower_case(spelt);
     const struct forge_kind *kind = forge_kind_of(post);
     /* GitHub's keys are stored without its name. */
-    char *key = kind == FORGE_KINDS ? text_copy(lowered) : text_format("%s:%s", kind->name, lowered);
+    char *key =
+        kind == FORGE_KINDS ? text_copy(lowered) : text_format("%s:%s", kind->name, lowered);
     free(lowered);
     free(spelt);
     return key;

@@ -73,14 +73,18 @@ static void handle(struct http_request *request, void *context)
     const struct doc *settings = doc_get(engine->settings, webhook->kind->name);
     bool is_post = post_from_event(webhook->kind, event, payload, &post);
     struct doc *admitted = is_post ? post_admit(&post, settings)
-                           : text_equal(event, "pull_request") ? post_of_pull(webhook->kind, payload, settings) : NULL;
+                           : text_equal(event, "pull_request")
+                               ? post_of_pull(webhook->kind, payload, settings)
+                               : NULL;
     if (!payload) {
         http_reply_error(request, 400, ERROR_INPUT, "the payload is not JSON: %s", error.message);
     } else if (admitted) {
         doc_set_text(admitted, "forge", webhook->kind->name);
         accept_post(engine, request, admitted);
     } else {
-        reply(engine, request, 200, is_post ? "ignored: not from one of the `senders` or `people`" : "ignored: this event brings no alert");
+        reply(engine, request, 200,
+              is_post ? "ignored: not from one of the `senders` or `people`"
+                      : "ignored: this event brings no alert");
     }
     doc_free(admitted);
     doc_free(payload);

@@ -13,7 +13,7 @@ struct dispatch {
     const struct doc *options;   /* They win over the alert. */
     const struct doc *source;    /* {url, title} of the alert. */
     const char *occasion;        /* Makes it a new job, even where one like it exists. */
-    int64_t pull; /* As in a request. */
+    int64_t pull;                /* As in a request. */
     bool only_if_fixed; /* A failed job is replaced only if its recipe has changed since. */
     bool dry_run;
 };

@@ -145,7 +145,8 @@ static void send_due(void *context)
 
 static bool wants(const struct doc *hook, const char *event, const char *team)
 {
-    bool named = !doc_get(hook, "events");
+    bool named =
+        !doc_get(hook, "events") && text_equal(event, "job-ended") != doc_flag(hook, "chat");
     DOC_EACH (glob, doc_get(hook, "events")) {
         named |= text_glob(doc_as_text(glob), event);
     }

@@ -142,7 +142,10 @@ int local_serve(const char *state_folder)
                                      .secret = key_new_secret(),
                                      .local = true};
     struct lock *running = local_lock(state_folder, LOCAL_RUNNING, LOCK_EXCLUSIVE, true, &error);
-    struct daemon *daemon = running ? daemon_new(&options, &error) : NULL;
+    int64_t cache_bytes = 0;
+    bool sized = running && local_cache_bytes(&cache_bytes, &error);
+    doc_set_integer(settings, "cache_size", cache_bytes / 2); /* The agents have the other half. */
+    struct daemon *daemon = sized ? daemon_new(&options, &error) : NULL;
     doc_free(settings);
     struct key_file key = {.lab = key_public(&options.secret)};
     if (daemon) {

@@ -18,6 +18,12 @@ struct local *local_open(const char *state_folder, struct key_file *key, struct 
 /* If nothing else needs the coordinator, waits until it is gone. `link` may be NULL. */
 void local_close(struct local *local, struct link *link);
 
+/* Removes the builds and the agents' caches, and keeps the jobs. Fails while a job runs. */
+bool local_clean(const char *state_folder, int64_t *freed_bytes, struct error *error);
+
+/* The most that the folder's builds and caches may take: CULPRIT_CACHE_SIZE, or 10 GiB. */
+bool local_cache_bytes(int64_t *bytes, struct error *error);
+
 /* The coordinator itself: `culprit local-coordinator DIR`. Gives the exit code. */
 int local_serve(const char *state_folder);
 

@@ -11,6 +11,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/quantity.h"
 #include "common/spawn_posix.h"
 #include "common/text.h"
 #include "coordinator/engine/agents.h"
@@ -100,9 +101,12 @@ static bool start(struct local_agents *agents, struct local_agent *local, struct
     char *key = key_path(agents, local);
     char *work = text_format("%s/agents/%s", agents->engine->folder, local->name);
     struct number_key parent = engine_key(getpid());
+    struct quantity cache_size = quantity_size(
+        doc_integer(agents->engine->settings, "cache_size", 0) / (int64_t)agents->count);
     /* The commands are the user's own, and keep all the user's rights. */
-    const char *words[] = {program,     key,      "--work",    work,           "--parent",
-                           parent.text, "--host", local->name, "--unconfined", NULL};
+    const char *words[] = {program,         key,      "--work",    work,           "--parent",
+                           parent.text,     "--host", local->name, "--unconfined", "--cache-size",
+                           cache_size.text, NULL};
     pid_t process = spawn_start((struct spawn){.words = words});
     if (process < 0) {
         error_fill(error, ERROR_MACHINE, "cannot start %s: %s; install it beside `culprit`",

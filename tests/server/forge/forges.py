@@ -70,7 +70,8 @@ class StandIn:
         if number := self.numbers.get(branch):
             sh(f"git -C work push -qf {self.url} HEAD:refs/pull/{number}/head")
             head = standin.pulls[f"pulls/{number}"]["head"]
-            head["sha"], head["repo"]["pushed_at"] = sh("git -C work rev-parse HEAD"), standin.stamp()
+            head["sha"] = sh("git -C work rev-parse HEAD")
+            head["repo"]["pushed_at"] = standin.stamp()
             self.announce(number, "synchronize", "stranger")
 
     def open_issue(self, login, text):
@@ -97,7 +98,8 @@ class StandIn:
 
     def merge(self, number):
         pull = standin.pulls[f"pulls/{number}"]
-        sh(f"cd work && git checkout -q main && git merge -q --no-ff -m Merge {pull['head']['sha']}")
+        sh("git -C work checkout -q main")
+        sh(f"git -C work merge -q --no-ff -m Merge {pull['head']['sha']}")
         pull.update(merged_at=standin.stamp(), merge_commit_sha=sh("git -C work rev-parse HEAD"))
         self.push("main")
 
@@ -140,8 +142,9 @@ class Gitea:
         subprocess.check_output([*gitea, "migrate"], **account)
         for login in LOGINS:
             subprocess.check_output(
-                [*gitea, "admin", "user", "create", "--username", login, "--password", self.PASSWORD,
-                 "--email", f"{login}@example.invalid", "--must-change-password=false"], **account)
+                [*gitea, "admin", "user", "create", "--username", login,
+                 "--password", self.PASSWORD, "--email", f"{login}@example.invalid",
+                 "--must-change-password=false"], **account)
         self.server = subprocess.Popen([*gitea, "web"], stdout=subprocess.DEVNULL, **account)
         try:
             self.furnish(hook_port)

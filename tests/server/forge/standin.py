@@ -88,7 +88,8 @@ def grant_token(proof):
     with tempfile.NamedTemporaryFile() as file:
         file.write(base64.urlsafe_b64decode(signature + "=="))
         file.flush()
-        verify = ["openssl", "dgst", "-sha256", "-verify", app["public_key"], "-signature", file.name]
+        verify = ["openssl", "dgst", "-sha256", "-verify", app["public_key"],
+                  "-signature", file.name]
         refused = subprocess.run(verify, input=signed.encode(), capture_output=True).returncode
     now = time.time()
     if refused or claims["iss"] != "77" or not claims["iat"] <= now < claims["exp"] <= now + 600:

@@ -123,7 +123,7 @@ TEST(a_command_starts_a_job_of_its_own_once)
                      1);
 
     scene_deliver(&scene, "comment", BY_PERSON, "/culprit bisect base main --bench 'touch ran'");
-    scene_await_answers(&scene, 1, "Usage: /culprit bisect");
+    scene_await_answers(&scene, 1, "bisect has no flag --bench");
     ck_assert_int_eq(count_jobs(), 1);
 }
 

@@ -12,7 +12,9 @@ static const char *const STORIES[] = {
 
 TEST_ROUNDS(a_story_holds_on_the_stand_in, COUNT_OF(STORIES))
 {
-    struct outcome outcome = shell_run("/usr/bin/python3 -B \"$SOURCE_ROOT/tests/server/forge/stories.py\" StandIn %s", STORIES[_i]);
+    struct outcome outcome =
+        shell_run("/usr/bin/python3 -B \"$SOURCE_ROOT/tests/server/forge/stories.py\" StandIn %s",
+                  STORIES[_i]);
     ck_assert_msg(outcome.code == 0, "%.3500s", outcome.err);
     ASSERT_CONTAINS(outcome.out, STORIES[_i]);
 }

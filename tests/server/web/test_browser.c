@@ -148,3 +148,23 @@ TEST(a_flame_graph_is_searched_zoomed_and_saved)
                "--as html >report.html " REPOSITORY_RECIPE);
     visit("flame_graph");
 }
+
+TEST(a_history_is_browsed_and_its_regression_is_triaged)
+{
+    struct repository *repository = repository_new("repo");
+    repository_write(repository, "cost", "work " MARKUP ": 100 ns\nother: 5 ns\n");
+    repository_add_notes(repository, 14);
+    repository_add(repository,
+                   (struct change){.title = "Slow it down " MARKUP,
+                                   .files = {{.path = "cost",
+                                              .text = "work " MARKUP ": 150 ns\nother: 5 ns\n"}}});
+    repository_add_notes(repository, 5);
+    repository_finish(repository);
+    lab_with_agents("", repository_path(repository),
+                    LAB_COST_RECIPE "track: {every: 100ms, past: 21, past_every: 1}\n", 1, NULL);
+    shell_until("culprit regressions --only open --lab admin.key --json | grep -q '\"id\"'");
+    shell_until("culprit history --lab admin.key --json | grep -q %s",
+                repository_id(repository, 2));
+    shell_must("culprit login --lab admin.key > link");
+    visit("history_and_triage");
+}

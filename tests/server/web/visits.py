@@ -418,6 +418,34 @@ def flame_graph(page):
     assert f"main;{MARKUP} 4000 9000" in page.download(".save-flame", "profiles.folded")
 
 
+def history_and_triage(page):
+    link = Path("link").read_text().strip()
+    page.get(link)
+    page.leave_by("button.primary")
+    root = link.partition("login")[0]
+    page.get(root + "history")
+    check_page(page)
+    assert "+50.0%" in page.text("#moved tbody tr")
+    follow(page, "#moved a", "work")
+    assert page.find_all(".course line.step.open")
+    points = len(page.find_all(".course circle"))
+    page.find("[name=baseline]").send_keys(Keys.DOWN, Keys.DOWN)
+    page.leave_by("button.zoom")
+    assert len(page.find_all(".course circle")) == points - 2
+    baseline = page.value("baseline")
+    page.leave_by(".course button.primary")
+    assert (page.value("baseline"), page.value("benchmarks")) == (baseline, f"work {MARKUP}")
+
+    page.get(root + "regressions")
+    check_page(page)
+    page.fill(note=f"worth it {MARKUP}")
+    page.leave_by(".triage [value=accepted]")
+    assert page.text(".regression .badge").lower() == "accepted"
+    assert f"admin: accepted. worth it {MARKUP}" in page.text()
+    page.emulate(1200, dark=True)
+    photograph(page)
+
+
 if __name__ == "__main__":
     with browser() as chromium:
         globals()[sys.argv[1]](chromium)
