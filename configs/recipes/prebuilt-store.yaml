@@ -1,5 +1,5 @@
 # Builds that CI has put on a web server, as COMMIT.tar.gz beside a file `index` of their ids.
-# Run against a local server. Only a 404 means that a commit has no build.
+# The tests run it on a local server. Only a 404 means that a commit has no build.
 prebuilt:
   list: curl -fsS "$STORE/index"
   fetch: |

@@ -132,10 +132,13 @@ void audit_review(struct turn *turn)
     if (turn->input->stop || !conclusion->clears || stops(turn, SEVERITY_MAY_MISS)) {
         return;
     }
+    bool gave_example = false;
     for (size_t i = 0; i < job->pool_count; i++) {
         struct launch_audit audit = launch_audit_decode(job->pools[i].audit);
-        if (job->pools[i].audit) {
+        /* One example of a file that differs serves for all pools. */
+        if (job->pools[i].audit && !(audit.differing && gave_example)) {
             conclusion_note_audit(conclusion, &audit);
+            gave_example |= audit.differing != NULL;
         }
     }
 }

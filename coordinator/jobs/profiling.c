@@ -194,7 +194,7 @@ static bool study_source(void *context, struct file_change *change)
 /* Returns false, with nothing to clear, if there are no profiles. */
 static bool analysis_init(struct analysis *analysis, const struct planned_job *job,
                           const struct measurements *pool, const struct observation *seen,
-                          double ratio)
+                          const struct series *series, double ratio)
 {
     if (!seen || !seen->profile.profiles[0]) {
         return false;
@@ -205,7 +205,7 @@ static bool analysis_init(struct analysis *analysis, const struct planned_job *j
     bool backwards = ratio < 1;
     contrast_init(&analysis->contrast, profiles->profiles[backwards],
                   profiles->profiles[!backwards], backwards ? 1 / ratio : ratio,
-                  pool->catalog.metered);
+                  pool->catalog.metered ? NULL : series->name);
     analysis->relevance = relevance_new(&analysis->contrast);
     /* The files that differ matter most; then come those that use what these define. */
     struct change_visitor visitor = {wants_source, study_source, analysis, false};
@@ -312,7 +312,7 @@ void profiling_explain(struct turn *turn, struct measurements *pool,
     }
     struct analysis analysis = {0};
     double ratio = worsening(series, step->ratio);
-    bool profiled = analysis_init(&analysis, turn->job, pool, seen, ratio);
+    bool profiled = analysis_init(&analysis, turn->job, pool, seen, series, ratio);
     bool wanted = (recipe_profiles(pool->recipe) || turn->job->spec.explained) &&
                   !turn->input->stop && is_about_time(series);
     struct explainer explainer = {
@@ -385,7 +385,7 @@ struct weigher *weigher_new(const struct planned_job *job)
     double ratio = mean_at(pool, series, pool->compare) / mean_at(pool, series, pool->baseline);
     struct weigher *weigher = memory_new(sizeof *weigher);
     weigher->benchmark = pool->catalog.series[series].benchmark;
-    if (!analysis_init(&weigher->analysis, job, pool, seen,
+    if (!analysis_init(&weigher->analysis, job, pool, seen, &pool->catalog.series[series],
                        worsening(&pool->catalog.series[series], ratio)) ||
         weigher->analysis.contrast.gainer_count == 0) {
         weigher_free(weigher);

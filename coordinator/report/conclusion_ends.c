@@ -18,8 +18,8 @@ static const struct {
     const char *advice;
 } FAILURES[] = {
     [FAILURE_BROKEN] = {"does not build",
-                        "Builds run at the top of a clean checkout, where the paths of --artifact "
-                        "start too. Pass untracked files with --with. If this commit really is "
+                        "Builds run in a clean checkout, at whose top the paths of --artifact "
+                        "start. Pass untracked files with --with. If this commit really is "
                         "broken, choose another end."},
     [FAILURE_SKIPPED] = {"is skipped by the benchmark", "Choose an end that it can measure."},
     [FAILURE_FAILS] = {"does not run", "Try a corrected recipe with --check; the builds are kept."},

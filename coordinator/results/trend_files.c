@@ -193,13 +193,15 @@ static bool parse_sheet(struct sheet *sheet, const char *bytes, size_t size, str
         csv_set_delim(&parser, (unsigned char)*delimiter);
         csv_set_blk_size(&parser, 1 << 16);
         csv_parse(&parser, bytes, size, add_cell, end_row, sheet);
-        csv_fini(&parser, add_cell, end_row, sheet);
+        csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+        bool whole = csv_fini(&parser, add_cell, end_row, sheet) == 0;
         csv_free(&parser);
         sheet->delimiter = *delimiter;
         for (; sheet->header < sheet->row_count && sheet->header < MOST_TITLE_ROWS;
              sheet->header++) {
             if (width_of(sheet, sheet->header) > 1 && column_named(sheet, "commit") != SIZE_MAX) {
-                return true;
+                return whole || error_set(error, ERROR_INPUT,
+                                          "a quote is never closed; the file may be cut short");
             }
         }
         sheet_clear(sheet);

@@ -72,3 +72,26 @@ TEST(the_example_lab_passes_its_check)
                    "cp -R \"$SOURCE_ROOT\"/configs/lab/* lab && culprit lab check lab");
     ASSERT_CONTAINS(out, "1 project");
 }
+
+TEST(the_tutorials_commands_work)
+{
+    struct outcome outcome = shell_run(
+        "awk '/^```$/ {on = 0} on; /^```sh/ {on = 1}' \"$SOURCE_ROOT/docs/tutorial.md\" | "
+        "sed \"s|/tmp/tally|$PWD/tally|; s|tests/demo|$SOURCE_ROOT/&|\" >tutorial && "
+        "CULPRIT_STATE=$PWD/state sh -e tutorial");
+    ck_assert_msg(outcome.code == 0, "%.1500s", outcome.err);
+    ASSERT_CONTAINS(outcome.out, "Found");
+    ASSERT_CONTAINS(outcome.out, "The result got better");
+}
+
+TEST(every_link_in_the_manual_leads_to_a_page_and_a_heading)
+{
+    const char *broken = shell_must(
+        "cd \"$SOURCE_ROOT\" && for page in *.md docs/*.md; do "
+        "grep -o '](\\([^):]*\\))' $page | tr -d ']()' | while IFS='#' read -r file heading; do "
+        "target=$(dirname $page)/${file:-$(basename $page)}; test -e $target && "
+        "{ test -z \"$heading\" || sed -n 's/^#* //p' $target | tr -d '`,' | tr 'A-Z ' 'a-z-' | "
+        "grep -qx -- \"$heading\"; } || "
+        "echo $page $file $heading; done; done");
+    ck_assert_str_eq(broken, "");
+}

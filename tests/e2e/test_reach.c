@@ -1,5 +1,6 @@
 /* Builds that were made elsewhere, and commits inside a dependency. */
 #include "common/text.h"
+#include "tests/support/lab.h"
 #include "tests/support/repository.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"
@@ -41,6 +42,22 @@ TEST_ROUNDS(only_the_last_gap_is_built, 2)
     ck_assert_str_eq(shell_must("git -C repo rev-list %s^..%s | grep -cvFf - builds || true",
                                 repository_id(repository, 17), repository_id(repository, 25)),
                      "0");
+}
+
+TEST(the_example_recipe_takes_builds_from_a_web_server)
+{
+    struct repository *repository = repository_with_step("repo", 9, 4);
+    int port = lab_free_port();
+    shell_must(
+        "mkdir store && git -C repo rev-list main >store/index && for id in $(cat store/index); do "
+        "git -C repo archive -o \"$PWD/store/$id.tar.gz\" $id cost; done");
+    shell_start("exec python3 -m http.server --bind 127.0.0.1 --directory store %d", port);
+    shell_until("curl -fs --noproxy '*' http://127.0.0.1:%d/index", port);
+    assert_found(shell_run(BISECT "--recipe \"$SOURCE_ROOT/configs/recipes/prebuilt-store.yaml\" "
+                                  "--env 'no_proxy=*' --env STORE=http://127.0.0.1:%d",
+                           port)
+                     .json,
+                 repository_id(repository, 4));
 }
 
 TEST(without_a_build_the_answer_is_the_gap)

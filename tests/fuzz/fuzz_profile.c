@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t size)
         profile_clear(&profile);
     }
     struct contrast contrast;
-    contrast_init(&contrast, encoded[0], encoded[1], size % 2 ? 1.5 : NAN, size % 3);
+    contrast_init(&contrast, encoded[0], encoded[1], size % 2 ? 1.5 : NAN,
+                  size % 3 ? "test_a" : NULL);
     struct relevance *relevance = relevance_new(&contrast);
     relevance_study(relevance, size % 2 ? "a.c" : "a.py", (struct span){(const char *)bytes, size},
                     true);

@@ -1,6 +1,8 @@
 #include "coordinator/analysis/profile/contrast.h"
 
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -44,6 +46,44 @@ static double sum_of(const double *costs, size_t count)
         sum += costs[i];
     }
     return sum;
+}
+
+/* As `test_parse` is of `tests/t.py::test_parse[large]`. */
+static bool is_entry_of(const char *benchmark, const char *function)
+{
+    const char *found =
+        strncasecmp(function, "test", 4) == 0 || strncasecmp(function, "bench", 5) == 0
+            ? strstr(benchmark, function)
+            : NULL;
+    for (; found; found = strstr(found + 1, function)) {
+        if ((found == benchmark || strchr(":./ ", found[-1])) &&
+            strchr("[( ", found[strlen(function)])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A harness's own start can outweigh the benchmark, and stretching would make it a gainer. So where
+ * both profiles show the benchmark's function, only what lies under that counts. */
+static void focus(const struct profile *tree, const char *benchmark, double *own[2],
+                  double samples[2])
+{
+    bool *inside = memory_array(tree->call_count + 1, sizeof *inside);
+    double kept[2] = {0};
+    for (size_t i = 1; i < tree->call_count; i++) {
+        inside[i] = inside[tree->calls[i].caller] ||
+                    is_entry_of(benchmark, tree->functions[tree->calls[i].function].name);
+        kept[0] += inside[i] ? own[0][i] : 0;
+        kept[1] += inside[i] ? own[1][i] : 0;
+    }
+    for (size_t side = 0; side < 2 && kept[0] > 0 && kept[1] > 0; side++) {
+        samples[side] *= kept[side] / sum_of(own[side], tree->call_count);
+        for (size_t i = 0; i < tree->call_count; i++) {
+            own[side][i] = inside[i] ? own[side][i] : 0;
+        }
+    }
+    free(inside);
 }
 
 static int by_added(const void *left, const void *right)
@@ -170,7 +210,7 @@ static void rank_functions(struct contrast *contrast, const double quanta[2], do
 }
 
 void contrast_init(struct contrast *contrast, const struct doc *before, const struct doc *after,
-                   double ratio, bool whole_launch)
+                   double ratio, const char *benchmark)
 {
     *contrast = (struct contrast){0};
     struct profile *tree = &contrast->calls;
@@ -181,11 +221,14 @@ void contrast_init(struct contrast *contrast, const struct doc *before, const st
     own[0] = take_costs(tree, before, room, &samples[0]);
     own[1] = take_costs(tree, after, room, &samples[1]);
     contrast->unit = tree->unit;
+    if (benchmark) {
+        focus(tree, benchmark, own, samples);
+    }
 
     double totals[2] = {sum_of(own[0], room), sum_of(own[1], room)};
     double factor = ratio * totals[0] / totals[1];
     bool usable = isfinite(factor) && factor > 0;
-    contrast->stretched = usable && !whole_launch && ratio != 1 &&
+    contrast->stretched = usable && benchmark && ratio != 1 &&
                           log(totals[1] / totals[0]) / log(ratio) < FIXED_TIME_SHARE;
     bool corrects = usable && samples[0] > 0 && fabs(log(factor)) < log(LARGEST_CORRECTION);
     factor = contrast->stretched || corrects ? factor : 1;

@@ -25,10 +25,10 @@ struct contrast {
 };
 
 /* The profiles are encoded. `ratio` is how many times worse the measurements found the second, or
- * NaN. `whole_launch` says that they measured what was profiled, and so nothing may be stretched.
- */
+ * NaN. `benchmark` is the harness's name for it; or NULL if the whole launch was measured, and so
+ * nothing may be stretched. */
 void contrast_init(struct contrast *contrast, const struct doc *before, const struct doc *after,
-                   double ratio, bool whole_launch);
+                   double ratio, const char *benchmark);
 void contrast_clear(struct contrast *contrast);
 
 #endif
