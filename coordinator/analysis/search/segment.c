@@ -406,8 +406,8 @@ static size_t pairs_to_quote(const struct segment *segment, size_t gap, const st
     commit->quoted_by = commit->quoted_by ? commit->quoted_by : search->series + 1;
     bool is_first = commit->quoted_by == search->series + 1;
     double needed = ceil(effect->pairs * (excess * excess - 1));
-    return is_first && excess > 1 && affordable >= 2 && !segment->rule
-               ? (size_t)fmin(fmin(fmax(needed, 2), affordable), MAX_PAIRS_IN_BLOCK)
+    return is_first && excess > 1 && affordable >= fmax(needed, 2) && !segment->rule
+               ? (size_t)fmin(fmax(needed, 2), MAX_PAIRS_IN_BLOCK)
                : 0;
 }
 

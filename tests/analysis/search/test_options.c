@@ -349,3 +349,13 @@ TEST_ROUNDS(a_large_step_is_named_before_small_ones_are_chased, 3)
     expect_named(search_verdict(trial.search), side + 3);
     trial_clear(&trial);
 }
+
+TEST_ROUNDS(cheap_launches_buy_an_effect_that_can_be_quoted, 5)
+{
+    struct scenario scenario = {.name = "dear", .steps = {0.08}, .sigma = 0.03, .build_cost = 500};
+    struct trial trial;
+    trial_init(&trial, &scenario, (uint64_t)_i);
+    const struct search_effect *effect = trial_finish(&trial)->culprits->effects;
+    ck_assert_double_le(log(effect->ratio_high / effect->ratio), log(effect->ratio) / 4);
+    trial_clear(&trial);
+}
