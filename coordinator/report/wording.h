@@ -13,7 +13,7 @@
  *                improvement, title, author, date, submodule, via (commits), pull_request
  *                {number, url}, table, revert, elsewhere [{job, pool, benchmark, more}], source}]
  *   why, likeliest as in why.h; a culprit has them too
- *   sections   as in sections.h
+ *   sections   [{heading, table}]: the benchmarks that the culprits leave untold
  *   comparison as in rows.h
  * where `source` is the part of the job that a view was made from. */
 #ifndef COORDINATOR_REPORT_WORDING_H
