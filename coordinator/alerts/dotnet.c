@@ -206,6 +206,9 @@ static void add_parameters(struct dotnet_row *rows, size_t count, const struct d
  * name and counter. */
 static void dotnet_name_rows(struct dotnet_row *rows, size_t count, const struct doc *details)
 {
+    if (!rows) {
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         name_alone(&rows[i]);
     }

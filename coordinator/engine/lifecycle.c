@@ -217,7 +217,7 @@ static void after_stage(void *context, bool live)
 /* Enters the first stage that the job's spec has not been through. */
 static void begin_stage(struct job *job)
 {
-    struct error error;
+    struct error error = {0};
     if (job->spec.pinned && !job->spec.bound) {
         set_state(job, JOB_STATE_BINDING);
         job_wake(job);

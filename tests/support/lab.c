@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/hash.h"
@@ -23,6 +24,19 @@ static void give_up(const char *what, const char *why)
     abort();
 }
 
+/* A port is free while its coordinator restarts, so a test holds a name for it until it ends. */
+static bool claim(int port)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "culprit-test-port-%d", port);
+    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ours = holder >= 0 && bind(holder, (struct sockaddr *)&name, sizeof name) == 0;
+    if (!ours && holder >= 0) {
+        close(holder);
+    }
+    return ours;
+}
+
 int lab_free_port(void)
 {
     for (;;) {
@@ -38,7 +52,7 @@ int lab_free_port(void)
         }
         bool unused = bind(probe, (struct sockaddr *)&address, sizeof address) == 0;
         close(probe);
-        if (unused) {
+        if (unused && claim(port)) {
             return port;
         }
     }
@@ -72,7 +86,12 @@ void lab_add_project(const char *name, const char *repository, const char *recip
 void lab_serve(struct lab *lab)
 {
     lab->coordinator = shell_start("exec culprit lab serve lab");
-    lab_ask(lab_link("admin"), "about", NULL);
+    struct doc *about = link_call(lab_link("admin"), "about", NULL, NULL, &(struct error){0});
+    if (!about) {
+        give_up("the coordinator does not answer",
+                shell_must("tail '%s'", lab->coordinator.err_path));
+    }
+    doc_free(about);
 }
 
 struct child lab_start_agent(const char *name, const char *flags)
