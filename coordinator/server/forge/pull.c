@@ -117,7 +117,7 @@ void pull_tell_of_culprits(struct engine *engine, const struct doc *head)
     struct doc *report = kind && doc_flag(terms, "tell") && job_status_of(head) == JOB_FOUND
                              ? store_report(engine->store, doc_integer(head, "job", 0))
                              : NULL;
-    DOC_EACH (culprit, doc_get(report, "culprits")) {
+    DOC_EACH (culprit, kind ? doc_get(report, "culprits") : NULL) {
         const char *merge = doc_as_text(doc_at(doc_get(culprit, "via"), 0));
         const char *commit = merge ? merge : doc_text(culprit, "commit");
         char *key = text_format("told %s %s", doc_text(terms, "repo"), commit ? commit : "");
