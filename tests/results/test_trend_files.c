@@ -6,8 +6,7 @@
 
 static const char *const SAME_TABLE[] = {
     "commit,parse,dump\na1,1.5,7\nb2,2.5,\n",
-    "\xEF\xBB\xBF"
-    "Commit,parse,dump\r\na1,1.5,7\r\n\r\nb2,2.5,\r\n",
+    "\357\273\277Commit,parse,dump\r\na1,1.5,7\r\n\r\nb2,2.5,\r\n",
     "Nightly results\n\ncommit,\"parse\",dump\n\"a1\",\"1.5\",7\nb2,2.5,\n",
     "commit\tparse\tdump\na1\t1.5\t7\nb2\t2.5\t\n",
     "commit;parse;dump\na1;1,5;7\nb2;2,5;\n",
