@@ -598,6 +598,8 @@ static char *describe_effects(const struct conclusion *out, const struct bisect_
             largest = effect;
         }
     }
+    size_t count = benchmarks.count;
+    table_clear(&benchmarks, NULL);
     const struct series *series = &facts->pool->series[largest->series];
     if (text_equal(series->unit, FORMAT_SHARE_UNIT)) {
         return largest->before == !worse && largest->after == worse
@@ -610,12 +612,10 @@ static char *describe_effects(const struct conclusion *out, const struct bisect_
                          format_percent(largest->after).text, format_percent(largest->before).text);
     }
     char *phrase = conclusion_phrase(series, largest->ratio, worse);
-    char *text = benchmarks.count > 1
-                     ? text_format("%zu benchmarks %s%s", benchmarks.count,
-                                   isfinite(largest->ratio) ? "up to " : "", phrase)
-                     : text_format("%s %s", series->subject, phrase);
+    char *text = count > 1 ? text_format("%zu benchmarks %s%s", count,
+                                         isfinite(largest->ratio) ? "up to " : "", phrase)
+                           : text_format("%s %s", series->subject, phrase);
     free(phrase);
-    table_clear(&benchmarks, NULL);
     return text;
 }
 

@@ -114,10 +114,11 @@ void pull_tell_of_culprits(struct engine *engine, const struct doc *head)
         doc_get(doc_get(engine->settings, "projects"), doc_text_or(head, "project", ""));
     const struct doc *terms = doc_get(project, "pull_requests");
     const struct forge_kind *kind = forge_kind_for(engine->settings, project);
-    struct doc *report = kind && doc_flag(terms, "tell") && job_status_of(head) == JOB_FOUND
-                             ? store_report(engine->store, doc_integer(head, "job", 0))
-                             : NULL;
-    DOC_EACH (culprit, kind ? doc_get(report, "culprits") : NULL) {
+    if (!kind || !doc_flag(terms, "tell") || job_status_of(head) != JOB_FOUND) {
+        return;
+    }
+    struct doc *report = store_report(engine->store, doc_integer(head, "job", 0));
+    DOC_EACH (culprit, doc_get(report, "culprits")) {
         const char *merge = doc_as_text(doc_at(doc_get(culprit, "via"), 0));
         const char *commit = merge ? merge : doc_text(culprit, "commit");
         char *key = text_format("told %s %s", doc_text(terms, "repo"), commit ? commit : "");

@@ -69,9 +69,10 @@ TEST(a_result_file_of_an_earlier_launch_is_not_read_again)
 /* `build` writes the file `out`, and may count its runs in $COUNT. */
 static struct outcome compare_built(const char *build)
 {
-    scratch_write("project/culprit.yaml", text_format("bench: cat out\nformat: lines\nbuild: |\n"
-                                                      "  echo >>$COUNT; %s\n",
-                                                      build));
+    scratch_write("project/culprit.yaml",
+                  scratch_keep(text_format("bench: cat out\nformat: lines\nbuild: |\n"
+                                           "  echo >>$COUNT; %s\n",
+                                           build)));
     return shell_run("cd project && COUNT=$PWD/../count culprit compare base tip --state ../state "
                      "--json --fail-on-regression");
 }
