@@ -285,12 +285,13 @@ static bool feed(git_indexer *indexer, struct file *file, struct error *error)
     return ok && (git_indexer_commit(indexer, &progress) == 0 || refuse_pack(error));
 }
 
-bool pack_file_import(git_repository *repository, const char *path, struct error *error)
+bool pack_file_import(git_repository *repository, const char *path, bool trusted,
+                      struct error *error)
 {
     const char *doing = "store the unpushed commits";
     git_indexer_options options;
     git_indexer_options_init(&options, GIT_INDEXER_OPTIONS_VERSION);
-    options.verify = 1;
+    options.verify = !trusted; /* In libgit2 1.5, verifying leaks each object that was known. */
     char *folder = text_format("%sobjects/pack", git_repository_path(repository));
     struct file file = {0};
     git_odb *objects = NULL;

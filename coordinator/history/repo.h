@@ -71,6 +71,7 @@ void oid_set_clear(struct oid_set *set);
 bool pack_file_write(git_packbuilder *builder, const char *path, struct error *error);
 
 /* Adds a user's pack to a bare repository, unless it is damaged or refers to what neither holds. */
-bool pack_file_import(git_repository *repository, const char *path, struct error *error);
+bool pack_file_import(git_repository *repository, const char *path, bool trusted,
+                      struct error *error);
 
 #endif

@@ -100,7 +100,7 @@ static bool pin_own(struct mirror *mirror, const char *mirrors, const struct sou
     bool ok = workspace_resolve_range(workspace, range, &baseline, &compare, error) &&
               mirror_workspace(mirror, mirrors, source, workspace, error) &&
               repo_parse_id(baseline.hex, &ends->baseline) &&
-              (packed ? pack_file_import(mirror->repository, source->pack, error)
+              (packed ? pack_file_import(mirror->repository, source->pack, true, error)
                       : repo_parse_id(compare.hex, &ends->compare));
     workspace_free(workspace);
     return ok;
@@ -182,7 +182,7 @@ static bool pin_fetched(struct mirror *mirror, const char *mirrors, const struct
     if (ok && !(is_settled(&lookup, range.baseline, &ends->baseline) &&
                 is_settled(&lookup, range.compare, &ends->compare))) {
         ok = mirror_fetch(mirror, source->repo, lookup.globs, head, error) &&
-             (!source->pack || pack_file_import(mirror->repository, source->pack, error)) &&
+             (!source->pack || pack_file_import(mirror->repository, source->pack, false, error)) &&
              resolve_fetched(&lookup, range.baseline, &ends->baseline, error) &&
              resolve_fetched(&lookup, range.compare, &ends->compare, error);
     }
