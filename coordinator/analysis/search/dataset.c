@@ -138,7 +138,8 @@ static void add_sample(const struct dataset *dataset, struct dataset_series *ser
         (struct dataset_sample){dataset->launch_count, value};
 }
 
-static void add_samples(struct dataset *dataset, const struct search_launch *launch, int tag)
+/* Gives the number of series that got a value. */
+static size_t add_samples(struct dataset *dataset, const struct search_launch *launch, int tag)
 {
     add_sample(dataset, &dataset->timeouts, launch->timed_out);
     size_t given = 0;
@@ -153,6 +154,7 @@ static void add_samples(struct dataset *dataset, const struct search_launch *lau
         bool whole = (double)given > WHOLE_SHARE * (double)dataset->series_count;
         *(whole ? &dataset->whole_launches : &dataset->filtered_launches) += 1;
     }
+    return given;
 }
 
 static size_t host_named(struct dataset *dataset, const char *name)
@@ -191,7 +193,7 @@ void dataset_add_block(struct dataset *dataset, const struct search_block *block
         struct dataset_commit *commit = dataset_commit(dataset, launch->commit);
         commit->launched = true;
         commit->timeouts += launch->timed_out;
-        add_samples(dataset, launch, block->tag);
+        size_t given = add_samples(dataset, launch, block->tag);
         *MEMORY_APPEND(dataset->launches, dataset->launch_count, dataset->launch_capacity) =
             (struct dataset_launch){
                 .commit = commit,
@@ -201,6 +203,7 @@ void dataset_add_block(struct dataset *dataset, const struct search_block *block
                 .host = host_named(dataset, block->host ? block->host : ""),
                 .builds_before = dataset->build_count,
                 .seconds = launch->seconds,
+                .series_count = given,
                 .tag = block->tag,
                 .confirmation = block->purpose == SEARCH_PURPOSE_CONFIRMATION,
             };
@@ -258,4 +261,15 @@ double dataset_series_seconds(const struct dataset *dataset, const struct datase
         seconds[count] = dataset->launches[launch].seconds;
     }
     return count ? sample_median(seconds, count) : 0;
+}
+
+double dataset_series_own_seconds(const struct dataset *dataset,
+                                  const struct dataset_series *series)
+{
+    if (series->sample_count == 0) {
+        return 0;
+    }
+    const struct dataset_launch *latest =
+        &dataset->launches[series->samples[series->sample_count - 1].launch];
+    return latest->seconds / fmax(1, (double)latest->series_count);
 }

@@ -49,6 +49,7 @@ struct dataset_host {
 };
 
 struct dataset_launch {
+    size_t series_count; /* That got a value from it. */
     const struct dataset_commit *commit;
     size_t artifact;
     size_t block;
@@ -128,5 +129,8 @@ double dataset_launch_seconds(const struct dataset *dataset);
 
 /* What a launch for this series has lately taken, which a filter may have made short. */
 double dataset_series_seconds(const struct dataset *dataset, const struct dataset_series *series);
+/* Its own part of that, where it shared its latest launch with other series. */
+double dataset_series_own_seconds(const struct dataset *dataset,
+                                  const struct dataset_series *series);
 
 #endif

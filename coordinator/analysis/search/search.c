@@ -171,8 +171,10 @@ static struct search_progress progress_of(const struct multi_series_search *mult
         const struct findings *findings = &multi->findings[i];
         if (findings->action.count) {
             /* The others mostly share the lead's culprit, and need only check it. */
-            double seconds = launches_left(multi, i, findings == lead ? halvings : 0) *
-                             dataset_series_seconds(dataset, &dataset->series[i]);
+            double seconds =
+                launches_left(multi, i, findings == lead ? halvings : 0) *
+                (dataset->filtered_launches ? dataset_series_own_seconds
+                                            : dataset_series_seconds)(dataset, &dataset->series[i]);
             launch_seconds = dataset->filtered_launches ? launch_seconds + seconds
                                                         : fmax(launch_seconds, seconds);
             open++;
@@ -185,9 +187,10 @@ static struct search_progress progress_of(const struct multi_series_search *mult
         launch_seconds =
             USUAL_LAUNCHES_PER_HALVING * (halvings + 2) * dataset_launch_seconds(dataset);
     }
+    /* Either verdict is likely to need a build to be made again. */
     double builds =
-        fmax(halvings,
-             may_end ? 0.5 : dataset->parameters->least_share_left * (double)dataset->build_count);
+        fmax(halvings + 1,
+             may_end ? 0 : dataset->parameters->least_share_left * (double)dataset->build_count);
     double machine_seconds = fmin(builds * dataset_build_seconds(dataset) + launch_seconds,
                                   budget_of(multi) - dataset->spent_seconds);
     progress.fraction_done =
