@@ -11,10 +11,6 @@
 #include "common/quantity.h"
 #include "common/text.h"
 
-enum {
-    FAULT_LOG_BYTES = 300
-};
-
 /* Every build runs at one path, so that paths in its outputs do not tell commits apart. */
 struct checkout {
     const char *folder;
@@ -162,11 +158,9 @@ static bool run_prebuilt(struct task *task, struct command *command, const char 
         return true;
     }
     char *reason = command_explain(command, subject);
-    struct doc *log = tail_text(&command->log);
-    size_t size = strlen(doc_as_text(log));
-    error_fill(error, ERROR_MACHINE, "%s: %s", reason,
-               doc_as_text(log) + (size > FAULT_LOG_BYTES ? size - FAULT_LOG_BYTES : 0));
-    doc_free(log);
+    char *log = command_log_end(command, COMMAND_QUOTED_BYTES);
+    error_fill(error, ERROR_MACHINE, "%s: %s", reason, log);
+    free(log);
     free(reason);
     return false;
 }

@@ -20,7 +20,6 @@ enum {
     DEFAULT_TIMEOUT_SECONDS = 3600,
     SHUTDOWN_GRACE_MS = 250,
     WATCH_GRACE_SECONDS = 60,
-    QUOTED_LOG_BYTES = 300,
 };
 
 /* Inherited, these would point a command at the user's own repository, make or outputs. */
@@ -280,7 +279,7 @@ static void shun_compiler_caches(struct doc *environment, const char *folder)
 bool command_run(struct task *task, struct command *command, struct error *error)
 {
     char *start = command_start_folder(command->settings, command->folder);
-    if (files_status(start).kind != FILE_FOLDER && !text_equal(start, command->folder)) {
+    if (!text_equal(start, command->folder) && files_status(start).kind != FILE_FOLDER) {
         free(start);
         return error_set(error, ERROR_INPUT,
                          "the commit has no folder %.200s, which `workdir` names",
@@ -356,11 +355,9 @@ bool command_prepare(struct task *task, const struct command *launch, struct err
     bool ok = !command.words || command_run(task, &command, error);
     if (ok && command.words && !command_succeeded(&command)) {
         char *reason = command_explain(&command, "`prepare`");
-        struct doc *log = tail_text(&command.log);
-        size_t size = strlen(doc_as_text(log));
-        ok = error_set(error, ERROR_INPUT, "%s%s%s", reason, size ? ": " : "",
-                       doc_as_text(log) + (size > QUOTED_LOG_BYTES ? size - QUOTED_LOG_BYTES : 0));
-        doc_free(log);
+        char *log = command_log_end(&command, COMMAND_QUOTED_BYTES);
+        ok = error_set(error, ERROR_INPUT, "%s%s%s", reason, *log ? ": " : "", log);
+        free(log);
         free(reason);
     }
     command_clear(&command);
@@ -414,6 +411,15 @@ char *command_explain(const struct command *command, const char *subject)
                            quantity_duration(limit).text);
     }
     return text_format("%s %s%s", subject, command->ending.description, advise(command));
+}
+
+char *command_log_end(const struct command *command, size_t most_bytes)
+{
+    struct doc *log = tail_text(&command->log);
+    size_t size = strlen(doc_as_text(log));
+    char *end = text_copy(doc_as_text(log) + (size > most_bytes ? size - most_bytes : 0));
+    doc_free(log);
+    return end;
 }
 
 void command_end_task(struct task *task, const struct command *command, const char *outcome,

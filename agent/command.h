@@ -9,7 +9,8 @@
 
 enum {
     COMMAND_LOG_BYTES = 64 << 10,
-    COMMAND_SKIP_CODE = 125, /* As for `git bisect run`. */
+    COMMAND_QUOTED_BYTES = 300, /* Of its log, in an error's message. */
+    COMMAND_SKIP_CODE = 125,    /* As for `git bisect run`. */
 };
 
 struct command {
@@ -46,6 +47,9 @@ bool command_succeeded(const struct command *command);
 
 /* "SUBJECT exited with code 2", with advice if the log suggests any. The caller frees it. */
 char *command_explain(const struct command *command, const char *subject);
+
+/* The last bytes of its log. The caller frees it. */
+char *command_log_end(const struct command *command, size_t most_bytes);
 
 /* Ends the task with the command's log as its data, and with the explanation if it failed. */
 void command_end_task(struct task *task, const struct command *command, const char *outcome,

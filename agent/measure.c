@@ -76,13 +76,12 @@ static bool collect(struct task *task, const struct launch *launch, const struct
     bool ok = outputs_add_stdout(outputs, "", &command->out, error);
     if (ok && metered) {
         /* A harness that was mistaken for a plain program may print its results last. */
-        struct doc *log = tail_text(&command->log);
+        char *log = command_log_end(command, SAMPLE_BYTES);
         struct buffer text = {0};
-        size_t size = strlen(doc_as_text(log));
-        buffer_add_text(&text, doc_as_text(log) + (size > SAMPLE_BYTES ? size - SAMPLE_BYTES : 0));
+        buffer_add_text(&text, log);
         ok = outputs_add_stdout(outputs, "log", &text, error);
         buffer_clear(&text);
-        doc_free(log);
+        free(log);
     }
     return ok;
 }
