@@ -80,11 +80,17 @@ bool history_has_path(struct history *history, const char *commit, const char *p
 bool history_file_differs(struct history *history, const char *one, const char *other,
                           const char *path);
 
-/* The commit beyond `after` on the line to `compare` that most seems to undo `commit`: by its
- * message, or by restoring files or lines. `after` is `commit`, or the merge that brought it in.
- * This is a hint, to be measured. False if there is none. */
-bool history_find_revert(struct history *history, const char *commit, const char *after,
-                         const char *compare, struct commit_id *revert);
+enum history_undoing {
+    HISTORY_NOT_UNDONE,
+    HISTORY_REWRITTEN, /* A later commit replaces most of its lines by others. */
+    HISTORY_UNDONE,    /* One says that it reverts it, or restores its files or lines. */
+};
+
+/* Finds the commit beyond `after` on the line to `compare` that most seems to undo `commit`.
+ * `after` is `commit`, or the merge that brought it in. This is a hint, to be measured. */
+enum history_undoing history_find_revert(struct history *history, const char *commit,
+                                         const char *after, const char *compare,
+                                         struct commit_id *revert);
 
 enum history_reversal {
     HISTORY_REVERTED,

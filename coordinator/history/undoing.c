@@ -190,8 +190,9 @@ static int weigh(struct undoing *undoing, const git_oid *commit)
            (says_reverted(undoing, *commit, touched ? MAX_BRANCH_COMMITS : 0) ? WEIGHT_MESSAGE : 0);
 }
 
-bool history_find_revert(struct history *history, const char *commit, const char *after,
-                         const char *compare, struct commit_id *revert)
+enum history_undoing history_find_revert(struct history *history, const char *commit,
+                                         const char *after, const char *compare,
+                                         struct commit_id *revert)
 {
     struct node node = history_node(history, commit);
     git_oid start = history_node(history, after).real;
@@ -199,7 +200,7 @@ bool history_find_revert(struct history *history, const char *commit, const char
     git_oid predecessor;
     if (node.frame || !history_wake(history, &(struct error){0}) ||
         !history_predecessor(history, &node, &predecessor)) {
-        return false;
+        return HISTORY_NOT_UNDONE;
     }
     struct undoing undoing = {.repository = history->mirror.repository, .phrases = doc_new_list()};
     struct trail trail = {0};
@@ -225,5 +226,7 @@ bool history_find_revert(struct history *history, const char *commit, const char
     }
     doc_free(undoing.phrases);
     trail_clear(&trail);
-    return best > 0;
+    return best > WEIGHT_LINES_GONE ? HISTORY_UNDONE
+           : best                   ? HISTORY_REWRITTEN
+                                    : HISTORY_NOT_UNDONE;
 }

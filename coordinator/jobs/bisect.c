@@ -102,13 +102,14 @@ static size_t look_inside(void *context, const char *commit, const struct search
     return opening->line_count;
 }
 
-static const char *find_revert(void *context, const char *commit, const char *outer)
+static struct search_revert find_revert(void *context, const char *commit, const char *outer)
 {
     struct bisect *bisect = context;
-    const char *compare = bisect->job->pools->compare->commit.hex;
-    return history_find_revert(bisect->job->history, commit, outer, compare, &bisect->revert)
-               ? bisect->revert.hex
-               : NULL;
+    enum history_undoing undoing =
+        history_find_revert(bisect->job->history, commit, outer,
+                            bisect->job->pools->compare->commit.hex, &bisect->revert);
+    return (struct search_revert){undoing == HISTORY_NOT_UNDONE ? NULL : bisect->revert.hex,
+                                  undoing == HISTORY_REWRITTEN};
 }
 
 static bool start(struct bisect *bisect, struct turn *turn)

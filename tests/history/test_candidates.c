@@ -312,12 +312,13 @@ TEST(a_file_differs_if_it_or_its_submodule_does)
 
 static const struct {
     const char *title, *code;
-    bool undoes;
+    enum history_undoing undoing;
 } LATER[] = {
-    {"Tidy", "start\nfast\nend\n", true},
-    {"Tidy", "begin\nfast\nend\n", true},
-    {"Revert \"Slow down\"", "start\nslow\nend\nmore\n", true},
-    {"Tidy", "start\nslow\nend\nmore\n", false},
+    {"Tidy", "start\nfast\nend\n", HISTORY_UNDONE},
+    {"Tidy", "begin\nfast\nend\n", HISTORY_UNDONE},
+    {"Revert \"Slow down\"", "start\nslow\nend\nmore\n", HISTORY_UNDONE},
+    {"Tidy", "start\nother\nend\n", HISTORY_REWRITTEN},
+    {"Tidy", "start\nslow\nend\nmore\n", HISTORY_NOT_UNDONE},
 };
 
 TEST_ROUNDS(a_revert_is_known_by_its_message_its_files_or_its_lines, COUNT_OF(LATER))
@@ -325,7 +326,7 @@ TEST_ROUNDS(a_revert_is_known_by_its_message_its_files_or_its_lines, COUNT_OF(LA
     struct repository *repository = repository_new("repo");
     const struct change changes[] = {
         {.files = {{"n", "1\n", NULL}, {"code", "start\nfast\nend\n", NULL}}},
-        {.title = "Slow down", .files = {{"n", "2\n", NULL}, {"code", "start\nslow\nend\n", NULL}}},
+        {.title = "Slow down", .files = {{"code", "start\nslow\nend\n", NULL}}},
         {.files = {{"n", "3\n", NULL}}},
         {.title = LATER[_i].title, .files = {{"n", "4\n", NULL}, {"code", LATER[_i].code, NULL}}},
         {.files = {{"n", "5\n", NULL}}},
@@ -338,7 +339,8 @@ TEST_ROUNDS(a_revert_is_known_by_its_message_its_files_or_its_lines, COUNT_OF(LA
     const char *culprit = repository_id(repository, 2);
     struct commit_id revert = {0};
     ck_assert(history_find_revert(history, culprit, culprit, repository_id(repository, 5),
-                                  &revert) == LATER[_i].undoes);
-    ck_assert_str_eq(revert.hex, LATER[_i].undoes ? repository_id(repository, 4) : "");
+                                  &revert) == LATER[_i].undoing);
+    ck_assert_str_eq(revert.hex,
+                     LATER[_i].undoing != HISTORY_NOT_UNDONE ? repository_id(repository, 4) : "");
     history_free(history);
 }

@@ -39,7 +39,7 @@ struct dataset_commit {
     bool unusable, timed_out; /* It was given up, and whether for timeouts. */
     size_t timeouts;
     struct dataset_builds clean, incremental;
-    bool revert_sought;
+    bool revert_sought, only_rewritten;
     struct dataset_commit *revert; /* The commit that seems to revert it, or NULL. */
 };
 

@@ -79,9 +79,11 @@ struct dataset_commit *line_store_revert(struct line_store *store, struct datase
     for (; line->outer; line = line->outer) {
         outer = line->merge;
     }
-    const char *id = store->history.revert_of(store->history.context, commit->id, outer->id);
+    struct search_revert revert =
+        store->history.revert_of(store->history.context, commit->id, outer->id);
+    commit->only_rewritten = revert.only_rewrites;
     commit->revert_sought = true;
-    commit->revert = id ? dataset_commit(dataset, id) : NULL;
+    commit->revert = revert.commit ? dataset_commit(dataset, revert.commit) : NULL;
     return commit->revert;
 }
 

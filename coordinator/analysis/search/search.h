@@ -34,16 +34,22 @@ struct search_line {
     bool baseless;
 };
 
+struct search_revert {
+    const char *commit; /* NULL: there is none. */
+    bool only_rewrites; /* It replaces the lines by new ones, which mostly leaves the cost as it is.
+                         */
+};
+
 struct search_history {
     struct search_line range; /* From the baseline to the compare: two commits or more. */
     /* Gives the side lines that `commit` brought in, and returns how many (0 if there are none or
      * they cannot be read). Asked at most once for each commit, from within search_decide or
      * search_verdict. The lines need only last until the next call. */
     size_t (*inside)(void *context, const char *commit, const struct search_line **lines);
-    /* The commit of the range that seems to revert `commit`, or NULL. `outer` is the commit of the
+    /* The commit of the range that seems to revert `commit`. `outer` is the commit of the
      * range that brought `commit` in, or is `commit`. Asked at most once for each commit. The text
      * need only last until the next call. May be NULL. */
-    const char *(*revert_of)(void *context, const char *commit, const char *outer);
+    struct search_revert (*revert_of)(void *context, const char *commit, const char *outer);
     void *context;
 };
 

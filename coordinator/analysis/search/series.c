@@ -292,6 +292,16 @@ static enum findings_outcome outcome_of(const struct segment *segment,
     return findings->action.count ? FINDINGS_UNDECIDED : FINDINGS_NO_LASTING_STEP;
 }
 
+/* The prior chance of the commits between a position and the next build that was measured. */
+static double unseen_after(const struct survey *survey, size_t position)
+{
+    size_t node = 0;
+    while (node + 1 < survey->node_count && survey->nodes[node].first < position) {
+        node++;
+    }
+    return line_mass(survey->map.line, position, survey->nodes[node].first);
+}
+
 /* Halving may never land between a commit's revert and a later regression. So the commit that seems
  * to revert a culprit is measured, and if it is faster, the model finds the other steps. Only then
  * is it a suspect: most such commits merely edit the culprit's lines, and are as innocent as any.
@@ -321,6 +331,10 @@ static void measure_reverts(const struct segment *range, struct findings *findin
                 step->model_size / 2) {
             revert->suspect = true;
             search->dataset->revision++;
+        }
+        if (step->commits[0]->only_rewritten && !rebuilds_are_cheap(&search->costs) &&
+            unseen_after(survey, position) < range->parameters->unseen_share_after_rewrite) {
+            continue;
         }
         const struct line_mark *mark = line_mark_at(&survey->map, position);
         struct action action = {{revert}, 1, .stage = SEARCH_STAGE_NARROWING};

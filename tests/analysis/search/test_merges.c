@@ -99,20 +99,26 @@ TEST_ROUNDS(a_huge_slowdown_that_is_mostly_won_back_shows_each_step, 10)
     trial_clear(&trial);
 }
 
-TEST(a_regression_that_was_reverted_is_not_the_headline)
+static const struct {
+    size_t undone_at, back_at;
+    bool by_rewriting;
+} UNDONE[] = {{170, 180, false}, {170, 180, true}, {198, 199, false}};
+
+TEST_ROUNDS(a_regression_that_was_undone_is_not_the_headline, COUNT_OF(UNDONE))
 {
     struct trial trial;
     expect_quiet_world(&trial, 1);
-    world_slow(&trial.world, 20, 169, 0.2);
-    world_slow(&trial.world, 180, 200, 0.2);
-    trial.world.commits[20].reverted_by = 170;
+    world_slow(&trial.world, 20, UNDONE[_i].undone_at - 1, 0.2);
+    world_slow(&trial.world, UNDONE[_i].back_at, 200, 0.2);
+    struct world_commit *first = &trial.world.commits[20];
+    *(UNDONE[_i].by_rewriting ? &first->rewritten_by : &first->reverted_by) = UNDONE[_i].undone_at;
     const struct search_verdict *verdict = trial_finish(&trial);
-    ck_assert_ptr_eq(expect_named(verdict, 180), verdict->culprits);
-    ck_assert_str_eq(expect_named(verdict, 20)->undone_by, "170");
+    ck_assert_ptr_eq(expect_named(verdict, UNDONE[_i].back_at), verdict->culprits);
+    ck_assert_uint_eq(world_commit_of(expect_named(verdict, 20)->undone_by), UNDONE[_i].undone_at);
     trial_clear(&trial);
 }
 
-TEST(a_commit_that_only_edits_the_culprits_lines_changes_nothing)
+TEST(rewriting_the_culprits_lines_just_before_a_slow_build_costs_no_build)
 {
     double right[2] = {0};
     double builds[2] = {0};
@@ -121,7 +127,7 @@ TEST(a_commit_that_only_edits_the_culprits_lines_changes_nothing)
             struct trial trial;
             trial_init(&trial, scenarios_find("layout"), seed);
             size_t culprit = trial.world.culprits[0];
-            trial.world.commits[culprit].reverted_by = edits && culprit < 200 ? culprit + 1 : 0;
+            trial.world.commits[culprit].rewritten_by = edits && culprit < 200 ? culprit + 1 : 0;
             struct trial_score score = trial_judge(&trial);
             right[edits] += score.right;
             builds[edits] += score.builds;
@@ -129,8 +135,8 @@ TEST(a_commit_that_only_edits_the_culprits_lines_changes_nothing)
         }
     }
     ck_assert_double_eq(right[1], right[0]);
-    /* The commit that seems to revert is built once, to see that it does not. */
-    ck_assert_double_le(builds[1], builds[0] + 2 * 8);
+    /* Now and then the next slow build is far off. */
+    ck_assert_double_le(builds[1], builds[0] + 1);
 }
 
 TEST(timeouts_are_followed_into_a_merge_and_around_broken_commits)

@@ -235,12 +235,13 @@ static size_t inside(void *context, const char *commit, const struct search_line
     return 0;
 }
 
-static const char *revert_of(void *context, const char *commit, const char *outer)
+static struct search_revert revert_of(void *context, const char *commit, const char *outer)
 {
     (void)outer;
     const struct world *world = context;
-    size_t revert = world->commits[world_commit_of(commit)].reverted_by;
-    return revert ? world->history[revert].id : NULL;
+    const struct world_commit *own = &world->commits[world_commit_of(commit)];
+    size_t later = own->reverted_by ? own->reverted_by : own->rewritten_by;
+    return (struct search_revert){later ? world->history[later].id : NULL, !own->reverted_by};
 }
 
 struct search_history world_history(struct world *world)

@@ -54,7 +54,7 @@ struct world_commit {
     struct world_build incremental, clean; /* The latest of each kind. */
     double stale;                          /* How much slower an incremental build is. */
     double odd_once;                       /* And its first build. */
-    size_t reverted_by;
+    size_t reverted_by, rewritten_by;
 };
 
 struct world_side {
