@@ -48,6 +48,8 @@ BENCHMARKS := $(patsubst tests/bench/%.c,$(BUILD)/tests/%,$(filter tests/bench/%
 TEST_LIBRARIES := $(addprefix $(BUILD)/objects/,support.a coordinator.a agent.a common.a)
 
 .PHONY: all programs-and-tests test golden bench install uninstall clean build-deps test-deps
+# A built-in rule would try to make the folder `assets` from assets.c.
+.SUFFIXES:
 .SECONDARY:
 .DELETE_ON_ERROR:
 

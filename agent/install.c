@@ -28,12 +28,7 @@ static const char *open_slot(struct task *task, const struct doc *install, const
     struct doc *key = doc_new_map();
     doc_update_only(key, install, (const char *[]){"family", NULL});
     struct doc *files = doc_set_map(key, "reads");
-    bool ok = true;
-    DOC_EACH (pattern, doc_get(install, "reads")) {
-        char *normal = glob_normalize(doc_as_text(pattern) ? doc_as_text(pattern) : "");
-        ok = ok && (!normal || glob_each(start, normal, add_file, files, error));
-        free(normal);
-    }
+    bool ok = glob_each_listed(start, doc_get(install, "reads"), add_file, files, error);
     const char *slot = ok ? task_open_slot(task, SHELF_HARNESSES, key, error) : NULL;
     doc_free(key);
     return slot;
@@ -74,10 +69,11 @@ static bool keep(const struct doc *install, const char *start, const char *archi
     return ok;
 }
 
-static bool remove_match(const char *path, const char *name, void *context, struct error *error)
+/* The checkout itself stays, even if the recipe says that the install makes all of it. */
+static bool remove_made(const char *path, const char *name, void *context, struct error *error)
 {
-    (void)name, (void)context;
-    return platform_remove(path, error);
+    (void)context;
+    return !*name || platform_remove(path, error);
 }
 
 bool install_perform(struct task *task, const char *folder, struct error *error)
@@ -91,10 +87,8 @@ bool install_perform(struct task *task, const char *folder, struct error *error)
     char *archive = slot ? text_format("%s/installed", slot) : NULL;
     bool ok = slot != NULL;
     /* An incremental checkout still holds another commit's. */
-    DOC_EACH (pattern, doc_get(task->message, "incremental") ? doc_get(install, "makes") : NULL) {
-        char *normal = glob_normalize(doc_as_text(pattern) ? doc_as_text(pattern) : "");
-        ok = ok && (!normal || !*normal || glob_each(start, normal, remove_match, NULL, error));
-        free(normal);
+    if (ok && doc_get(task->message, "incremental")) {
+        ok = glob_each_listed(start, doc_get(install, "makes"), remove_made, NULL, error);
     }
     if (ok && files_exist(archive) && !doc_flag(install, "fresh")) {
         struct file file = {0};

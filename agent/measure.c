@@ -432,7 +432,7 @@ static bool count_instructions(struct block *block, struct error *error)
     const struct doc *wanted = doc_get(block->task->message, "profile");
     struct meter meter = {0};
     bool counts = (platform_counts_instructions() || doc_flag(wanted, "may_emulate_to_count")) &&
-                  meter_init(&meter, block->task, "instructions", error);
+                  meter_init(&meter, block->task, METERS[METER_INSTRUCTIONS].format, error);
     bool ok = true;
     for (size_t at = 0; counts && ok && !block->stopped && at < block->run_count; at++) {
         struct run *run = &block->runs[at];

@@ -10,9 +10,6 @@
 #define COUNT_PREFIX "count."
 #define SUMMARY_LINE "\nsummary: "
 
-static const char *const NAMES[] = {NULL,           "wall", "cpu",  "memory",
-                                    "instructions", "pass", "size", "build-time"};
-
 static void add_file_option(struct doc *arguments, const char *option, const char *folder,
                             const char *prefix)
 {
@@ -55,11 +52,9 @@ static bool use_cachegrind(struct meter *meter, const struct task *task, struct 
 
 bool meter_init(struct meter *meter, const struct task *task, const char *name, struct error *error)
 {
-    *meter = (struct meter){0};
-    while (!text_equal(name, NAMES[meter->kind])) {
-        if (++meter->kind == COUNT_OF(NAMES)) {
-            return error_set(error, ERROR_MACHINE, "this agent is too old to measure '%s'", name);
-        }
+    *meter = (struct meter){name ? meter_kind_of(name) : METER_NONE, NULL, NULL};
+    if (name && meter->kind == METER_NONE) {
+        return error_set(error, ERROR_MACHINE, "this agent is too old to measure '%s'", name);
     }
     return meter->kind != METER_INSTRUCTIONS || platform_counts_instructions() ||
            use_cachegrind(meter, task, error);
@@ -163,13 +158,9 @@ bool meter_read_size(const struct task *task, const char *folder, struct doc *re
 {
     const struct doc *patterns = doc_get(task->message, "artifacts");
     struct table sizes = {0};
-    bool ok = doc_count(patterns) > 0 || note_sizes(folder, "", &sizes, error);
-    DOC_EACH (pattern, patterns) {
-        char *normal = glob_normalize(doc_as_text(pattern) ? doc_as_text(pattern) : "");
-        ok = ok && (!normal || (*normal ? glob_each(folder, normal, note_named, &sizes, error)
-                                        : note_named(folder, "", &sizes, error)));
-        free(normal);
-    }
+    bool ok = doc_count(patterns) > 0
+                  ? glob_each_listed(folder, patterns, note_named, &sizes, error)
+                  : note_sizes(folder, "", &sizes, error);
     double total = 0;
     TABLE_EACH (entry, &sizes) {
         size_t size_bytes = 0;

@@ -1,19 +1,9 @@
-/* The formats that the agent measures itself. */
+/* Measures a launch in one of the formats of common/meters.h. */
 #ifndef AGENT_METER_H
 #define AGENT_METER_H
 
 #include "agent/command.h"
-
-enum meter_kind {
-    METER_NONE, /* A harness measures. */
-    METER_WALL,
-    METER_CPU,
-    METER_MEMORY,
-    METER_INSTRUCTIONS,
-    METER_PASS, /* 1 for a command that fails, and 0 for one that passes. */
-    METER_SIZE, /* Of the artifacts. Nothing is run. */
-    METER_BUILD_TIME,
-};
+#include "common/meters.h"
 
 /* Chosen once for a task, so that the launches that are compared are counted alike. */
 struct meter {

@@ -68,6 +68,21 @@ bool glob_each(const char *root, const char *pattern, files_visitor *visit, void
     return descend(root, (struct walk){strlen(root), pattern, visit, context}, error);
 }
 
+bool glob_each_listed(const char *root, const struct doc *patterns, files_visitor *visit,
+                      void *context, struct error *error)
+{
+    bool ok = true;
+    DOC_EACH (pattern, patterns) {
+        char *normal = ok && doc_as_text(pattern) ? glob_normalize(doc_as_text(pattern)) : NULL;
+        if (normal) {
+            ok = *normal ? glob_each(root, normal, visit, context, error)
+                         : visit(root, "", context, error);
+        }
+        free(normal);
+    }
+    return ok;
+}
+
 char *glob_normalize(const char *path)
 {
     struct buffer clean = {0};

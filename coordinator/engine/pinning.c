@@ -6,7 +6,6 @@
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/stages.h"
 #include "coordinator/history/history.h"
-#include "coordinator/history/url.h"
 #include "coordinator/history/workspace.h"
 #include "coordinator/jobs/plan.h"
 #include "coordinator/store/jobs.h"
@@ -92,15 +91,10 @@ static void pin_files(const struct pinning *pinning, const char *os, const char 
 
 static void pin_revisions(struct pinning *pinning)
 {
-    struct doc *input = doc_new_map();
     char *pack = blobs_path(pinning->blobs, pinning->spec.request.pack);
-    doc_update_only(input, pinning->spec.stored, (const char *const[]){"request", NULL});
-    doc_set(input, "recipe", pinning->recipe);
-    codec_set_flag(input, "local", pinning->trusted);
-    codec_set_text(input, "pack", pack);
-    pinning->pins = plan_prepare(pinning->mirrors, input, &pinning->error);
+    struct plan_sources sources = {pinning->mirrors, pinning->recipe, pinning->trusted, pack};
+    pinning->pins = plan_prepare(&sources, &pinning->spec.request, &pinning->error);
     free(pack);
-    doc_free(input);
 }
 
 static void run_pinning(struct stage *stage)
@@ -135,12 +129,6 @@ static void finish_pinning(struct stage *stage, struct job *job, struct stage_ou
         outcome->error = pinning->error;
         return;
     }
-    /* Links are on every page and in every comment, so they must hold no password. */
-    const char *commit_url = job_pins_decode(pinning->pins).commit_url;
-    char *public_url = commit_url ? url_public(commit_url) : NULL;
-    codec_set_text(pinning->pins, "commit_url", public_url);
-    free(public_url);
-
     job_spec_pin(&job->spec, pinning->pins, pinning->pinned_files);
     job_save_spec(job);
     job_record_set_pins(&job->record, &job->spec.pins);

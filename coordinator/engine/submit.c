@@ -178,11 +178,10 @@ static bool check_pool(struct engine *engine, const char *team, const struct job
 
 /* The job */
 
-static bool check_uploaded(const struct engine *engine, const struct doc *request, const char *key,
+static bool check_uploaded(const struct engine *engine, const char *blob, const char *key,
                            struct error *error)
 {
-    const struct doc *blob = doc_get(request, key);
-    return !blob || blobs_size(engine->blobs, doc_as_text(blob)) >= 0 ||
+    return !blob || blobs_size(engine->blobs, blob) >= 0 ||
            error_set(error, ERROR_INPUT, "the request's `%s` has not been uploaded", key);
 }
 
@@ -190,33 +189,33 @@ struct doc *submit_make_spec(struct engine *engine, const char *team, const stru
                              bool automatic, struct error *error)
 {
     struct request asked = request_decode(request);
-    if (!request_check(request, error) || !check_uploaded(engine, request, "with", error) ||
-        !check_uploaded(engine, request, "pack", error) ||
+    if (!request_check(request, error) || !check_uploaded(engine, asked.with, "with", error) ||
+        !check_uploaded(engine, asked.pack, "pack", error) ||
         !secrets_check_unmasked(asked.overrides, error)) {
         return NULL;
     }
-    struct doc *stored = doc_new_map();
     struct doc *kept = doc_copy_shallow(request);
     doc_remove(kept, "local");
-    doc_set_take(stored, "request", kept);
-    struct hash seed = hash_random();
-    seed.hex[SEED_DIGITS] = '\0';
-    doc_set_integer(stored, "seed", strtoll(seed.hex, NULL, 16));
-
+    struct doc *project = NULL;
     bool ok = true;
     if (engine->policy.has_projects) {
         char *name = submit_choose_project(engine, asked.project, error);
         ok = name != NULL;
         codec_set_text(kept, "project", name);
-        doc_set(stored, "project", doc_get(doc_get(engine->settings, "projects"), name));
+        project = doc_copy(doc_get(doc_get(engine->settings, "projects"), name));
         free(name);
     }
-    if (ok && asked.pull && doc_get(stored, "project")) {
-        struct doc *project = doc_copy(doc_get(stored, "project"));
-        doc_set_take(stored, "project", project);
+    if (project && asked.pull) {
         ok = masking_disarm_recipe(engine, project, asked.compare, error);
     }
-    ok = ok && choose_pools(engine, team, asked.pools, doc_set_list(stored, "pools"), error);
+    struct doc *pools = doc_new_list();
+    ok = ok && choose_pools(engine, team, asked.pools, pools, error);
+    struct hash seed = hash_random();
+    seed.hex[SEED_DIGITS] = '\0';
+    struct doc *stored = job_spec_draft(kept, project, pools, strtoll(seed.hex, NULL, 16));
+    doc_free(pools);
+    doc_free(project);
+    doc_free(kept);
     struct job_spec spec = job_spec_decode(stored);
     for (size_t at = 0; ok && at < spec.pool_count; at++) {
         ok = check_pool(engine, team, &spec, spec.pools[at].pool, automatic, error);
@@ -237,8 +236,7 @@ static int64_t create(struct engine *engine, const struct member *caller, struct
     secrets_mask_command(&secrets, doc_get(stored, "request"));
     secrets_clear(&secrets);
     int64_t id = store_add_job(store, request_key);
-    doc_set_integer(stored, "job", id);
-    doc_set_integer(stored, "began_ms", engine_now_ms(engine));
+    job_spec_number(stored, id, engine_now_ms(engine));
 
     struct job_spec spec = job_spec_decode(stored);
     const struct request *request = &spec.request;

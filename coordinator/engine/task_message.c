@@ -125,9 +125,10 @@ static void add_launches(struct doc *message, const struct task *task,
         doc_set(terms, "command", recipe_profile_command(recipe));
     }
     codec_set_flag(message, "keep_going", results_format_survives_failures(format));
-    if (results_format_is_meter(format)) {
-        codec_set_text(message, "meter", format ? format : "wall");
-        if (text_equal(format, "size") && !doc_get(recipe, "prebuilt")) {
+    enum meter_kind meter = meter_kind_of(format);
+    if (meter != METER_NONE) {
+        codec_set_text(message, "meter", METERS[meter].format);
+        if (meter == METER_SIZE && !doc_get(recipe, "prebuilt")) {
             copy_as(message, "artifacts", recipe, "artifacts");
         }
     } else {
@@ -159,9 +160,10 @@ struct doc *task_message_write(struct task *task)
     if (binding->with) {
         task_allow_blob(task, binding->with);
     }
-    if (job->spec.pins.harness) {
+    if (job->spec.pins.harness_repository) {
         struct doc *harness = doc_set_map(message, "harness");
-        doc_update(harness, job->spec.pins.harness);
+        codec_set_text(harness, "repository", job->spec.pins.harness_repository);
+        codec_set_text(harness, "commit", job->spec.pins.harness_commit);
         copy_as(harness, "setup", doc_get(recipe, "harness"), "setup");
         copy_as(harness, "env", recipe, "env");
         copy_as(harness, "timeout_seconds", recipe, "build_timeout");

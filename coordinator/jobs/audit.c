@@ -95,7 +95,7 @@ static bool stops(struct turn *turn, enum severity least)
         struct launch_audit audit = launch_audit_decode(pool->audit);
         const struct audited_end *baseline = &audit.ends[0];
         const struct audited_end *compare = &audit.ends[1];
-        bool metered = pool->catalog.metered;
+        bool metered = pool->catalog.meter != METER_NONE;
         if (stops_for_files(turn, pool, &audit, least)) {
             return true;
         }

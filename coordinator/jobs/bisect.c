@@ -131,7 +131,7 @@ static bool start(struct bisect *bisect, struct turn *turn)
         .downloads = job->pools->prebuilt,
         .incremental = job->pools->incremental,
         .checkout_only = !job->pools->builds,
-        .pass_or_fail = doc_text_is(job->pools->recipe, "format", "pass"),
+        .pass_or_fail = job->pools->catalog.meter == METER_PASS,
         .restarts = job->pools->restarts,
     };
     bisect->job = job;

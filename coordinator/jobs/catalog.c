@@ -49,14 +49,12 @@ void catalog_init(struct catalog *catalog, const struct request *request, const 
     const char *format = doc_text(recipe, "format");
     bool whole = request->kind == JOB_COMPARE || request->kind == JOB_MEASURE;
     *catalog = (struct catalog){
-        .benchmarks = doc_new_list(),
         .options = options,
         .recipe = recipe,
         .format = format,
         .limit = whole ? CATALOG_MAX_COMPARED : CATALOG_MAX_SEARCHED,
         .every_metric = whole,
-        .metered = results_format_is_meter(format),
-        .globs = doc_new_list(),
+        .meter = meter_kind_of(format),
         .claims = memory_array(doc_count(options->claims) + 1, sizeof *catalog->claims),
         .passed_names = doc_new_map(),
         .passed_metrics = doc_new_map(),
@@ -65,9 +63,10 @@ void catalog_init(struct catalog *catalog, const struct request *request, const 
         const char *pattern = doc_as_text(item);
         struct doc *keys = pattern ? names_of_request(format, pattern) : NULL;
         DOC_EACH (key, keys) {
-            table_put(&catalog->asked, doc_as_text(key), item);
-            if (is_glob(doc_as_text(key))) {
-                doc_add(catalog->globs, key);
+            const char *text = doc_as_text(key);
+            table_put(&catalog->asked, text, item);
+            if (is_glob(text)) {
+                table_put(&catalog->globs, text, item);
             }
         }
         doc_free(keys);
@@ -94,8 +93,11 @@ void catalog_clear(struct catalog *catalog)
     }
     free(catalog->series);
     free(catalog->claims);
-    doc_free(catalog->benchmarks);
-    doc_free(catalog->globs);
+    for (size_t i = 0; i < catalog->benchmark_count; i++) {
+        free(catalog->benchmarks[i]);
+    }
+    free((void *)catalog->benchmarks);
+    table_clear(&catalog->globs, NULL);
     doc_free(catalog->passed_names);
     doc_free(catalog->passed_metrics);
     table_clear(&catalog->claims_by_key, free_claim_list);
@@ -109,11 +111,22 @@ void catalog_clear(struct catalog *catalog)
 static bool any_matches(const struct doc *globs, const char *text)
 {
     DOC_EACH (glob, globs) {
-        if (doc_as_text(glob) && text_glob(doc_as_text(glob), text)) {
+        const char *pattern = doc_as_text(glob);
+        if (pattern && text_glob(pattern, text)) {
             return true;
         }
     }
     return false;
+}
+
+static bool is_asked_for(const struct catalog *catalog, const char *key)
+{
+    TABLE_EACH (glob, &catalog->globs) {
+        if (text_glob(glob->key, key)) {
+            return true;
+        }
+    }
+    return table_get(&catalog->asked, key) != NULL;
 }
 
 /* Claims */
@@ -172,7 +185,7 @@ static bool is_better_higher(const struct catalog *catalog, const struct observe
 static bool selects_name(const struct catalog *catalog, const struct observed_series *entry,
                          const struct doc *keys, struct claim_list named)
 {
-    if (catalog->metered || catalog->asked.count == 0) {
+    if (catalog->meter != METER_NONE || catalog->asked.count == 0) {
         return true;
     }
     /* A bare name selects all its variants, unless the alert that gave it tells which it means. */
@@ -181,9 +194,7 @@ static bool selects_name(const struct catalog *catalog, const struct observed_se
         meant = meant || claim_fits(catalog, named.items[i], entry);
     }
     DOC_EACH (item, keys) {
-        const char *key = doc_as_text(item);
-        if ((meant || item_index == 0) &&
-            (table_get(&catalog->asked, key) || any_matches(catalog->globs, key))) {
+        if ((meant || item_index == 0) && is_asked_for(catalog, doc_as_text(item))) {
             return true;
         }
     }
@@ -205,22 +216,19 @@ static bool selects_metric(const struct catalog *catalog, const struct observed_
 static void add_series_take(struct catalog *catalog, const struct observed_series *entry,
                             const struct doc *keys, struct claim_list claims)
 {
-    size_t number = catalog->numbers.count;
+    size_t number = catalog->benchmark_count;
     if (!table_get_index(&catalog->numbers, entry->benchmark, &number)) {
         table_put_index(&catalog->numbers, entry->benchmark, number);
-        doc_add_text(catalog->benchmarks, entry->benchmark);
+        *MEMORY_APPEND(catalog->benchmarks, catalog->benchmark_count, catalog->benchmark_capacity) =
+            text_copy(entry->benchmark);
     }
     DOC_EACH (key, catalog->asked.count > 0 ? keys : NULL) {
         table_put_index(&catalog->found, doc_as_text(key), number);
     }
-    const char *name = doc_as_text(doc_at(catalog->benchmarks, number));
+    const char *name = catalog->benchmarks[number];
     *MEMORY_APPEND(catalog->series, catalog->count, catalog->capacity) = (struct series){
         .name = name,
-        .subject = !catalog->metered                           ? name
-                   : text_equal(catalog->format, "pass")       ? "the test"
-                   : text_equal(catalog->format, "size")       ? "the output"
-                   : text_equal(catalog->format, "build-time") ? "the build"
-                                                               : "the benchmark",
+        .subject = catalog->meter == METER_NONE ? name : METERS[catalog->meter].subject,
         .benchmark = number,
         .metric = text_copy(entry->metric),
         .unit = text_copy(entry->unit),
@@ -280,28 +288,27 @@ bool catalog_find(struct catalog *catalog, const struct observed_series *entry, 
 /* Asking for launches */
 
 /* As an item of results/filter.h. */
-static void add_wanted(const struct catalog *catalog, const struct doc *name, bool glob,
+static void add_wanted(const struct catalog *catalog, const char *name, bool glob,
                        struct doc *wanted)
 {
     bool parameters = catalog->count > 0 && !catalog->by_method;
     if (!glob && !parameters && !catalog->apart) {
-        doc_add(wanted, name);
+        doc_add_text(wanted, name);
         return;
     }
     struct doc *item = doc_add_map(wanted);
-    doc_set(item, glob ? "glob" : "name", name);
-    if (parameters) {
-        doc_set_flag(item, "parameters", true);
-    }
-    if (catalog->apart) {
-        doc_set_flag(item, "apart", true);
-    }
+    doc_set_text(item, glob ? "glob" : "name", name);
+    codec_set_flag(item, "parameters", parameters);
+    codec_set_flag(item, "apart", catalog->apart);
 }
 
 static void add_asked(const struct catalog *catalog, const struct doc *patterns, struct doc *wanted)
 {
     DOC_EACH (item, patterns) {
-        add_wanted(catalog, item, doc_as_text(item) && is_glob(doc_as_text(item)), wanted);
+        const char *pattern = doc_as_text(item);
+        if (pattern) {
+            add_wanted(catalog, pattern, is_glob(pattern), wanted);
+        }
     }
 }
 
@@ -309,18 +316,18 @@ struct doc *catalog_wanted(const struct catalog *catalog, const size_t *benchmar
                            bool settled)
 {
     struct doc *wanted = doc_new_list();
-    if (catalog->metered || (!settled && !catalog->apart)) {
+    if (catalog->meter != METER_NONE || (!settled && !catalog->apart)) {
         add_asked(catalog, catalog->options->benchmarks, wanted);
         return wanted;
     }
-    size_t total = catalog->numbers.count;
+    size_t total = catalog->benchmark_count;
     bool *chosen = memory_array(total + 1, sizeof *chosen);
     for (size_t i = 0; i < count; i++) {
         chosen[benchmarks[i]] = true;
     }
-    DOC_EACH (name, catalog->benchmarks) {
-        if (count == 0 || !settled || chosen[name_index]) {
-            add_wanted(catalog, name, false, wanted);
+    for (size_t i = 0; i < total; i++) {
+        if (count == 0 || !settled || chosen[i]) {
+            add_wanted(catalog, catalog->benchmarks[i], false, wanted);
         }
     }
     free(chosen);
@@ -338,11 +345,11 @@ struct doc *catalog_wanted(const struct catalog *catalog, const size_t *benchmar
 
 bool catalog_run_apart(struct catalog *catalog)
 {
-    if (catalog->apart || catalog->metered) {
+    if (catalog->apart || catalog->meter != METER_NONE) {
         return false;
     }
     struct doc *unmatched = catalog_unmatched(catalog);
-    size_t count = catalog->numbers.count + doc_count(unmatched);
+    size_t count = catalog->benchmark_count + doc_count(unmatched);
     doc_free(unmatched);
     bool may_select = count <= MOST_APART_ON_TRUST && doc_count(catalog->passed_names) == 0;
     catalog->apart = count > 1 && (may_select || results_command_selects(catalog->recipe));
@@ -384,8 +391,8 @@ struct doc *catalog_unmatched(const struct catalog *catalog)
 {
     struct doc *unmatched = doc_new_list();
     DOC_EACH (item, catalog->options->benchmarks) {
-        if (!catalog->metered && doc_as_text(item) &&
-            !is_accounted_for(catalog, doc_as_text(item))) {
+        const char *pattern = doc_as_text(item);
+        if (catalog->meter == METER_NONE && pattern && !is_accounted_for(catalog, pattern)) {
             doc_add(unmatched, item);
         }
     }

@@ -3,6 +3,7 @@
 #ifndef COORDINATOR_JOBS_CATALOG_H
 #define COORDINATOR_JOBS_CATALOG_H
 
+#include "common/meters.h"
 #include "common/table.h"
 #include "coordinator/model/observation.h"
 #include "coordinator/model/request.h"
@@ -15,23 +16,25 @@ enum {
 struct catalog {
     struct series *series;
     size_t count, capacity, limit;
-    bool overflowed;        /* More were selected than its limit. */
-    struct doc *benchmarks; /* Their names, by number. */
-    struct table numbers;   /* Of benchmarks, by name. */
-    struct table indexes;   /* Of series, by metric and name. */
+    bool overflowed;   /* More were selected than its limit. */
+    char **benchmarks; /* Their names, by number. */
+    size_t benchmark_count, benchmark_capacity;
+    struct table numbers; /* Of benchmarks, by name. */
+    struct table indexes; /* Of series, by metric and name. */
 
     const struct job_options *options;
     const struct doc *recipe;
     const char *format; /* The recipe's, which says how names are spelt. */
+    enum meter_kind
+        meter;          /* If there is one, it measures whole launches and names select nothing. */
     bool every_metric;  /* Unless the options name some. Otherwise the main one. */
-    bool metered;       /* The agent measures the whole launch, so its name selects nothing. */
     bool apart;         /* Each benchmark runs by itself, since one of them crashes. */
     bool by_method;     /* The harness of some launch could not select by parameters. */
     struct table asked; /* The keys (results/names.h) of the options' names. */
     struct table found; /* The keys of the benchmarks. */
     struct claim *claims;
-    struct table claims_by_key; /* Of struct claim_list. */
-    struct doc *globs;
+    struct table claims_by_key;                /* Of struct claim_list. */
+    struct table globs;                        /* Those of `asked` that have a wildcard. */
     struct doc *passed_names, *passed_metrics; /* What was read but not selected, as keys. */
 };
 

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/history/source.h"
+#include "coordinator/history/url.h"
 #include "coordinator/jobs/audit.h"
 
 static const struct job_planner *const PLANNERS[JOB_KIND_COUNT] = {
@@ -25,7 +26,7 @@ struct plan {
 /* Pinning */
 
 static bool pin_harness(const char *mirrors, const struct doc *harness, struct source source,
-                        struct doc *pins, struct error *error)
+                        struct pinned *pinned, struct error *error)
 {
     source = (struct source){.repo = doc_text(harness, "repo"),
                              .local = source.local,
@@ -35,54 +36,47 @@ static bool pin_harness(const char *mirrors, const struct doc *harness, struct s
     }
     const char *revision = doc_text_or(harness, "rev", "HEAD");
     struct revision_range range = {.baseline = revision, .compare = revision};
-    struct pinned pinned = {0};
-    if (!source_pin(mirrors, &source, range, &pinned, error)) {
-        return error_wrap(error, "the harness");
-    }
-    struct doc *pin = doc_set_map(pins, "harness");
-    doc_set_text(pin, "repository", pinned.repository);
-    doc_set_text(pin, "commit", pinned.compare.hex);
-    pinned_clear(&pinned);
-    return true;
+    return source_pin(mirrors, &source, range, pinned, error) || error_wrap(error, "the harness");
 }
 
-struct doc *plan_prepare(const char *mirrors, const struct doc *input, struct error *error)
+struct doc *plan_prepare(const struct plan_sources *sources, const struct request *request,
+                         struct error *error)
 {
-    struct request request = request_decode(doc_get(input, "request"));
-    const struct doc *recipe = doc_get(input, "recipe");
+    const struct doc *recipe = sources->recipe;
     struct source source = {
         .repo = doc_text(recipe, "repo"),
-        .local = doc_flag(input, "local"),
+        .local = sources->local,
         .refs = doc_get(recipe, "refs"),
         .submodule_urls = doc_get(recipe, "submodule_urls"),
-        .pack = doc_text(input, "pack"),
-        .pull = request.pull,
+        .pack = sources->pack,
+        .pull = request->pull,
     };
     struct revision_range range = {
-        .baseline = request.baseline,
-        .compare = request.compare,
-        .merge_base = request.merge_base,
-        .any_pair = request.kind == JOB_COMPARE,
+        .baseline = request->baseline,
+        .compare = request->compare,
+        .merge_base = request->merge_base,
+        .any_pair = request->kind == JOB_COMPARE,
     };
     if (!source.repo || !range.baseline || !range.compare) {
         error_fill(error, ERROR_INPUT, "a job needs two revisions, and a `repo` in its recipe");
         return NULL;
     }
-    struct pinned pinned = {0};
-    if (!source_pin(mirrors, &source, range, &pinned, error)) {
-        return NULL;
-    }
-    struct doc *pins = doc_new_map();
-    doc_set_text(pins, "repository", pinned.repository);
-    doc_set_text(pins, "baseline", pinned.baseline.hex);
-    doc_set_text(pins, "compare", pinned.compare.hex);
-    doc_set_text(pins, "commit_url", doc_text_or(recipe, "commit_url", pinned.commit_url));
-    pinned_clear(&pinned);
     const struct doc *harness = doc_get(recipe, "harness");
-    if (harness && !pin_harness(mirrors, harness, source, pins, error)) {
-        doc_free(pins);
-        return NULL;
+    struct pinned code = {0};
+    struct pinned of_harness = {0};
+    struct doc *pins = NULL;
+    if (source_pin(sources->mirrors, &source, range, &code, error) &&
+        (!harness || pin_harness(sources->mirrors, harness, source, &of_harness, error))) {
+        /* Links are on every page and in every comment, so they must hold no password. */
+        const char *url = doc_text_or(recipe, "commit_url", code.commit_url);
+        char *public_url = url ? url_public(url) : NULL;
+        pins = job_pins_encode(&(struct job_pins){code.repository, code.baseline.hex,
+                                                  code.compare.hex, public_url,
+                                                  of_harness.repository, of_harness.compare.hex});
+        free(public_url);
     }
+    pinned_clear(&of_harness);
+    pinned_clear(&code);
     return pins;
 }
 

@@ -10,14 +10,19 @@
 
 #include "coordinator/model/observation.h"
 #include "coordinator/model/plan.h"
+#include "coordinator/model/request.h"
 
-/* Brings the repository's mirror under `mirrors` up to date and pins what a request names.
- * `input` is {request, recipe (resolved for its first pool), local (repositories are the user's
- * own, and any revision goes), pack (the path of unpushed commits)}.
- * Gives the pins, or NULL: {repository, baseline, compare, harness: {repository, commit},
- * commit_url, warning}, where `repository` names a folder under `mirrors`, and is the same for
- * every job on that source. */
-struct doc *plan_prepare(const char *mirrors, const struct doc *input, struct error *error);
+struct plan_sources {
+    const char *mirrors;
+    const struct doc *recipe; /* Resolved for the job's first pool. */
+    bool local;               /* Its repositories are the user's own, and any revision goes. */
+    const char *pack;         /* The path of unpushed commits, or NULL. */
+};
+
+/* Brings the repository's mirror up to date and pins what the request names. Gives the encoded
+ * job_pins, which the caller frees, or NULL. */
+struct doc *plan_prepare(const struct plan_sources *sources, const struct request *request,
+                         struct error *error);
 
 struct plan;
 

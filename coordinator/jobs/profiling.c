@@ -90,9 +90,8 @@ static double launch_seconds_of(const struct measurements *pool, size_t series)
             if (block->columns[at] == series) {
                 double whole = block->samples[block->sample_count - 1].seconds;
                 /* A count of instructions may have been emulated itself. */
-                return doc_text_is(pool->recipe, "format", "instructions")
-                           ? whole / CACHEGRIND_SLOWDOWN
-                           : whole;
+                return pool->catalog.meter == METER_INSTRUCTIONS ? whole / CACHEGRIND_SLOWDOWN
+                                                                 : whole;
             }
         }
     }
@@ -152,7 +151,7 @@ bool profiling_is_done(struct turn *turn, struct measurements *pool,
         .may_emulate =
             2 * CALLGRIND_SLOWDOWN * launch < seconds * (purpose == PROFILE_TO_WEIGH ? 1 : 4),
         /* A harness chooses for itself how much work to do. */
-        .counts = purpose >= PROFILE_TO_EXPLAIN && pool->catalog.metered,
+        .counts = purpose >= PROFILE_TO_EXPLAIN && pool->catalog.meter != METER_NONE,
         .may_emulate_to_count = 2 * CACHEGRIND_SLOWDOWN * launch < seconds,
     };
     turn_profile(turn, pool, step->commits, series->benchmark, tag, &terms);
@@ -205,7 +204,7 @@ static bool analysis_init(struct analysis *analysis, const struct planned_job *j
     bool backwards = ratio < 1;
     contrast_init(&analysis->contrast, profiles->profiles[backwards],
                   profiles->profiles[!backwards], backwards ? 1 / ratio : ratio,
-                  pool->catalog.metered ? NULL : series->name);
+                  pool->catalog.meter == METER_NONE ? series->name : NULL);
     analysis->relevance = relevance_new(&analysis->contrast);
     /* The files that differ matter most; then come those that use what these define. */
     struct change_visitor visitor = {wants_source, study_source, analysis, false};

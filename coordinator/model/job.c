@@ -51,14 +51,21 @@ static bool mentions_pool(const struct doc *command)
     return mentions;
 }
 
+static void encode_harness(const struct job_pins *pins, struct doc *holder)
+{
+    if (pins->harness_repository) {
+        struct doc *harness = doc_set_map(holder, "harness");
+        doc_set_text(harness, "repository", pins->harness_repository);
+        doc_set_text(harness, "commit", pins->harness_commit);
+    }
+}
+
 struct hash pool_binding_family(const struct pool_binding *binding, const struct job_pins *pins)
 {
     struct doc *inputs = doc_new_map();
     doc_set_integer(inputs, "checkout", CHECKOUT_VERSION);
     doc_set_text(inputs, "repository", pins->repository);
-    if (pins->harness) {
-        doc_set(inputs, "harness", pins->harness);
-    }
+    encode_harness(pins, inputs);
     doc_update_only(inputs, binding->recipe,
                     (const char *const[]){"build", "artifacts", "env", "submodule_urls", "workdir",
                                           "install", NULL});
@@ -95,9 +102,45 @@ struct hash pool_binding_build_key(const struct pool_binding *binding,
 
 struct job_pins job_pins_decode(const struct doc *pins)
 {
-    return (struct job_pins){doc_text(pins, "repository"), doc_text(pins, "baseline"),
-                             doc_text(pins, "compare"), doc_text(pins, "commit_url"),
-                             doc_get(pins, "harness")};
+    const struct doc *harness = doc_get(pins, "harness");
+    return (struct job_pins){
+        .repository = doc_text(pins, "repository"),
+        .baseline = doc_text(pins, "baseline"),
+        .compare = doc_text(pins, "compare"),
+        .commit_url = doc_text(pins, "commit_url"),
+        .harness_repository = doc_text(harness, "repository"),
+        .harness_commit = doc_text(harness, "commit"),
+    };
+}
+
+struct doc *job_pins_encode(const struct job_pins *pins)
+{
+    struct doc *stored = doc_new_map();
+    doc_set_text(stored, "repository", pins->repository);
+    doc_set_text(stored, "baseline", pins->baseline);
+    doc_set_text(stored, "compare", pins->compare);
+    doc_set_text(stored, "commit_url", pins->commit_url);
+    encode_harness(pins, stored);
+    return stored;
+}
+
+struct doc *job_spec_draft(const struct doc *request, const struct doc *project,
+                           const struct doc *pools, int64_t seed)
+{
+    struct doc *draft = doc_new_map();
+    doc_set(draft, "request", request);
+    doc_set_integer(draft, "seed", seed);
+    if (project) {
+        doc_set(draft, "project", project);
+    }
+    doc_set(draft, "pools", pools);
+    return draft;
+}
+
+void job_spec_number(struct doc *draft, int64_t id, int64_t began_ms)
+{
+    doc_set_integer(draft, "job", id);
+    doc_set_integer(draft, "began_ms", began_ms);
 }
 
 struct job_spec job_spec_decode(const struct doc *stored)

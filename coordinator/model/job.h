@@ -12,10 +12,11 @@ struct job_pins {
     const char *repository; /* Its folder among the mirrors. */
     const char *baseline, *compare;
     const char *commit_url;
-    const struct doc *harness; /* {repository, commit}, or NULL. */
+    const char *harness_repository, *harness_commit; /* NULL unless the recipe has a harness. */
 };
 
 struct job_pins job_pins_decode(const struct doc *pins);
+struct doc *job_pins_encode(const struct job_pins *pins); /* The caller frees it. */
 
 /* In each of its pools a job keeps to one platform to measure on and one toolchain to build with,
  * so that no change of machine can pass for a change of commit. */
@@ -56,6 +57,13 @@ struct job_spec {
 };
 
 struct job_spec job_spec_decode(const struct doc *stored); /* Shares it. */
+
+/* The stored form of a job that has no number yet, which the caller frees. `project` may be NULL.
+ */
+struct doc *job_spec_draft(const struct doc *request, const struct doc *project,
+                           const struct doc *pools, int64_t seed);
+void job_spec_number(struct doc *draft, int64_t id, int64_t began_ms);
+
 void job_spec_clear(struct job_spec *spec);
 
 const struct pool_binding *job_spec_binding(const struct job_spec *spec, const char *pool);

@@ -3,6 +3,7 @@
 #ifndef COORDINATOR_REPORT_CONCLUSION_H
 #define COORDINATOR_REPORT_CONCLUSION_H
 
+#include "common/meters.h"
 #include "coordinator/analysis/compare/compare.h"
 #include "coordinator/analysis/profile/relevance.h"
 #include "coordinator/history/history.h"
@@ -76,7 +77,7 @@ struct pool_facts {
     const char *name;
     bool one_of_several;
     const struct doc *recipe;
-    bool metered; /* The agent measures whole launches. */
+    enum meter_kind meter;
     const struct series *series;
     size_t series_count, benchmark_count;
     unsigned char *presence; /* By series: the ends at which it has had a value. */
@@ -119,7 +120,8 @@ enum revert_outcome {
 };
 
 enum {
-    REVERT_MAX_EFFECTS = 20
+    REVERT_MAX_EFFECTS = 20,
+    CONCLUSION_MAX_TITLES = 20, /* Of the commits of a range. */
 };
 
 /* The commits of a dependency that a roll brought in, and that could not be told apart. */
@@ -165,6 +167,9 @@ struct bisect_facts {
 bool conclusion_blames(const struct search_culprit *culprit);
 
 void conclusion_of_bisect(struct conclusion *conclusion, const struct bisect_facts *facts);
+
+/* The part of that which sets the report's `levels`. */
+void conclusion_add_levels(struct conclusion *out, const struct bisect_facts *facts);
 
 /* Prebuilt builds */
 

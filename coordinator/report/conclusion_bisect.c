@@ -1,4 +1,4 @@
-/* The report of a bisect: its culprits, their plots, and the sentences that explain them. */
+/* The report of a bisect: its culprits, and the sentences that explain them. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,6 @@
 #include "common/memory.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "coordinator/model/job.h"
 #include "coordinator/report/conclusion.h"
 #include "coordinator/report/format.h"
 #include "coordinator/report/repeat.h"
@@ -15,9 +14,7 @@
 
 enum {
     SHORTEST_ID = 7,
-    TITLES_SHOWN = 20,
     EFFECTS_WITH_SAMPLES = 4,
-    MAX_PLOTS = 8,
 };
 
 /* If the steps add up to less than this share of the whole change, the report says so. */
@@ -138,11 +135,6 @@ static bool changes_share(const struct search_culprit *culprit, const struct cul
            fabs(effect.slow_after - effect.slow_before) < 1;
 }
 
-static bool counts_failures(const struct pool_facts *pool)
-{
-    return doc_text_is(pool->recipe, "format", "pass");
-}
-
 /* One culprit */
 
 static struct doc *new_culprit(const struct conclusion *out, const struct pool_facts *pool,
@@ -156,7 +148,7 @@ static struct doc *new_culprit(const struct conclusion *out, const struct pool_f
     doc_set_text(entry, "title", NULL);
     doc_set_text(entry, "author", NULL);
     struct doc *titles = culprit->reason ? doc_set_list(entry, "titles") : NULL;
-    for (size_t i = 0; i < culprit->candidate_count && i < TITLES_SHOWN; i++) {
+    for (size_t i = 0; i < culprit->candidate_count && i < CONCLUSION_MAX_TITLES; i++) {
         struct doc *about = history_describe(out->history, culprit->candidates[i]);
         if (!titles) {
             doc_update(entry, about);
@@ -200,7 +192,7 @@ static void advise_on_offsets(struct conclusion *out, const struct pool_facts *p
     conclusion_advise(out, "If the plot climbs steadily, many small steps add up: to have each "
                            "named, give their size with --min-effect.");
     /* Code alignment does not change a count of instructions. */
-    if (!doc_text_is(pool->recipe, "format", "instructions")) {
+    if (pool->meter != METER_INSTRUCTIONS) {
         conclusion_advise(out,
                           "If it scatters, suspect code alignment. Try `--format instructions`, or "
                           "fix the alignment (for GCC and Clang, -falign-functions=64).");
@@ -347,7 +339,7 @@ static void explain_commit(struct conclusion *out, const struct bisect_facts *al
                       "so it does not explain the %s.",
                       short_id(out, culprit->undoes).text, conclusion_sought(out));
     }
-    if (changes_share(culprit, facts) && !counts_failures(all->pool)) {
+    if (changes_share(culprit, facts) && all->pool->meter != METER_PASS) {
         struct search_effect effect = effect_at(culprit, facts, 0);
         buffer_format(&text, " With it, about %.0f%% of launches %s, against %.0f%% before.%s",
                       100 * effect.slow_after,
@@ -471,112 +463,6 @@ static void add_revert(struct conclusion *out, const struct bisect_facts *all, s
     }
 }
 
-/* Plots */
-
-struct plotted {
-    size_t series[MAX_PLOTS];
-    size_t count;
-};
-
-static void plot_series(struct plotted *plotted, size_t series)
-{
-    for (size_t i = 0; i < plotted->count; i++) {
-        if (plotted->series[i] == series) {
-            return;
-        }
-    }
-    if (plotted->count < MAX_PLOTS) {
-        plotted->series[plotted->count++] = series;
-    }
-}
-
-static struct doc *add_point(const struct conclusion *out, struct doc *points, const char *commit,
-                             double position)
-{
-    struct doc *about = history_describe(out->history, commit);
-    struct doc *point = doc_add_map(points);
-    doc_update_only(point, about,
-                    (const char *[]){"commit", "title", "submodule", "dependency", NULL});
-    doc_set_number(point, "position", position);
-    doc_free(about);
-    return point;
-}
-
-/* Those of the first-parent line, in order. */
-static struct doc *broken_points(const struct conclusion *out, const struct search_verdict *verdict)
-{
-    struct doc *points = doc_new_list();
-    struct history_ends ends = {out->baseline, out->compare, "", ""};
-    struct search_line line = {0};
-    if (verdict->unusable_count == 0 ||
-        !history_range(out->history, ends, &line, &(struct error){0})) {
-        return points;
-    }
-    struct table unusable = {0};
-    for (size_t i = 0; i < verdict->unusable_count; i++) {
-        table_put(&unusable, verdict->unusable[i], points);
-    }
-    for (size_t i = 0; i < line.count; i++) {
-        if (table_get(&unusable, line.commits[i].id)) {
-            double position = (double)i / (double)(line.count - 1);
-            doc_set_flag(add_point(out, points, line.commits[i].id, position), "broken", true);
-        }
-    }
-    table_clear(&unusable, NULL);
-    return points;
-}
-
-static void add_points(const struct conclusion *out, const struct bisect_facts *facts,
-                       size_t series, const struct doc *broken, struct doc *points)
-{
-    size_t next_broken = 0;
-    double base = NAN;
-    for (size_t i = 0; i < facts->verdict->level_count; i++) {
-        const struct search_level *level = &facts->verdict->levels[i];
-        if (level->series != series) {
-            continue;
-        }
-        double position = level->position / (double)facts->candidates;
-        while (doc_number(doc_at(broken, next_broken), "position", INFINITY) < position) {
-            doc_add(points, doc_at(broken, next_broken++));
-        }
-        base = isnan(base) ? level->value : base;
-        struct doc *point = add_point(out, points, level->commit, position);
-        doc_set_number(point, "ratio", level->value / base);
-        doc_set_number(point, "ratio_low", level->low / base);
-        doc_set_number(point, "ratio_high", level->high / base);
-        doc_set_integer(point, "launches", (int64_t)level->launches);
-    }
-    while (next_broken < doc_count(broken)) {
-        doc_add(points, doc_at(broken, next_broken++));
-    }
-}
-
-static void add_levels(struct conclusion *out, const struct bisect_facts *facts)
-{
-    /* Each culprit's largest effect first, then each one's second, and so on. */
-    const struct search_verdict *verdict = facts->verdict;
-    struct plotted plotted = {0};
-    for (size_t rank = 0; rank < MAX_PLOTS; rank++) {
-        for (size_t i = 0; i < verdict->culprit_count; i++) {
-            if (rank < verdict->culprits[i].effect_count) {
-                plot_series(&plotted, verdict->culprits[i].effects[rank].series);
-            }
-        }
-    }
-    for (size_t i = 0; verdict->culprit_count == 0 && i < verdict->level_count; i++) {
-        plot_series(&plotted, verdict->levels[i].series);
-    }
-    struct doc *levels = doc_set_list(out->report, "levels");
-    struct doc *broken = broken_points(out, verdict);
-    for (size_t i = 0; i < plotted.count; i++) {
-        struct doc *plot = conclusion_effect(&facts->pool->series[plotted.series[i]], NULL);
-        add_points(out, facts, plotted.series[i], broken, doc_set_list(plot, "points"));
-        doc_add_take(levels, plot);
-    }
-    doc_free(broken);
-}
-
 /* The verdict */
 
 /* The first culprit's effects: "parse 23.0% slower", "4 benchmarks up to 27.1% slower". The caller
@@ -658,7 +544,7 @@ static void state_culprits(struct conclusion *out, const struct bisect_facts *fa
 static void advise_on_remainder(struct conclusion *out, const struct bisect_facts *facts)
 {
     const struct search_verdict *verdict = facts->verdict;
-    if (verdict->culprits[0].effect_count == 0 || counts_failures(facts->pool)) {
+    if (verdict->culprits[0].effect_count == 0 || facts->pool->meter == METER_PASS) {
         return;
     }
     size_t series = verdict->culprits[0].effects[0].series;
@@ -758,8 +644,8 @@ static void state_verdict(struct conclusion *out, const struct bisect_facts *fac
     if (verdict->culprit_count > 0 && verdict->culprits[0].sought) {
         state_culprits(out, facts);
         advise_on_remainder(out, facts);
-    } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED && counts_failures(facts->pool) &&
-               verdict->benchmark_count > 0) {
+    } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED &&
+               facts->pool->meter == METER_PASS && verdict->benchmark_count > 0) {
         state_no_new_failures(out, verdict->benchmarks);
     } else if (verdict->status == SEARCH_STATUS_NOT_REPRODUCED) {
         state_not_reproduced(out, verdict);
@@ -853,7 +739,7 @@ void conclusion_of_bisect(struct conclusion *conclusion, const struct bisect_fac
         doc_set_text(host, "host", verdict->hosts[i].name);
         doc_set_flag(host, "shows", verdict->hosts[i].shows);
     }
-    add_levels(conclusion, facts);
+    conclusion_add_levels(conclusion, facts);
 
     state_verdict(conclusion, facts);
     advise_on_hosts(conclusion, verdict);
@@ -873,97 +759,4 @@ void conclusion_of_bisect(struct conclusion *conclusion, const struct bisect_fac
         add_revert(conclusion, facts, entry_index, entry);
     }
     conclusion_advise_on_pool(conclusion, facts->pool);
-}
-
-/* Prebuilt builds */
-
-void conclusion_widen_to_gap(struct conclusion *conclusion, struct doc *culprit,
-                             const struct search_commit *commits, size_t count)
-{
-    static const char *const OF_ONE_COMMIT[] = {"date", "parent", "pull_request", "merge"};
-    for (size_t i = 0; i < COUNT_OF(OF_ONE_COMMIT); i++) {
-        doc_remove(culprit, OF_ONE_COMMIT[i]);
-    }
-    doc_set_text(culprit, "commit", NULL);
-    doc_set_text(culprit, "title", NULL);
-    doc_set_text(culprit, "author", NULL);
-    doc_set_text(culprit, "reason", "not-prebuilt");
-    doc_set_text(culprit, "explanation",
-                 "They cannot be told apart, because only the last has a prebuilt build.");
-    struct doc *candidates = doc_set_list(culprit, "candidates");
-    struct doc *titles = doc_set_list(culprit, "titles");
-    for (size_t i = 0; i < count; i++) {
-        doc_add_text(candidates, commits[i].id);
-        struct doc *about =
-            i < TITLES_SHOWN ? history_describe(conclusion->history, commits[i].id) : NULL;
-        if (about) {
-            doc_add_text(titles, doc_text_or(about, "title", ""));
-        }
-        doc_free(about);
-    }
-    struct doc *report = conclusion->report;
-    const char *made = strstr(doc_text_or(report, "verdict", ""), " made ");
-    if (doc_count(doc_get(report, "culprits")) > 1 || !made) {
-        doc_set_format(report, "verdict",
-                       "The %s was narrowed to the gaps between prebuilt builds.",
-                       conclusion_sought(conclusion));
-    } else {
-        doc_set_format(report, "verdict", "One of %zu commits%s", count, made);
-    }
-    doc_set_text(report, "status", "inconclusive");
-    doc_set_list(report, "unbuildable");
-    doc_remove(report, "repeat");
-    doc_free(conclusion->advice);
-    conclusion->advice = NULL;
-    conclusion_advise(conclusion,
-                      "With a `build` in the recipe, the search goes on inside the gap.");
-}
-
-void conclusion_note_prebuilt(struct conclusion *conclusion, bool covers)
-{
-    if (conclusion->error.kind != ERROR_NONE) {
-        return;
-    }
-    conclusion_note_check(conclusion, "Only prebuilt builds were compared, so a change in how "
-                                      "those are made would look like a commit's.");
-    if (!covers) {
-        conclusion_advise(
-            conclusion,
-            "Only %s..%s was searched, since the range's own ends have no prebuilt builds.",
-            format_commit(conclusion->baseline).text, format_commit(conclusion->compare).text);
-    }
-    if (!covers && job_status_of(conclusion->report) == JOB_NOT_REPRODUCED) {
-        doc_set_text(conclusion->report, "status", "inconclusive");
-    }
-}
-
-void conclusion_join_prebuilt(struct conclusion *conclusion, const struct doc *scouted)
-{
-    struct doc *report = conclusion->report;
-    if (doc_count(doc_get(report, "culprits")) > 0) {
-        /* The plots and the whole change are those of the range, and not of a gap. */
-        doc_update_only(report, scouted, (const char *[]){"benchmarks", "levels", NULL});
-        conclusion_note_check(conclusion, "Prebuilt builds narrowed the range, and only builds of "
-                                          "our own were compared inside the gap.");
-        DOC_EACH (advice, doc_get(scouted, "advice")) {
-            if (text_starts(doc_as_text(advice), "Only ")) {
-                conclusion_advise(conclusion, "%s", doc_as_text(advice));
-            }
-        }
-        return;
-    }
-    char *why =
-        text_copy(doc_text_or(report, "verdict", doc_text(doc_get(report, "error"), "message")));
-    conclusion_begin(conclusion, "inconclusive", NULL);
-    doc_update_only(conclusion->report, scouted,
-                    (const char *[]){"verdict", "culprits", "benchmarks", "levels", NULL});
-    conclusion->error.kind = ERROR_NONE;
-    conclusion->clears = false;
-    doc_free(conclusion->advice);
-    conclusion->advice = NULL;
-    conclusion_advise(conclusion,
-                      "The prebuilt builds show the change, but builds of our own did not narrow "
-                      "it. They may be made in another way. That search ended with: %s",
-                      why ? why : "no answer");
-    free(why);
 }

@@ -68,7 +68,7 @@ static void set_bisect_command(const struct conclusion *out, const struct doc *s
     const struct series *series = &pool->series[row];
     const char *flags[][2] = {
         {"--pool", doc_has_text(out->request->command, "--pool") ? pool->name : NULL},
-        {"--benchmark", pool->metered ? NULL : series->name},
+        {"--benchmark", pool->meter == METER_NONE ? series->name : NULL},
         {"--metric", series->main ? NULL : series->metric},
     };
     struct doc *words = doc_copy_shallow(shared);

@@ -91,7 +91,8 @@ void conclusion_fail_at_end(struct conclusion *conclusion, const struct pool_fac
                         failure->reason ? ": " : "", failure->reason ? failure->reason : "");
     doc_set_text(error, "commit", commit);
     doc_set_text(error, "log", failure->log);
-    bool filtered = !pool->metered && doc_count(conclusion->request->options.benchmarks) > 0;
+    bool filtered =
+        pool->meter == METER_NONE && doc_count(conclusion->request->options.benchmarks) > 0;
     if (filtered && (kind == FAILURE_UNREADABLE || kind == FAILURE_FAILS)) {
         conclusion_advise(conclusion,
                           "A harness may do this when no benchmark matches: --check without "

@@ -188,7 +188,7 @@ static bool read_meter(struct block *block, const struct doc *launch, struct doc
     if (!check_not_harness(block, launch, verdict, error)) {
         return false;
     }
-    const struct meter *meter = format_meter_named(doc_text(block->recipe, "format"));
+    const struct meter_terms *meter = &METERS[results_meter(block->recipe)];
     struct readings *readings = readings_new(NULL);
     readings_begin(readings, (struct subject){.benchmark = METERED_BENCHMARK});
     readings_add(readings, meter->metric, meter->unit, BETTER_LOWER,
@@ -319,7 +319,7 @@ struct doc *results_read_launches(const struct doc *recipe, const struct doc *wa
                                   const char *bundle_path, struct error *error)
 {
     const char *format = doc_text(recipe, "format");
-    if (!format_named(format) && !format_meter_named(format)) {
+    if (!format_named(format) && meter_kind_of(format) == METER_NONE) {
         error_fill(error, ERROR_INPUT, "there is no format '%.60s'", format);
         return NULL;
     }

@@ -8,16 +8,6 @@
 #include "coordinator/results/results.h"
 #include "coordinator/results/units.h"
 
-static const struct meter METERS[] = {
-    {"wall", "time", "ns"},
-    {"cpu", "cpu", "ns"},
-    {"memory", "memory", "bytes"},
-    {"instructions", "instructions", "instructions"},
-    {"pass", "failures", "of launches"},
-    {"size", "size", "bytes"},
-    {"build-time", "time", "ns"},
-};
-
 static const struct format *const FORMATS[] = {
     &FORMAT_BENCHMARKDOTNET,
     &FORMAT_PERFLAB,
@@ -38,15 +28,16 @@ static const struct format *const FORMATS[] = {
     &FORMAT_PATTERN,
 };
 
-static const char *names[COUNT_OF(METERS) + COUNT_OF(FORMATS) + 1];
+static const char *names[METER_KIND_COUNT - METER_WALL + COUNT_OF(FORMATS) + 1];
 
 static void list_names(void)
 {
-    for (size_t at = 0; at < COUNT_OF(METERS); at++) {
-        names[at] = METERS[at].name;
+    size_t count = 0;
+    for (enum meter_kind kind = METER_WALL; kind < METER_KIND_COUNT; kind++) {
+        names[count++] = METERS[kind].format;
     }
     for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
-        names[COUNT_OF(METERS) + at] = FORMATS[at]->name;
+        names[count++] = FORMATS[at]->name;
     }
 }
 
@@ -60,9 +51,9 @@ const char *const *results_format_names(size_t *count)
     return names;
 }
 
-bool results_format_is_meter(const char *format)
+enum meter_kind results_meter(const struct doc *recipe)
 {
-    return format_meter_named(format) != NULL;
+    return meter_kind_of(doc_text(recipe, "format"));
 }
 
 bool results_format_survives_failures(const char *format)
@@ -80,16 +71,6 @@ const struct format *format_named(const char *name)
     for (size_t at = 0; at < COUNT_OF(FORMATS); at++) {
         if (text_equal(name, FORMATS[at]->name)) {
             return FORMATS[at];
-        }
-    }
-    return NULL;
-}
-
-const struct meter *format_meter_named(const char *name)
-{
-    for (size_t at = 0; at < COUNT_OF(METERS); at++) {
-        if (!name || text_equal(name, METERS[at].name)) {
-            return &METERS[at];
         }
     }
     return NULL;

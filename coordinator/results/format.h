@@ -46,16 +46,8 @@ extern const struct format FORMAT_BENCHMARKDOTNET, FORMAT_PERFLAB, FORMAT_JMH,
     FORMAT_LIBTEST, FORMAT_LIT, FORMAT_PYPERF, FORMAT_VITEST, FORMAT_BENCHMARKJS, FORMAT_CATCH2,
     FORMAT_CUSTOM_JSON, FORMAT_LINES, FORMAT_PATTERN;
 
-/* A format that the agent measures. */
-struct meter {
-    const char *name;
-    const char *metric;
-    const char *unit;
-};
-
-/* Each gives NULL for a name that is not of its kind. No name at all is the meter `wall`. */
+/* NULL for a meter, or a name that is not known. */
 const struct format *format_named(const char *name);
-const struct meter *format_meter_named(const char *name);
 
 bool sign_shows(struct sign sign, const char *bytes, size_t size);
 bool format_shows_signs(const struct format *format, const char *bytes, size_t size);

@@ -84,7 +84,7 @@ static char *list_harnesses(void)
 static void refuse_format(const char *name, struct error *error)
 {
     char *choices = list_harnesses();
-    if (results_format_is_meter(name)) {
+    if (meter_kind_of(name) != METER_NONE) {
         error_fill(error, ERROR_INPUT,
                    "%s is measured around a launch, and has no results to read; use one of %s",
                    name, choices);

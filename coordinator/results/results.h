@@ -5,13 +5,14 @@
 #define COORDINATOR_RESULTS_RESULTS_H
 
 #include "common/doc.h"
+#include "common/meters.h"
 #include "coordinator/model/task.h"
 
 /* Every value that `format` may have, meters first. The list ends in NULL; `count` may be NULL. */
 const char *const *results_format_names(size_t *count);
 
-/* Whether the agent measures it: wall, cpu, memory or instructions. NULL means wall. */
-bool results_format_is_meter(const char *format);
+/* How the agent measures the launches of a flat recipe; METER_NONE if a harness does. */
+enum meter_kind results_meter(const struct doc *recipe);
 
 /* Whether the harness names a benchmark that fails, and goes on with the others. Its output is then
  * worth reading even if it exits with an error. */

@@ -160,11 +160,10 @@ static const struct doc *make_spec(const struct rehearsal *rehearsal)
     struct doc *recipe = json_of("{'repo': '%s', 'build': 'make', 'format': 'lines'}",
                                  repository_path(rehearsal->repository));
     doc_update(recipe, json_of("%s", rehearsal->recipe ? rehearsal->recipe : "{}"));
-    struct doc *input = json_of("{'local': true}");
-    doc_set(input, "request", request);
-    doc_set(input, "recipe", recipe);
+    struct plan_sources sources = {scratch_path("mirrors"), recipe, true, NULL};
+    struct request decoded = request_decode(request);
     struct error error = {0};
-    struct doc *pins = plan_prepare(scratch_path("mirrors"), input, &error);
+    struct doc *pins = plan_prepare(&sources, &decoded, &error);
     ASSERT_OK(pins);
 
     struct doc *spec = json_of("{'job': 7, 'seed': 1, 'recipes': {}, 'pools': %s}",

@@ -138,7 +138,7 @@ static const char *reading_through(const struct sample *sample, const char *comm
 TEST(every_format_of_a_harness_has_a_sample)
 {
     for (const char *const *name = results_format_names(NULL); *name; name++) {
-        bool covered = results_format_is_meter(*name) || text_equal(*name, "pattern");
+        bool covered = meter_kind_of(*name) != METER_NONE || text_equal(*name, "pattern");
         for (size_t at = 0; at < COUNT_OF(SAMPLES); at++) {
             covered |= text_equal(*name, SAMPLES[at].format);
         }

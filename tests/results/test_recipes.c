@@ -31,7 +31,7 @@ TEST(every_recipe_loads_and_every_harness_has_one)
         doc_free(recipe);
     }
     for (const char *const *format = results_format_names(NULL); *format; format++) {
-        ck_assert_msg(results_format_is_meter(*format) || doc_has_text(formats, *format), "%s",
+        ck_assert_msg(meter_kind_of(*format) != METER_NONE || doc_has_text(formats, *format), "%s",
                       *format);
     }
     doc_free(formats);

@@ -262,13 +262,13 @@ static bool lay_parts(struct doc *flat, const struct doc *recipe, const char *os
 
 static bool check_whole(const struct doc *flat, struct error *error)
 {
-    bool sizes = doc_text_is(flat, "format", "size");
+    bool sizes = results_meter(flat) == METER_SIZE;
     const struct doc *install = doc_get(flat, "install");
     if (sizes && doc_count(doc_get(flat, "artifacts")) == 0 && !doc_get(flat, "prebuilt")) {
         return error_set(error, ERROR_INPUT,
                          "nothing says whose size to measure; name the files with --artifact");
     }
-    if (!doc_get(flat, "bench") && doc_text_is(flat, "format", "build-time")) {
+    if (!doc_get(flat, "bench") && results_meter(flat) == METER_BUILD_TIME) {
         return error_set(error, ERROR_INPUT,
                          "nothing says which build to time; give --build 'COMMAND'");
     }
@@ -317,8 +317,8 @@ static void remove_keys(struct doc *flat, const char *const *keys)
 /* One recipe serves for every question, so what a format has no use for is left out. */
 static void suit_format(struct doc *flat)
 {
-    bool sizes = doc_text_is(flat, "format", "size");
-    bool times_build = doc_text_is(flat, "format", "build-time");
+    bool sizes = results_meter(flat) == METER_SIZE;
+    bool times_build = results_meter(flat) == METER_BUILD_TIME;
     if (sizes) {
         remove_keys(flat, (const char *const[]){"bench", "prepare", "results", NULL});
     }
@@ -334,7 +334,7 @@ static void suit_format(struct doc *flat)
     if (sizes || times_build) {
         doc_set_integer(flat, "warmup", 0);
     }
-    if (sizes || times_build || doc_text_is(flat, "format", "pass")) {
+    if (sizes || times_build || results_meter(flat) == METER_PASS) {
         doc_set_text(flat, "profile", "off");
     }
 }

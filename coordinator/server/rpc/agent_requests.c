@@ -167,18 +167,16 @@ void serve_source(struct call *call)
         return;
     }
     bool of_harness = doc_flag(call->body, "harness");
-    const struct doc *harness = task->job->spec.pins.harness;
-    if (of_harness ? !harness : task->spec->kind != TASK_BUILD) {
+    const struct job_pins *pins = &task->job->spec.pins;
+    if (of_harness ? !pins->harness_repository : task->spec->kind != TASK_BUILD) {
         call_refuse(call, ERROR_DENIED, "this task has no such source");
         return;
     }
     struct doc *input = doc_new_map();
     doc_set_text(input, "blobs", call->engine->blobs);
     doc_set_text(input, "mirrors", call->engine->mirrors);
-    doc_set_text(input, "repository",
-                 of_harness ? doc_text(harness, "repository") : task->job->spec.pins.repository);
-    doc_set_text(input, "commit",
-                 of_harness ? doc_text(harness, "commit") : task->spec->build.commit);
+    doc_set_text(input, "repository", of_harness ? pins->harness_repository : pins->repository);
+    doc_set_text(input, "commit", of_harness ? pins->harness_commit : task->spec->build.commit);
     const struct doc *recipe = task_binding(task)->recipe;
     doc_set(input, "submodule_urls", doc_get(recipe, "submodule_urls"));
     doc_set(input, "repo", doc_get(of_harness ? doc_get(recipe, "harness") : recipe, "repo"));
