@@ -82,7 +82,7 @@ bool history_file_differs(struct history *history, const char *one, const char *
 
 enum history_undoing {
     HISTORY_NOT_UNDONE,
-    HISTORY_REWRITTEN, /* A later commit replaces most of its lines by others. */
+    HISTORY_REWRITTEN, /* With a later commit, most of its lines have been replaced by others. */
     HISTORY_UNDONE,    /* One says that it reverts it, or restores its files or lines. */
 };
 

@@ -157,13 +157,22 @@ static bool lines_are_restored(const struct changed_file *file)
     return 2 * (doc_count(file->added) - file->added_left + file->removed_back) > lines;
 }
 
+static bool lines_are_gone(const struct undoing *undoing)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < undoing->file_count; i++) {
+        left += undoing->files[i].added_left;
+    }
+    return 2 * left < undoing->added_count;
+}
+
 /* Moves the files on to this commit, and says how much it looks like an undoing. */
 static int weigh(struct undoing *undoing, const git_oid *commit)
 {
     git_tree *tree = repo_tree_of(undoing->repository, commit);
     int weight = 0;
     bool touched = false;
-    size_t lines_gone = 0;
+    bool were_gone = lines_are_gone(undoing);
     for (size_t i = 0; tree && i < undoing->file_count; i++) {
         struct changed_file *file = &undoing->files[i];
         git_tree_entry *entry = NULL;
@@ -177,15 +186,13 @@ static int weigh(struct undoing *undoing, const git_oid *commit)
         touched = true;
         file->current = id;
         bool were_restored = lines_are_restored(file);
-        size_t were_left = file->added_left;
         count_lines(undoing, file);
-        lines_gone += were_left > file->added_left ? were_left - file->added_left : 0;
         weight += git_oid_equal(&id, &file->original)          ? WEIGHT_FILE_RESTORED
                   : !were_restored && lines_are_restored(file) ? WEIGHT_LINES_RESTORED
                                                                : 0;
     }
     git_tree_free(tree);
-    weight += 2 * lines_gone > undoing->added_count ? WEIGHT_LINES_GONE : 0;
+    weight += !were_gone && lines_are_gone(undoing) ? WEIGHT_LINES_GONE : 0;
     return weight +
            (says_reverted(undoing, *commit, touched ? MAX_BRANCH_COMMITS : 0) ? WEIGHT_MESSAGE : 0);
 }

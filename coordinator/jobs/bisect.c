@@ -162,11 +162,11 @@ static enum search_purpose search_purpose_of(enum task_purpose purpose)
 
 /* Events in */
 
-static struct search_launch launch_of(const struct sample *sample)
+static struct search_launch launch_of(const struct sample_block *block, const struct sample *sample)
 {
     return (struct search_launch){.commit = sample->state->commit.hex,
                                   .hash = sample->build->content,
-                                  .seconds = sample->seconds};
+                                  .seconds = sample->seconds + block->overhead_seconds};
 }
 
 static void take_block(struct bisect *bisect, const struct measurements *pool,
@@ -182,12 +182,12 @@ static void take_block(struct bisect *bisect, const struct measurements *pool,
     struct search_launch *launches = memory_array(block->sample_count + 1, sizeof *launches);
     size_t count = 0;
     for (; count < block->sample_count; count++) {
-        launches[count] = launch_of(&block->samples[count]);
+        launches[count] = launch_of(block, &block->samples[count]);
         launches[count].values = values + count * pool->catalog.count;
         launches[count].value_count = bisect->series_taken;
     }
     if (block->timeout.state) {
-        launches[count] = launch_of(&block->timeout);
+        launches[count] = launch_of(block, &block->timeout);
         launches[count++].timed_out = true;
     }
     struct search_block whole = {

@@ -439,10 +439,31 @@ static void check_builds_match(struct measurements *pool, struct sample_block *b
     }
 }
 
+/* `prepare` and restoring the folder take the machine's time too. Only blocks of builds that have
+ * run before tell how much, since the others also unpack and warm up. */
+static void learn_overhead(struct measurements *pool, const struct observation *observation)
+{
+    const struct block_observation *seen = &observation->block;
+    double rest = observation->seconds;
+    for (size_t i = 0; i < seen->launch_count; i++) {
+        const struct observed_launch *launch = &seen->launches[i];
+        if (launch->warmup || !measurements_commit(pool, launch->build.commit)->launched) {
+            return;
+        }
+        rest -= launch->seconds;
+    }
+    if (seen->launch_count > 0) {
+        add_to_mean(&pool->overhead_seconds, &pool->overheads_timed,
+                    fmax(0, rest) / (double)seen->launch_count);
+    }
+}
+
 static void observe_block(struct measurements *pool, const struct observation *observation)
 {
     const struct block_observation *seen = &observation->block;
+    learn_overhead(pool, observation);
     struct sample_block block = {
+        .overhead_seconds = pool->overhead_seconds,
         .machine = machine_of(observation->agent ? observation->agent : ""),
         .host = text_copy(seen->host),
         .purpose = seen->purpose,
@@ -456,7 +477,7 @@ static void observe_block(struct measurements *pool, const struct observation *o
     free(sources);
     check_builds_match(pool, &block);
     for (size_t i = 0; i < block.sample_count; i++) {
-        pool->timed_seconds += block.samples[i].seconds;
+        pool->timed_seconds += block.samples[i].seconds + block.overhead_seconds;
     }
     pool->spent_seconds += observation->seconds;
     add_event(pool, (struct event){.kind = EVENT_BLOCK, .block = block});

@@ -78,7 +78,8 @@ struct sample_block {
     size_t column_count;
     struct sample *samples;
     size_t sample_count;
-    struct sample timeout; /* The launch that ended it by timing out, if its `state` is set. */
+    double overhead_seconds; /* What a launch usually costs the machine beyond its own time. */
+    struct sample timeout;   /* The launch that ended it by timing out, if its `state` is set. */
 };
 
 enum event_kind {
@@ -109,7 +110,9 @@ struct measurements {
     struct event *events;
     size_t event_count, event_capacity;
     double spent_seconds;
-    double timed_seconds; /* Its part in builds, and in launches that are samples. */
+    double timed_seconds;    /* Its part in builds, and in launches that are samples. */
+    double overhead_seconds; /* Of a launch, as in sample_block; the mean of so many blocks. */
+    size_t overheads_timed;
     double build_seconds, launch_seconds; /* Means; 0 until one has been timed. */
     size_t builds_timed, launches_timed;
     size_t failures_to_believe; /* Of incremental builds, before one is next made again clean. */

@@ -326,7 +326,7 @@ TEST_ROUNDS(a_revert_is_known_by_its_message_its_files_or_its_lines, COUNT_OF(LA
     struct repository *repository = repository_new("repo");
     const struct change changes[] = {
         {.files = {{"n", "1\n", NULL}, {"code", "start\nfast\nend\n", NULL}}},
-        {.title = "Slow down", .files = {{"code", "start\nslow\nend\n", NULL}}},
+        {.title = "Slow down", .files = {{"n", "2\n", NULL}, {"code", "start\nslow\nend\n", NULL}}},
         {.files = {{"n", "3\n", NULL}}},
         {.title = LATER[_i].title, .files = {{"n", "4\n", NULL}, {"code", LATER[_i].code, NULL}}},
         {.files = {{"n", "5\n", NULL}}},

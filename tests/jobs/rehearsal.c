@@ -123,7 +123,8 @@ static void measure(struct rehearsal *rehearsal, const struct doc *task_spec,
             break;
         }
     }
-    doc_set_number(observation, "seconds", (double)doc_count(launches));
+    doc_set_number(observation, "seconds",
+                   (double)doc_count(launches) * (1 + rehearsal->prepare_seconds));
 }
 
 /* The made-up lab runs nothing that could be profiled. */

@@ -50,6 +50,7 @@ struct rehearsal {
     const char *(*builder)(int commit, const char *wanted);
     int suspect;
     double noise;
+    double prepare_seconds;     /* What each launch costs beside its own second. */
     bool restarts;              /* The plan is made anew for every turn. */
     size_t stop_at_observation; /* The job is cancelled once it has so many. */
     bool same_ends;

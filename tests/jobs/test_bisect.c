@@ -273,6 +273,19 @@ TEST(incremental_failures_are_believed_in_a_broken_stretch_but_not_at_the_step)
     ck_assert_uint_le(2 * failures[true], failures[false]);
 }
 
+TEST(launches_that_take_long_to_prepare_are_spared)
+{
+    size_t launches[2] = {0};
+    for (size_t slow = 0; slow < COUNT_OF(launches); slow++) {
+        struct rehearsal rehearsal = {.noise = 0.08, .prepare_seconds = slow ? 30 : 0};
+        assert_finds_the_culprit(&rehearsal);
+        for (int commit = 0; commit <= REHEARSAL_COMMITS; commit++) {
+            launches[slow] += (size_t)rehearsal.launches[commit];
+        }
+    }
+    ck_assert_uint_lt(launches[1], launches[0]);
+}
+
 TEST(a_spent_budget_leaves_a_range_and_a_larger_one_goes_on)
 {
     struct rehearsal rehearsal = {.options = "{'budget_seconds': 90}"};

@@ -226,12 +226,15 @@ struct action multi_series_closing_action(const struct multi_series_search *mult
     if (multi->options.checkout_only || !all_look_alike(multi)) {
         return action;
     }
-    /* An odd build of an end, or a world that got faster, may show as a change the other way. */
+    /* An odd build of an end, or a world that got faster, may show as a change the other way. It
+     * may also cancel the regression exactly, so ends that look alike get a second baseline. */
     enum search_change opposite =
         multi->options.improvements ? SEARCH_CHANGE_REGRESSION : SEARCH_CHANGE_IMPROVEMENT;
     size_t reversed = 0;
+    bool may_hide = false;
     for (size_t i = 0; i < multi->count; i++) {
         const struct findings *findings = &multi->findings[i];
+        may_hide |= findings->looks_alike;
         reversed +=
             findings->overall.change == opposite &&
             findings->compare_launches >= multi->dataset.parameters->launches_to_see_mixture &&
@@ -244,7 +247,8 @@ struct action multi_series_closing_action(const struct multi_series_search *mult
         if (builds->count == 0 || builds->failures >= REBUILDS_MAX_FAILURES) {
             continue;
         }
-        bool may_be_odd = builds->count == 1 && (reversed || rebuilds_are_cheap(&costs));
+        bool may_be_odd = builds->count == 1 &&
+                          (reversed || (may_hide && !compare) || rebuilds_are_cheap(&costs));
         if (may_be_odd || builds->made[builds->count - 1].stale) {
             action.commits[action.count++] = end_of(multi, compare);
         }

@@ -264,7 +264,8 @@ static double stall_share(const struct segment *segment)
     if (is_mostly_explained(segment)) {
         return parameters->stall_share_for_minor;
     }
-    double share = best->count ? parameters->stall_share : parameters->stall_share_without_step;
+    double share = best->count ? INFINITY : parameters->stall_share_without_step;
+    double offset = offsets_typical(&segment->steps.learned);
     for (size_t i = 0; i < best->count; i++) {
         struct steps_span span;
         if (!steps_span(&segment->steps, survey, i, parameters->range_chance, &span)) {
@@ -272,7 +273,12 @@ static double stall_share(const struct segment *segment)
         }
         double commits =
             (double)(survey_gap_high(survey, span.last) - survey_gap_low(survey, span.first));
-        share = fmin(share, parameters->stall_share * pow(parameters->handy_range / commits, 4));
+        /* More launches wear noise down, but not the builds' own offsets. */
+        bool blurred =
+            offset > sqrt(segment->fit.launch_variance) / 2 &&
+            offset > parameters->blurring_offset_share * fabs(segment->steps.answers[0]->sizes[i]);
+        double usual = blurred ? parameters->stall_share_with_offsets : parameters->stall_share;
+        share = fmin(share, usual * fmin(1, pow(parameters->handy_range / commits, 4)));
     }
     return fmax(share, parameters->least_stall_share);
 }
@@ -343,9 +349,16 @@ void segment_plot(const struct segment *segment, struct findings *findings)
     }
 }
 
+/* Enough that the launches after the step are not all in a slow mode by chance. */
 static size_t fewest_pairs(const struct fit *fit)
 {
-    return (size_t)(fit->exact ? fit->parameters->min_exact_pairs : fit->parameters->min_pairs);
+    const struct search_parameters *parameters = fit->parameters;
+    if (fit->exact) {
+        return (size_t)parameters->min_exact_pairs;
+    }
+    double by_modes =
+        fit->slow_share > 0 ? ceil(log(parameters->all_slow_risk) / log(fit->slow_share)) : 0;
+    return (size_t)fmax(parameters->min_pairs, fmin(by_modes, parameters->pairs_to_see_both_modes));
 }
 
 static size_t planned_pairs(const struct segment *segment, double size)
@@ -436,12 +449,14 @@ struct confirm confirm_gap(const struct segment *segment, size_t gap, double siz
     /* The fit may have taken the wrong launches for slow ones, so the bare values must agree. */
     double won = size > 0 ? effect->won : 1 - effect->won;
     bool plain = (won - 0.5) * sqrt(effect->pairs) > parameters->plain_lead;
+    /* Where modes overlap, the ranks take more pairs than the fit does. */
+    double patience = fmax(parameters->confirmation_patience * planned,
+                           shown > margin ? parameters->pairs_to_rank : 0);
     if (effect->pairs >= fewest_pairs(&segment->fit) && shown > margin && plain && !sliver) {
         confirm.action.rounds = pairs_to_quote(segment, gap, effect);
         confirm.action.count = confirm.action.rounds ? 2 : 0;
         confirm.state = CONFIRM_PASSED;
-    } else if (effect->pairs >= parameters->confirmation_patience * planned ||
-               (effect->pairs >= planned && sliver)) {
+    } else if (effect->pairs >= patience || (effect->pairs >= planned && sliver)) {
         confirm.state = CONFIRM_FAILED;
     } else {
         size_t rounds = effect->pairs ? (planned + 1) / 2 : planned;

@@ -87,6 +87,43 @@ static int likeliest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
+static bool only_adds_to(const struct beam_set *set, const struct beam_set *best)
+{
+    bool holds_all = set->count > best->count;
+    for (size_t i = 0; holds_all && i < best->count; i++) {
+        holds_all = beam_set_meets(set, best->gaps[i], best->gaps[i]);
+    }
+    return holds_all;
+}
+
+/* A further step is pursued only from a chance far above that at which a rival place for a step
+ * still matters. Below it, such answers count as the best one, or they would draw all launches. */
+static void absorb_further_steps(struct steps *steps)
+{
+    struct steps_answer *best = steps->answers[0];
+    double further = 0;
+    for (size_t i = 1; i < steps->answer_count; i++) {
+        further +=
+            only_adds_to(&steps->answers[i]->set, &best->set) ? steps->answers[i]->chance : 0;
+    }
+    if (best->set.count == 0 || further >= steps->model.parameters->further_step_chance) {
+        return;
+    }
+    for (size_t at = 0; at < steps->beam.count; at++) {
+        if (only_adds_to(&steps->answer_of[at]->set, &best->set)) {
+            steps->answer_of[at] = best;
+        }
+    }
+    size_t kept = 1;
+    for (size_t i = 1; i < steps->answer_count; i++) {
+        if (!only_adds_to(&steps->answers[i]->set, &best->set)) {
+            steps->answers[kept++] = steps->answers[i];
+        }
+    }
+    steps->answer_count = kept;
+    best->chance += further;
+}
+
 static void gather_answers(struct steps *steps, struct arena *arena,
                            const struct steps_prior *prior)
 {
@@ -107,6 +144,7 @@ static void gather_answers(struct steps *steps, struct arena *arena,
         }
     }
     qsort(steps->answers, steps->answer_count, sizeof(*steps->answers), likeliest_first);
+    absorb_further_steps(steps);
     steps->learned = offsets_learned(&steps->offsets, settings);
 }
 

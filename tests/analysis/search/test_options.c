@@ -172,6 +172,34 @@ TEST_ROUNDS(an_odd_build_of_either_end_does_not_rule_out_a_regression, 2)
     trial_clear(&trial);
 }
 
+static double parent_starts_in_the_slow_mode(double value, size_t commit, size_t series)
+{
+    static size_t of_parent, of_others;
+    (void)series;
+    bool slow = commit == GUILTY - 1 ? of_parent++ < 5 : of_others++ % 3 == 1;
+    return slow ? 1.25 * value : value;
+}
+
+TEST_ROUNDS(a_run_of_launches_in_a_slow_mode_does_not_blame_the_culprits_parent, 8)
+{
+    struct trial trial;
+    one_step(&trial, _i, 0.2);
+    trial.one_machine = true;
+    trial.distort = parent_starts_in_the_slow_mode;
+    expect_only(&trial, GUILTY);
+    trial_clear(&trial);
+}
+
+TEST_ROUNDS(a_baseline_that_is_odd_by_just_the_step_does_not_hide_it, 4)
+{
+    struct trial trial;
+    one_step(&trial, _i, 0.2);
+    trial.world.scenario.stamped = _i % 2;
+    trial.world.commits[0].odd_once = 0.2;
+    expect_only(&trial, GUILTY);
+    trial_clear(&trial);
+}
+
 TEST_ROUNDS(one_odd_build_is_not_blamed_wherever_it_falls, 9)
 {
     static const size_t BUILT[] = {200, 100, 50, 75, 87, 81, 78, 76, 77};
