@@ -47,7 +47,7 @@ PROGRAMS := $(if $(wildcard coordinator/main.c),$(BUILD)/culprit) $(if $(wildcar
 BENCHMARKS := $(patsubst tests/bench/%.c,$(BUILD)/tests/%,$(filter tests/bench/%,$(TOOLS)))
 TEST_LIBRARIES := $(addprefix $(BUILD)/objects/,support.a coordinator.a agent.a common.a)
 
-.PHONY: all programs-and-tests test golden bench install uninstall clean build-deps test-deps
+.PHONY: all programs-and-tests test golden bench install uninstall clean build-deps test-deps profile-deps
 # A built-in rule would try to make the folder `assets` from assets.c.
 .SUFFIXES:
 .SECONDARY:
@@ -55,7 +55,7 @@ TEST_LIBRARIES := $(addprefix $(BUILD)/objects/,support.a coordinator.a agent.a 
 
 all: $(PROGRAMS)
 
-build-deps test-deps:
+build-deps test-deps profile-deps:
 	@deploy/install-deps $(@:-deps=)
 
 $(BUILD)/objects/%.o: %.c | build-deps
@@ -110,7 +110,7 @@ bench: test-deps
 	@missed=0; for one in $(filter $(BUILD)/tests/bench_$(ONLY)%,$(BENCHMARKS)); do \
 	    $$one || missed=1; done; exit $$missed
 
-install: all
+install: all $(if $(DESTDIR),,profile-deps)
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
 
 uninstall:

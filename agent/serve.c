@@ -228,7 +228,7 @@ static bool work_on(struct agent *agent, const struct doc *message, struct error
              doc_text_or(message, "kind", ""), outcome, seconds, *reason ? " reason=" : "", reason);
     task_clear(&task);
     if (platform_is_broken()) {
-        return error_set(error, ERROR_MACHINE, "its keeper process was killed; start it again");
+        return error_set(error, ERROR_MACHINE, "its launcher process was killed; start it again");
     }
     return ok || error->kind != ERROR_REFUSED;
 }

@@ -361,15 +361,6 @@ struct doc *doc_sorted_keys(const struct doc *map)
     return list;
 }
 
-bool doc_is_text_list(const struct doc *list)
-{
-    bool texts = !list || doc_kind(list) == DOC_LIST;
-    DOC_EACH (item, list) {
-        texts = texts && doc_as_text(item);
-    }
-    return texts;
-}
-
 const char *doc_suggest(const struct doc *choices, const char *word)
 {
     const char **names = memory_array(doc_count(choices) + 1, sizeof *names);

@@ -80,7 +80,6 @@ struct doc *doc_at(const struct doc *list, size_t index);
 bool doc_has_text(const struct doc *list, const char *text);
 /* As text_suggest, among a list's texts or a map's keys. */
 const char *doc_suggest(const struct doc *choices, const char *word);
-bool doc_is_text_list(const struct doc *list);      /* NULL counts as an empty one. */
 struct doc *doc_sorted_keys(const struct doc *map); /* A list, which the caller frees. */
 
 void doc_add_take(struct doc *list, struct doc *value); /* NULL adds null. */

@@ -192,20 +192,6 @@ bool text_decode(const char **bytes, size_t *size, struct buffer *converted, str
     return true;
 }
 
-bool text_skip_mark(const char **bytes, size_t *size, struct error *error)
-{
-    if (*size >= 2 && (memcmp(*bytes, "\xFF\xFE", 2) == 0 || memcmp(*bytes, "\xFE\xFF", 2) == 0)) {
-        return error_set(error, ERROR_INPUT,
-                         "the text is UTF-16; save it as UTF-8 (in PowerShell: "
-                         "`| Out-File -Encoding utf8 FILE` in place of `> FILE`)");
-    }
-    if (*size >= 3 && memcmp(*bytes, "\xEF\xBB\xBF", 3) == 0) {
-        *bytes += 3;
-        *size -= 3;
-    }
-    return true;
-}
-
 static int folded(char character)
 {
     return character == '_' ? '-' : tolower((unsigned char)character);

@@ -44,9 +44,6 @@ bool text_is_valid(const char *bytes, size_t size);
  * mark is taken as UTF-8 and is not checked. Fails on UTF-16 that is damaged. */
 bool text_decode(const char **bytes, size_t *size, struct buffer *converted, struct error *error);
 
-/* Moves past the byte order mark of a file that a person saved. Fails on UTF-16, by name. */
-bool text_skip_mark(const char **bytes, size_t *size, struct error *error);
-
 /* The choice that a misspelt word most likely means, or NULL if none is close. */
 const char *text_suggest(const char *word, const char *const *choices, size_t count);
 

@@ -297,7 +297,7 @@ static void withdraw(void)
         close(terminal);
     }
     setpgid(0, 0);
-    prctl(PR_SET_NAME, "culprit-keeper");
+    prctl(PR_SET_NAME, "culprit-launch");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int standard = 0; nothing >= 0 && standard <= STDERR_FILENO; standard++) {

@@ -439,7 +439,7 @@ static bool hand_over(struct attendance *attendance, const struct doc *arguments
         if (!ok || recv(launcher_socket, report, sizeof *report, MSG_WAITALL) != sizeof *report) {
             close_once(&launcher_socket);
             launcher_end_children();
-            ok = error_set(error, ERROR_MACHINE, "the agent's keeper process was killed");
+            ok = error_set(error, ERROR_MACHINE, "the agent's launcher process was killed");
         } else if (ours[LAUNCHER_LIFELINE] < 0 && !attendance->needs_rights) {
             ok = error_set(error, ERROR_STALE, "interrupted");
         }

@@ -166,7 +166,7 @@ void progress_tell(const struct doc *job, double now_seconds, struct doc *said, 
     struct buffer line = {0};
     add_standing(job, &line);
     bool due = now_seconds - doc_number(said, "at", now_seconds) >= REMINDER_SECONDS;
-    if (is_news(said, "standing", buffer_text(&line)) || due) {
+    if (is_news(said, "state", buffer_text(&line)) || due) {
         add_time_left(job, 0, &line);
         tell(job, "", buffer_text(&line), out);
     }

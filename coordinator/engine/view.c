@@ -215,7 +215,7 @@ struct doc *view_launches(struct engine *engine, int64_t id, int64_t after, stru
     size_t values = 0;
     for (struct doc *row; (row = store_next_block(engine->store, id, after));) {
         after = doc_integer(row, "entry", 0);
-        values += add_block(blocks, doc_get(row, "fact"), after);
+        values += add_block(blocks, doc_get(row, "observation"), after);
         doc_free(row);
         if (values >= VALUES_PER_PAGE) {
             doc_set_integer(page, "next", after);

@@ -115,7 +115,8 @@ double profile_total(const struct profile *profile)
     return total;
 }
 
-double *profile_inclusive(const struct profile *profile)
+/* Each call's cost with its callees'. The caller frees it. */
+static double *profile_inclusive(const struct profile *profile)
 {
     double *costs = memory_array(profile->call_count, sizeof *costs);
     for (size_t i = profile->call_count; i-- > 0;) {

@@ -51,9 +51,6 @@ void profile_charge(struct profile *profile, size_t call, double cost);
 void profile_scale(struct profile *profile, double factor);
 double profile_total(const struct profile *profile);
 
-/* Each call's cost with its callees'. The caller frees it. */
-double *profile_inclusive(const struct profile *profile);
-
 /* Keeps the PROFILE_KEPT_CALLS costliest calls. The cost of the others stays with their functions,
  * directly under the root. The caller frees it. */
 struct doc *profile_encode(const struct profile *profile);

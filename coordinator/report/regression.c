@@ -53,7 +53,8 @@ char *regression_series_path(const char *project, const struct doc *series)
     return path;
 }
 
-char *regression_history_path(const struct doc *regression)
+/* The address of its first benchmark's history, from the site's root. */
+static char *regression_history_path(const struct doc *regression)
 {
     return regression_series_path(doc_text_or(regression, "project", ""),
                                   doc_at(doc_get(regression, "effects"), 0));

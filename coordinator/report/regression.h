@@ -9,8 +9,6 @@ extern const char *const REGRESSION_STATES[]; /* Ends with NULL. */
 /* "parse and 2 more: time +12.0% since 3f2a9c1d0e", on one line and not escaped. */
 char *regression_headline(const struct doc *regression);
 
-/* The address of its first benchmark's history, from the site's root. */
-char *regression_history_path(const struct doc *regression);
 char *regression_series_path(const char *project, const struct doc *series);
 
 /* Markdown that says how it stands. `url` is the site's, or NULL. */

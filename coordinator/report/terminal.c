@@ -15,13 +15,11 @@
 
 /* The tables of rows.h, for a terminal. */
 
-enum tint terminal_tint(const struct doc *toned);
-
 enum {
     INDENT = 2
 };
 
-enum tint terminal_tint(const struct doc *toned)
+static enum tint terminal_tint(const struct doc *toned)
 {
     if (doc_text_is(toned, "tone", "bad")) {
         return TINT_BAD;

@@ -31,12 +31,6 @@ struct stored_agent store_load_agent(struct store *store, const char *name)
     return agent;
 }
 
-struct doc *store_agent(struct store *store, const char *name)
-{
-    return sql_row(store, "SELECT traits, drained, seen_ms FROM agents WHERE name = ?",
-                   SQL_VALUES(SQL_TEXT(name)));
-}
-
 void store_forget_agent(struct store *store, const char *name)
 {
     sql_write(store, "DELETE FROM agents WHERE name = ?", SQL_VALUES(SQL_TEXT(name)));

@@ -15,8 +15,6 @@ struct stored_agent store_load_agent(struct store *store, const char *name); /* 
 void store_save_agent(struct store *store, const char *name, const struct doc *traits,
                       bool drained);
 void store_save_agent_seen(struct store *store, const char *name, int64_t seen_ms);
-/* {traits, drained, seen_ms}, or NULL. */
-struct doc *store_agent(struct store *store, const char *name);
 void store_forget_agent(struct store *store, const char *name);
 
 /* The machines that have worked for a job: {agent, ...}. Each is kept once. */

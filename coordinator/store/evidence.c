@@ -74,7 +74,7 @@ struct stored_observations store_load_family(struct store *store, const char *fa
 struct doc *store_next_block(struct store *store, int64_t job, int64_t after)
 {
     return sql_row(store,
-                   "SELECT id AS entry, fact FROM facts WHERE job = ? AND id > ?"
+                   "SELECT id AS entry, fact AS observation FROM facts WHERE job = ? AND id > ?"
                    " AND NOT withdrawn AND json_extract(fact, '$.kind') = 'block'"
                    " ORDER BY id LIMIT 1",
                    SQL_VALUES(SQL_INTEGER(job), SQL_INTEGER(after)));

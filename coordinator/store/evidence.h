@@ -39,7 +39,7 @@ struct stored_observations store_load_family(struct store *store,
 
 void store_add_observation(struct store *store, int64_t job, const struct doc *observation,
                            struct observation_origin origin);
-/* {entry, fact} of the job's first block after that entry, or NULL. */
+/* {entry, observation} of the job's first block after that entry, or NULL. */
 struct doc *store_next_block(struct store *store, int64_t job, int64_t after);
 bool store_has_result(struct store *store, int64_t task, int64_t attempt);
 /* Keeps observations on record but out of store_load_observations, so that they are found out

@@ -53,11 +53,3 @@ void stored_tasks_clear(struct stored_tasks *tasks)
     doc_free(tasks->rows);
     *tasks = (struct stored_tasks){0};
 }
-
-struct doc *store_tasks(struct store *store, int64_t job)
-{
-    return sql_rows(store,
-                    "SELECT id, wish, attempt, agent, granted_ms, blobs, queued_ms FROM tasks"
-                    " WHERE job = ? ORDER BY id",
-                    SQL_VALUES(SQL_INTEGER(job)));
-}

@@ -30,8 +30,5 @@ void stored_tasks_clear(struct stored_tasks *tasks);
 int64_t store_add_task(struct store *store, int64_t job, const struct doc *task_spec);
 void store_save_lease(struct store *store, int64_t task, const struct stored_lease *lease);
 void store_remove_task(struct store *store, int64_t task);
-/* [{id, wish, attempt, agent, granted_ms, blobs, queued_ms}], oldest first. A task without an
- * agent has waited since `queued_ms`. */
-struct doc *store_tasks(struct store *store, int64_t job);
 
 #endif

@@ -1,5 +1,5 @@
 .PHONY: demo
 
-demo: build-deps
+demo: build-deps profile-deps
 	@$(MAKE) --no-print-directory -j$$(nproc) all
 	@tests/demo/run $(BUILD)/culprit $(BUILD)/demo

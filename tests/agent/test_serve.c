@@ -10,7 +10,7 @@
 /* A child, an orphan and a daemon. Each holds a lock on `held` for as long as it lives. */
 #define FAMILY                                                                      \
     "exec 9>$HELD; flock 9; (sleep 600 &); setsid sh -c 'sleep 600 & sleep 600' & " \
-    "sleep 600 & echo $PPID >$HELD.keeper; echo started; "
+    "sleep 600 & echo $PPID >$HELD.launcher; echo started; "
 
 static struct doc *family_task(const char *ending)
 {
@@ -58,7 +58,7 @@ TEST(nothing_outlives_a_killed_launcher)
 {
     struct child agent = stage_start("", "");
     start_family();
-    shell_must("kill -KILL $(cat held.keeper)");
+    shell_must("kill -KILL $(cat held.launcher)");
     ck_assert(doc_text_is(stage_await("done"), "outcome", "fault"));
     shell_must("flock -n held true");
     stage_await("leave");

@@ -9,6 +9,7 @@ struct acquisition_costs {
     const struct search_parameters *parameters;
     double build_seconds, launch_seconds; /* Both positive. */
     size_t width;
+    double own_seconds; /* The series' part of a launch, if it could have launches of its own. */
 };
 
 struct acquisition {

@@ -46,8 +46,9 @@ static struct acquisition_costs costs_of(const struct multi_series_search *multi
     double launch = fmax(LEAST_SECONDS, dataset_series_seconds(dataset, series));
     double build =
         dataset->timed_builds ? dataset_build_seconds(dataset) : UNTIMED_BUILD_LAUNCHES * launch;
+    double own = dataset->filtered_launches ? dataset_series_own_seconds(dataset, series) : launch;
     return (struct acquisition_costs){dataset->parameters, fmax(LEAST_SECONDS, build), launch,
-                                      multi->width};
+                                      multi->width, fmin(own, launch)};
 }
 
 static void share_culprits(struct multi_series_search *multi, const struct findings *findings)

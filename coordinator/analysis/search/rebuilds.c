@@ -6,7 +6,7 @@
 
 bool rebuilds_are_cheap(const struct acquisition_costs *costs)
 {
-    return costs->build_seconds < costs->parameters->cheap_build_launches * costs->launch_seconds;
+    return costs->build_seconds < costs->parameters->cheap_build_launches * costs->own_seconds;
 }
 
 static const struct dataset_builds *builds_at(const struct segment *segment, size_t position)

@@ -303,8 +303,9 @@ static double unseen_after(const struct survey *survey, size_t position)
 }
 
 /* Halving may never land between a commit's revert and a later regression. So the commit that seems
- * to revert a culprit is measured, and if it is faster, the model finds the other steps. Only then
- * is it a suspect: most such commits merely edit the culprit's lines, and are as innocent as any.
+ * to revert a culprit is measured, and if it is faster than the build before it, the model finds
+ * the other steps. Only then is it a suspect: most such commits merely edit the culprit's lines,
+ * and are as innocent as any.
  */
 static void measure_reverts(const struct segment *range, struct findings *findings)
 {
@@ -326,8 +327,8 @@ static void measure_reverts(const struct segment *range, struct findings *findin
             continue;
         }
         size_t node = survey_node_at(survey, position);
-        if (node != SIZE_MAX && !revert->suspect &&
-            range->direction * (range->fit.level[survey->node_count - 1] - range->fit.level[node]) >
+        if (node != SIZE_MAX && node > 0 && !revert->suspect &&
+            range->direction * (range->fit.level[node - 1] - range->fit.level[node]) >
                 step->model_size / 2) {
             revert->suspect = true;
             search->dataset->revision++;

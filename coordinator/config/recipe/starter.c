@@ -47,7 +47,7 @@ static bool mentions(const struct draft *draft, const char *name, const char *pi
     return holds;
 }
 
-struct hunt {
+struct file_search {
     const char *glob, *piece;
     size_t root_size;
     int depth;
@@ -58,15 +58,16 @@ static bool visit(const char *path, const char *name, void *context, struct erro
 {
     static const char *const FOREIGN[] = {".",    "node_modules",  "target",     "vendor",
                                           "venv", "site-packages", "third_party"};
-    struct hunt *hunt = context;
+    struct file_search *search = context;
     if (files_link_status(path).kind != FILE_FOLDER) {
-        if (text_glob(hunt->glob, name) && file_holds(path, hunt->piece)) {
-            doc_add_text(hunt->found, path + hunt->root_size + 1);
+        if (text_glob(search->glob, name) && file_holds(path, search->piece)) {
+            doc_add_text(search->found, path + search->root_size + 1);
         }
-    } else if (hunt->depth < MAX_DEPTH && !text_starts_with_any(name, FOREIGN, COUNT_OF(FOREIGN))) {
-        hunt->depth++;
-        files_each(path, visit, hunt, error);
-        hunt->depth--;
+    } else if (search->depth < MAX_DEPTH &&
+               !text_starts_with_any(name, FOREIGN, COUNT_OF(FOREIGN))) {
+        search->depth++;
+        files_each(path, visit, search, error);
+        search->depth--;
     }
     return true;
 }
@@ -75,11 +76,12 @@ static bool visit(const char *path, const char *name, void *context, struct erro
  * one. */
 static bool finds_benchmarks(struct draft *draft, const char *glob, const char *piece)
 {
-    struct hunt hunt = {glob, piece, strlen(draft->starter->folder), 0, draft->benchmark_files};
+    struct file_search search = {glob, piece, strlen(draft->starter->folder), 0,
+                                 draft->benchmark_files};
     if (!draft->starter->bench) {
-        files_each(draft->starter->folder, visit, &hunt, &(struct error){0});
+        files_each(draft->starter->folder, visit, &search, &(struct error){0});
     }
-    draft->has_bench = doc_count(hunt.found) > 0;
+    draft->has_bench = doc_count(search.found) > 0;
     return draft->has_bench;
 }
 

@@ -21,7 +21,4 @@ void profiles_read_callgrind(struct profile *profile, char *text);
 bool profiles_read_pprof(struct profile *profile, const char *bytes, size_t size,
                          struct error *error);
 
-/* Cuts what compilers add to the names of a function's copies, so that both builds agree. */
-void profiles_trim_symbol(char *symbol);
-
 #endif

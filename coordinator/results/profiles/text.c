@@ -15,7 +15,8 @@ static char *next_line(char **text)
     return line;
 }
 
-void profiles_trim_symbol(char *symbol)
+/* Cuts what compilers add to the names of a function's copies, so that both builds agree. */
+static void profiles_trim_symbol(char *symbol)
 {
     static const char *const SUFFIXES[] = {
         ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", "@plt", "@@", " [clone ", "+0x"};

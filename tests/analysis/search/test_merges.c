@@ -118,16 +118,17 @@ TEST_ROUNDS(a_regression_that_was_undone_is_not_the_headline, COUNT_OF(UNDONE))
     trial_clear(&trial);
 }
 
-TEST(rewriting_the_culprits_lines_just_before_a_slow_build_costs_no_build)
+TEST_ROUNDS(rewriting_a_culprits_lines_just_before_a_slow_build_costs_no_build, 2)
 {
     double right[2] = {0};
     double builds[2] = {0};
     for (uint64_t seed = 0; seed < 8; seed++) {
         for (size_t edits = 0; edits < COUNT_OF(right); edits++) {
             struct trial trial;
-            trial_init(&trial, scenarios_find("layout"), seed);
-            size_t culprit = trial.world.culprits[0];
-            trial.world.commits[culprit].rewritten_by = edits && culprit < 200 ? culprit + 1 : 0;
+            trial_init(&trial, scenarios_find(_i ? "two-steps" : "layout"), seed);
+            for (size_t commit = 1; edits && commit < 200; commit++) {
+                trial.world.commits[commit].rewritten_by = commit + 1;
+            }
             struct trial_score score = trial_judge(&trial);
             right[edits] += score.right;
             builds[edits] += score.builds;
@@ -136,7 +137,7 @@ TEST(rewriting_the_culprits_lines_just_before_a_slow_build_costs_no_build)
     }
     ck_assert_double_eq(right[1], right[0]);
     /* Now and then the next slow build is far off. */
-    ck_assert_double_le(builds[1], builds[0] + 1);
+    ck_assert_double_le(builds[1], builds[0] + 2);
 }
 
 TEST(timeouts_are_followed_into_a_merge_and_around_broken_commits)
