@@ -125,7 +125,8 @@ static void write_alert(const struct repository *repository, int baseline, int c
 
 static const struct doc *assert_blames(const char *flags, const char *commit)
 {
-    struct outcome outcome = shell_run("culprit alert alert.md --repo repo --json %s", flags);
+    struct outcome outcome =
+        shell_run("culprit alert alert.md --repo repo --json --profile off %s", flags);
     const struct doc *job = doc_at(doc_get(outcome.json, "jobs"), 0);
     job = job ? job : doc_at(outcome.json, 0);
     const struct doc *culprits = doc_get(job, "culprits");

@@ -6,8 +6,9 @@
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
 
-#define BISECT \
-    "T=$PWD; export T; culprit bisect base tip --repo repo --state state --json --format lines "
+#define BISECT                                                                                  \
+    "T=$PWD; export T; culprit bisect base tip --repo repo --state state --json --profile off " \
+    "--format lines "
 
 #define PROGRAM(cost) "#include <stdio.h>\nint main(void) { puts(\"work: " #cost " ns\"); }\n"
 #define IMPORT "import pkg; print('work:', pkg.COST, 'ns')\n"

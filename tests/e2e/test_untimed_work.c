@@ -5,7 +5,8 @@
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
 
-#define BISECT "T=$PWD; export T; culprit bisect base tip --repo repo --state state --json "
+#define BISECT \
+    "T=$PWD; export T; culprit bisect base tip --repo repo --state state --json --profile off "
 
 /* Each would show a step of its own, as builds are launched unequally often. */
 static const char *const LEFT_STATE[] = {

@@ -22,26 +22,26 @@ static const struct {
     const char *file, *source, *flags, *profiler;
 } PROJECTS[] = {
     {"work.py",
-     "def steady():\n    n = 0\n    for i in range(1500000):\n        n += i\n\n\n"
-     "def grown():\n    n, rounds = 0, %d * 1500000\n    for i in range(rounds):\n        n += i\n"
-     "    return rounds\n\n\nsteady()\nprint('work:', 1500000 + grown(), 'ns')\n",
+     "def steady():\n    n = 0\n    for i in range(500000):\n        n += i\n\n\n"
+     "def grown():\n    n, rounds = 0, %d * 500000\n    for i in range(rounds):\n        n += i\n"
+     "    return rounds\n\n\nsteady()\nprint('work:', 500000 + grown(), 'ns')\n",
      "--bench 'python3 work.py'", "python"},
     {"work.js",
-     "function steady() {\n  let n = 1;\n  for (let i = 0; i < 2e7; i++) n = (n * 31 + i) %% "
+     "function steady() {\n  let n = 1;\n  for (let i = 0; i < 6e6; i++) n = (n * 31 + i) %% "
      "1009;\n"
-     "  return n;\n}\nfunction grown() {\n  let n = 1;\n  const rounds = %d * 2e7;\n"
+     "  return n;\n}\nfunction grown() {\n  let n = 1;\n  const rounds = %d * 6e6;\n"
      "  for (let i = 0; i < rounds; i++) n = (n * 31 + i) %% 1009;\n  return n < 0 ? 0 : "
      "rounds;\n}\n"
-     "console.log(`work: ${(steady() < 0 ? 0 : 2e7) + grown()} ns`);\n",
+     "console.log(`work: ${(steady() < 0 ? 0 : 6e6) + grown()} ns`);\n",
      "--bench 'node work.js'", "node"},
     {"work_test.go",
      "package work\n\nimport (\n\t\"fmt\"\n\t\"testing\"\n)\n\nvar sink int\n\n//go:noinline\n"
-     "func steady() {\n\tfor i := 0; i < 2e7; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n}\n\n"
-     "//go:noinline\nfunc grown() int {\n\trounds := %d * 20000000\n"
+     "func steady() {\n\tfor i := 0; i < 6e6; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n}\n\n"
+     "//go:noinline\nfunc grown() int {\n\trounds := %d * 6000000\n"
      "\tfor i := 0; i < rounds; i++ {\n\t\tsink = (sink*31 + i) %% 1009\n\t}\n\treturn "
      "rounds\n}\n\n"
      "func TestWork(t *testing.T) {\n\tsteady()\n"
-     "\tfmt.Println(\"BenchmarkWork 1\", 20000000+grown(), \"ns/op\")\n}\n",
+     "\tfmt.Println(\"BenchmarkWork 1\", 6000000+grown(), \"ns/op\")\n}\n",
      "--build 'go test -c -o work.test work_test.go' --bench ./work.test --format go "
      "--env \"GOCACHE=$PWD/gocache\"",
      "pprof"},

@@ -4,7 +4,8 @@
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
 
-#define BISECT "culprit bisect base tip --repo repo --state state --json --format lines "
+#define BISECT \
+    "culprit bisect base tip --repo repo --state state --json --profile off --format lines "
 
 /* Adds the commits, of which one changes the file at `path` to `slow`, and gives that one's id. */
 static const char *finish_with_step(struct repository *repository, const char *path,

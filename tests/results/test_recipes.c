@@ -78,7 +78,9 @@ static const struct project {
      "s|- python3$|- /usr/bin/python3|",
      "test_wait.py::test_wait[a b]",
      {{.path = "test_wait.py",
-       .text = "import pytest\n"
+       .text = "import pytest, pytest_benchmark.fixture\n"
+               /* It would spin for two seconds in every launch. */
+               "pytest_benchmark.fixture.compute_timer_precision = lambda timer: 1e-6\n"
                "now = [0]\n"
                "def wait(seconds=1e-6):\n    now[0] += seconds\n    return now[0]\n"
                "@pytest.mark.benchmark(timer=wait)\n"
