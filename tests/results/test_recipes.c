@@ -78,8 +78,9 @@ static const struct project {
      "s|- python3$|- /usr/bin/python3|",
      "test_wait.py::test_wait[a b]",
      {{.path = "test_wait.py",
-       .text = "import pytest, pytest_benchmark.fixture\n"
-               /* It would spin for two seconds in every launch. */
+       .text = "import pytest, pytest_benchmark.fixture, pytest_benchmark.plugin\n"
+               /* Each of these two would spin for a second in every launch. */
+               "pytest_benchmark.plugin.get_cpu_info = dict\n"
                "pytest_benchmark.fixture.compute_timer_precision = lambda timer: 1e-6\n"
                "now = [0]\n"
                "def wait(seconds=1e-6):\n    now[0] += seconds\n    return now[0]\n"
