@@ -157,6 +157,16 @@ TEST(cleaning_frees_the_builds_and_keeps_the_jobs)
     shell_must("mkdir -p other/agents && culprit clean --state other && test -d other/agents");
 }
 
+TEST(a_crates_benchmarks_keep_the_data_that_lies_beside_them)
+{
+    shell_must("git init -q crate && cd crate && mkdir -p benches/text tests && echo [package] "
+               ">Cargo.toml && echo 'criterion_main!(b);' >benches/b.rs && "
+               "touch benches/text/a.txt tests/t.rs");
+    const char *recipe = shell_must("cd crate && culprit init >/dev/null && cat culprit.yaml");
+    ASSERT_CONTAINS(recipe, "artifacts: [\".benches\", \"benches\"]");
+    ASSERT_CONTAINS(recipe, "mkdir -p .benches benches\n");
+}
+
 static const char *const PROJECTS[][3] = {
     {"go.mod", "module example.com/w", "go build"},
     {"Cargo.toml", "[package]", "cargo build"},

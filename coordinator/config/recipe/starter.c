@@ -48,7 +48,8 @@ static bool mentions(const struct draft *draft, const char *name, const char *pi
 }
 
 struct file_search {
-    const char *glob, *piece;
+    const char *glob;
+    const char *piece; /* That the files must hold, or NULL. */
     size_t root_size;
     int depth;
     struct doc *found;
@@ -60,7 +61,7 @@ static bool visit(const char *path, const char *name, void *context, struct erro
                                           "venv", "site-packages", "third_party"};
     struct file_search *search = context;
     if (files_link_status(path).kind != FILE_FOLDER) {
-        if (text_glob(search->glob, name) && file_holds(path, search->piece)) {
+        if (text_glob(search->glob, name) && (!search->piece || file_holds(path, search->piece))) {
             doc_add_text(search->found, path + search->root_size + 1);
         }
     } else if (search->depth < MAX_DEPTH &&
@@ -109,10 +110,29 @@ static char *from_top(const struct draft *draft, const char *path)
     return text_format("%s%s%s", workdir, *workdir ? "/" : "", path);
 }
 
-static void add_artifact(struct draft *draft, const char *path)
+/* `paths` is a list. */
+static void add_artifacts(struct draft *draft, const struct doc *paths)
 {
-    add_quoted(draft, "artifacts: [", from_top(draft, path),
-               "]   # Add any data files that it reads.\n");
+    DOC_EACH (path, paths) {
+        add_quoted(draft, path_index ? ", " : "artifacts: [", from_top(draft, doc_as_text(path)),
+                   "");
+    }
+    add(draft, "]   # Add any other files that it reads.\n");
+}
+
+/* Whether a folder holds anything but Rust sources, which its benchmarks may then read. */
+static bool holds_data(const struct draft *draft, const char *folder)
+{
+    char *path = files_path_from(draft->starter->folder, folder);
+    struct file_search search = {"*", NULL, strlen(path), 0, doc_new_list()};
+    files_each(path, visit, &search, &(struct error){0});
+    bool holds = false;
+    DOC_EACH (file, search.found) {
+        holds |= !text_ends(doc_as_text(file), ".rs");
+    }
+    doc_free(search.found);
+    free(path);
+    return holds;
 }
 
 /* The ecosystems */
@@ -149,15 +169,25 @@ static void write_cargo(struct draft *draft)
     add(draft, criterion
                    ? ""
                    : "env: {RUSTC_BOOTSTRAP: \"1\"}   # Lets a stable toolchain build #[bench].\n");
-    add(draft, "build: |\n"
-               "  set -e; rm -rf .benches; mkdir .benches\n"
-               "  cargo bench --no-run --message-format=json-render-diagnostics >cargo.json\n");
+    static const char *const DATA_FOLDERS[] = {"benches", "tests", "data", "testdata"};
+    struct doc *artifacts = doc_new_list();
+    doc_add_text(artifacts, ".benches");
+    /* The build makes each folder, since an old commit may lack it. */
+    add(draft, "build: |\n  set -e; rm -rf .benches; mkdir -p .benches");
+    for (size_t at = 0; at < COUNT_OF(DATA_FOLDERS); at++) {
+        if (holds_data(draft, DATA_FOLDERS[at])) {
+            doc_add_text(artifacts, DATA_FOLDERS[at]);
+            buffer_format(&draft->starter->text, " %s", DATA_FOLDERS[at]);
+        }
+    }
+    add(draft, "\n  cargo bench --no-run --message-format=json-render-diagnostics >cargo.json\n");
     add(draft, criterion ? "  grep '\"kind\":\\[\"bench\"\\]' cargo.json |\n"
                          : "  grep '\"test\":true},\"features\"' cargo.json |\n");
     add(draft,
         "    sed -n 's/.*\"executable\":\"\\([^\"]*\\)\".*/\\1/p' |\n"
         "    while read -r one; do name=${one##*/}; cp \"$one\" \".benches/${name%-*}\"; done\n");
-    add_artifact(draft, ".benches");
+    add_artifacts(draft, artifacts);
+    doc_free(artifacts);
     add(draft, criterion ? "bench: >-\n  for one in .benches/*; do\n"
                            "  \"$one\" --bench --noplot --warm-up-time 1 --measurement-time 1 "
                            "\"$CULPRIT_FILTER\" || exit; done\n"
@@ -257,7 +287,10 @@ static void write_maven(struct draft *draft)
     add(draft, "build: [mvn, --batch-mode, --quiet, package, -DskipTests]\n");
     if (mentions(draft, "pom.xml", "org.openjdk.jmh.Main") &&
         finds_benchmarks(draft, "*.java", "@Benchmark")) {
-        add_artifact(draft, "target/benchmarks.jar");
+        struct doc *artifacts = doc_new_list();
+        doc_add_text(artifacts, "target/benchmarks.jar");
+        add_artifacts(draft, artifacts);
+        doc_free(artifacts);
         add(draft, "bench: [java, -jar, target/benchmarks.jar, \"{filter}\", -f, \"1\", -wi, "
                    "\"5\", -w, 1s,\n"
                    "        -i, \"3\", -r, 1s, -rf, json, -rff, results.json]\n"
