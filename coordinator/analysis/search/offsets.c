@@ -9,8 +9,8 @@
 
 static const double SIZES[OFFSETS_SIZES] = {2e-6,  5e-5,  0.0006, 0.003, 0.007, 0.012,
                                             0.019, 0.027, 0.037,  0.053, 0.08};
-static const double USUAL[OFFSETS_SIZES] = {0.185, 0.14, 0.25, 0.135, 0.05, 0.037,
-                                            0.05,  0.1,  0.04, 0.01,  0.003};
+static const double USUAL[OFFSETS_SIZES] = {0.15, 0.115, 0.205, 0.11, 0.045, 0.037,
+                                            0.07, 0.185, 0.07,  0.01, 0.003};
 
 /* Guesses at the logarithm of the noise's variance, in standard errors of its estimate. */
 static const double NOISE_GUESSES[] = {-1.0, 0.3, 1.6, 2.9};
